@@ -1,0 +1,1 @@
+"""MemoryHub: self-hosted memory for AI agents."""

@@ -1,0 +1,1 @@
+"""Envelopes, keyed hashes, signatures and the key store."""

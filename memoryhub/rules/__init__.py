@@ -1,0 +1,1 @@
+"""Pure functions: no Django, no database, no network."""
