@@ -1,0 +1,34 @@
+"""Loads the phrases that the conversation rules listen for.
+
+A data file maps each cue's name to a list of regular expressions. `<name>` inside one stands for
+the entry of that name in the file's `parts` table.
+"""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from memoryhub.rules.language import Language
+
+Cues = dict[str, re.Pattern[str]]
+
+_PART = re.compile(r"(?<!\?P)<([a-z_]+)>")
+_WORD_EDGES = {"en": r"(?<![a-z])(?:{})(?![a-z])", "zh": "{}"}
+
+
+@cache
+def language_file(package: str, language: Language) -> dict[str, Any]:
+    return tomllib.loads(files(package).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def load_cues(package: str, language: Language) -> Cues:
+    data = language_file(package, language)
+
+    def compiled(phrases: list[str]) -> re.Pattern[str]:
+        source = _PART.sub(lambda part: f"(?:{data['parts'][part.group(1)]})", "|".join(phrases))
+        return re.compile(_WORD_EDGES[language].format(source).replace("'", "['’]"), re.IGNORECASE)
+
+    return {name: compiled(phrases) for name, phrases in data["cues"].items()}

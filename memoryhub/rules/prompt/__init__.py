@@ -1,0 +1,149 @@
+"""Writes long-term memory as a prompt, and recognises that prompt when it is sent back.
+
+What changes least comes first, so that a provider's prompt cache keeps hitting. Stored text is kept
+to one line and loses its angle brackets, so it can neither close a section nor start an entry.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from memoryhub.rules.cues import language_file
+from memoryhub.rules.language import LANGUAGES, Language
+from memoryhub.rules.tokens import Counter
+
+ROOT = "recalled_memory"
+SECTIONS = ("user_profile", "resumed_task", "known_facts", "earlier_messages", "to_confirm")
+
+_BRACKETS = str.maketrans("<＜﹤>＞﹥", "‹‹‹›››")
+_UNUSUAL = re.compile(r"[^ -~\u4e00-\u9fff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One line of the prompt."""
+
+    section: str
+    text: str
+    labels: tuple[str, ...] = ()  # Names in the language file's `labels` table.
+    day: str = ""  # Lines of one day share a heading.
+    order: tuple[Any, ...] = ()
+
+
+def wording(language: Language) -> dict[str, Any]:
+    return language_file(__name__, language)
+
+
+def render(entries: Iterable[Entry], language: Language) -> str:
+    ordered = sorted(entries, key=lambda entry: (SECTIONS.index(entry.section), entry.day, entry.order))
+    if not ordered:
+        return ""
+    lines = [f"<{ROOT}>", wording(language)["preamble"]]
+    for section, members in groupby(ordered, key=lambda entry: entry.section):
+        lines += _section(section, members, language)
+    return "\n".join([*lines, f"</{ROOT}>"])
+
+
+def _section(section: str, entries: Iterable[Entry], language: Language) -> Iterator[str]:
+    yield f"<{section}>"
+    if lead := wording(language)["leads"].get(section):
+        yield lead
+    for day, members in groupby(entries, key=lambda entry: entry.day):
+        if day:
+            yield f"{day}:"
+        yield from (_line(entry, language) for entry in members)
+    yield f"</{section}>"
+
+
+def _line(entry: Entry, language: Language) -> str:
+    labels = ", ".join(wording(language)["labels"][label] for label in entry.labels)
+    return f"- [{labels}] {inert(entry.text)}" if labels else f"- {inert(entry.text)}"
+
+
+def inert(text: str) -> str:
+    """The same words on one line, with nothing that reads as a tag or as a leading label."""
+    visible = _UNUSUAL.sub(lambda found: "" if unicodedata.category(found[0]) == "Cf" else found[0], text)
+    line = " ".join(visible.translate(_BRACKETS).split())
+    return line.replace("[", "(", 1).replace("]", ")", 1) if line.startswith("[") else line
+
+
+class Draft:
+    """A prompt that is filled most important entry first, and knows roughly what it costs so far."""
+
+    def __init__(self, language: Language, count: Counter) -> None:
+        self.language = language
+        self.entries: list[Entry] = []
+        self.tokens = 0
+        self._count = count
+        self._paid: set[str] = set()
+
+    def add(self, entry: Entry, *, limit: int) -> bool:
+        """Takes the entry if the whole prompt then stays within the limit."""
+        frames = set(self._frames(entry)) - self._paid
+        cost = sum(self._count(f"{text}\n") for text in [*frames, _line(entry, self.language)])
+        if self.tokens + cost > limit:
+            return False
+        self.entries.append(entry)
+        self.tokens += cost
+        self._paid |= frames
+        return True
+
+    def finish(self, *, limit: int) -> tuple[str, int]:
+        """The text and its exact cost. Lines can cost more together than apart, so the last may go."""
+        while True:
+            text = render(self.entries, self.language)
+            tokens = self._count(text) if text else 0
+            if tokens <= limit or not self.entries:
+                return text, tokens
+            self.entries.pop()
+
+    def _frames(self, entry: Entry) -> Sequence[str]:
+        words = wording(self.language)
+        frames = [
+            f"<{ROOT}>\n{words['preamble']}\n</{ROOT}>",
+            f"<{entry.section}>\n{words['leads'].get(entry.section, '')}\n</{entry.section}>",
+        ]
+        return [*frames, f"{entry.day}:"] if entry.day else frames
+
+
+def _alternatives(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, texts))
+
+
+_NAMES = "|".join((ROOT, *SECTIONS))
+_TAG = re.compile(rf"(?:<|&lt;|\\u003c)(\\?/)?({_NAMES})(?:>|&gt;|\\u003e)", re.IGNORECASE)
+_FIXED = _alternatives(
+    text for each in LANGUAGES for text in (wording(each)["preamble"], *wording(each)["leads"].values())
+)
+_LABELS = _alternatives(label for each in LANGUAGES for label in wording(each)["labels"].values())
+_OUR_LINE = rf"[ \t>]{{0,8}}(?:- |[0-9]{{4}}-[0-9-]{{5}}:|</?(?:{_NAMES})>|{_FIXED}|\r?$).*"
+_FRAGMENT = re.compile(
+    rf"(?:<(?:{_NAMES})>|{_FIXED}|- \[(?:{_LABELS})[\],]).*(?:\n{_OUR_LINE})*+", re.MULTILINE
+)
+
+
+def strip_recalled(text: str) -> str:
+    """Blanks every copy of our prompt in the text, whole or in part. Offsets are kept."""
+    return _FRAGMENT.sub(lambda found: _blank(found[0]), _without_closed_blocks(text))
+
+
+def _without_closed_blocks(text: str) -> str:
+    pieces: list[str] = []
+    done = 0
+    opened: dict[str, int] = {}
+    for tag in _TAG.finditer(text):
+        name = tag[2].lower()
+        if not tag[1]:
+            opened.setdefault(name, tag.start())
+        elif name in opened and (name == ROOT or ROOT not in opened):
+            pieces += [text[done : opened[name]], _blank(text[opened[name] : tag.end()])]
+            done = tag.end()
+            opened.clear()
+    return "".join([*pieces, text[done:]])
+
+
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
