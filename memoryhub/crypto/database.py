@@ -1,0 +1,73 @@
+"""The small database behind the key store: a file in the home folder, or a second PostgreSQL."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import psycopg
+from psycopg_pool import ConnectionPool
+
+from memoryhub.errors import Unavailable
+
+Run = Callable[..., list[tuple[Any, ...]]]
+_WRITE_LOCK = 0x6D686B73
+
+
+class Database(Protocol):
+    def transaction(self, *, write: bool = False) -> AbstractContextManager[Run]:
+        """Yield `run(sql, *values)`, with `?` placeholders. Writers go one at a time."""
+
+
+def _unreachable(error: Exception) -> Unavailable:
+    return Unavailable(f"The key store cannot be reached ({type(error).__name__}).", code="keystore_unavailable")
+
+
+class FileDatabase:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():  # opening and closing the file would drop this process's SQLite locks
+            path.touch(mode=0o600)
+        self.path = path
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[Run]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=20, isolation_level=None)) as connection:
+                if write:
+                    # A destroyed key must not linger in a free page, nor a new one be lost to a power cut.
+                    connection.executescript("PRAGMA secure_delete=ON; PRAGMA synchronous=EXTRA;")
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield lambda sql, *values: connection.execute(sql, values).fetchall()
+                connection.execute("COMMIT")
+        except sqlite3.DatabaseError as error:
+            raise _unreachable(error) from error
+
+
+class PostgresDatabase:
+    def __init__(self, url: str) -> None:
+        self._pool = ConnectionPool(
+            url,
+            min_size=1,
+            max_size=4,
+            timeout=3,
+            open=True,
+            check=ConnectionPool.check_connection,
+            kwargs={"prepare_threshold": None, "connect_timeout": 3},
+        )
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[Run]:
+        try:
+            with self._pool.connection() as connection:
+                if write:
+                    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITE_LOCK])
+                yield lambda sql, *values: _run(connection, sql, values)
+        except psycopg.OperationalError as error:
+            raise _unreachable(error) from error
+
+
+def _run(connection: psycopg.Connection[Any], sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    cursor = connection.execute(sql.replace("?", "%s").encode(), values)
+    return cursor.fetchall() if cursor.description else []
