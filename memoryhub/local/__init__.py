@@ -1,0 +1,1 @@
+"""What `memoryhub up` installs, starts and supervises on one machine. Nothing here needs Django."""
