@@ -1,0 +1,79 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import get_commands
+from django.core.management.base import BaseCommand, CommandParser
+
+from memoryhub import schema
+from memoryhub.local.home import Home
+from memoryhub.local.lease import Lease
+from memoryhub.local.supervisor import Supervisor, interrupt_on_stop_signals
+
+
+class Command(BaseCommand):
+    help = "Start everything in the foreground, on loopback. Ctrl-C stops all of it."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="The port to serve on (default 8000).")
+        parser.add_argument("--demo", action="store_true", help="Add a demo project to look around in.")
+
+    def handle(self, *args: Any, port: int, demo: bool, **options: Any) -> None:
+        interrupt_on_stop_signals()
+        try:
+            with Supervisor(Home(settings.HOME), port=port) as supervisor:
+                self._run(supervisor, demo=demo)
+        except KeyboardInterrupt:
+            self._say("MemoryHub has stopped.")
+
+    def _run(self, supervisor: Supervisor, *, demo: bool) -> None:
+        lease = Lease(supervisor.home)
+        if lease.servers:
+            self._say("Starting " + " and ".join(server.title for server in lease.servers))
+        with lease:
+            self._migrate()
+            self._say("Checking the keys and loading the embedding model")
+            self._say(self._step(supervisor, "prepare"))
+            self._say("Starting the web server, the worker and beat")
+            with supervisor.serving():
+                self._announce(supervisor.url, self._step(supervisor, "demo") if demo else "")
+                supervisor.watch(also=lease.revive)
+
+    def _migrate(self) -> None:
+        self._say("Migrating the database")
+        schema.connect_directly().close()
+        try:
+            schema.migrate()
+        finally:
+            schema.disconnect()
+
+    def _step(self, supervisor: Supervisor, command: str) -> str:
+        return supervisor.run_step(command) if command in get_commands() else ""
+
+    def _announce(self, url: str, demo: str) -> None:
+        self._say(f"\nMemoryHub is ready at {url}\n")
+        self._say(f"  API reference  {url}/api/docs\n  Console        {url}/console/")
+        self._say(f"  Data and logs  {settings.HOME}")
+        self._say(demo and f"\n{demo}")
+        self._say(f"\nNext, in another terminal:\n\n  {_as_typed()} key create --project my-agent\n")
+        self._say("Ctrl-C stops everything.")
+
+    def _say(self, text: str) -> None:
+        if text:
+            self.stdout.write(text + "\n")
+            self.stdout.flush()
+
+
+def _as_typed() -> str:
+    """How to run this same command, with this same home, from another terminal."""
+    script = Path(sys.argv[0]).absolute()
+    launchers = {
+        "manage.py": [sys.executable, str(script)],
+        "__main__.py": [sys.executable, "-m", "memoryhub"],
+    }
+    home = f"MEMORYHUB_HOME={shlex.quote(str(settings.HOME))} " if os.environ.get("MEMORYHUB_HOME") else ""
+    return home + shlex.join(launchers.get(script.name, [str(script)]))

@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand
+
+from memoryhub.celery import app
+
+
+class Command(BaseCommand):
+    help = "Run one Celery worker: embedding, extraction, summaries and sweeps."
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # Threads share one copy of the embedding model, which releases the GIL while it runs.
+        pool = ["--pool=threads", f"--concurrency={settings.WORKER_THREADS}"]
+        app.start(["--quiet", "worker", *pool, "--without-gossip", "--without-mingle", "--without-heartbeat"])

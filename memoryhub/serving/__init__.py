@@ -1,0 +1,1 @@
+"""How requests reach Django: limits, threads and what is recorded about each."""

@@ -1,0 +1,112 @@
+"""Serve Django's synchronous stack over ASGI with one hop to a thread per request.
+
+Django's own ASGI handler starts a thread for every request and crosses to it for each signal and
+middleware. That costs more than a recall does.
+"""
+
+from collections.abc import Awaitable, Callable, MutableMapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from asgiref.sync import async_to_sync, sync_to_async
+from django.conf import settings
+from django.core import signals
+from django.core.handlers.asgi import ASGIRequest
+from django.core.handlers.base import BaseHandler
+from django.core.handlers.exception import convert_exception_to_response
+from django.http import HttpResponseBadRequest
+from django.http.response import HttpResponseBase
+from django.utils.module_loading import import_string
+
+Scope = MutableMapping[str, Any]
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+
+class Handler(BaseHandler):
+    """Django's request handler, with a list of middleware of its own."""
+
+    def __init__(self, middleware: Sequence[str]) -> None:
+        self._view_middleware: list[Any] = []
+        self._template_response_middleware: list[Any] = []
+        self._exception_middleware: list[Any] = []
+        chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
+        for path in reversed(middleware):
+            layer = import_string(path)(chain)
+            self._collect_hooks(layer)
+            chain = convert_exception_to_response(layer)
+        self._middleware_chain = chain
+
+    def _collect_hooks(self, layer: Any) -> None:
+        if hasattr(layer, "process_view"):
+            self._view_middleware.insert(0, layer.process_view)
+        if hasattr(layer, "process_template_response"):
+            self._template_response_middleware.append(layer.process_template_response)
+        if hasattr(layer, "process_exception"):
+            self._exception_middleware.append(layer.process_exception)
+
+
+class Bridge:
+    """An ASGI application that runs a handler on a fixed pool of threads."""
+
+    def __init__(self, middleware: Sequence[str], threads: ThreadPoolExecutor) -> None:
+        self._handler = Handler(middleware)
+        self._respond_in_thread = sync_to_async(self._respond, thread_sensitive=False, executor=threads)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with SpooledTemporaryFile(max_size=settings.MAX_BODY_BYTES) as body:
+            if await _read_body(receive, body):
+                for message in await self._respond_in_thread(scope, body, send):
+                    await send(message)
+
+    def _respond(self, scope: Scope, body: IO[bytes], send: Send) -> list[Message]:
+        """Handle the request, and return what is still to be sent."""
+        signals.request_started.send(sender=type(self), scope=scope)
+        response = self._response_to(scope, body)
+        try:
+            if not response.streaming:
+                return [_head(response), {"type": "http.response.body", "body": response.content}]
+            _stream(response, async_to_sync(send))
+            return [{"type": "http.response.body"}]
+        finally:
+            response.close()  # returns this thread's database connection to the pool
+
+    def _response_to(self, scope: Scope, body: IO[bytes]) -> Any:
+        try:
+            request = ASGIRequest(scope, body)
+        except UnicodeDecodeError:
+            return HttpResponseBadRequest()
+        # A chunked body has no declared length, and would be taken for an empty one.
+        request.META["CONTENT_LENGTH"] = str(body.tell())
+        body.seek(0)
+        return self._handler.get_response(request)
+
+
+async def _read_body(receive: Receive, body: IO[bytes]) -> bool:
+    """False if the client left before sending all of it."""
+    while (message := await receive())["type"] == "http.request":
+        body.write(message.get("body", b""))
+        if not message.get("more_body"):
+            return True
+    return False
+
+
+def _head(response: HttpResponseBase) -> Message:
+    if not response.streaming and response.status_code not in (204, 304):
+        response.setdefault("Content-Length", str(len(response.content)))  # type: ignore[attr-defined]
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    headers = [
+        (name.encode("ascii"), value.encode("latin1")) for name, value in [*response.items(), *cookies]
+    ]
+    return {"type": "http.response.start", "status": response.status_code, "headers": headers}
+
+
+def _stream(response: Any, send: Callable[[Message], None]) -> None:
+    # The content is produced on the request's own thread, where its database connection is.
+    response.block_size = 65_536
+    send(_head(response))
+    for chunk in response:
+        send({"type": "http.response.body", "body": chunk, "more_body": True})

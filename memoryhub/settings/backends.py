@@ -1,0 +1,68 @@
+"""PostgreSQL, Redis and Celery. Timeouts are short, so that an outage is a quick error and not a hang."""
+
+import dj_database_url
+
+from memoryhub.local.servers import Postgres, Redis
+from memoryhub.settings import environment as env
+
+WEB_THREADS = env.number("MEMORYHUB_WEB_THREADS", 16)
+WORKER_THREADS = env.number("MEMORYHUB_WORKER_THREADS", 4)
+
+DATABASE_URL = env.url("DATABASE_URL", "postgresql", "postgres") or Postgres(env.home).url()
+REDIS_URL = env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).url()
+
+# No prepared statements, server-side cursors or session state: PgBouncer may sit in between.
+_database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable_server_side_cursors=True)
+_database["OPTIONS"] = {
+    "connect_timeout": 3,
+    "pool": {
+        "min_size": 1,
+        "max_size": max(WEB_THREADS, WORKER_THREADS) + 4,
+        "timeout": 3,
+        "max_idle": 120,
+        # Give up a lost connection soon; otherwise its growing back-off delays recovery.
+        "reconnect_timeout": 3,
+    },
+    **_database.get("OPTIONS", {}),
+}
+DATABASES = {"default": _database}
+
+_REDIS_TIMEOUTS = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
+
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "KEY_PREFIX": "memoryhub",
+        "OPTIONS": _REDIS_TIMEOUTS,
+    }
+}
+
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        # A receiver blocks for five seconds at a time, which the read timeout has to outlast.
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 0.5, "socket_timeout": 7}]},
+    }
+}
+
+TICK_SECONDS = 2
+
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 0.5, "socket_timeout": 2, "max_retries": 0}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_DEFAULT_QUEUE = "memoryhub"
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BEAT_SCHEDULE = {
+    "tick": {
+        "task": "memoryhub.tasks.tick",
+        "schedule": TICK_SECONDS,
+        "options": {"expires": 5 * TICK_SECONDS},
+    }
+}

@@ -1,0 +1,14 @@
+"""MemoryHub's own settings."""
+
+from memoryhub.settings import environment as env
+
+HOME = env.home.path
+
+# With neither set, the master key and the wrapped data keys are kept in HOME/keys.
+MASTER_KEY = env.secret("MEMORYHUB_MASTER_KEY")
+KEYSTORE_URL = env.url("MEMORYHUB_KEYSTORE_URL", "postgresql", "postgres")
+
+LLM_BASE_URL = env.url("MEMORYHUB_LLM_BASE_URL", "https", "http")
+LLM_MODEL = env.text("MEMORYHUB_LLM_MODEL")
+LLM_API_KEY = env.secret("MEMORYHUB_LLM_API_KEY")
+LLM_TIMEOUT = env.seconds("MEMORYHUB_LLM_TIMEOUT", 60)
