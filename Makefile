@@ -1,0 +1,37 @@
+PYTHON ?= python3
+PORT ?= 8000
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint install
+
+run: $(VENV)/installed
+	@echo "Starting with a demo project. To start without it: $(BIN)/memoryhub up"
+	@exec $(BIN)/memoryhub up --demo --port $(PORT)
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/memoryhub makemigrations --check --dry-run
+
+install: $(VENV)/installed
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MemoryHub needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Python packages into $(VENV) (a minute or two, once)"
+	@$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Python packages and test tools into $(VENV) (a minute or two, once)"
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/installed

@@ -1,0 +1,144 @@
+"""A real `memoryhub up` with a home and a port of its own, for benchmarks and tests."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import psutil
+
+from memoryhub.local.home import Home
+from memoryhub.local.processes import on_parent_death, recorded_process
+from memoryhub.local.servers import Postgres, Redis
+
+MANAGE = (sys.executable, str(Path(__file__).resolve().parent.parent / "manage.py"))
+ALL_SCOPES = "read,write,export,erase,portal,admin"
+
+# Where downloads come from and go is the machine's business; every other setting is the caller's.
+_INHERITED = ("MEMORYHUB_CACHE", "MEMORYHUB_CONDA_CHANNEL", "MEMORYHUB_SERVICE_USER")
+
+
+def is_setting(name: str) -> bool:
+    """Whether a variable could point a scratch hub at someone's real data."""
+    return name in ("DATABASE_URL", "REDIS_URL") or (name.startswith("MEMORYHUB_") and name not in _INHERITED)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Hub:
+    def __init__(
+        self, home: Path, *, env: Mapping[str, str] | None = None, command: Sequence[str] = MANAGE
+    ) -> None:
+        self.home = home
+        self.command = list(command)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        inherited = {name: value for name, value in os.environ.items() if not is_setting(name)}
+        self.env = {**inherited, "MEMORYHUB_HOME": str(home), **(env or {})}
+        self.process: subprocess.Popen[bytes] | None = None
+        home.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def database_url(self) -> str:
+        return self.env.get("DATABASE_URL") or Postgres(Home(self.home)).url()
+
+    @property
+    def redis_url(self) -> str:
+        return self.env.get("REDIS_URL") or Redis(Home(self.home)).url()
+
+    def log(self, name: str) -> Path:
+        """The log of `up`, `web`, `worker`, `beat`, `postgres` or `redis`."""
+        return Home(self.home).log(name)
+
+    def logs(self) -> str:
+        return "\n".join(path.read_text(errors="replace") for path in sorted(self.log("up").parent.iterdir()))
+
+    def start(self, *arguments: str, timeout: float = 600) -> "Hub":
+        """Run `up` and return when it says that it is ready."""
+        with self.log("up").open("wb") as log:
+            self.process = subprocess.Popen(
+                [*self.command, "up", "--port", str(self.port), *arguments],
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                preexec_fn=on_parent_death(signal.SIGTERM),
+            )
+        deadline = time.monotonic() + timeout
+        while "Ctrl-C stops" not in (output := self.log("up").read_text()):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise RuntimeError(f"memoryhub up did not start:\n{output}")
+            time.sleep(0.05)
+        return self
+
+    def stop(self, signal_number: int = signal.SIGTERM) -> int | None:
+        if self.process is None:
+            return None
+        self.process.send_signal(signal_number)
+        return self.process.wait(timeout=90)
+
+    def run(
+        self, *arguments: str, check: bool = True, timeout: float = 300
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a `memoryhub` command in this hub's home."""
+        result = subprocess.run(
+            [*self.command, *map(str, arguments)],
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        if check and result.returncode != 0:
+            raise RuntimeError(f"memoryhub {arguments[0]} failed:\n{result.stdout}{result.stderr}")
+        return result
+
+    def key(
+        self, project: str = "test", *, scopes: str | Sequence[str] = "read,write", clearance: int = 1
+    ) -> str:
+        names = scopes if isinstance(scopes, str) else ",".join(scopes)
+        options = ["--project", project, "--scopes", names, "--clearance", str(clearance)]
+        return self.run("key", "create", *options).stdout.strip()
+
+    def client(self, key: str | None = None, *, timeout: float = 120) -> httpx.Client:
+        """A client for the hub's root: `client.post("/api/v1/recall", json=...)`."""
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        return httpx.Client(base_url=self.url, headers=headers, timeout=timeout, trust_env=False)
+
+    def child(self, name: str) -> psutil.Process | None:
+        """The running `web`, `worker`, `beat`, `postgres` or `redis` process."""
+        return recorded_process(Home(self.home), name)
+
+    def processes(self) -> list[psutil.Process]:
+        """`up` and everything that it started."""
+        assert self.process is not None
+        root = psutil.Process(self.process.pid)
+        return [root, *root.children(recursive=True)]
+
+
+@contextmanager
+def scratch_hub(env: Mapping[str, str] | None = None) -> Iterator[Hub]:
+    """A hub, not yet started, whose home is deleted afterwards."""
+    hub = Hub(Path(tempfile.mkdtemp(prefix="memoryhub-")).resolve(), env=env)
+    try:
+        yield hub
+    finally:
+        hub.stop()
+        shutil.rmtree(hub.home, ignore_errors=True)
+
+
+@contextmanager
+def running_hub(*arguments: str, env: Mapping[str, str] | None = None) -> Iterator[Hub]:
+    with scratch_hub(env) as hub:
+        yield hub.start(*arguments)

@@ -1,0 +1,23 @@
+"""Point Django at a scratch home before any test module is imported."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+import django
+from hypothesis import settings as hypothesis_settings
+
+from benchmarks.hub import is_setting
+
+for name in list(filter(is_setting, os.environ)):
+    del os.environ[name]
+os.environ["MEMORYHUB_HOME"] = tempfile.mkdtemp(prefix="memoryhub-test-")
+os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
+atexit.register(shutil.rmtree, os.environ["MEMORYHUB_HOME"], ignore_errors=True)
+django.setup()
+
+hypothesis_settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("repeatable")
+
+pytest_plugins = ["tests.harness.servers", "tests.harness.browser", "tests.harness.llm"]
