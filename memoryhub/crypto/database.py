@@ -21,7 +21,9 @@ class Database(Protocol):
 
 
 def _unreachable(error: Exception) -> Unavailable:
-    return Unavailable(f"The key store cannot be reached ({type(error).__name__}).", code="keystore_unavailable")
+    return Unavailable(
+        f"The key store cannot be reached ({type(error).__name__}).", code="keystore_unavailable"
+    )
 
 
 class FileDatabase:

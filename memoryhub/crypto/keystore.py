@@ -80,13 +80,17 @@ class KeyStore:
     def ledger(self, *, after: int = 0) -> Iterator[tuple[int, dict[str, Any]]]:
         while True:
             with self._database.transaction() as run:
-                rows = run("SELECT number, entry FROM mh_ledger WHERE number > ? ORDER BY number LIMIT 500", after)
+                rows = run(
+                    "SELECT number, entry FROM mh_ledger WHERE number > ? ORDER BY number LIMIT 500", after
+                )
             if not rows:
                 return
             yield from ((number, json.loads(entry)) for number, entry in rows)
             after = rows[-1][0]
 
-    def add_checkpoint(self, project: str, checkpoint: dict[str, Any], *, replacing: int | None = None) -> None:
+    def add_checkpoint(
+        self, project: str, checkpoint: dict[str, Any], *, replacing: int | None = None
+    ) -> None:
         with self._database.transaction(write=True) as run:
             last = run("SELECT COALESCE(MAX(number), 0) FROM mh_checkpoints WHERE project = ?", project)[0][0]
             run("INSERT INTO mh_checkpoints VALUES (?, ?, ?)", project, last + 1, json.dumps(checkpoint))
@@ -105,7 +109,10 @@ class KeyStore:
 
     def copy_to(self, target: "KeyStore") -> None:
         """Copy everything, as of one moment, into a store that holds no keys."""
-        with self._database.transaction(write=True) as read, target._database.transaction(write=True) as write:
+        with (
+            self._database.transaction(write=True) as read,
+            target._database.transaction(write=True) as write,
+        ):
             if write("SELECT 1 FROM mh_keys LIMIT 1"):
                 raise KeyStoreError("The target already holds keys, and is left as it is.")
             for table in _TABLES:

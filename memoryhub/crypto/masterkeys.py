@@ -63,5 +63,7 @@ def _decode(text: str) -> bytes:
     except ValueError:
         key = b""
     if len(key) != 32:
-        raise KeyStoreError("A master key is 32 bytes in base64 or hex. Make one with `openssl rand -base64 32`.")
+        raise KeyStoreError(
+            "A master key is 32 bytes in base64 or hex. Make one with `openssl rand -base64 32`."
+        )
     return key

@@ -10,7 +10,6 @@ from typing import Any
 
 from memoryhub.rules.language import LANGUAGES
 
-
 SELF = "self"
 FAVORITE = "favorite_"
 MAX_PROJECT_KEYS = 200

@@ -1,0 +1,607 @@
+import django.contrib.postgres.fields
+import django.db.models.deletion
+import django.utils.timezone
+import pgvector.django.halfvec
+import uuid
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("memoryhub", "0001_extensions"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="LedgerDraft",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("entry", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LedgerMark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("applied", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=255, unique=True)),
+                ("policy", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("counts", models.JSONField(default=dict)),
+                ("error", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Person",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("digest", models.BinaryField()),
+                ("sealed_id", models.BinaryField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("epoch", models.UUIDField(default=uuid.uuid4)),
+                (
+                    "consents",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                ("paused", models.BooleanField(default=False)),
+                ("restricted", models.BooleanField(default=False)),
+                ("guesses", models.BooleanField(default=True)),
+                ("keep_days", models.IntegerField(null=True)),
+                ("keep_count", models.IntegerField(null=True)),
+                ("legal_hold", models.BooleanField(default=False)),
+                ("erasure_requested", models.BooleanField(default=False)),
+                ("standing_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("kind", models.CharField(max_length=32)),
+                ("payload", models.JSONField(default=dict)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                        max_length=8,
+                    ),
+                ),
+                ("priority", models.SmallIntegerField(default=0)),
+                ("attempts", models.SmallIntegerField(default=0)),
+                ("error", models.TextField(default="")),
+                ("run_after", models.DateTimeField(default=django.utils.timezone.now)),
+                ("lease", models.UUIDField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AuditEvent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor_kind", models.CharField(max_length=8)),
+                ("actor_id", models.CharField(max_length=64)),
+                ("actor_name", models.CharField(max_length=255)),
+                ("action", models.CharField(max_length=32)),
+                ("person_id", models.UUIDField(null=True)),
+                (
+                    "memory_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(), default=list, size=None
+                    ),
+                ),
+                ("level", models.SmallIntegerField(default=0)),
+                (
+                    "categories",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                ("detail", models.JSONField(default=dict)),
+                ("sealed_reason", models.BinaryField(null=True)),
+                ("sequence", models.BigIntegerField(null=True)),
+                ("hash", models.BinaryField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=255)),
+                ("prefix", models.CharField(max_length=16)),
+                ("digest", models.BinaryField(unique=True)),
+                (
+                    "scopes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=16), size=None
+                    ),
+                ),
+                ("clearance", models.SmallIntegerField(default=1)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("person_id", models.UUIDField(unique=True)),
+                ("person_digest", models.BinaryField()),
+                ("document", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Session",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("digest", models.BinaryField()),
+                ("sealed_id", models.BinaryField()),
+                ("length", models.IntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("closed_at", models.DateTimeField(null=True)),
+                ("attested_until", models.DateTimeField(null=True)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="StoredReply",
+            fields=[
+                ("digest", models.BinaryField(primary_key=True, serialize=False)),
+                ("request_digest", models.BinaryField()),
+                ("sealed", models.BinaryField(null=True)),
+                (
+                    "memory_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(), default=list, size=None
+                    ),
+                ),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("sealed_title", models.BinaryField(null=True)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.session"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Memory",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("message", "Message"), ("fact", "Fact"), ("episode", "Episode")],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("pending", "Pending"),
+                            ("hidden", "Hidden"),
+                            ("archived", "Archived"),
+                            ("marker", "Marker"),
+                            ("expired", "Expired"),
+                        ],
+                        default="active",
+                        max_length=8,
+                    ),
+                ),
+                ("sealed", models.BinaryField()),
+                ("size", models.IntegerField(default=0)),
+                ("version", models.IntegerField(default=0)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("index_revision", models.BigIntegerField(default=0)),
+                ("occurred_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ttl", models.BigIntegerField(null=True)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("pinned", models.BooleanField(default=False)),
+                ("written_by", models.UUIDField(null=True)),
+                ("agent_digest", models.BinaryField(null=True)),
+                ("external_digest", models.BinaryField(null=True)),
+                ("declared", models.SmallIntegerField(null=True)),
+                ("lowered_to", models.SmallIntegerField(null=True)),
+                ("level", models.SmallIntegerField(default=1)),
+                ("floor", models.SmallIntegerField(default=1)),
+                ("span_level", models.SmallIntegerField(default=0)),
+                (
+                    "categories",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                (
+                    "gates",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                ("opened_to", models.UUIDField(null=True)),
+                ("held_until", models.DateTimeField(null=True)),
+                ("chosen_mention", models.CharField(default="", max_length=10)),
+                ("mention", models.CharField(default="silent", max_length=10)),
+                ("reviewed_at", models.DateTimeField(null=True)),
+                ("position", models.IntegerField(default=0)),
+                ("role", models.CharField(default="", max_length=9)),
+                ("transient", models.BooleanField(default=False)),
+                ("evicted", models.BooleanField(default=False)),
+                ("used_at", models.DateTimeField(null=True)),
+                ("slot_digest", models.BinaryField(null=True)),
+                ("value_digest", models.BinaryField(null=True)),
+                ("events", models.JSONField(default=list)),
+                ("valid_from", models.DateTimeField(null=True)),
+                ("valid_to", models.DateTimeField(null=True)),
+                ("version_of", models.UUIDField(null=True)),
+                ("origin", models.CharField(default="", max_length=8)),
+                ("confidence", models.FloatField(default=1.0)),
+                ("implicit", models.BooleanField(default=False)),
+                ("corrected", models.BooleanField(default=False)),
+                ("decay", models.CharField(default="none", max_length=16)),
+                ("reinforced_at", models.DateTimeField(null=True)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to="memoryhub.session",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, to="memoryhub.task"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tombstone",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("message", "Message"), ("fact", "Fact"), ("episode", "Episode")],
+                        max_length=8,
+                    ),
+                ),
+                ("version", models.IntegerField()),
+                ("revision", models.BigIntegerField()),
+                ("deleted_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("veil", models.BooleanField(default=False)),
+                (
+                    "derived",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="source_links",
+                        to="memoryhub.memory",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="derived_links",
+                        to="memoryhub.memory",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("derived", "source", "veil"), name="one_link")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="IndexEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("chunk", models.IntegerField(default=0)),
+                ("text_digest", models.BinaryField(null=True)),
+                ("traits", models.BinaryField(default=b"")),
+                ("terms", models.BinaryField(null=True)),
+                ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
+                ("sealed_terms", models.BinaryField(null=True)),
+                ("sealed_vector", models.BinaryField(null=True)),
+                ("sealed_span_terms", models.BinaryField(null=True)),
+                ("embedder", models.CharField(max_length=255, null=True)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.memory"
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["embedder", "person"], name="entry_by_embedder")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("memory", "chunk"), name="one_entry_per_chunk")
+                ],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="person",
+            index=models.Index(fields=["project", "created_at", "id"], name="person_by_age"),
+        ),
+        migrations.AddConstraint(
+            model_name="person",
+            constraint=models.UniqueConstraint(fields=("project", "digest"), name="one_person_per_user_id"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("finished_at", None)),
+                fields=["priority", "run_after"],
+                name="open_job_by_turn",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["project", "status", "created_at"], name="job_by_status"),
+        ),
+        migrations.AddIndex(
+            model_name="auditevent",
+            index=models.Index(
+                condition=models.Q(("sequence", None)), fields=["project", "id"], name="unchained_event"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="auditevent",
+            index=models.Index(fields=["project", "at", "id"], name="event_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="auditevent",
+            index=models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+        ),
+        migrations.AddConstraint(
+            model_name="auditevent",
+            constraint=models.UniqueConstraint(fields=("project", "sequence"), name="one_event_per_place"),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(fields=["project", "person_digest"], name="receipt_by_user_id"),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(fields=["project", "created_at", "id"], name="receipt_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(fields=["person", "created_at", "id"], name="session_by_age"),
+        ),
+        migrations.AddConstraint(
+            model_name="session",
+            constraint=models.UniqueConstraint(fields=("person", "digest"), name="one_session_per_id"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("ended_at", None)), fields=["active_at"], name="open_task_by_activity"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)), fields=("session",), name="one_open_task"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["person", "index_revision"], name="memory_by_revision"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["person", "kind", "occurred_at", "id"], name="memory_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["session", "position"], name="memory_by_position"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("kind", "fact")), fields=["person", "slot_digest"], name="fact_by_slot"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("version_of__isnull", False)),
+                fields=["version_of"],
+                name="fact_by_successor",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False)),
+                fields=["expires_at"],
+                name="memory_by_expiry",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("held_until__isnull", False)),
+                fields=["held_until"],
+                name="memory_by_hold",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "fact"), ("state", "active"), ("valid_to", None)),
+                fields=("person", "slot_digest"),
+                name="one_open_fact_per_slot",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("external_digest__isnull", False)),
+                fields=("session", "external_digest"),
+                name="one_message_per_external_id",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="tombstone",
+            index=models.Index(fields=["person", "revision"], name="tombstone_by_revision"),
+        ),
+    ]

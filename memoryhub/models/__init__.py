@@ -1,0 +1,26 @@
+"""Tables. Columns named `sealed…` hold envelopes and `…digest` keyed hashes; nothing decrypts on load."""
+
+from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
+from memoryhub.models.memories import IndexEntry, Link, Memory, Tombstone
+from memoryhub.models.people import Person, Session, Task
+from memoryhub.models.projects import ApiKey, Project
+from memoryhub.models.work import Job, StoredReply, Sweep
+
+__all__ = [
+    "ApiKey",
+    "AuditEvent",
+    "IndexEntry",
+    "Job",
+    "LedgerDraft",
+    "LedgerMark",
+    "Link",
+    "Memory",
+    "Person",
+    "Project",
+    "Receipt",
+    "Session",
+    "StoredReply",
+    "Sweep",
+    "Task",
+    "Tombstone",
+]

@@ -1,0 +1,174 @@
+"""Messages, facts and episodes share one table, so that they share one index, feed and review queue."""
+
+from datetime import datetime
+from typing import Self
+from uuid import uuid4
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from pgvector.django import HalfVectorField
+
+from memoryhub.models.people import Person, Session, Task
+from memoryhub.models.projects import Project
+
+
+class Kind(models.TextChoices):
+    MESSAGE = "message"
+    FACT = "fact"
+    EPISODE = "episode"
+
+
+class State(models.TextChoices):
+    ACTIVE = "active"
+    PENDING = "pending"  # a fact that waits for someone to confirm it
+    HIDDEN = "hidden"  # "forget that" was said; it waits for the go-ahead to delete
+    ARCHIVED = "archived"  # faded or put away; can be restored
+    MARKER = "marker"  # only records that a value was retracted, in case it is asserted late
+    EXPIRED = "expired"  # out of its slot, and kept only for a legal hold
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def unexpired(self) -> Self:
+        return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())).exclude(state=State.MARKER)
+
+    def facts_at(self, moment: datetime) -> Self:
+        return self.filter(
+            Q(valid_to=None) | Q(valid_to__gt=moment),
+            kind=Kind.FACT,
+            state=State.ACTIVE,
+            valid_from__lte=moment,
+        )
+
+
+class Memory(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
+    sealed = models.BinaryField()
+    size = models.IntegerField(default=0)
+    version = models.IntegerField(default=0)
+    revision = models.BigIntegerField(default=0)  # last change that a reader could notice
+    index_revision = models.BigIntegerField(default=0)  # last change of any sort, new vectors included
+    occurred_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    ttl = models.BigIntegerField(null=True)  # as the writer gave it
+    expires_at = models.DateTimeField(null=True)
+    pinned = models.BooleanField(default=False)
+    written_by = models.UUIDField(null=True)
+    agent_digest = models.BinaryField(null=True)
+    external_digest = models.BinaryField(null=True)
+
+    # Who may read it. `declared` and `lowered_to` are inputs; rules.classification derives the rest.
+    declared = models.SmallIntegerField(null=True)
+    lowered_to = models.SmallIntegerField(null=True)
+    level = models.SmallIntegerField(default=1)
+    floor = models.SmallIntegerField(default=1)  # the clearance needed to see any of it
+    span_level = models.SmallIntegerField(default=0)  # the clearance needed to see its spans
+    categories = ArrayField(models.CharField(max_length=64), default=list)
+    gates = ArrayField(models.CharField(max_length=64), default=list)  # what raised the floor
+    opened_to = models.UUIDField(null=True)  # the key that was asked to "remember that…"
+    held_until = models.DateTimeField(null=True)  # unused, awaiting consent
+    chosen_mention = models.CharField(max_length=10, default="")
+    mention = models.CharField(max_length=10, default="silent")  # in force, after defaults and veils
+    reviewed_at = models.DateTimeField(null=True)
+
+    # Messages; an episode has a session and task too.
+    session = models.ForeignKey(Session, models.SET_NULL, null=True, db_index=False)
+    task = models.ForeignKey(Task, models.SET_NULL, null=True)
+    position = models.IntegerField(default=0)
+    role = models.CharField(max_length=9, default="")
+    transient = models.BooleanField(default=False)  # said while paused: live conversation only
+    evicted = models.BooleanField(default=False)
+    used_at = models.DateTimeField(null=True)
+
+    # Facts. On a message, `valid_to` is when something that it stated stopped being true.
+    slot_digest = models.BinaryField(null=True)
+    value_digest = models.BinaryField(null=True)
+    events = models.JSONField(default=list)  # rules.conflicts.Event, as rows
+    valid_from = models.DateTimeField(null=True)
+    valid_to = models.DateTimeField(null=True)
+    version_of = models.UUIDField(null=True)  # the fact that this was, before an edit
+    origin = models.CharField(max_length=8, default="")
+    confidence = models.FloatField(default=1.0)
+    implicit = models.BooleanField(default=False)
+    corrected = models.BooleanField(default=False)  # by the person themselves
+    decay = models.CharField(max_length=16, default="none")
+    reinforced_at = models.DateTimeField(null=True)
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["person", "slot_digest"],
+                condition=Q(kind="fact", state="active", valid_to=None),
+                name="one_open_fact_per_slot",
+            ),
+            models.UniqueConstraint(
+                fields=["session", "external_digest"],
+                condition=Q(external_digest__isnull=False),
+                name="one_message_per_external_id",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["person", "index_revision"], name="memory_by_revision"),
+            models.Index(fields=["person", "kind", "occurred_at", "id"], name="memory_by_time"),
+            models.Index(fields=["session", "position"], name="memory_by_position"),
+            models.Index(fields=["person", "slot_digest"], condition=Q(kind="fact"), name="fact_by_slot"),
+            models.Index(
+                fields=["version_of"], condition=Q(version_of__isnull=False), name="fact_by_successor"
+            ),
+            models.Index(
+                fields=["expires_at"], condition=Q(expires_at__isnull=False), name="memory_by_expiry"
+            ),
+            models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="memory_by_hold"),
+        ]
+
+
+class Link(models.Model):
+    """`derived` (a fact or episode) draws on `source`; or, if `veil`, its mention rule covers `source`."""
+
+    person = models.ForeignKey(Person, models.CASCADE)
+    derived = models.ForeignKey(Memory, models.CASCADE, related_name="source_links", db_index=False)
+    source = models.ForeignKey(Memory, models.CASCADE, related_name="derived_links")
+    veil = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["derived", "source", "veil"], name="one_link")]
+
+
+class IndexEntry(models.Model):
+    """One chunk of a memory in the search index. Chunk 0 also carries the terms of the whole text."""
+
+    person = models.ForeignKey(Person, models.CASCADE)
+    memory = models.ForeignKey(Memory, models.CASCADE, db_index=False)
+    chunk = models.IntegerField(default=0)
+    text_digest = models.BinaryField(null=True)  # tells whether an edit calls for a new vector
+    traits = models.BinaryField(default=b"")
+    terms = models.BinaryField(null=True)
+    vector = HalfVectorField(null=True)
+    sealed_terms = models.BinaryField(null=True)
+    sealed_vector = models.BinaryField(null=True)
+    sealed_span_terms = models.BinaryField(null=True)
+    embedder = models.CharField(max_length=255, null=True)  # "" awaits a vector; null is not worth one
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "chunk"], name="one_entry_per_chunk")]
+        indexes = [models.Index(fields=["embedder", "person"], name="entry_by_embedder")]
+
+
+class Tombstone(models.Model):
+    id = models.UUIDField(primary_key=True)  # the deleted memory's
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    version = models.IntegerField()
+    revision = models.BigIntegerField()
+    deleted_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["person", "revision"], name="tombstone_by_revision")]
