@@ -1,0 +1,98 @@
+"""Chat messages as JSON: one to a line, or one conversation to a line under `messages`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memoryhub.formats.records import (
+    BadRecord,
+    Entry,
+    MessageRecord,
+    Record,
+    Skipped,
+    as_identifier,
+    as_object,
+    as_text,
+    fingerprint,
+    present,
+)
+from memoryhub.formats.times import TimeReader
+from memoryhub.formats.vocabulary import meaning
+
+DEFAULT_SESSION = "imported"
+_IDENTIFYING = ("role", "name", "content", "tool_calls", "tool_call_id", "occurred_at")
+_SHARED = ("session_id", "agent_id", "user_id", "occurred_at")
+
+
+def is_message(value: dict[str, Any]) -> bool:
+    known, _ = _sorted_out(value)
+    return isinstance(value.get("messages"), list) or {"role", "content"} <= known.keys()
+
+
+class MessageReader:
+    """Reads one file, giving each message without an id one that a second reading repeats."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[Any, str]] = {}
+
+    def __call__(self, entry: Entry, times: TimeReader) -> Iterator[Record]:
+        if not isinstance(entry.value, dict):
+            raise BadRecord("It is not a JSON object.")
+        if not isinstance(entry.value.get("messages"), list):
+            yield self._message(entry.place, entry.value, {}, times)
+            return
+        if not entry.value["messages"]:
+            raise BadRecord("The conversation has no messages.")
+        shared = _shared_fields(entry.value)
+        for number, message in enumerate(entry.value["messages"], 1):
+            place = f"{entry.place}, message {number}"
+            try:
+                yield self._message(place, as_object(message), shared, times)
+            except BadRecord as error:
+                yield Skipped(place, str(error))
+        self._last.pop(shared["session_id"], None)
+
+    def _message(self, place: str, given: dict[str, Any], shared: dict, times: TimeReader) -> MessageRecord:
+        known, other = _sorted_out(given)
+        fields = shared | present(**known)
+        session_id = as_identifier(fields.pop("session_id", None)) or DEFAULT_SESSION
+        agent_id, owner = (as_identifier(fields.pop(name, None)) for name in ("agent_id", "user_id"))
+        fields["role"] = meaning("roles", as_text(fields.get("role")))
+        if not fields["role"]:
+            raise BadRecord("Its `role` is not user, assistant, system or tool.")
+        if "content" not in fields and "tool_calls" not in fields:
+            raise BadRecord("It has no `content`.")
+        if not isinstance(fields.get("metadata", {}), dict):
+            raise BadRecord("Its `metadata` is not a JSON object.")
+        fields |= present(
+            occurred_at=times.read(fields.get("occurred_at")), metadata=other | fields.get("metadata", {})
+        )
+        fields["external_id"] = as_identifier(fields.get("external_id")) or self._new_id(session_id, fields)
+        return MessageRecord(place, session_id, fields, agent_id, owner)
+
+    def _new_id(self, session_id: str, fields: dict[str, Any]) -> str:
+        # Where times do not tell two "ok"s apart, the message before each one does.
+        moment = fields.get("occurred_at")
+        last_moment, last_id = self._last.get(session_id, (None, ""))
+        new_id = fingerprint(*map(fields.get, _IDENTIFYING), last_id if moment == last_moment else "")
+        self._last[session_id] = (moment, new_id)
+        return new_id
+
+
+def _shared_fields(conversation: dict[str, Any]) -> dict[str, Any]:
+    known, _ = _sorted_out(conversation)
+    given = as_identifier(known.get("session_id")) or as_identifier(known.get("external_id"))
+    shared = present(**{name: known.get(name) for name in _SHARED})
+    return shared | {"session_id": given or fingerprint(conversation["messages"])}
+
+
+def _sorted_out(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The fields that we know, under our names, and the others. Our own spelling wins over a synonym."""
+    known: dict[str, Any] = {}
+    other: dict[str, Any] = {}
+    for name in sorted(given, key=lambda name: meaning("message_fields", name) != name.lower()):
+        ours = meaning("message_fields", name)
+        if ours and ours not in known:
+            known[ours] = given[name]
+        elif given[name] is not None:
+            other[name] = given[name]
+    return known, other

@@ -1,0 +1,160 @@
+"""Tells which format a file is in, and reads it as one stream of records."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
+from functools import partial
+from itertools import islice
+from typing import IO
+
+from memoryhub.formats import chatgpt, claude, fact_table, json_stream, mem0, message_lines
+from memoryhub.formats.records import (
+    BadRecord,
+    Entry,
+    FactRecord,
+    MessageRecord,
+    Record,
+    Remark,
+    Skipped,
+    UnreadableFile,
+    as_object,
+)
+from memoryhub.formats.sources import Source, sources
+from memoryhub.formats.times import TimeReader
+
+_HEAD_CHARACTERS = 1 << 18
+_ENTRIES_TO_TRY = 50
+_OWNERS_TO_TELL = 1000
+_UNKNOWN = (
+    "The file is in no format that can be imported: a ChatGPT, Claude, mem0 or MemoryHub export, "
+    "CSV of facts with `key` and `value` columns, or JSONL of messages with `role` and `content`."
+)
+
+_Entries = Callable[[IO[str]], Iterator[Entry | Skipped]]
+_Reader = Callable[[Entry, TimeReader], Iterator[Record]]
+
+
+@dataclass(frozen=True)
+class _Part:
+    source: Source
+    format: str
+    read: Callable[[IO[str], TimeReader], Iterator[Record]]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one whole reading found. A file that has a survey is readable to its end."""
+
+    total: int
+    owners: frozenset[str]
+    date_order: str | None
+
+
+class ImportFile:
+    """A seekable file, zipped or not. Every method raises `UnreadableFile` for one that is not fit."""
+
+    def __init__(
+        self, file: IO[bytes], *, max_bytes: int, encoding: str | None = None, zone: tzinfo = UTC
+    ) -> None:
+        found = [
+            (source, _recognised(source)) for source in sources(file, max_bytes=max_bytes, encoding=encoding)
+        ]
+        self._zone = zone
+        self._parts = [part for _, part in found if part]
+        self._unknown = [source.name for source, part in found if not part]
+        if not self._parts:
+            raise UnreadableFile(_UNKNOWN)
+
+    @property
+    def format(self) -> str:
+        return "+".join(sorted({part.format for part in self._parts}))
+
+    def records(self, *, date_order: str | None = None) -> Iterator[Record]:
+        return self._records(TimeReader(order=date_order, zone=self._zone))
+
+    def survey(self, *, date_order: str | None = None) -> Survey:
+        times = TimeReader(order=date_order, zone=self._zone)
+        total, owners = 0, set[str]()
+        for record in self._records(times):
+            total += not isinstance(record, Remark)
+            if (
+                isinstance(record, MessageRecord | FactRecord)
+                and record.owner
+                and len(owners) < _OWNERS_TO_TELL
+            ):
+                owners.add(record.owner)
+        if not total:
+            raise UnreadableFile("The file holds no records.")
+        return Survey(total, frozenset(owners), times.proven_order)
+
+    def _records(self, times: TimeReader) -> Iterator[Record]:
+        yield from (Skipped(name, "It is in no format that can be imported.") for name in self._unknown)
+        for part in self._parts:
+            with part.source.text() as stream:
+                for record in part.read(stream, times):
+                    if len(self._parts) > 1 and not isinstance(record, Remark):
+                        record = replace(record, place=f"{part.source.name}, {record.place}")
+                    yield record
+
+
+def _recognised(source: Source) -> _Part | None:
+    with source.text() as stream:
+        head = stream.read(_HEAD_CHARACTERS)
+    if not source.name and "".join(head.split()) in ("", "[]", "{}"):
+        raise UnreadableFile("The file holds no records.")
+    lines = head.split("\n")
+    is_json = head.lstrip().startswith(("{", "["))
+    if not is_json and (header := fact_table.find_header(lines)):
+        return _Part(source, "csv", lambda stream, times: fact_table.read_table(stream, header, times))
+    opens_array = head.lstrip().startswith("[")
+    if not opens_array and (
+        name := _format_of(json_stream.line_entry("", line) for line in _unindented(lines))
+    ):
+        return _Part(source, name, partial(_read_json, name, json_stream.line_entries))
+    return _recognised_document(source) if is_json else None
+
+
+def _unindented(lines: list[str]) -> list[str]:
+    """Lines that may be whole records. An indented one, after the first, is part of something larger."""
+    filled = [line for line in lines if line.strip()]
+    return [line.strip() for line in filled if line.startswith("{") or filled[0].strip() != "{"]
+
+
+def _recognised_document(source: Source) -> _Part | None:
+    for entries in (json_stream.document_entries, _whole_document):
+        with source.text() as stream:
+            if name := _format_of(entries(stream)):
+                return _Part(source, name, partial(_read_json, name, entries))
+    return None
+
+
+def _whole_document(stream: IO[str]) -> Iterator[Entry | Skipped]:
+    """A file that is one record, such as a single conversation."""
+    yield json_stream.line_entry("record 1", stream.read(json_stream.MAX_RECORD_CHARACTERS))
+
+
+def _format_of(entries: Iterable[Entry | Skipped]) -> str | None:
+    for entry in islice(entries, _ENTRIES_TO_TRY):
+        if isinstance(entry, Skipped) or entry.section in ("messages", "chat_messages", "mapping"):
+            continue
+        value = as_object(entry.value)
+        for key, name in (("mapping", "chatgpt"), ("chat_messages", "claude"), ("memory", "mem0")):
+            if key in value:
+                return name
+        if message_lines.is_message(value):
+            return "messages"
+    return None
+
+
+def _read_json(name: str, entries: _Entries, stream: IO[str], times: TimeReader) -> Iterator[Record]:
+    readers: dict[str, _Reader] = {
+        "chatgpt": chatgpt.read_conversation,
+        "claude": claude.read_conversation,
+        "mem0": mem0.read_memory,
+        "messages": message_lines.MessageReader(),
+    }
+    for entry in entries(stream):
+        try:
+            yield from [entry] if isinstance(entry, Skipped) else readers[name](entry, times)
+        except BadRecord as error:
+            yield Skipped(entry.place, str(error))

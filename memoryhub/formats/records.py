@@ -1,0 +1,92 @@
+"""What every reader gives: a message, a fact, or the reason why a record was left out."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+
+class UnreadableFile(Exception):
+    """The file as a whole cannot be imported. The message names the cause and quotes no memory."""
+
+
+class FileTooLarge(UnreadableFile):
+    def __init__(self, size: int, limit: int, *, what: str = "The file") -> None:
+        super().__init__(
+            f"{what} is {size / 1e6:,.1f} MB, and the limit for one import is {limit / 1e6:,g} MB."
+        )
+
+
+class BadRecord(Exception):
+    """One record cannot be read. The rest of the file can."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One parsed value of a file. `section` is the top-level key that held it, if any."""
+
+    place: str
+    value: Any
+    section: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MessageRecord:
+    """`fields` are those of a message in the API, and always hold an `external_id`."""
+
+    place: str
+    session_id: str
+    fields: dict[str, Any]
+    agent_id: str | None = None
+    owner: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FactRecord:
+    """`fields` are those of a fact in the API. `identity` is the same each time the record is read."""
+
+    place: str
+    identity: str
+    fields: dict[str, Any]
+    owner: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    place: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Something to know about how the file was read, though no record was lost."""
+
+    text: str
+
+
+Record = MessageRecord | FactRecord | Skipped | Remark
+
+
+def fingerprint(*parts: Any) -> str:
+    """An identifier for a record that came without one."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_identifier(value: Any) -> str | None:
+    return str(value) if type(value) in (str, int) and value != "" else None
