@@ -1,0 +1,1 @@
+"""Messages to the outside world. They carry ids, never text."""
