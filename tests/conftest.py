@@ -20,4 +20,9 @@ django.setup()
 hypothesis_settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("repeatable")
 
-pytest_plugins = ["tests.harness.servers", "tests.harness.browser", "tests.harness.llm"]
+pytest_plugins = [
+    "tests.harness.servers",
+    "tests.harness.browser",
+    "tests.harness.llm",
+    "tests.harness.embedder",
+]

@@ -1,0 +1,7 @@
+"""Text to vectors, by a model in this process or an OpenAI-compatible endpoint."""
+
+from memoryhub.embedding.embedder import Embedder
+from memoryhub.embedding.errors import EmbedderUnavailable
+from memoryhub.embedding.provider import current, prepare
+
+__all__ = ["Embedder", "EmbedderUnavailable", "current", "prepare"]

@@ -1,0 +1,90 @@
+"""Prepare the chosen embedder once for the machine, and load it once for the process."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from memoryhub.embedding.checkpoint import convert
+from memoryhub.embedding.choice import Choice, choices, threads
+from memoryhub.embedding.embedder import Embedder, Encoder, measure_centres
+from memoryhub.embedding.errors import EmbedderUnavailable
+from memoryhub.embedding.local_encoder import LocalEncoder
+from memoryhub.embedding.remote_encoder import RemoteEncoder
+from memoryhub.local.home import cache_dir
+
+logger = logging.getLogger(__name__)
+
+_CENTRES = "centres.npy"
+_loaded: dict[Choice, Embedder] = {}
+_loading = threading.Lock()
+
+
+def current() -> Embedder | None:
+    """The embedder, or None until some process has prepared it. Never uses the network."""
+    try:
+        choice = next((choice for choice in choices() if choice in _loaded or _is_prepared(choice)), None)
+        return None if choice is None else _loaded.get(choice) or _load(choice)
+    except EmbedderUnavailable:
+        return None  # `prepare` raises the same error, where it is reported.
+
+
+def prepare(progress: Callable[[str], None] = logger.info) -> None:
+    """Download and convert the model unless that has been done. Raises `EmbedderUnavailable`."""
+    wanted = choices()
+    threads()
+    if not wanted:
+        raise EmbedderUnavailable("MEMORYHUB_EMBEDDING_MODEL is none.")
+    if any(_is_prepared(choice) for choice in wanted):
+        return None
+    failures = []
+    for choice in wanted:
+        try:
+            return _build(choice, progress)
+        except EmbedderUnavailable as error:
+            failures.append(str(error))
+        except OSError as error:
+            failures.append(f"The model could not be written to {_folder(choice)}: {error.strerror}.")
+    raise EmbedderUnavailable(" ".join(failures))
+
+
+def _build(choice: Choice, progress: Callable[[str], None]) -> None:
+    folder = _folder(choice)
+    draft = folder.with_name(f"{folder.name}.draft")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if _is_prepared(choice):
+            return
+        for leftover in (draft, folder):
+            shutil.rmtree(leftover, ignore_errors=True)
+        draft.mkdir()
+        if not choice.base_url:
+            convert(choice.model, draft, progress)
+        np.save(draft / _CENTRES, measure_centres(choice, _encoder(choice, draft)))
+        draft.rename(folder)
+
+
+def _load(choice: Choice) -> Embedder:
+    with _loading:
+        if choice not in _loaded:
+            folder = _folder(choice)
+            _loaded[choice] = Embedder(choice, _encoder(choice, folder), np.load(folder / _CENTRES))
+        return _loaded[choice]
+
+
+def _encoder(choice: Choice, folder: Path) -> Encoder:
+    if choice.base_url:
+        return RemoteEncoder(base_url=choice.base_url, model=choice.model, api_key=choice.api_key)
+    return LocalEncoder(folder, threads=threads())
+
+
+def _is_prepared(choice: Choice) -> bool:
+    return (_folder(choice) / _CENTRES).exists()
+
+
+def _folder(choice: Choice) -> Path:
+    return cache_dir() / "embedders" / choice.name
