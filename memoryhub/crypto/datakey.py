@@ -41,7 +41,7 @@ class DataKey:
         return json.loads(self.unseal(sealed, field, row))
 
     def digest(self, purpose: str, *parts: str) -> bytes:
-        """A keyed hash for look-ups and constraints. JSON framing keeps ("ab", "c") apart from ("a", "bc")."""
+        """A keyed hash for look-ups and constraints. JSON framing tells ("ab", "c") from ("a", "bc")."""
         return hmac.digest(self._lookup, json.dumps([purpose, *parts]).encode(), "sha256")
 
     def term(self, term: str) -> int:

@@ -26,7 +26,8 @@ def unseal(cipher: AESGCM, envelope: bytes, binding: bytes) -> bytes:
         raise EnvelopeError("The envelope is cut short.")
     if envelope[0] > FORMAT:
         raise EnvelopeError(
-            f"The envelope has format {envelope[0]}, and this release reads up to {FORMAT}. Upgrade MemoryHub."
+            f"The envelope has format {envelope[0]}, and this release reads up to {FORMAT}. "
+            "Upgrade MemoryHub."
         )
     header, nonce = envelope[: _HEADER.size], envelope[_HEADER.size : _BODY]
     try:

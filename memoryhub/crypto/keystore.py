@@ -29,7 +29,8 @@ class KeyStore:
             stored = int(_meta(run, "format") or FORMAT)
         if stored > FORMAT:
             raise KeyStoreError(
-                f"The key store has format {stored}, and this release reads up to {FORMAT}. Upgrade MemoryHub."
+                f"The key store has format {stored}, and this release reads up to {FORMAT}. "
+                "Upgrade MemoryHub."
             )
 
     def master(self) -> str | None:
