@@ -1,0 +1,1 @@
+"""What goes into the search index, and how a query is ranked against it."""
