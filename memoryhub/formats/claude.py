@@ -72,4 +72,5 @@ def _text(message: dict[str, Any]) -> str:
     """What was said. The flat `text` also holds the model's reasoning, so blocks come first."""
     blocks = [as_object(block) for block in as_list(message.get("content"))]
     said = [block.get("text") for block in blocks if block.get("type") in ("text", "voice_note")]
-    return "\n\n".join(text for text in (said if blocks else [message.get("text")]) if as_text(text).strip())
+    texts = map(as_text, said if blocks else [message.get("text")])
+    return "\n\n".join(text for text in texts if text.strip())
