@@ -4,6 +4,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Tests and `up` start Python many times, and each start would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint install
 
 run: $(VENV)/installed

@@ -1,5 +1,6 @@
 """A real `memoryhub up` with a home and a port of its own, for benchmarks and tests."""
 
+import json
 import os
 import shutil
 import signal
@@ -19,7 +20,8 @@ from memoryhub.local.home import Home
 from memoryhub.local.processes import on_parent_death, recorded_process
 from memoryhub.local.servers import Postgres, Redis
 
-MANAGE = (sys.executable, str(Path(__file__).resolve().parent.parent / "manage.py"))
+ROOT = Path(__file__).resolve().parent.parent
+MANAGE = (sys.executable, str(ROOT / "manage.py"))
 ALL_SCOPES = "read,write,export,erase,portal,admin"
 
 # Where downloads come from and go is the machine's business; every other setting is the caller's.
@@ -47,6 +49,7 @@ class Hub:
         inherited = {name: value for name, value in os.environ.items() if not is_setting(name)}
         self.env = {**inherited, "MEMORYHUB_HOME": str(home), **(env or {})}
         self.process: subprocess.Popen[bytes] | None = None
+        self._commands: subprocess.Popen[str] | None = None
         home.mkdir(parents=True, exist_ok=True)
 
     @property
@@ -84,6 +87,9 @@ class Hub:
         return self
 
     def stop(self, signal_number: int = signal.SIGTERM) -> int | None:
+        if self._commands:
+            self._commands.communicate()
+            self._commands = None
         if self.process is None:
             return None
         self.process.send_signal(signal_number)
@@ -104,12 +110,33 @@ class Hub:
             raise RuntimeError(f"memoryhub {arguments[0]} failed:\n{result.stdout}{result.stderr}")
         return result
 
+    def call(self, *arguments: str) -> str:
+        """What a command prints. Far quicker than `run`: one process takes them all. The hub must be up."""
+        if self._commands is None:
+            self._commands = subprocess.Popen(
+                [sys.executable, "-m", "benchmarks.commands"],
+                env=self.env,
+                cwd=ROOT,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        assert self._commands.stdin and self._commands.stdout
+        print(json.dumps(list(map(str, arguments))), file=self._commands.stdin, flush=True)
+        if not (reply := self._commands.stdout.readline()):
+            self._commands.communicate()
+            self._commands = None
+            raise RuntimeError(f"memoryhub {arguments[0]} failed; its error is on stderr.")
+        return json.loads(reply)
+
     def key(
         self, project: str = "test", *, scopes: str | Sequence[str] = "read,write", clearance: int = 1
     ) -> str:
         names = scopes if isinstance(scopes, str) else ",".join(scopes)
         options = ["--project", project, "--scopes", names, "--clearance", str(clearance)]
-        return self.run("key", "create", *options).stdout.strip()
+        if self.process is None or self.process.poll() is not None:
+            return self.run("key", "create", *options).stdout.strip()
+        return self.call("key", "create", *options).strip()
 
     def client(self, key: str | None = None, *, timeout: float = 120) -> httpx.Client:
         """A client for the hub's root: `client.post("/api/v1/recall", json=...)`."""

@@ -8,26 +8,34 @@ from contextlib import asynccontextmanager
 import django
 from channels.routing import URLRouter
 from django.conf import settings
+from django.db import Error as DatabaseError
 from django.urls import get_resolver
+from redis import RedisError
 
-from memoryhub.serving.bridge import Bridge, Receive, Scope, Send
+from memoryhub.serving import counters
+from memoryhub.serving.bridge import Bridge
+from memoryhub.serving.limits import Limited
+from memoryhub.serving.observed import Observed
+from memoryhub.serving.protocol import API_PREFIXES, Receive, Scope, Send
+from memoryhub.serving.throttle import Throttle
+from memoryhub.telemetry.meter import Meter
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
 django.setup()
-
-_API_PREFIXES = ("/api/", "/v1/", "/v2/", "/v3/", "/mcp", "/healthz", "/readyz", "/metrics")
 
 _threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="request")
 _api = Bridge(settings.API_MIDDLEWARE, _threads)
 _pages = Bridge(settings.MIDDLEWARE, _threads)
 _sockets = URLRouter([])
+_meter = Meter([counters.add], outages=(RedisError, DatabaseError))
 
 
 @asynccontextmanager
 async def _running() -> AsyncIterator[None]:
     """Do before the first request whatever would make it slow."""
     get_resolver().url_patterns  # noqa: B018 (imports every view)
-    yield
+    with _meter.running():
+        yield
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:
@@ -38,12 +46,18 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     await send({"type": "lifespan.shutdown.complete"})
 
 
+async def _route(scope: Scope, receive: Receive, send: Send) -> None:
+    door = _api if scope["path"].startswith(API_PREFIXES) else _pages
+    await door(scope, receive, send)
+
+
+_http = Observed(Throttle(Limited(_route)), _meter)
+
+
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
     elif scope["type"] == "websocket":
         await _sockets(scope, receive, send)
-    elif scope["path"].startswith(_API_PREFIXES):
-        await _api(scope, receive, send)
     else:
-        await _pages(scope, receive, send)
+        await _http(scope, receive, send)

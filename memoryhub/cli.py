@@ -16,6 +16,7 @@ from memoryhub.local.home import Home
 from memoryhub.local.lease import Lease
 from memoryhub.local.servers import local_servers
 from memoryhub.local.supervisor import SUPERVISED
+from memoryhub.telemetry import logs
 
 # These need no server, or start the servers themselves.
 _STANDALONE = {
@@ -50,6 +51,7 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     django.setup()
+    logs.capture_stray_output()
     with ExitStack() as stack:
         if _needs_servers(arguments):
             stack.enter_context(Lease(Home(settings.HOME)))

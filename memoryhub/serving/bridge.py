@@ -4,8 +4,10 @@ Django's own ASGI handler starts a thread for every request and crosses to it fo
 middleware. That costs more than a recall does.
 """
 
-from collections.abc import Awaitable, Callable, MutableMapping, Sequence
+import re
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -19,11 +21,9 @@ from django.http import HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 from django.utils.module_loading import import_string
 
-Scope = MutableMapping[str, Any]
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[Scope, Receive, Send], Awaitable[None]]
+from memoryhub.serving.outages import guarded
+from memoryhub.serving.protocol import Message, Receive, Scope, Send
+from memoryhub.telemetry import trace
 
 
 class Handler(BaseHandler):
@@ -33,11 +33,11 @@ class Handler(BaseHandler):
         self._view_middleware: list[Any] = []
         self._template_response_middleware: list[Any] = []
         self._exception_middleware: list[Any] = []
-        chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
+        chain = convert_exception_to_response(guarded(self._get_response))  # type: ignore[attr-defined]
         for path in reversed(middleware):
             layer = import_string(path)(chain)
             self._collect_hooks(layer)
-            chain = convert_exception_to_response(layer)
+            chain = convert_exception_to_response(guarded(layer))
         self._middleware_chain = chain
 
     def _collect_hooks(self, layer: Any) -> None:
@@ -82,7 +82,19 @@ class Bridge:
         # A chunked body has no declared length, and would be taken for an empty one.
         request.META["CONTENT_LENGTH"] = str(body.tell())
         body.seek(0)
-        return self._handler.get_response(request)
+        response = self._handler.get_response(request)
+        if request.resolver_match:
+            trace.note_route(_readable(request.resolver_match.route))
+        elif request.path.startswith(settings.STATIC_URL):
+            trace.note_route(settings.STATIC_URL)
+        return response
+
+
+@cache
+def _readable(route: str) -> str:
+    """A URL pattern as the docs write it: `/api/v1/facts/{id}`."""
+    named = re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", r"{\1\2}", route)
+    return "/" + re.sub(r"/\?|[\^$\\]", "", named)
 
 
 async def _read_body(receive: Receive, body: IO[bytes]) -> bool:

@@ -13,28 +13,33 @@ REDIS_URL = env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).u
 
 # No prepared statements, server-side cursors or session state: PgBouncer may sit in between.
 _database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable_server_side_cursors=True)
+_database["ENGINE"] = "memoryhub.postgres"
 _database["OPTIONS"] = {
     "connect_timeout": 3,
+    # Notice a server that has vanished from the network.
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
     "pool": {
         "min_size": 1,
         "max_size": max(WEB_THREADS, WORKER_THREADS) + 4,
-        "timeout": 3,
+        "timeout": 0.25,  # then memoryhub.postgres asks the server whether more waiting is of use
         "max_idle": 120,
         # Give up a lost connection soon; otherwise its growing back-off delays recovery.
-        "reconnect_timeout": 3,
+        "reconnect_timeout": 1,
     },
     **_database.get("OPTIONS", {}),
 }
 DATABASES = {"default": _database}
 
-_REDIS_TIMEOUTS = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
+REDIS_TIMEOUTS = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
 
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",
         "LOCATION": REDIS_URL,
         "KEY_PREFIX": "memoryhub",
-        "OPTIONS": _REDIS_TIMEOUTS,
+        "OPTIONS": REDIS_TIMEOUTS,
     }
 }
 
@@ -58,6 +63,7 @@ CELERY_TASK_DEFAULT_QUEUE = "memoryhub"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_REDIRECT_STDOUTS = False
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     "tick": {

@@ -67,7 +67,13 @@ MIDDLEWARE = [
 ROOT_URLCONF = "memoryhub.urls"
 ASGI_APPLICATION = "memoryhub.asgi.application"
 
-MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
+MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 2**20
+# Paths that take a file instead. Their bodies are spooled, and may be this large.
+UPLOAD_ROUTES: list[str] = []
+MAX_UPLOAD_BYTES = env.number("MEMORYHUB_MAX_UPLOAD_MB", 200) * 2**20
+
+RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 30_000, minimum=0)
+METRICS_TOKEN = env.secret("MEMORYHUB_METRICS_TOKEN") or env.home.secret("metrics")
 
 TEMPLATES = [
     {
@@ -104,6 +110,13 @@ LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "memoryhub.telemetry.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "loggers": {
+        "memoryhub.request": {"level": "INFO" if env.flag("MEMORYHUB_LOG_REQUESTS", True) else "WARNING"},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # each request has its line already
+        "psycopg.pool": {"level": "ERROR"},  # whoever needed the connection says why there was none
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
 }

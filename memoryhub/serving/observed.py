@@ -1,0 +1,55 @@
+"""Give each request an id, a log line and a place in the meter."""
+
+import logging
+import re
+import secrets
+import time
+
+from memoryhub.serving.protocol import Application, Message, Receive, Scope, Send, header
+from memoryhub.telemetry.meter import Meter
+from memoryhub.telemetry.trace import Trace, tracing
+
+logger = logging.getLogger("memoryhub.request")
+
+# A caller's own id is kept only in a shape that cannot be someone's name or address: hex or a UUID.
+_REQUEST_ID = re.compile(rb"[0-9a-fA-F][0-9a-fA-F-]{19,63}")
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+_PROBES = {"/healthz", "/readyz", "/metrics"}
+_CLIENT_LEFT = 499
+
+
+class Observed:
+    def __init__(self, application: Application, meter: Meter) -> None:
+        self._application = application
+        self._meter = meter
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request_id, started, status = _request_id(scope), time.perf_counter(), _CLIENT_LEFT
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        with tracing(request_id) as trace:
+            try:
+                await self._application(scope, receive, send_with_id)
+            except Exception:
+                status = 500
+                raise
+            finally:
+                self._record(scope, trace, status, time.perf_counter() - started)
+
+    def _record(self, scope: Scope, trace: Trace, status: int, seconds: float) -> None:
+        method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+        self._meter.count(trace, method=method, status=status, seconds=seconds)
+        if status != 200 or scope["path"] not in _PROBES:
+            fields = {"method": method, "route": trace.route, "status": status, "project": trace.project_id}
+            logger.info("request", extra={"fields": {**fields, "ms": round(seconds * 1000, 1)}})
+
+
+def _request_id(scope: Scope) -> str:
+    given = header(scope, b"x-request-id")
+    return given.decode() if _REQUEST_ID.fullmatch(given) else secrets.token_hex(16)

@@ -1,0 +1,47 @@
+"""Answer 503 when storage fails, from whichever view or middleware noticed it."""
+
+import errno
+import logging
+from collections.abc import Callable
+
+import psycopg
+from django import db
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+
+from memoryhub.errors import Unavailable
+from memoryhub.serving.protocol import error_body
+
+logger = logging.getLogger(__name__)
+
+Respond = Callable[[HttpRequest], HttpResponseBase]
+_FULL = Unavailable("The server's disk is full. Try again shortly.", code="disk_full")
+_DOWN = Unavailable("The database is not available. Try again shortly.", code="database_unavailable")
+
+
+def as_outage(error: BaseException) -> Unavailable | None:
+    """What to tell the caller, if the error means that storage is down or full."""
+    cause = error.__cause__ if isinstance(error, db.Error) else error
+    if isinstance(cause, psycopg.errors.DiskFull):
+        return _FULL
+    if isinstance(error, OSError):
+        return _FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
+    if isinstance(error, db.OperationalError | db.InterfaceError | psycopg.OperationalError):
+        return _DOWN
+    if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):  # a failover in progress
+        return _DOWN
+    return error if isinstance(error, Unavailable) else None
+
+
+def guarded(respond: Respond) -> Respond:
+    def respond_or_apologise(request: HttpRequest) -> HttpResponseBase:
+        try:
+            return respond(request)
+        except (db.Error, psycopg.Error, OSError, Unavailable) as error:
+            if (outage := as_outage(error)) is None:
+                raise
+            logger.warning("Storage is not available: %s", error.__cause__ or error)
+            content_type, body = error_body(request.path, outage)
+            return HttpResponse(body, content_type, outage.status, headers={"Retry-After": "2"})
+
+    return respond_or_apologise

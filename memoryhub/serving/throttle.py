@@ -1,0 +1,77 @@
+"""A limit on each key's requests in a minute, shared by every web process through Redis."""
+
+import hashlib
+import math
+import time
+from collections import Counter
+
+import redis.asyncio as redis
+from django.conf import settings
+
+from memoryhub.errors import Throttled
+from memoryhub.serving.protocol import Application, Receive, Scope, Send, header, refuse
+
+_WINDOW_SECONDS = 60
+_SECONDS_WITHOUT_REDIS = 2
+_MAX_KEYS = 50_000
+
+
+class Allowance:
+    """A process reserves requests from Redis a few at a time, so most requests make no trip there."""
+
+    def __init__(self, limit: int, client: redis.Redis) -> None:
+        self.limit = limit
+        self._client = client
+        self._batch = max(1, limit // 1000)
+        self._window = 0
+        self._in_hand: Counter[str] = Counter()
+        self._reserved: Counter[str] = Counter()
+        self._ask_redis_at = 0.0
+
+    async def take(self, key: str) -> int | None:
+        """None if the request may go ahead, else the seconds to wait."""
+        window, elapsed = divmod(time.time(), _WINDOW_SECONDS)
+        if window != self._window or len(self._reserved) > _MAX_KEYS:
+            self._window, self._in_hand, self._reserved = int(window), Counter(), Counter()
+        if not self._in_hand[key] and self._reserved[key] < self.limit:
+            await self._reserve(key)
+        if not self._in_hand[key]:
+            return math.ceil(_WINDOW_SECONDS - elapsed)
+        self._in_hand[key] -= 1
+        return None
+
+    async def _reserve(self, key: str) -> None:
+        in_hand, reserved = self._in_hand, self._reserved  # the window may turn while Redis answers
+        total = await self._add_in_redis(key) or reserved[key] + self._batch
+        in_hand[key] += max(0, min(self._batch, self.limit - total + self._batch))
+        reserved[key] = max(reserved[key], total)
+
+    async def _add_in_redis(self, key: str) -> int | None:
+        """None while Redis is down: each process then holds a key to the limit by itself."""
+        if time.monotonic() < self._ask_redis_at:
+            return None
+        name = f"memoryhub:rate:{self._window}:{key}"
+        try:
+            pipeline = self._client.pipeline()
+            pipeline.incrby(name, self._batch)
+            pipeline.expire(name, 2 * _WINDOW_SECONDS)
+            return (await pipeline.execute())[0]
+        except (redis.RedisError, OSError):
+            self._ask_redis_at = time.monotonic() + _SECONDS_WITHOUT_REDIS
+            return None
+
+
+class Throttle:
+    def __init__(self, application: Application) -> None:
+        self._application = application
+        client = redis.Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)
+        self._allowance = Allowance(settings.RATE_LIMIT, client)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        credentials = header(scope, b"authorization").decode("latin1").split()
+        if self._allowance.limit and credentials:
+            key = hashlib.blake2s(credentials[-1].encode(), digest_size=12).hexdigest()
+            if wait := await self._allowance.take(key):
+                message = f"This key may make {self._allowance.limit} requests a minute. Retry in {wait} s."
+                return await refuse(scope, send, Throttled(message), retry_after=wait)
+        return await self._application(scope, receive, send)

@@ -1,0 +1,48 @@
+"""What is known about the request in progress, wherever in the process it is being handled."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+Operation = Literal["write", "recall", "other"]
+
+
+@dataclass(slots=True)
+class Trace:
+    request_id: str
+    route: str = "unmatched"  # the pattern; the path itself may hold a caller's id
+    project_id: UUID | None = None
+    operation: Operation = "other"
+
+
+_current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+def current() -> Trace | None:
+    return _current.get()
+
+
+@contextmanager
+def tracing(request_id: str) -> Iterator[Trace]:
+    trace = Trace(request_id)
+    token = _current.set(trace)
+    try:
+        yield trace
+    finally:
+        _current.reset(token)
+
+
+def note_route(route: str) -> None:
+    if trace := current():
+        trace.route = route
+
+
+def note_project(project_id: UUID, operation: Operation = "other") -> None:
+    """Count the request for a project. The first write or recall in it says what kind it is."""
+    if trace := current():
+        trace.project_id = project_id
+        if trace.operation == "other":
+            trace.operation = operation
