@@ -32,8 +32,8 @@ def test_what_reaches_the_disk_is_not_the_text():
 
 
 def test_a_spool_cannot_be_overwritten():
-    spool = sealed_spool(max_memory=10).raw
-    spool.write(b"first")
-    spool.seek(0)
-    with pytest.raises(io.UnsupportedOperation):
-        spool.write(b"again")
+    with sealed_spool(max_memory=10) as spool:
+        spool.write(b"first")
+        spool.seek(0)
+        with pytest.raises(io.UnsupportedOperation):
+            spool.raw.write(b"again")
