@@ -1,0 +1,178 @@
+"""Finds passwords and API keys. They are destroyed before storing, so a wrong guess costs a word for good."""
+
+import re
+from collections.abc import Iterator
+
+from memoryhub.rules.sensitivity.folding import Folded
+from memoryhub.rules.sensitivity.lexicon import Lexicon, any_language, each_language, load, pattern, phrases
+from memoryhub.rules.sensitivity.spans import Span
+
+REACH = 70
+
+_DATA = load("credentials")
+_SHAPES = [
+    (shape["category"], pattern(shape["pattern"], _DATA["parts"]), shape["gate"]) for shape in _DATA["shapes"]
+]
+_SHAPE_GATES = {gate: pattern(source) for gate, source in _DATA["gates"].items()}
+_TOKEN, _QUOTED, _PLACEHOLDER, _ORDINARY, _CODE, _PIN, _CAMEL_CUE, _WORDS = (
+    pattern(_DATA[key], _DATA["parts"])
+    for key in ("token", "quoted", "placeholder", "ordinary", "code", "pin", "camel_cue", "words")
+)
+_ASSIGNS, _SAYS, _OFFERS, _NAMES_OTHER, _LOOKS_BACK, _CLAUSE_END, _PAIR = (
+    any_language("credentials", key)
+    for key in ("assigns", "says", "offers", "names_other", "looks_back", "clause_end", "pair")
+)
+_STATES = {word for data in each_language("credentials") for word in phrases(data["states"])}
+_CUES = Lexicon(
+    (phrase, kind)
+    for data in each_language("credentials")
+    for kind, source in data["cues"].items()
+    for phrase in phrases(source)
+)
+_FIELD_CATEGORIES = {"password": "password", "passphrase": "password", "pin": "password", "key": "api_key"}
+_INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ly|able|less)")
+_NEW_SENTENCE = re.compile(r"[.!?]\s|[。\n]")
+
+
+def credential_field(label: str, value: str) -> str | None:
+    """The category of a field whose name says that all of its value is a secret."""
+    hits = _CUES.longest(label.removesuffix(" value").removesuffix(" confirmation"))
+    if not hits or label[hits[-1].end :] not in ("", " value", " confirmation"):
+        return None
+    if not value.strip() or _PLACEHOLDER.fullmatch(value.strip()):
+        return None
+    kind = hits[-1].meanings[0]
+    return None if kind == "pin" and not _PIN.search(value) else _FIELD_CATEGORIES.get(kind)
+
+
+def find_credentials(folded: Folded) -> Iterator[Span]:
+    yield from _shaped(folded.cased)
+    for start, end, kind in _cues(folded):
+        category = "api_key" if kind in ("key", "weak_key") else "password"
+        found = _value_after(folded, end, kind) or _value_before(folded, start, kind)
+        if found:
+            yield Span(category, *found)
+
+
+def _shaped(text: str) -> Iterator[Span]:
+    open_gates = {name for name, gate in _SHAPE_GATES.items() if gate.search(text)}
+    for category, shape, gate in _SHAPES:
+        for found in shape.finditer(text) if gate in open_gates else ():
+            start, end = found.span(found.lastindex or 0)
+            if not _PLACEHOLDER.fullmatch(text, start, end):
+                yield Span(category, start, end)
+
+
+def _cues(folded: Folded) -> Iterator[tuple[int, int, str]]:
+    for hit in _CUES.longest(folded.lower):
+        if hit.meanings[0] != "none":
+            yield hit.start, hit.end, hit.meanings[0]
+    for found in _CAMEL_CUE.finditer(folded.cased):
+        yield found.start(), found.end(), found.lastgroup or "password"
+
+
+def _value_after(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
+    if kind == "pin":
+        return _pin(folded, at)
+    if kind == "login":
+        pair = _PAIR.match(folded.lower, at)
+        return _first_secret(folded, pair.end(), kind, reach=0) if pair else None
+    stated = _ASSIGNS.match(folded.lower, at) or _SAYS.match(folded.lower, at)
+    if stated and (found := _stated(folded, stated.end(), kind)):
+        return found
+    if kind == "weak_password":
+        return _first_secret(folded, stated.end() if stated else at, kind, reach=1)
+    return _first_secret(folded, at, kind, reach=REACH)
+
+
+def _pin(folded: Folded, at: int) -> tuple[int, int] | None:
+    stated = _SAYS.match(folded.lower, at) or _OFFERS.match(folded.lower, at)
+    found = _PIN.search(folded.lower, stated.end(), stated.end() + 24) if stated else None
+    return found.span() if stated and found and found.start() - stated.end() <= 1 else None
+
+
+def _stated(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
+    """What follows "password is" or "password=". Here even a plain word can be the secret."""
+    text = folded.cased
+    quoted = _QUOTED.match(text, at)
+    if kind == "passphrase" and not quoted and (words := _WORDS.match(text, at)):
+        return words.span() if words[0].split()[0].lower() not in _STATES else None
+    found = quoted or _TOKEN.match(text, at)
+    if not found:
+        return None
+    start, end = found.span(found.lastindex or 0)
+    value = text[start:end]
+    if _PLACEHOLDER.fullmatch(value) or (not quoted and _CODE.match(text, at)):
+        return None
+    if kind in ("key", "weak_key", "weak_password"):
+        assigned = kind == "key" and len(value) >= 6 and (text[at - 1] == "=" or bool(quoted))
+        return (start, end) if assigned or _is_secret(value, kind) else None
+    if quoted or text[at - 1] == "=" or _is_secret(value, kind):
+        return start, end
+    return _plain_password(folded, start, end)
+
+
+def _plain_password(folded: Folded, start: int, end: int) -> tuple[int, int] | None:
+    """Tells "my password is sunshine" from "my password is wrong" and "a password is what you need"."""
+    value = folded.lower[start:end]
+    if len(value) < 4 or _describes(value) or _ORDINARY.fullmatch(value):
+        return None
+    if _CLAUSE_END.match(folded.lower, end):
+        return start, end
+    words = _WORDS.match(folded.lower, start)
+    return words.span() if words and not any(word in _STATES for word in words[0].split()) else None
+
+
+def _describes(word: str) -> bool:
+    return word in _STATES or bool(_INFLECTED.fullmatch(word))
+
+
+def _first_secret(folded: Folded, at: int, kind: str, *, reach: int) -> tuple[int, int] | None:
+    """The first thing after a cue that no one would write but as a secret."""
+    text = folded.cased
+    first = _TOKEN.search(text, at, at + reach + 4)
+    while first and first.start() <= at + reach:
+        found = _TOKEN.match(text, first.start()) or first
+        if _is_secret(found[0], kind) and _is_offered(folded, at, found, kind):
+            return found.span()
+        first = _TOKEN.search(text, found.end(), at + reach + 4)
+    return None
+
+
+def _is_offered(folded: Folded, at: int, found: re.Match[str], kind: str) -> bool:
+    text, start = folded.lower, found.start()
+    if _CODE.match(folded.cased, start) or _NAMES_OTHER.search(text, at, start):
+        return False
+    if _OFFERS.fullmatch(text, at, start):
+        return True
+    if found[0].isdigit() or _NEW_SENTENCE.search(text, at, start) or kind == "weak_key":
+        return any(offer.end() == start and offer[0].strip() for offer in _OFFERS.finditer(text, at, start))
+    return any(map(str.isdigit, found[0])) or len(found[0]) >= 14 or not found[0].isalpha()
+
+
+def _value_before(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
+    """As in "hunter2 is my password"."""
+    link = _LOOKS_BACK.search(folded.lower, max(0, at - 32), at)
+    if not link or kind == "login":
+        return None
+    tokens = list(_TOKEN.finditer(folded.cased, max(0, link.start() - 200), link.start()))
+    if not tokens or link.start() - tokens[-1].end() > 1:
+        return None
+    value = tokens[-1][0]
+    secret = _PIN.fullmatch(value) if kind == "pin" else _is_secret(value, kind)
+    return tokens[-1].span() if secret else None
+
+
+def _is_secret(value: str, kind: str) -> bool:
+    if _PLACEHOLDER.fullmatch(value) or _ORDINARY.fullmatch(value.lower()):
+        return False
+    digits = sum(map(str.isdigit, value))
+    humps = len(re.findall(r"[a-z][A-Z]", value))
+    if kind == "key":
+        return len(value) >= 10 and (digits > 0 or humps >= 4)
+    if kind == "weak_key":
+        return len(value) >= 16 and (3 <= digits < len(value) or humps >= 5) and value.count("/") <= 2
+    if kind in ("weak_password", "login") and value.isdigit():
+        return len(value) >= 6 and kind == "login"
+    marked = digits > 0 or humps > 0 or bool(re.search(r"[@#$%^&*+~]|!.|[-_].+[-_]|[a-z]_[a-z]", value))
+    return marked and len(value) >= (4 if value.isdigit() else 5)
