@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _PART = re.compile(r"(?<!\?P)<([a-z-]+)>")
-_SPACE = re.compile(r"(\\.|\[(?:\\.|[^\]\\])*\])|_")
+_SPACE = re.compile(r"(\\.|\(\?P<\w+>|\[(?:\\.|[^\]\\])*\])|_")
 
 
 @cache
