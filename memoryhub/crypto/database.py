@@ -19,6 +19,8 @@ class Database(Protocol):
     def transaction(self, *, write: bool = False) -> AbstractContextManager[Run]:
         """Yield `run(sql, *values)`, with `?` placeholders. Writers go one at a time."""
 
+    def close(self) -> None: ...
+
 
 def _unreachable(error: Exception) -> Unavailable:
     return Unavailable(
@@ -32,6 +34,9 @@ class FileDatabase:
         if not path.exists():  # opening and closing the file would drop this process's SQLite locks
             path.touch(mode=0o600)
         self.path = path
+
+    def close(self) -> None:
+        """Nothing stays open between transactions."""
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Run]:
@@ -58,6 +63,9 @@ class PostgresDatabase:
             check=ConnectionPool.check_connection,
             kwargs={"prepare_threshold": None, "connect_timeout": 3},
         )
+
+    def close(self) -> None:
+        self._pool.close()
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Run]:
