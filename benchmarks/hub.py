@@ -1,5 +1,6 @@
 """A real `memoryhub up` with a home and a port of its own, for benchmarks and tests."""
 
+import http.client
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -59,6 +60,18 @@ class Hub:
     @property
     def redis_url(self) -> str:
         return self.env.get("REDIS_URL") or Redis(Home(self.home)).url()
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def is_ready(self) -> bool:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+            try:
+                connection.request("GET", "/readyz")
+                return connection.getresponse().status == 200
+            except (OSError, http.client.HTTPException):
+                return False
 
     def log(self, name: str) -> Path:
         """The log of `up`, `web`, `worker`, `beat`, `postgres` or `redis`."""
@@ -134,7 +147,7 @@ class Hub:
     ) -> str:
         names = scopes if isinstance(scopes, str) else ",".join(scopes)
         options = ["--project", project, "--scopes", names, "--clearance", str(clearance)]
-        if self.process is None or self.process.poll() is not None:
+        if not self.running:
             return self.run("key", "create", *options).stdout.strip()
         return self.call("key", "create", *options).strip()
 

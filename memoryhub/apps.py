@@ -1,5 +1,7 @@
 from django.apps import AppConfig
 
+from memoryhub import checks  # noqa: F401 (registers them)
+
 
 class MemoryHubConfig(AppConfig):
     name = "memoryhub"

@@ -26,6 +26,13 @@ class Keyring:
         self.store.add_key(owner, lambda master: self._wrap(owner, master, os.urandom(32)))
 
     def open(self, owner: str) -> DataKey | None:
+        try:
+            return self._open(owner)
+        except KeyStoreError:
+            # A rotation may have rewrapped the key and dropped its master between our two reads.
+            return self._open(owner)
+
+    def _open(self, owner: str) -> DataKey | None:
         stored = self.store.key(owner)
         return DataKey(self._unwrap(owner, *stored), owner) if stored else None
 

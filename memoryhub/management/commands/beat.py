@@ -1,7 +1,9 @@
 from typing import Any
 
+from celery.signals import after_task_publish
 from django.core.management.base import BaseCommand
 
+from memoryhub import heartbeat
 from memoryhub.celery import app
 
 
@@ -10,4 +12,5 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        heartbeat.beat_on(after_task_publish, "beat")
         app.start(["--quiet", "beat"])

@@ -1,8 +1,10 @@
 from typing import Any
 
+from celery.signals import task_postrun
 from django.conf import settings
 from django.core.management.base import BaseCommand
 
+from memoryhub import heartbeat
 from memoryhub.celery import app
 
 
@@ -11,6 +13,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        heartbeat.beat_on(task_postrun, "worker")
         # Threads share one copy of the embedding model, which releases the GIL while it runs.
         pool = ["--pool=threads", f"--concurrency={settings.WORKER_THREADS}"]
         app.start(["--quiet", "worker", *pool, "--without-gossip", "--without-mingle", "--without-heartbeat"])
