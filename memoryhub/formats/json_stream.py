@@ -27,8 +27,8 @@ def document_entries(stream: IO[str]) -> Iterator[Entry | Skipped]:
         yield from _items(cursor, None) if opening == "[" else _members(cursor)
 
 
-def line_entries(stream: IO[str]) -> Iterator[Entry | Skipped]:
-    for number, line in enumerate(bounded_lines(stream), 1):
+def line_entries(stream: IO[str], *, first_line: int = 1) -> Iterator[Entry | Skipped]:
+    for number, line in enumerate(bounded_lines(stream), first_line):
         if line is None:
             yield Skipped(f"line {number}", _TOO_LONG)
         elif line := line.strip().lstrip("\ufeff"):

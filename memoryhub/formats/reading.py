@@ -24,6 +24,7 @@ from memoryhub.formats.times import TimeReader
 
 _HEAD_CHARACTERS = 1 << 18
 _ENTRIES_TO_TRY = 50
+_TITLE_LINES = 30
 _OWNERS_TO_TELL = 1000
 _UNKNOWN = (
     "The file is in no format that can be imported: a ChatGPT, Claude, mem0 or MemoryHub export, "
@@ -90,6 +91,8 @@ class ImportFile:
     def _records(self, times: TimeReader) -> Iterator[Record]:
         yield from (Skipped(name, "It is in no format that can be imported.") for name in self._unknown)
         for part in self._parts:
+            if part.source.title_lines:
+                yield Remark(f"The text above line {part.source.title_lines + 1} was taken for a title.")
             with part.source.text() as stream:
                 for record in part.read(stream, times):
                     if len(self._parts) > 1 and not isinstance(record, Remark):
@@ -103,15 +106,21 @@ def _recognised(source: Source) -> _Part | None:
     if not source.name and "".join(head.split()) in ("", "[]", "{}"):
         raise UnreadableFile("The file holds no records.")
     lines = head.split("\n")
-    is_json = head.lstrip().startswith(("{", "["))
-    if not is_json and (header := fact_table.find_header(lines)):
+    if not _opens_json(head) and (header := fact_table.find_header(lines)):
         return _Part(source, "csv", lambda stream, times: fact_table.read_table(stream, header, times))
-    opens_array = head.lstrip().startswith("[")
-    if not opens_array and (
-        name := _format_of(json_stream.line_entry("", line) for line in _unindented(lines))
-    ):
-        return _Part(source, name, partial(_read_json, name, json_stream.line_entries))
-    return _recognised_document(source) if is_json else None
+    start = next((number for number, line in enumerate(lines[:_TITLE_LINES]) if _opens_json(line)), None)
+    if start is None:
+        return None
+    source = replace(source, title_lines=start if "".join(lines[:start]).strip() else 0)
+    records = () if lines[start].lstrip().startswith("[") else _unindented(lines[start:])
+    if name := _format_of(json_stream.line_entry("", line) for line in records):
+        entries = partial(json_stream.line_entries, first_line=source.title_lines + 1)
+        return _Part(source, name, partial(_read_json, name, entries))
+    return _recognised_document(source)
+
+
+def _opens_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
 
 
 def _unindented(lines: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ class UnreadableFile(Exception):
 class FileTooLarge(UnreadableFile):
     def __init__(self, size: int, limit: int, *, what: str = "The file") -> None:
         super().__init__(
-            f"{what} is {size / 1e6:,.1f} MB, and the limit for one import is {limit / 1e6:,g} MB."
+            f"{what} is {size / 2**20:,.1f} MB, and the limit for one import is {limit / 2**20:,.0f} MB."
         )
 
 

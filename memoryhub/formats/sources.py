@@ -30,6 +30,7 @@ class Source:
     name: str
     open_bytes: Callable[[], AbstractContextManager[IO[bytes]]]
     stated_encoding: str | None = None
+    title_lines: int = 0
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
@@ -38,6 +39,8 @@ class Source:
             with self.open_bytes() as raw:
                 stream = io.TextIOWrapper(raw, encoding=encoding)
                 try:
+                    for _ in range(self.title_lines):
+                        stream.readline()
                     yield stream
                 finally:
                     if not raw.closed:

@@ -181,7 +181,7 @@ def test_a_broken_line_is_skipped_and_the_others_are_read():
     }
     records = read(b'Chat log\n{"role": "us\n\n' + as_lines(conversation))
     assert [record.session_id for record in records if hasattr(record, "fields")] == ["s1"]
-    assert [place for place, _ in skips(records)] == ["line 1", "line 2", "line 4, message 2"]
+    assert [place for place, _ in skips(records)] == ["line 2", "line 4, message 2"]
 
 
 def test_every_conversations_file_in_a_zip_is_read_and_nothing_else():
@@ -265,3 +265,13 @@ def test_streamed_json_equals_parsed_json_wherever_the_blocks_end(values, block,
 )
 def test_a_record_of_any_shape_costs_the_file_nothing_else(good, noise):
     assert read(as_json([good, good | noise]))[0] == read(as_json([good]))[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [as_json([chatgpt_chat("c1", "I keep bees")]), as_lines({"role": "user", "content": "I keep bees"})],
+)
+def test_a_title_above_json_is_passed_over_with_a_remark(content):
+    remark, *records = read(b"Exported in March\n\n" + content)
+    assert remark == Remark("The text above line 3 was taken for a title.")
+    assert [record.fields for record in records] == [record.fields for record in read(content)]
