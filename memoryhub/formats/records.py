@@ -13,7 +13,7 @@ class UnreadableFile(Exception):
 class FileTooLarge(UnreadableFile):
     def __init__(self, size: int, limit: int, *, what: str = "The file") -> None:
         super().__init__(
-            f"{what} is {size / 2**20:,.1f} MB, and the limit for one import is {limit / 2**20:,.0f} MB."
+            f"{what} is {size / 2**20:,.1f} MB, and the limit for one import is {round(limit / 2**20, 2):,g} MB."
         )
 
 

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from asgiref.sync import async_to_sync, sync_to_async
@@ -23,6 +22,7 @@ from django.utils.module_loading import import_string
 
 from memoryhub.serving.outages import guarded
 from memoryhub.serving.protocol import Message, Receive, Scope, Send
+from memoryhub.serving.uploads import body_buffer
 from memoryhub.telemetry import trace
 
 
@@ -57,7 +57,7 @@ class Bridge:
         self._respond_in_thread = sync_to_async(self._respond, thread_sensitive=False, executor=threads)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with SpooledTemporaryFile(max_size=settings.MAX_BODY_BYTES) as body:
+        with body_buffer(scope) as body:
             if await _read_body(receive, body):
                 for message in await self._respond_in_thread(scope, body, send):
                     await send(message)

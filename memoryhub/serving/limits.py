@@ -1,6 +1,5 @@
 """Refuse a body that is too large or too deeply nested while it arrives, before it is held or parsed."""
 
-import re
 from contextlib import suppress
 
 import ijson
@@ -9,6 +8,7 @@ from django.conf import settings
 from memoryhub.errors import HubError, Invalid, TooLarge
 from memoryhub.serving.nesting import Nesting
 from memoryhub.serving.protocol import Application, Message, Receive, Scope, Send, header, refuse
+from memoryhub.serving.uploads import is_upload
 
 MAX_JSON_DEPTH = 32
 # The doors hold callers to the exact limit. This one leaves room for a wrapper such as MCP's.
@@ -37,7 +37,7 @@ class _Body:
     """Passes a body on. Once it breaks a limit, the application is told that the client has left."""
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
-        upload = any(re.match(route, scope["path"]) for route in settings.UPLOAD_ROUTES)
+        upload = is_upload(scope)
         self._limit = settings.MAX_UPLOAD_BYTES if upload else settings.MAX_BODY_BYTES
         is_json = b"json" in (header(scope, b"content-type").lower().partition(b";")[0] or b"json")
         self._nesting = Nesting() if is_json and not upload else None

@@ -69,8 +69,10 @@ ASGI_APPLICATION = "memoryhub.asgi.application"
 
 MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 2**20
 # Paths that take a file instead. Their bodies are spooled, and may be this large.
-UPLOAD_ROUTES: list[str] = []
-MAX_UPLOAD_BYTES = env.number("MEMORYHUB_MAX_UPLOAD_MB", 200) * 2**20
+UPLOAD_ROUTES = [r"/api/v1/imports/?$", r"/me/import/?$"]
+MAX_UPLOAD_BYTES = env.number("MEMORYHUB_MAX_UPLOAD_MB", 1024) * 2**20
+FILE_UPLOAD_HANDLERS = ["memoryhub.serving.uploads.SealedUploadHandler"]
+DATA_UPLOAD_MAX_NUMBER_FILES = 1
 
 RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 30_000, minimum=0)
 METRICS_TOKEN = env.secret("MEMORYHUB_METRICS_TOKEN") or env.home.secret("metrics")
