@@ -1,0 +1,9 @@
+from django.urls import path
+from django.views.generic import TemplateView
+
+from memoryhub.web import preferences
+
+urlpatterns = [
+    path("", TemplateView.as_view(template_name="home.html")),
+    path("preferences", preferences.choose, name="preferences"),
+]

@@ -1,0 +1,57 @@
+"""Times, numbers and levels as the reader writes them."""
+
+from datetime import datetime, timedelta
+
+from babel import dates, numbers
+from django.utils import timezone
+from django.utils.translation import get_language, gettext, pgettext_lazy, to_locale
+
+LEVELS = (
+    pgettext_lazy("level", "Public"),
+    pgettext_lazy("level", "Personal"),
+    pgettext_lazy("level", "Sensitive"),
+    pgettext_lazy("level", "Restricted"),
+)
+
+
+def language() -> str:
+    """`en` or `zh`, as the rules name them."""
+    return get_language()[:2]
+
+
+def _locale() -> str:
+    return to_locale(get_language())
+
+
+def day(moment: datetime) -> str:
+    return dates.format_date(timezone.localtime(moment), "medium", _locale())
+
+
+def clock(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%H:%M}"
+
+
+def day_and_clock(moment: datetime) -> str:
+    return f"{day(moment)} {clock(moment)}"
+
+
+def ago(moment: datetime) -> str:
+    """ "3 hours ago" within a week of now, and the date beyond that."""
+    gap = moment - timezone.now()
+    if abs(gap) < timedelta(minutes=1):
+        return gettext("just now")
+    if abs(gap) >= timedelta(days=7):
+        return day(moment)
+    return dates.format_timedelta(gap, add_direction=True, threshold=1, locale=_locale())
+
+
+def span(length: timedelta) -> str:
+    return dates.format_timedelta(length, threshold=1, locale=_locale())
+
+
+def number(value: float) -> str:
+    return numbers.format_decimal(value, locale=_locale())
+
+
+def compact(value: float) -> str:
+    return numbers.format_compact_decimal(value, locale=_locale(), fraction_digits=2)

@@ -1,0 +1,139 @@
+// Behaviour shared by every page. Pages opt in with the attributes that docs/pages.md lists.
+(() => {
+  const SIGNED_OUT = 4401;
+  const REFRESH_GAP_MS = 400;
+  const TOAST_MS = 8000;
+  const one = (selector) => document.querySelector(selector);
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const on = (name, handler) => document.addEventListener(name, handler);
+  const dialog = one("#dialog");
+  const toasts = one("#toasts");
+
+  // ----- Fetching the page again -----
+
+  let cooling = false;
+  let wanted = false;
+
+  function refresh() {
+    wanted = cooling;
+    if (cooling) return;
+    cooling = true;
+    htmx.trigger(document.body, "refresh");
+    setTimeout(() => {
+      cooling = false;
+      if (wanted) refresh();
+    }, REFRESH_GAP_MS);
+  }
+
+  on("htmx:before:ws:message", refresh);
+  on("htmx:ws:close", ({ detail }) => detail.code === SIGNED_OUT && !leaving && location.reload());
+
+  // Signing out and erasing close the socket too, and a reload would cancel their own navigation.
+  let leaving = false;
+  on("submit", (event) => (leaving ||= !event.defaultPrevented));
+
+  // A refresh leaves alone whatever is marked data-dirty.
+  on("input", ({ target }) => {
+    if (!target.matches("[data-pick], [data-pick-all]")) target.closest("form")?.setAttribute("data-dirty", "");
+  });
+
+  on("done", ({ target }) => {
+    target.closest?.("form")?.removeAttribute("data-dirty");
+    if (dialog.contains(target)) dialog.close();
+    if (dialog.contains(target) || target.closest?.(".picked-bar")) pickAll(false);
+    refresh();
+  });
+
+  // ----- The reader's time zone -----
+
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (!document.cookie.split("; ").includes(`zone=${zone}`)) {
+    document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+    if (zone !== document.documentElement.dataset.zone) addEventListener("load", () => setTimeout(refresh));
+  }
+
+  // ----- Dialogs, toasts and menus -----
+
+  function expireToasts() {
+    for (const toast of all(".toast:not(.warn, [data-timed])")) {
+      toast.dataset.timed = "";
+      const timer = setInterval(() => {
+        if (toast.matches(":hover, :focus-within")) return;
+        toast.remove();
+        clearInterval(timer);
+      }, TOAST_MS);
+    }
+  }
+
+  // Everything outside a modal dialog is inert, so a message about the dialog has to be inside it.
+  const placeToasts = () => (dialog.open ? dialog : document.body).append(toasts);
+
+  on("htmx:before:swap", ({ detail }) => {
+    if (detail.tasks.some((task) => task.target === dialog)) {
+      toasts.replaceChildren();
+      document.body.append(toasts);
+    }
+  });
+
+  on("htmx:after:settle", ({ target }) => {
+    if (target === dialog) {
+      if (!dialog.open) dialog.showModal();
+      placeToasts();
+    }
+    expireToasts();
+    countPicked();
+  });
+
+  dialog.addEventListener("close", () => {
+    placeToasts();
+    if (!dialog.open) dialog.replaceChildren();
+  });
+
+  on("htmx:error", ({ detail }) => {
+    if (detail.error?.name === "AbortError" || detail.ctx?.sourceEvent?.type === "refresh") return;
+    toasts.replaceChildren(one("#unreachable").content.cloneNode(true));
+  });
+
+  function closeMenus(except) {
+    for (const menu of all(".menu[open]")) {
+      if (menu === except) continue;
+      menu.open = false;
+      if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    }
+  }
+
+  on("keydown", ({ key }) => key === "Escape" && closeMenus());
+
+  on("click", async ({ target }) => {
+    closeMenus(target.closest(".menu-items .menu-item") ? null : target.closest(".menu"));
+    if (target.closest("[data-close]")) dialog.open ? dialog.close() : history.back();
+    if (target.closest("[data-dismiss]")) target.closest(".toast").remove();
+    if (target.closest("[data-print]")) print();
+    if (target.closest("[data-pick-none]")) pickAll(false);
+    const copier = target.closest("[data-copy]");
+    if (copier) {
+      const source = one(copier.dataset.copy);
+      getSelection().selectAllChildren(source);
+      if (!navigator.clipboard) return;
+      await navigator.clipboard.writeText(source.textContent.trim());
+      toasts.replaceChildren(one("#copied").content.cloneNode(true));
+      expireToasts();
+    }
+  });
+
+  // ----- Selecting several -----
+
+  function countPicked() {
+    const count = all("[data-pick]:checked").length;
+    for (const counter of all("[data-picked]")) counter.textContent = count;
+  }
+
+  function pickAll(checked) {
+    for (const box of all("[data-pick], [data-pick-all]")) box.checked = checked;
+    countPicked();
+  }
+
+  on("change", ({ target }) => (target.matches("[data-pick-all]") ? pickAll(target.checked) : countPicked()));
+
+  expireToasts();
+})();
