@@ -1,3 +1,10 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("", include("memoryhub.web.urls")),
+]
+
+handler400 = "memoryhub.web.failures.bad_request"
+handler403 = "memoryhub.web.failures.forbidden"
+handler404 = "memoryhub.web.failures.not_found"
+handler500 = "memoryhub.web.failures.server_error"

@@ -91,7 +91,8 @@ def round_up(value: float) -> float:
     if value <= 0:
         return 2
     unit = 10 ** math.floor(math.log10(value))
-    return next(unit * factor for factor in (1, 2, 4, 6, 8, 10) if unit * factor >= value and unit * factor != 1)
+    top = next(unit * factor for factor in (1, 2, 4, 6, 8, 10, 20) if unit * factor >= value)
+    return 2 if top == 1 else top  # half a write would be an odd label
 
 
 def _toned(series: Sequence[Series]) -> list[Series]:

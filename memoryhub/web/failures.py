@@ -60,6 +60,5 @@ def _failure(request: HttpRequest, status: int, text: str = "") -> HttpResponse:
     if "HX-Request" in request.headers:
         return replies.toast(request, text or general, failed=True, status=status)
     home = next((door for door in ("/me/", "/console/") if request.path.startswith(door)), "/")
-    # Messages are left out: they live in the session, and the database may be what failed.
-    context = {"title": title, "text": text or general, "home": home, "messages": ()}
+    context = {"title": title, "text": text or general, "home": home}
     return render(request, "error.html", context, status=status)

@@ -36,7 +36,7 @@ def day_and_clock(moment: datetime) -> str:
 
 
 def ago(moment: datetime) -> str:
-    """ "3 hours ago" within a week of now, and the date beyond that."""
+    """Relative within a week of now, and the date beyond that."""
     gap = moment - timezone.now()
     if abs(gap) < timedelta(minutes=1):
         return gettext("just now")

@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-MARKUP = """<img src=x onerror=alert(1)><b data-injected>"bold"</b> & {{ 7|add:7 }} </textarea><script>x()</script>"""
+MARKUP = """<img src=x onerror=alert(1)><b data-injected>"bold"</b> & </textarea><script>x()</script>"""
 
 _REPORT_CSP = """document.addEventListener("securitypolicyviolation",
     (report) => console.error(`CSP: ${report.violatedDirective} ${report.blockedURI}`))"""

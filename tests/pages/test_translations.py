@@ -49,7 +49,9 @@ def test_every_marked_string_has_a_chinese_translation():
 
 def test_no_catalogue_keeps_a_string_that_is_no_longer_used():
     used = marked()
-    unused = [f"{name}: {entry}" for name, entries in CATALOGUES.items() for entry in entries if entry not in used]
+    unused = [
+        f"{name}: {entry}" for name, entries in CATALOGUES.items() for entry in entries if entry not in used
+    ]
     assert not unused, "\n".join(unused)
 
 
