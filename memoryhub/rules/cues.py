@@ -15,7 +15,8 @@ from memoryhub.rules.language import Language
 Cues = dict[str, re.Pattern[str]]
 
 _PART = re.compile(r"(?<!\?P)<([a-z_]+)>")
-_WORD_EDGES = {"en": r"(?<![a-z])(?:{})(?![a-z])", "zh": "{}"}
+_NOT_INSIDE_A_WORD = r"(?!(?<=[a-z])[a-z])"
+_WORD_EDGES = {"en": f"{_NOT_INSIDE_A_WORD}(?:{{}}){_NOT_INSIDE_A_WORD}", "zh": "{}"}
 
 
 @cache

@@ -127,7 +127,8 @@ _FRAGMENT = re.compile(
 
 def strip_recalled(text: str) -> str:
     """Blanks every copy of our prompt in the text, whole or in part. Offsets are kept."""
-    return _FRAGMENT.sub(lambda found: _blank(found[0]), _without_closed_blocks(text))
+    rest = _FRAGMENT.sub(lambda found: _blank(found[0]), _without_closed_blocks(text))
+    return _TAG.sub(lambda found: _blank(found[0]), rest)
 
 
 def _without_closed_blocks(text: str) -> str:

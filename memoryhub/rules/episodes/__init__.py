@@ -1,0 +1,1 @@
+"""Episodes: the goal, decisions, open questions and to-dos of a finished task."""
