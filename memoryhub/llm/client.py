@@ -3,8 +3,6 @@
 import json
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
@@ -12,8 +10,7 @@ from django.conf import settings
 
 from memoryhub.llm.errors import LLMError, Usage
 from memoryhub.llm.replies import Schema, UnusableReply, read_json
-
-MAX_RETRY_AFTER = 3600.0
+from memoryhub.rules import retry_after
 
 _RETRYABLE_STATUS = (408, 409, 425, 429)
 # What a server's complaint must name for the request to be made plainer, in the order tried.
@@ -118,19 +115,8 @@ def _refusal(response: httpx.Response) -> LLMError:
     return LLMError(
         f"The LLM answered HTTP {status}.{_ADVICE.get(status, '')}",
         retryable=status in _RETRYABLE_STATUS or status >= 500,
-        retry_after=_retry_after(response.headers.get("Retry-After", "").strip()),
+        retry_after=retry_after.seconds(response.headers.get("Retry-After", "")),
     )
-
-
-def _retry_after(header: str) -> float | None:
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
-        return min(float(header), MAX_RETRY_AFTER)
-    try:
-        when = parsedate_to_datetime(header)
-    except ValueError:
-        return None
-    wait = when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)
-    return min(max(0.0, wait.total_seconds()), MAX_RETRY_AFTER)
 
 
 def _reply(response: httpx.Response, schema: Schema) -> Reply:

@@ -2,11 +2,12 @@
 
 import asyncio
 import base64
-import secrets
+import os
 import socket
 import ssl
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
@@ -14,6 +15,7 @@ import httpx
 from standardwebhooks import Webhook
 
 from memoryhub.notify.webhook_address import Network, RefusedAddress, check_addresses, parse_url
+from memoryhub.rules import retry_after
 
 TIMEOUT_SECONDS = 15.0
 _CONNECT_SECONDS = 5.0
@@ -25,11 +27,12 @@ class Attempt:
 
     status: int | None = None
     error: str = ""
-    retry_after: str | None = None
+    retry_after: float | None = None
+    seconds: float = 0
 
 
 def new_secret() -> str:
-    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    return "whsec_" + base64.b64encode(os.urandom(32)).decode()
 
 
 def checked_addresses(url: httpx.URL, *, allowed: Sequence[Network]) -> list[str]:
@@ -46,16 +49,21 @@ def checked_addresses(url: httpx.URL, *, allowed: Sequence[Network]) -> list[str
 def send(
     *,
     url: str,
-    secret: str,
+    secrets: Sequence[str],
     event_id: str,
     body: str,
     allowed: Sequence[Network],
     timeout: float = TIMEOUT_SECONDS,
 ) -> Attempt:
+    started = time.monotonic()
+    attempt = _try(url, _signed_headers(secrets, event_id, body), body, allowed, timeout)
+    return replace(attempt, seconds=time.monotonic() - started)
+
+
+def _try(url: str, headers: dict[str, str], body: str, allowed: Sequence[Network], timeout: float) -> Attempt:
     try:
         target = parse_url(url)
         addresses = checked_addresses(target, allowed=allowed)
-        headers = _signed_headers(secret, event_id, body)
         # One deadline for the whole exchange: httpx's own timeouts restart with every byte received.
         return asyncio.run(asyncio.wait_for(_post(target, addresses, headers, body), timeout))
     except RefusedAddress as refusal:
@@ -68,14 +76,14 @@ def send(
         return Attempt(error=f"The exchange with the receiver broke off ({type(error).__name__}).")
 
 
-def _signed_headers(secret: str, event_id: str, body: str) -> dict[str, str]:
+def _signed_headers(secrets: Sequence[str], event_id: str, body: str) -> dict[str, str]:
     now = datetime.now(UTC)
     return {
         "content-type": "application/json",
         "user-agent": "MemoryHub-Webhooks",
         "webhook-id": event_id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(secret).sign(event_id, now, body),
+        "webhook-signature": " ".join(Webhook(secret).sign(event_id, now, body) for secret in secrets),
     }
 
 
@@ -106,7 +114,7 @@ def _attempt(response: httpx.Response) -> Attempt:
         return Attempt(response.status_code)
     advice = " Redirects are not followed: give the final URL." if response.is_redirect else ""
     error = f"The receiver answered {response.status_code}.{advice}"
-    return Attempt(response.status_code, error, response.headers.get("retry-after"))
+    return Attempt(response.status_code, error, retry_after.seconds(response.headers.get("retry-after", "")))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Typed reading of environment variables. An empty variable counts as unset."""
 
 import os
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +18,13 @@ def text(name: str) -> str | None:
 
 def words(name: str) -> list[str]:
     return (text(name) or "").replace(",", " ").split()
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(word) for word in words(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} must list networks such as 10.1.0.0/16: {error}.") from None
 
 
 def secret(name: str) -> str | None:
