@@ -27,6 +27,11 @@ def chunks(text: str, count_tokens: Counter, window: int = WINDOW) -> list[str]:
     return list(dict.fromkeys(" ".join(part for part, _ in piece) for piece in pieces))
 
 
+def spoken_by(speaker: str | None, chunk: str) -> str:
+    """The text that is embedded."""
+    return f"{speaker}: {chunk}" if speaker else chunk
+
+
 def _parts(text: str, count_tokens: Counter, window: int) -> Iterator[tuple[str, int]]:
     for start, end in sentences(text):
         sentence = text[start:end]

@@ -21,3 +21,7 @@ def base_forms() -> dict[str, str]:
 @cache
 def cue(name: str) -> re.Pattern[str]:
     return re.compile("|".join(load_cues(_PACKAGE, each)[name].pattern for each in LANGUAGES), re.IGNORECASE)
+
+
+def myself(language: Language, *, possessive: bool) -> str:
+    return language_file(_PACKAGE, language)["myself"][possessive]

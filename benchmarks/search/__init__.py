@@ -1,0 +1,1 @@
+"""Recall quality, speed and scale, and the scripts that fit the ranker."""

@@ -1,0 +1,46 @@
+"""The score in a reply, from evidence that means the same from one query to the next.
+
+It is the product of two chances: that the person's memories touch the subject at all, and that this
+one does. The first lets `min_score` drop everything without also cutting short a list that has answers.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from memoryhub.rules.search.matching import Matches
+
+DEFAULT_MIN_SCORE = 0.1
+_LEADERS = 5
+_MANY_ROWS = 1000
+_MANY_TERMS = 12
+
+
+def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) -> dict[str, float]:
+    """From the cosines and covers of the best rows, best first."""
+    corpus, query = matches.corpus, matches.query
+    cosines, covers = cosines[:_LEADERS], covers[:_LEADERS]
+    same_language = corpus.chinese_share if query.language == "zh" else 1 - corpus.chinese_share
+    foreign = float(same_language < 0.2)  # shared words cannot be expected
+    found = max(matches.found_mass / matches.whole_mass, covers.max())
+    return {
+        "bias": 1.0,
+        "best_cosine": cosines.max(),
+        "first_cosine": cosines[0],
+        "best_cover": covers.max(),
+        "every_term": covers.max() ** 4,
+        "terms_found": found,
+        "foreign": foreign,
+        "chinese": float(query.language == "zh") * (1 - foreign),
+        "rows": np.log(min(matches.population + 1, _MANY_ROWS)),
+        "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
+    }
+
+
+def row_evidence(gaps: np.ndarray, cosines: np.ndarray, covers: np.ndarray) -> dict[str, np.ndarray]:
+    """`gaps` is how far each row's rank score lies below the best."""
+    return {"bias": np.ones(len(gaps)), "gap": gaps, "cosine": cosines, "cover": covers}
+
+
+def chance(evidence: Mapping[str, np.ndarray] | Mapping[str, float], weights: Mapping[str, float]) -> np.ndarray:
+    return (1 + np.tanh(sum(weights[name] * value for name, value in evidence.items()) / 2)) / 2

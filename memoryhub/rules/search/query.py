@@ -1,0 +1,115 @@
+"""What a query asks for: its terms, whom and when it is about, and the text to embed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from memoryhub.rules.dates import DateMention, find_dates
+from memoryhub.rules.language import HAN, Language, language_of
+from memoryhub.rules.search import wording
+from memoryhub.rules.search.corpus import Corpus
+from memoryhub.rules.search.terms import WEAK, query_terms
+from memoryhub.rules.search.traits import DAY, LONGEST_HAN_NAME, Hasher, day_of, hashed, speaker_hash
+
+ASKS = ("when", "number", "name", "assistant", "past", "latest")
+BACKGROUND_WEIGHT = 0.7
+
+# Anything longer is a passage to find the like of; its "when" or "today" asks for nothing.
+_LONGEST_QUESTION = 300
+_WORD = re.compile(rf"({HAN.pattern}+)|(?:(?!{HAN.pattern})[^\W\d_])+")
+_POSSESSIVE = re.compile(r"['’]s\b|的")
+_LONG_NUMBER = re.compile(r"(?!(?:19|20)\d\d-\d\d-\d\d(?!\d))\d(?:[ ()-]{0,2}\d){6,}")
+_DIGIT = re.compile(r"\d")
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Query:
+    meaning: str  # the text to embed
+    language: Language
+    terms: np.ndarray
+    weights: np.ndarray
+    numeric: np.ndarray  # which terms hold a digit
+    speakers: tuple[int, ...]
+    periods: tuple[Span, ...]  # in days since 1970
+    past_periods: tuple[Span, ...]  # those that may be when something was said
+    asks: frozenset[str]
+
+
+def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, background: str = "") -> Query:
+    """`background` is what the text leans on, such as the thing that its "it" stands for."""
+    is_question = len(text) <= _LONGEST_QUESTION and text.strip().count("\n") < 2
+    asks = frozenset(name for name in ASKS if is_question and wording.cue(f"asks_{name}").search(text))
+    dates = _dates(text, corpus, now) if is_question else []
+    names = dict(_speakers_named(text, corpus, hasher)) if corpus.speakers else {}
+    selves = sorted([*names, *(found.span() for found in wording.cue("the_user").finditer(text))])
+    weights = _weighed_terms(text, selves, dates, background)
+    periods = {date: (day_of(date.first), day_of(date.last)) for date in dates}
+    return Query(
+        meaning=_without_long_numbers(f"{_in_first_person(text, selves)} {background}".strip()),
+        language=language_of(text),
+        terms=hashed(weights, hasher),
+        weights=np.array(list(weights.values()), np.float32),
+        numeric=np.array([bool(_DIGIT.search(term)) for term in weights], bool),
+        speakers=tuple(dict.fromkeys(names.values())),
+        periods=tuple(periods.values()),
+        past_periods=tuple(days for date, days in periods.items() if date.last <= now or "past" in asks),
+        asks=asks,
+    )
+
+
+def _dates(text: str, corpus: Corpus, now: datetime) -> list[DateMention]:
+    """If nothing has been said since the June before now, "in June" means the last one with memories."""
+    dates = find_dates(text, now)
+    if dates and corpus.size and dates[0].first.timestamp() > (newest := corpus.places["time"].max()) > DAY:
+        return find_dates(text, datetime.fromtimestamp(newest, UTC)) if dates[0].last <= now else dates
+    return dates
+
+
+def _speakers_named(text: str, corpus: Corpus, hasher: Hasher) -> Iterator[tuple[Span, int]]:
+    taken = 0
+    for start, end in _possible_names(text):
+        if start >= taken and (speaker := speaker_hash(text[start:end], hasher)) in corpus.speakers:
+            taken = end
+            yield (start, end), speaker
+
+
+def _possible_names(text: str) -> Iterator[Span]:
+    capitals = text[1:] != text[1:].lower()
+    for word in _WORD.finditer(text):
+        if word.group(1):
+            for start in range(word.start(), word.end() - 1):
+                longest = min(start + LONGEST_HAN_NAME, word.end())
+                yield from ((start, end) for end in range(longest, start + 1, -1))
+        elif not (capitals and word.group().islower()):
+            yield word.span()
+
+
+def _weighed_terms(text: str, selves: list[Span], dates: list[DateMention], background: str) -> dict[str, float]:
+    """Speakers and dates have features of their own, and as words would match the wrong turns."""
+    letters = list(text)
+    for start, end in [*selves, *((date.start, date.end) for date in dates)]:
+        letters[start:end] = " " * (end - start)
+    subject = query_terms("".join(letters))
+    if not any(weight > WEAK for weight in subject.values()):
+        subject = query_terms(text)
+    dated = {term: WEAK for date in dates for term in query_terms(text[date.start : date.end])}
+    behind = {term: weight * BACKGROUND_WEIGHT for term, weight in query_terms(background).items()}
+    return dated | behind | subject
+
+
+def _in_first_person(text: str, selves: list[Span]) -> str:
+    language = language_of(text)
+    for start, end in reversed(selves):
+        owns = _POSSESSIVE.match(text, end)
+        text = text[:start] + wording.myself(language, possessive=bool(owns)) + text[owns.end() if owns else end :]
+    return text
+
+
+def _without_long_numbers(text: str) -> str:
+    """Only the last four digits of a masked number are indexed, so only they should move the vector."""
+    return _LONG_NUMBER.sub(lambda number: "****" + "".join(_DIGIT.findall(number.group()))[-4:], text)

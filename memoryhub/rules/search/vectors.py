@@ -1,0 +1,51 @@
+"""Vectors held as one byte a dimension, and compared with a query exhaustively."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+# Widened a block at a time, so that the floats stay in the processor's cache.
+_BLOCK = 256
+NO_VECTOR = -2.0
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """A row may own several vectors, one for each chunk, or none."""
+
+    values: np.ndarray
+    scales: np.ndarray
+    owners: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, owners: np.ndarray) -> Self:
+        floats = vectors.astype(np.float32)
+        scales = np.abs(floats).max(axis=1, initial=1e-9) / 127
+        floats /= scales[:, None]
+        return cls(np.rint(floats, out=floats).astype(np.int8), scales, owners.astype(np.int32))
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.scales.nbytes + self.owners.nbytes
+
+    def cosines(self, query: np.ndarray | None, rows: int) -> np.ndarray:
+        """Each row's best cosine, or `NO_VECTOR`."""
+        best = np.full(rows, NO_VECTOR, np.float32)
+        if query is None:
+            return best
+        products = np.empty(len(self.values), np.float32)
+        for start in range(0, len(products), _BLOCK):
+            block = self.values[start : start + _BLOCK].astype(np.float32)
+            np.dot(block, query, out=products[start : start + _BLOCK])
+        np.maximum.at(best, self.owners, products * self.scales)
+        return best
+
+    def merged(self, kept: np.ndarray, added: "Vectors") -> "Vectors":
+        stays = slice(None) if kept.all() else kept[self.owners]
+        owners = (kept.cumsum() - 1)[self.owners[stays]]
+        return Vectors(
+            np.concatenate([self.values[stays], added.values]),
+            np.concatenate([self.scales[stays], added.scales]),
+            np.concatenate([owners, added.owners + kept.sum()]).astype(np.int32),
+        )
