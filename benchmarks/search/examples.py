@@ -46,7 +46,9 @@ def examples(
         yield _example("few unmentioned", question, indexed, _few(question, indexed, chance))
 
 
-def unmentioned(conversation: Conversation, others: Sequence[Conversation], count: int = 60) -> list[Question]:
+def unmentioned(
+    conversation: Conversation, others: Sequence[Conversation], count: int = 60
+) -> list[Question]:
     """The data's own questions without evidence. If it has none, other people's, put to these speakers.
 
     People share subjects, so a borrowed question is kept only if it has a word that these people never used.
@@ -68,7 +70,9 @@ def unmentioned(conversation: Conversation, others: Sequence[Conversation], coun
 def _names_its_subject(question: Question, source: Conversation, used: set[str]) -> bool:
     said = {term for turn in source.turns if turn.id in question.evidence for term in terms(turn.text)}
     names = set(terms(" ".join(source.speakers)))
-    return any(weight == 1 and term in said - used - names for term, weight in query_terms(question.query).items())
+    return any(
+        weight == 1 and term in said - used - names for term, weight in query_terms(question.query).items()
+    )
 
 
 def _renamed(query: str, old: list[str], new: list[str]) -> str:
@@ -82,7 +86,9 @@ def _keyword_questions(conversation: Conversation, chance: random.Random, count:
         words = [word for word in _WORDS.findall(turn.text) if len(terms(f"{word} x")) > 1]
         picked = chance.sample(words, min(len(words), chance.randint(1, 3)))
         wanted = set(terms(" ".join(picked)))
-        holders = frozenset(each.id for each in conversation.turns if all(word in each.text for word in picked))
+        holders = frozenset(
+            each.id for each in conversation.turns if all(word in each.text for word in picked)
+        )
         if wanted and len(holders) <= 2:
             yield Question(" ".join(picked), holders)
 

@@ -24,7 +24,13 @@ from memoryhub.rules.search.ranker import Ranking, Weights, rank
 
 FOLDS = 5
 # How much one query of a file counts. MADial's are whole dialogues, which few callers send.
-FILE_WEIGHTS = {"locomo-dev": 1.0, "zh-recall": 1.0, "zh-recall-madial": 0.5, "recall-chat": 1.5, "recall-cross": 1.5}
+FILE_WEIGHTS = {
+    "locomo-dev": 1.0,
+    "zh-recall": 1.0,
+    "zh-recall-madial": 0.5,
+    "recall-chat": 1.5,
+    "recall-cross": 1.5,
+}
 KIND_WEIGHTS = {"asked": 1.0, "keywords": 0.5}
 # The share of answerable queries that may fall under the default `min_score`.
 LOST_AT_DEFAULT = 0.03
@@ -81,7 +87,9 @@ def _fit_calibration(cases: Sequence[Case], ranking: np.ndarray) -> Weights:
     for case in cases:
         example, totals = case.example, case.features @ ranking
         order = np.argsort(-totals)
-        cosines, covers = (each[example.rows[order]] for each in (example.matches.cosine, example.matches.cover))
+        cosines, covers = (
+            each[example.rows[order]] for each in (example.matches.cosine, example.matches.cover)
+        )
         subjects.append(subject_evidence(example.matches, cosines, covers))
         if example.question.evidence:
             evidence = row_evidence(totals[order] - totals.max(), cosines, covers)
@@ -124,7 +132,9 @@ def _figures(case: Case, weights: Weights) -> dict[str, float]:
     lost = (relevant & ~kept)[:10].sum() / len(question.evidence)
     if kind != "asked":
         return {f"{kind}: first is right": relevant[0], f"{kind}: lost to min_score": lost}
-    by_group = {f"recall@10, {group}": at[10] for group in (question.category, case.person) if question.category}
+    by_group = {
+        f"recall@10, {group}": at[10] for group in (question.category, case.person) if question.category
+    }
     return {"recall@5": at[5], "recall@10": at[10], "recall@10 lost to min_score": lost, **by_group}
 
 
@@ -134,7 +144,9 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="fit on everything and replace weights.json")
     options = parser.parse_args()
     embedder = CachedEmbedder(cache_dir() / "benchmarks")
-    paths = [(OWN_DATA if name.startswith("recall") else options.data) / f"{name}.json" for name in FILE_WEIGHTS]
+    paths = [
+        (OWN_DATA if name.startswith("recall") else options.data) / f"{name}.json" for name in FILE_WEIGHTS
+    ]
     cases = collect(paths, embedder)
     embedder.save()
     for (file, name), values in sorted(held_out(cases).items()):

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,6 @@ from memoryhub.rules.search.matching import Matches, Sight
 from memoryhub.rules.search.query import parse
 from memoryhub.rules.search.terms import terms
 from memoryhub.rules.search.traits import hashed, traits
-
-from datetime import UTC, datetime
 
 
 def _hash(term: str) -> int:

@@ -17,7 +17,7 @@ def build_graph(weights: Mapping[str, np.ndarray], config: Mapping[str, Any]) ->
     state = builder.add_and_normalise("words", "positions", "embeddings.LayerNorm")
     for layer in range(config["num_hidden_layers"]):
         state = builder.layer(state, f"encoder.layer.{layer}")
-    shape = [1, "tokens", config["hidden_size"]]
+    shape: list[int | str] = [1, "tokens", config["hidden_size"]]
     words, positions, output = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
         for name in ("words", "positions", state)

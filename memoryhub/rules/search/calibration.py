@@ -42,5 +42,7 @@ def row_evidence(gaps: np.ndarray, cosines: np.ndarray, covers: np.ndarray) -> d
     return {"bias": np.ones(len(gaps)), "gap": gaps, "cosine": cosines, "cover": covers}
 
 
-def chance(evidence: Mapping[str, np.ndarray] | Mapping[str, float], weights: Mapping[str, float]) -> np.ndarray:
+def chance(
+    evidence: Mapping[str, np.ndarray] | Mapping[str, float], weights: Mapping[str, float]
+) -> np.ndarray:
     return (1 + np.tanh(sum(weights[name] * value for name, value in evidence.items()) / 2)) / 2

@@ -90,7 +90,7 @@ class Candidates:
         cells, counts = np.unique(passages[hits.row] * np.int64(width) + hits.term, return_counts=True)
         passage, term = np.divmod(cells, max(width, 1))
         total = int(passages.max()) + 1
-        population = np.count_nonzero(np.bincount(passages[matches.visible]))
+        population = int(np.count_nonzero(np.bincount(passages[matches.visible])))
         importance = matches.query.weights * rarity(np.bincount(term, minlength=width), population)
         bm25 = np.bincount(passage, importance[term] * counts / (counts + 1.2), total)
         own, rough = passages[self.rows], matches.rough[self.rows]

@@ -31,7 +31,7 @@ class Sight:
 class Matches:
     def __init__(self, corpus: Corpus, query: Query, vector: np.ndarray | None, sight: Sight) -> None:
         self.corpus, self.query, self.visible = corpus, query, sight.visible
-        self.population = np.count_nonzero(sight.visible)
+        self.population = int(np.count_nonzero(sight.visible))
         self._all_hits = corpus.words.hits(query.terms)
         self.hits = self._all_hits.within(sight.visible)
         if len(corpus.spans.terms):
@@ -50,9 +50,11 @@ class Matches:
         self.rough = self._rough(self.meaning, self.bm25)
 
     def unseen(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rough score, cosine and cover of rows out of sight. Numbers are left out: a count confirms none."""
+        """Rough score, cosine and cover of rows out of sight. Without numbers, so a count confirms none."""
         hits = self._all_hits
-        bm25, cover = self._word_scores(Hits(hits.term, hits.row, hits.times * ~self.query.numeric[hits.term]))
+        bm25, cover = self._word_scores(
+            Hits(hits.term, hits.row, hits.times * ~self.query.numeric[hits.term])
+        )
         cosine = self._filled(cover)
         return self._rough((cosine - self._mean) / self._spread, bm25)[rows], cosine[rows], cover[rows]
 
@@ -97,5 +99,7 @@ def _dated(corpus: Corpus, query: Query) -> np.ndarray:
         within[(corpus.days >= first) & (corpus.days < last)] = 1
     for first, last in query.periods:
         for starts, ends in corpus.traits["dates"].transpose(1, 2, 0):
-            names[(starts < last) & (ends > first) & (ends - starts < _LOOSEST_MENTION_DAYS + last - first)] = 1
+            names[
+                (starts < last) & (ends > first) & (ends - starts < _LOOSEST_MENTION_DAYS + last - first)
+            ] = 1
     return found

@@ -89,7 +89,9 @@ def _possible_names(text: str) -> Iterator[Span]:
             yield word.span()
 
 
-def _weighed_terms(text: str, selves: list[Span], dates: list[DateMention], background: str) -> dict[str, float]:
+def _weighed_terms(
+    text: str, selves: list[Span], dates: list[DateMention], background: str
+) -> dict[str, float]:
     """Speakers and dates have features of their own, and as words would match the wrong turns."""
     letters = list(text)
     for start, end in [*selves, *((date.start, date.end) for date in dates)]:
@@ -106,7 +108,11 @@ def _in_first_person(text: str, selves: list[Span]) -> str:
     language = language_of(text)
     for start, end in reversed(selves):
         owns = _POSSESSIVE.match(text, end)
-        text = text[:start] + wording.myself(language, possessive=bool(owns)) + text[owns.end() if owns else end :]
+        text = (
+            text[:start]
+            + wording.myself(language, possessive=bool(owns))
+            + text[owns.end() if owns else end :]
+        )
     return text
 
 

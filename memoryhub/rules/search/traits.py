@@ -24,7 +24,10 @@ TRAITS = np.dtype(
     [
         ("flags", "<u2"),
         ("letters", "<u2"),
-        ("asking", "u1"),  # the percentage of the text that is questions about something other than the speaker
+        (
+            "asking",
+            "u1",
+        ),  # the percentage of the text that asks about someone or something else
         ("speaker", "<u4"),
         ("dates", "<i4", (2, 2)),  # the first two periods named, in days since 1970
     ]
