@@ -106,17 +106,23 @@ class Resident:
     protected: bool = False
 
 
-def evictions(residents: Sequence[Resident], excess: int) -> list[Resident]:
-    """The turns that free `excess` bytes: expired ones, then by rising level, least recently used first."""
+def evictions(residents: Sequence[Resident], excess: int, *, slack: int = 0) -> list[Resident]:
+    """The turns that free `excess` bytes: expired ones, then by rising level, least recently used first.
+
+    Up to `slack` more bytes go, so that the next write need not evict again, but never from a higher level.
+    """
     groups: dict[int, list[Resident]] = {}
     for resident in residents:
         groups.setdefault(resident.group, []).append(resident)
     chosen: list[Resident] = []
+    reached = None
     for group in sorted(filter(_evictable, groups.values()), key=_eviction_order):
-        if excess <= 0:
+        rank, size = _eviction_order(group)[:2], sum(resident.size for resident in group)
+        if excess <= 0 and (rank != reached or size > slack + excess):
             break
+        reached = rank
         chosen += group
-        excess -= sum(resident.size for resident in group)
+        excess -= size
     return chosen
 
 

@@ -109,4 +109,4 @@ WORDS += "或者|那就|还没想好|明天|，|。|?|, and |\n|1. |```|ok"
 def test_any_conversation_gives_an_outline_that_cites_it_and_survives_storage(texts):
     if written := outline(*texts):
         assert set(written.sources) <= set(map(str, range(len(texts))))
-        assert Outline.load(written.dump()) == written
+        assert Outline.from_fields(written.to_fields()) == written

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from memoryhub.rules.episodes.dialogue import Phrase, Turn, form, joined, read, tidy
 from memoryhub.rules.episodes.moves import DECISION, OPEN, TODO, Move, moves
-from memoryhub.rules.episodes.outline import Item, Outline, Said
+from memoryhub.rules.episodes.outline import MAX_ITEMS, Item, Outline, Said, distinct
 from memoryhub.rules.episodes.reasons import pointed_at, reason_nearby, split_reason
 from memoryhub.rules.language import Language, language_of
 from memoryhub.rules.topics import keywords
 
-MAX_ITEMS = 12
 _TITLE = {"en": 70, "zh": 28}
 _GOAL_TURNS = 3
 
@@ -39,11 +38,6 @@ def summarise(said: Sequence[Said]) -> Outline | None:
         goal=Item(joined(goal), source),
         parts={part: distinct(items) for part, items in parts.items()},
     )
-
-
-def distinct(items: Sequence[Item]) -> tuple[Item, ...]:
-    """No line twice; of too many, the latest."""
-    return tuple({item.text.lower(): item for item in items}.values())[-MAX_ITEMS:]
 
 
 def _language(turns: Sequence[Turn]) -> Language:
@@ -90,8 +84,9 @@ def _decisions(made: Sequence[Move]) -> tuple[list[Item], list[Item]]:
     """The decisions that stand, and those that a later one took back."""
     standing: list[tuple[Turn, Item]] = []
     taken_back: list[Item] = []
-    for turn in dict.fromkeys(move.turn for move in made if move.kind == DECISION):
-        own = [move for move in made if move.turn is turn]
+    by_turn = [(turn, list(own)) for turn, own in groupby(made, key=lambda move: move.turn)]
+    deciding = [(turn, own) for turn, own in by_turn if any(move.kind == DECISION for move in own)]
+    for turn, own in deciding[-2 * MAX_ITEMS :]:
         item = _decision([move.phrase for move in own if move.kind == DECISION], [m.sentence for m in own])
         if standing and turn.says("reversal") and _takes_back(turn, *standing[-1]):
             taken_back.append(replace(standing.pop()[1], reason="", reason_sources=()))
@@ -127,7 +122,7 @@ def _aside(text: str, detail: Phrase) -> str:
 
 def _open_questions(made: Sequence[Move]) -> list[Item]:
     """ "Leave it for now" only says again that the question before it is open."""
-    doubts = [move for move in made if move.kind == OPEN]
+    doubts = [move for move in made if move.kind == OPEN][-4 * MAX_ITEMS :]
     again = {
         id(b)
         for a, b in pairwise(doubts)
@@ -174,7 +169,8 @@ def _todos(made: Sequence[Move], turns: Sequence[Turn]) -> list[Item]:
             todos[-1] = (todos[-1][0], Item(text, (*first.sources, *item.sources)))
         else:
             todos.append((move, _spelt_out(move, item)))
-    return [replace(item, done=reported_done(item, turns[move.turn.index + 1 :])) for move, item in todos]
+    latest = todos[-MAX_ITEMS:]
+    return [replace(item, done=reported_done(item, turns[move.turn.index + 1 :])) for move, item in latest]
 
 
 def _repeats(move: Move, earlier: Move) -> bool:
@@ -192,8 +188,8 @@ def _spelt_out(move: Move, item: Item) -> Item:
     return item
 
 
-def reported_done(todo: Item, later: Sequence[Turn]) -> bool:
-    """Whether the person says, in those turns, that the to-do has been done."""
+def reported_done(todo: Item, later: Sequence[Turn], *, in_context: bool = True) -> bool:
+    """Whether the person says that the to-do has been done. Out of its context, one word is no proof."""
     if not later:
         return False
     wanted = Phrase(todo.text, language_of(todo.text), later[0]).words_besides("when", "asks_reminder")
@@ -205,12 +201,13 @@ def reported_done(todo: Item, later: Sequence[Turn]) -> bool:
         if not sentence.says("question")
         for clause in sentence.clauses()
     )
-    return any(_reports(clause, wanted) for clause in clauses)
+    return any(_reports(clause, wanted, in_context) for clause in clauses)
 
 
-def _reports(clause: Phrase, wanted: frozenset[str]) -> bool:
+def _reports(clause: Phrase, wanted: frozenset[str], in_context: bool) -> bool:
     shared = len(clause.words & wanted)
-    enough = shared >= 2 or (shared == 1 and min(len(wanted), len(clause.words_besides("finished"))) <= 1)
+    names_little = min(len(wanted), len(clause.words_besides("finished"))) <= 1
+    enough = shared >= 2 or (shared == 1 and names_little and in_context)
     return enough and bool(clause.says("finished")) and not clause.says("unfinished")
 
 

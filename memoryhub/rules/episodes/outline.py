@@ -1,11 +1,12 @@
 """The record of one task. Every line knows the turns that it came from, so that it can be taken back."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-FORMAT = 1
 PARTS = ("decisions", "open_questions", "todos", "rejected", "pitfalls")
+CLOSABLE = ("open_questions", "todos")
+MAX_ITEMS = 12  # lines that a summariser may give one part
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,16 +21,29 @@ class Said:
 @dataclass(frozen=True, slots=True)
 class Item:
     text: str
-    sources: tuple[str, ...] = ()  # Empty when someone wrote the line themselves.
+    sources: tuple[str, ...] = ()
     reason: str = ""
     reason_sources: tuple[str, ...] = ()
     done: bool = False
-    closed_by: str = ""  # The later episode that closed it, if one did.
+    closed_by: str = ""  # the later episode that closed it, if one did
+    edited: bool = False  # someone wrote it themselves, so no summariser replaces it
 
     @classmethod
-    def load(cls, stored: Mapping[str, Any]) -> Self:
-        lists = {name: tuple(stored[name]) for name in ("sources", "reason_sources")}
-        return cls(**{**stored, **lists})
+    def from_field(cls, stored: Mapping[str, Any] | str) -> Self:
+        if isinstance(stored, str):
+            return cls(stored)
+        known = {name: stored[name] for name in cls.__slots__ if stored.get(name)}
+        return cls(
+            **{"text": "", **{name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}}
+        )
+
+    def to_field(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in self.__slots__}
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in values.items()
+            if value
+        }
 
     def without(self, gone: Collection[str]) -> Self | None:
         if any(source in gone for source in self.sources):
@@ -52,8 +66,7 @@ class Outline:
 
     @property
     def status(self) -> str:
-        waiting = (*self["open_questions"], *self["todos"])
-        return "open" if any(not item.done for item in waiting) else "done"
+        return "open" if any(not item.done for part in CLOSABLE for item in self[part]) else "done"
 
     def items(self) -> Iterator[Item]:
         yield from (self.title, self.goal)
@@ -66,26 +79,52 @@ class Outline:
         return list(dict.fromkeys(cited))
 
     @property
+    def repeats_title(self) -> bool:
+        return self.title.text.rstrip("…").lower() in self.goal.text.lower()
+
+    @property
     def text(self) -> str:
         """Every line once, for search and for reading."""
-        lines = [line for item in self.items() for line in (item.text, item.reason) if line]
-        if self.title.text.rstrip("…").lower() in self.goal.text.lower():
-            lines = [line for line in lines if line is not self.title.text] or lines
-        return "\n".join(dict.fromkeys(lines))
+        items = list(self.items())[self.repeats_title :]
+        return "\n".join(dict.fromkeys(line for item in items for line in (item.text, item.reason) if line))
+
+    def mapped(self, change: Callable[[Item], Item | None]) -> Self:
+        """Each line changed, or dropped where `change` gives None."""
+        parts = {part: tuple(filter(None, map(change, self[part]))) for part in PARTS}
+        return replace(
+            self, title=change(self.title) or Item(""), goal=change(self.goal) or Item(""), parts=parts
+        )
 
     def without(self, gone: Collection[str]) -> Self:
         """The outline less everything that drew on those turns."""
-        parts = {
-            part: tuple(kept for item in self[part] if (kept := item.without(gone))) for part in self.parts
-        }
-        title, goal = (item.without(gone) or Item("") for item in (self.title, self.goal))
-        return replace(self, title=title, goal=goal, parts=parts)
+        return self.mapped(lambda item: item.without(gone))
 
-    def dump(self) -> dict[str, Any]:
-        return {"format": FORMAT, **asdict(self)}
+    def with_part(self, part: str, items: Sequence[Item]) -> Self:
+        return replace(self, parts={**self.parts, part: tuple(items)})
+
+    def to_fields(self) -> dict[str, Any]:
+        """As an episode's envelope holds it."""
+        heads = {"title": self.title, "goal": self.goal}
+        return {
+            **{name: item.text for name, item in heads.items()},
+            **{part: [item.to_field() for item in self[part]] for part in PARTS},
+            "status": self.status,
+            "method": self.method,
+            "language": self.language,
+            "provenance": {name: replace(item, text="").to_field() for name, item in heads.items()},
+        }
 
     @classmethod
-    def load(cls, stored: Mapping[str, Any]) -> Self:
-        parts = {part: tuple(map(Item.load, items)) for part, items in stored["parts"].items()}
-        title, goal = Item.load(stored["title"]), Item.load(stored["goal"])
-        return cls(stored["language"], stored["method"], title, goal, parts)
+    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        provenance = fields.get("provenance") or {}
+        title, goal = (
+            Item.from_field({**provenance.get(name, {}), "text": fields.get(name)})
+            for name in ("title", "goal")
+        )
+        parts = {part: tuple(map(Item.from_field, fields.get(part) or ())) for part in PARTS}
+        return cls(fields.get("language", "en"), fields.get("method", "extractive"), title, goal, parts)
+
+
+def distinct(items: Sequence[Item]) -> tuple[Item, ...]:
+    """No line twice; of too many, the latest."""
+    return tuple({item.text.lower(): item for item in items}.values())[-MAX_ITEMS:]
