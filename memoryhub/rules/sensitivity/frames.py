@@ -1,4 +1,4 @@
-"""Tells a word said of a person ("my dad has diabetes") from one that merely occurs ("a book on diabetes")."""
+"""Tells a word said of a person ("Dad has diabetes") from one that merely occurs ("a book on diabetes")."""
 
 from typing import NamedTuple
 
@@ -46,6 +46,8 @@ class Grammar:
             return True
         if frame in ("is", "has"):
             alone = of_person and bare and self._finds("bare", mention.before)
+            if frame == "is" and self._follows("owned", mention) and self._finds("owner", mention.before):
+                return True
             closed = frame == "has" or self._follows("is_end", mention)
             return closed and (alone or self._is_tied(frame, mention))
         if self._is_tied("has", mention) or self._is_tied("is", mention):

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from memoryhub.rules.sensitivity.categories import CATEGORIES
 from memoryhub.rules.sensitivity.folding import Folded
 from memoryhub.rules.sensitivity.frames import Grammar, Mention
-from memoryhub.rules.sensitivity.lexicon import Lexicon, each_language, pattern, phrases
+from memoryhub.rules.sensitivity.lexicon import LANGUAGES, Hit, Lexicon, each_language, load, pattern, phrases
 
 HINT_REACH = 120
 
@@ -35,18 +36,27 @@ class Rule:
         )
 
 
-def _entries(data: dict[str, Any]) -> Iterator[tuple[str, Rule | None]]:
-    """An idiom has no rule: it is there to hide the words inside it."""
-    grammar = Grammar(data["grammar"], data["parts"])
-    yield from ((phrase, None) for phrase in phrases(data["idioms"]))
-    for topic, entries in data["topics"].items():
-        for entry in entries:
+def _rules(language: str) -> Iterator[tuple[Rule, dict[str, Any], dict[str, str]]]:
+    """Each rule of a language, with its entry in the data and the parts that its patterns may name."""
+    common = load(f"{language}/topics")
+    grammar = Grammar(common["grammar"], common["parts"])
+    for topic in (category.name for category in CATEGORIES.values() if category.topic):
+        data = load(f"{language}/topics/{topic}")
+        parts = common["parts"] | data.get("parts", {})
+        for entry in data["rules"]:
             before, after, near, unless = (
-                pattern(form.format(entry[key]), data["parts"]) if key in entry else None
+                pattern(form.format(entry[key]), parts) if key in entry else None
                 for key, form in (("before", "(?:{})$"), ("after", "{}"), ("near", "{}"), ("unless", "{}"))
             )
-            rule = Rule(topic, entry["frame"], grammar, before, after, near, unless, entry.get("bare", False))
-            yield from ((phrase, rule) for phrase in phrases(entry["words"]))
+            bare = entry.get("bare", False)
+            yield Rule(topic, entry["frame"], grammar, before, after, near, unless, bare), entry, parts
+
+
+def _words() -> Iterator[tuple[str, Rule | None]]:
+    """An idiom has no rule: it is there to hide the words inside it."""
+    for language, rules in _RULES.items():
+        yield from ((phrase, None) for phrase in phrases(load(f"{language}/topics")["idioms"]))
+        yield from ((phrase, rule) for rule, entry, _ in rules for phrase in phrases(entry.get("words", "")))
 
 
 def _labels(table: str) -> Lexicon[str]:
@@ -58,7 +68,15 @@ def _labels(table: str) -> Lexicon[str]:
     )
 
 
-_WORDS = Lexicon(entry for data in each_language("topics") for entry in _entries(data))
+_RULES = {language: list(_rules(language)) for language in LANGUAGES}
+_WORDS = Lexicon(_words())
+_SHAPES = [
+    (
+        pattern(load(f"{language}/topics")["script"]),
+        [(pattern(entry["shape"], parts), rule) for rule, entry, parts in rules if "shape" in entry],
+    )
+    for language, rules in _RULES.items()
+]
 _FIELDS = _labels("fields")
 _PERSONAL_FIELDS = _labels("personal_fields")
 _ORDINARY = "ordinary"
@@ -93,11 +111,19 @@ def _in_fields(text: str) -> set[str]:
     }
 
 
+def _hits(text: str) -> list[Hit[Rule | None]]:
+    hits = list(_WORDS.every(text))
+    for script, shapes in _SHAPES:
+        for shape, rule in shapes if script.search(text) else ():
+            hits += (Hit(*found.span(), (rule,)) for found in shape.finditer(text))
+    return sorted(hits, key=lambda hit: (hit.start, -hit.end))
+
+
 def _in_words(cased: str, text: str, of_person: bool) -> set[str]:
     topics: set[str] = set()
     hints: dict[str, tuple[str, int]] = defaultdict(lambda: ("", -HINT_REACH - 1))
     idiom_end = 0
-    for hit in sorted(_WORDS.every(text), key=lambda hit: (hit.start, -hit.end)):
+    for hit in _hits(text):
         if None in hit.meanings:
             idiom_end = max(idiom_end, hit.end)
         for rule in hit.meanings if hit.end > idiom_end else ():
