@@ -14,7 +14,7 @@ run: $(VENV)/installed
 	@exec $(BIN)/memoryhub up --demo --port $(PORT)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -16,9 +16,11 @@ from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
 
 from memoryhub.local.home import Home
-from memoryhub.local.processes import on_parent_death, recorded_process
+from memoryhub.local.lease import Lease
+from memoryhub.local.processes import on_parent_death, recorded_process, wait_until
 from memoryhub.local.servers import Postgres, Redis
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,12 +33,19 @@ _INHERITED = ("MEMORYHUB_CACHE", "MEMORYHUB_CONDA_CHANNEL", "MEMORYHUB_SERVICE_U
 
 def is_setting(name: str) -> bool:
     """Whether a variable could point a scratch hub at someone's real data."""
-    return name in ("DATABASE_URL", "REDIS_URL") or (name.startswith("MEMORYHUB_") and name not in _INHERITED)
+    return name.startswith(("DATABASE_URL", "REDIS_URL", "MEMORYHUB_")) and name not in _INHERITED
 
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Hub:
@@ -159,6 +168,38 @@ class Hub:
     def child(self, name: str) -> psutil.Process | None:
         """The running `web`, `worker`, `beat`, `postgres` or `redis` process."""
         return recorded_process(Home(self.home), name)
+
+    @contextmanager
+    def without(self, name: str) -> Iterator[None]:
+        """Kill one process, and keep whatever would restart it from doing so until the block ends."""
+        victim = self.child(name)
+        assert victim is not None
+        parent = victim.parent()
+        assert parent is not None
+        parent.suspend()
+        try:
+            family = [victim, *victim.children()]
+            victim.kill()
+            wait_until(lambda: not any(map(is_alive, family)), seconds=30)
+            yield
+        finally:
+            parent.resume()
+        if not wait_until(lambda: self.child(name) and self.is_ready(), seconds=120):
+            raise RuntimeError(f"{name} did not come back:\n{self.log(name).read_text()[-3000:]}")
+
+    def servers(self) -> Lease:
+        """Keeps PostgreSQL and Redis running between commands, which would each start and stop them."""
+        home = Home(self.home)
+        return Lease(home, [Postgres(home), Redis(home)])
+
+    def metrics(self) -> str:
+        token = self.env.get("MEMORYHUB_METRICS_TOKEN") or Home(self.home).secret("metrics")
+        return self.client(token).get("/metrics").raise_for_status().text
+
+    def count(self, rows: str) -> int:
+        """`hub.count("memoryhub_job WHERE status = 'done'")`."""
+        with psycopg.connect(self.database_url) as connection:
+            return connection.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
 
     def processes(self) -> list[psutil.Process]:
         """`up` and everything that it started."""

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 
 import django
+import pytest
 from hypothesis import settings as hypothesis_settings
 
 from benchmarks.hub import is_setting
@@ -28,3 +29,10 @@ pytest_plugins = [
     "tests.harness.llm",
     "tests.harness.embedder",
 ]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep an area's tests in one process, so that what they share is started once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))

@@ -185,7 +185,8 @@ SERVERS: dict[str, type[Server]] = {"postgres": Postgres, "redis": Redis}
 
 def local_servers(home: Home) -> list[Server]:
     """The servers that the environment does not point elsewhere."""
-    return [kind(home) for kind in SERVERS.values() if not os.environ.get(kind.variable)]
+    given = {name.removesuffix("_FILE") for name, value in os.environ.items() if value.strip()}
+    return [kind(home) for kind in SERVERS.values() if kind.variable not in given]
 
 
 def _unprivileged_user() -> pwd.struct_passwd | None:

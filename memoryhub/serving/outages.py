@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import time
 from collections.abc import Callable
 
 import psycopg
@@ -17,6 +18,14 @@ logger = logging.getLogger(__name__)
 Respond = Callable[[HttpRequest], HttpResponseBase]
 _FULL = Unavailable("The server's disk is full. Try again shortly.", code="disk_full")
 _DOWN = Unavailable("The database is not available. Try again shortly.", code="database_unavailable")
+_FULL_FOR_SECONDS = 5
+_found_full = {"at": float("-inf")}
+
+
+def require_room() -> None:
+    """A small probe would fit where real writes do not, so readiness goes by what those have met."""
+    if time.monotonic() - _found_full["at"] < _FULL_FOR_SECONDS:
+        raise Unavailable(_FULL.message, code=_FULL.code)
 
 
 def as_outage(error: BaseException) -> Unavailable | None:
@@ -40,6 +49,8 @@ def guarded(respond: Respond) -> Respond:
         except (db.Error, psycopg.Error, OSError, Unavailable) as error:
             if (outage := as_outage(error)) is None:
                 raise
+            if outage is _FULL:
+                _found_full["at"] = time.monotonic()
             logger.warning("Storage is not available: %s", error.__cause__ or error)
             content_type, body = error_body(request.path, outage)
             return HttpResponse(body, content_type, outage.status, headers={"Retry-After": "2"})

@@ -65,7 +65,7 @@ def flag(name: str, default: bool = False) -> bool:
 
 
 def url(name: str, *schemes: str) -> str | None:
-    value = text(name)
+    value = secret(name)
     if value is None:
         return None
     try:
