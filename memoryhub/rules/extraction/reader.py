@@ -1,0 +1,158 @@
+"""Walks through a message's clauses, carrying the subject from one to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from memoryhub.rules.catalogue import SELF
+from memoryhub.rules.extraction import words
+from memoryhub.rules.extraction.clauses import Clause, clauses
+from memoryhub.rules.extraction.grammar import Rule, Slot
+from memoryhub.rules.extraction.matching import (
+    Filled,
+    Match,
+    apply_rule,
+    match_clause,
+    match_tail,
+    next_in_list,
+)
+from memoryhub.rules.extraction.source import Sentence
+from memoryhub.rules.extraction.subjects import Opening, Subject, opening, relative_at
+from memoryhub.rules.extraction.values import Value
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A match with its place in the sentence. `start` is where the words that it rests on begin."""
+
+    match: Match
+    subject: Subject
+    clause: Clause
+    start: int
+
+
+@dataclass
+class Reader:
+    """Reads one message. `answers` are the rules for a short answer to the question before it."""
+
+    answers: Sequence[Rule] = ()
+    asked_about: Subject = field(default_factory=Subject)
+    other: Subject | None = None
+
+    def findings(self, sentence: Sentence) -> list[Finding]:
+        found: list[Finding] = []
+        carried: Subject | None = self.asked_about if self.answers else Subject()
+        every = clauses(sentence)
+        for index, clause in enumerate(every):
+            if not clause.asserted:
+                carried = None
+                continue
+            opened = opening(sentence, clause, carried, self.other)
+            before = found[-1] if found and found[-1].clause == every[index - 1] else None
+            finding = self._finding(sentence, every[index:], opened, before)
+            found += [*self._in_passing(sentence, clause), *filter(None, [finding])]
+            carried = opened.subject if finding or opened.said or not _is_foreign(sentence, clause) else None
+            if finding or opened.position < clause.end:
+                self.answers = ()
+        self.other = self.other and replace(self.other, start=0)
+        return _without_lone_guesses(found)
+
+    def _finding(
+        self, sentence: Sentence, rest: list[Clause], opened: Opening, before: Finding | None
+    ) -> Finding | None:
+        clause = rest[0]
+        if opened.subject is None:
+            return None
+        if before and not opened.said and (more := _continuation(sentence, before, rest, opened)):
+            return Finding(more, before.subject, clause, before.start)
+        commanding = not opened.said and _is_command(sentence, clause, opened, before)
+        match = (
+            None if commanding and not self.answers else match_clause(sentence, clause, opened, self.answers)
+        )
+        if match and before and not opened.said and before.match.tense.used_to:
+            match = _still_past(sentence, match, clause)
+        start = clause.start if opened.subject.about == SELF else min(opened.subject.start, clause.start)
+        return Finding(match, opened.subject, clause, start) if match else None
+
+    def _in_passing(self, sentence: Sentence, clause: Clause) -> list[Finding]:
+        """What a clause takes for granted wherever it stands: "my wife Anneke", "our beagle"."""
+        found = []
+        for mark in sentence.grammar.cues["mention"].finditer(sentence.text, clause.start, clause.end):
+            named = relative_at(sentence, mark.start(), clause)
+            self.other = named.subject if named else self.other
+            for rule in sentence.grammar.rules["anywhere"]:
+                if match := apply_rule(sentence, rule, mark.start(), clause.end):
+                    found.append(Finding(match, Subject(), clause, clause.start))
+                    break
+            else:
+                found += _introduction(sentence, named, clause) if named and named.introduced else []
+        return found
+
+
+def _introduction(sentence: Sentence, named: Opening, clause: Clause) -> list[Finding]:
+    assert named.subject and named.subject.name
+    end = len(sentence.text[: named.position].rstrip())
+    name = Filled(Slot("name"), Value(end - len(named.subject.name), end))
+    return [Finding(Match(sentence.grammar.rule(""), end, [name]), named.subject, clause, clause.start)]
+
+
+def _continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened: Opening) -> Match | None:
+    clause = rest[0]
+    own = match_clause(sentence, clause, opened, ())
+    if tail := match_tail(sentence, before.match, opened.position, clause.end):
+        return replace(tail, tense=before.match.tense) if not own or own.rule.weak else None
+    if (own and not own.rule.weak) or not _continues_list(sentence, before, rest):
+        return None
+    return next_in_list(sentence, before.match, clause)
+
+
+def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> bool:
+    """After a bare comma, only a later "and" shows that this is a list and not an aside."""
+    cues, text = sentence.grammar.cues, sentence.text
+    if not cues["list_gap"].fullmatch(text, before.match.end, before.clause.end):
+        return False
+    if _starts_with_verb(sentence, rest[0]):
+        return False
+    for clause in rest:
+        if cues["list_joiner"].fullmatch(clause.joiner):
+            return clause is rest[0] or not cues["speaker"].match(text, clause.start, clause.end)
+        if clause.joiner != "," or sentence.grammar.language == "zh":
+            return False
+    return False
+
+
+def _starts_with_verb(sentence: Sentence, clause: Clause) -> bool:
+    if sentence.grammar.language != "en":
+        return False
+    first, *others = sentence.text[clause.start : clause.end].split() or [""]
+    return bool(others) and first.islower() and words.english_tag(first) in ("VB", "VBD", "VBP", "VBZ", "MD")
+
+
+def _is_command(sentence: Sentence, clause: Clause, opened: Opening, before: Finding | None) -> bool:
+    """ "Use Python" asks for something, where "I write Go and use Vim" tells."""
+    continues = before is not None and bool(sentence.grammar.cues["list_joiner"].fullmatch(clause.joiner))
+    return not continues and bool(
+        sentence.grammar.cues["imperative"].match(sentence.text, opened.position, clause.end)
+    )
+
+
+def _is_foreign(sentence: Sentence, clause: Clause) -> bool:
+    """Whether a clause that no rule knows has a subject of its own, which the next clause would share."""
+    return bool(sentence.grammar.cues["foreign"].search(sentence.text[clause.start : clause.end]))
+
+
+def _still_past(sentence: Sentence, match: Match, clause: Clause) -> Match:
+    if clause.joiner not in (",", "and") or sentence.grammar.cues["present"].search(
+        sentence.text, clause.start, clause.end
+    ):
+        return match
+    return replace(match, tense=replace(match.tense, used_to=True))
+
+
+def _without_lone_guesses(found: list[Finding]) -> list[Finding]:
+    """A bare "29" or "welder" counts only in a sentence that is plainly an introduction."""
+    weak = {each.key for finding in found if finding.match.rule.weak for each in finding.match.filled}
+    introducing = {"name", "nickname", "age", "occupation", "gender"}
+    strong = {each.key for finding in found if not finding.match.rule.weak for each in finding.match.filled}
+    if strong & introducing or (len(weak) >= 2 and "age" in weak):
+        return [each for each in found if not (each.match.rule.weak and each.match.filled[0].key in strong)]
+    return [finding for finding in found if not finding.match.rule.weak]
