@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("api/", include("memoryhub.api.urls")),
     path("", include("memoryhub.web.urls")),
 ]
 

@@ -23,6 +23,7 @@ hypothesis_settings.load_profile("repeatable")
 
 pytest_plugins = [
     "tests.harness.servers",
+    "tests.harness.api",
     "tests.harness.browser",
     "tests.harness.pages",
     "tests.harness.examples",

@@ -411,7 +411,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("veil", models.BooleanField(default=False)),
+                ("sealed_quote", models.BinaryField(null=True)),
                 (
                     "derived",
                     models.ForeignKey(
@@ -435,9 +435,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("derived", "source", "veil"), name="one_link")
-                ],
+                "constraints": [models.UniqueConstraint(fields=("derived", "source"), name="one_link")],
             },
         ),
         migrations.CreateModel(
@@ -473,6 +471,30 @@ class Migration(migrations.Migration):
                 "indexes": [models.Index(fields=["embedder", "person"], name="entry_by_embedder")],
                 "constraints": [
                     models.UniqueConstraint(fields=("memory", "chunk"), name="one_entry_per_chunk")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Forgotten",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.BinaryField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("person", "digest"), name="one_forgetting_per_fact")
                 ],
             },
         ),

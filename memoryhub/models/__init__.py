@@ -1,7 +1,7 @@
 """Tables. Columns named `sealed…` hold envelopes and `…digest` keyed hashes; nothing decrypts on load."""
 
 from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
-from memoryhub.models.memories import IndexEntry, Link, Memory, Tombstone
+from memoryhub.models.memories import Forgotten, IndexEntry, Kind, Link, Memory, State, Tombstone
 from memoryhub.models.people import Person, Session, Task
 from memoryhub.models.projects import ApiKey, Project
 from memoryhub.models.work import Job, StoredReply, Sweep
@@ -9,8 +9,10 @@ from memoryhub.models.work import Job, StoredReply, Sweep
 __all__ = [
     "ApiKey",
     "AuditEvent",
+    "Forgotten",
     "IndexEntry",
     "Job",
+    "Kind",
     "LedgerDraft",
     "LedgerMark",
     "Link",
@@ -19,6 +21,7 @@ __all__ = [
     "Project",
     "Receipt",
     "Session",
+    "State",
     "StoredReply",
     "Sweep",
     "Task",

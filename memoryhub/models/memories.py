@@ -131,15 +131,15 @@ class Memory(models.Model):
 
 
 class Link(models.Model):
-    """`derived` (a fact or episode) draws on `source`; or, if `veil`, its mention rule covers `source`."""
+    """`derived`, a fact or an episode, draws on the message `source`."""
 
     person = models.ForeignKey(Person, models.CASCADE)
     derived = models.ForeignKey(Memory, models.CASCADE, related_name="source_links", db_index=False)
     source = models.ForeignKey(Memory, models.CASCADE, related_name="derived_links")
-    veil = models.BooleanField(default=False)
+    sealed_quote = models.BinaryField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["derived", "source", "veil"], name="one_link")]
+        constraints = [models.UniqueConstraint(fields=["derived", "source"], name="one_link")]
 
 
 class IndexEntry(models.Model):
@@ -172,3 +172,14 @@ class Tombstone(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["person", "revision"], name="tombstone_by_revision")]
+
+
+class Forgotten(models.Model):
+    """A keyed hash of a forgotten fact, so that it is not learnt again from what was said before."""
+
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    digest = models.BinaryField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "digest"], name="one_forgetting_per_fact")]

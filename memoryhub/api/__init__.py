@@ -1,0 +1,1 @@
+"""The HTTP API: each operation parses, calls one service, and renders."""

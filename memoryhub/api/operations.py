@@ -1,0 +1,56 @@
+"""An operation is a typed function with a route. `views` serves it, and MCP calls the same function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import BaseModel
+
+from memoryhub.services import work
+from memoryhub.services.actors import Actor
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str  # under /api/v1; "{id}" reaches the handler as the UUID `id`
+    handler: Callable[..., Any]
+    request: type[BaseModel] | None  # the query string of a GET or DELETE, and otherwise the body
+    reply: type[BaseModel] | None
+    status: int
+    writes: bool  # and so takes an Idempotency-Key
+    devices: bool  # open to device tokens as well as keys
+
+
+OPERATIONS: list[Operation] = []
+
+
+def operation(
+    route: str, *, status: int = 200, writes: bool | None = None, devices: bool = False
+) -> Callable[[Handler], Handler]:
+    """Offer `handler(actor, request, id)` at a route such as "GET /facts/{id}".
+
+    Its annotations give the shapes, its name the operation id, and its docstring the documentation.
+    """
+    method, path = route.split()
+
+    def register(handler: Handler) -> Handler:
+        hints = get_type_hints(handler)
+        reply = None if hints["return"] is type(None) else hints["return"]
+        changes = method != "GET" if writes is None else writes
+        code = status if reply else 204
+        OPERATIONS.append(
+            Operation(method, path, handler, hints.get("request"), reply, code, changes, devices)
+        )
+        return handler
+
+    return register
+
+
+def after_waiting(actor: Actor, request: BaseModel | None, reply: Any) -> Any:
+    """Honour `wait`. It comes after the write has committed, and after its reply has been stored."""
+    if getattr(request, "wait", False) and reply.get("job_id"):
+        return {**reply, "job_status": work.finish(actor, reply["job_id"]).status}
+    return reply

@@ -1,0 +1,87 @@
+"""Describes operations to drf-spectacular, which writes the OpenAPI document."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from pydantic import BaseModel
+
+from memoryhub.api.operations import Operation
+from memoryhub.api.shapes import Error
+
+RENDERERS = [OpenApiJsonRenderer2, OpenApiJsonRenderer, OpenApiYamlRenderer]
+_ERRORS = {
+    400: "The request is wrong. `field` says where.",
+    401: "The key is missing, unknown or revoked.",
+    403: "The key lacks the scope or the clearance.",
+    404: "There is no such thing, or it is another project's, expired or forgotten.",
+    409: "The version is stale, a legal hold applies, or the state does not allow it.",
+    413: "The body is too large.",
+    422: "The project's policy rejects the content.",
+    429: "Too many requests. See `Retry-After`.",
+    503: "A dependency is down. See `Retry-After`.",
+}
+_IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    {"type": "string", "minLength": 1, "maxLength": 255},
+    OpenApiParameter.HEADER,
+    description="Send the same key again within 24 hours to get the first reply, with nothing done twice.",
+)
+
+
+class KeyScheme(OpenApiAuthenticationExtension):
+    target_class = "memoryhub.api.views.KeyAuthentication"
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def described(operation: Operation) -> Callable[[Any], Any]:
+    summary, _, description = (inspect.getdoc(operation.handler) or "").partition("\n\n")
+    in_query = operation.method in ("GET", "DELETE")
+    parameters = _query_parameters(operation.request) if in_query and operation.request else []
+    parameters += [OpenApiParameter("id", OpenApiTypes.UUID, OpenApiParameter.PATH)] * (
+        "{id}" in operation.path
+    )
+    parameters += [_IDEMPOTENCY_KEY] * operation.writes
+    errors = {status: OpenApiResponse(Error, text) for status, text in _ERRORS.items()}
+    return extend_schema(
+        operation_id=operation.handler.__name__,
+        summary=summary.rstrip("."),
+        description=description,
+        tags=[operation.handler.__module__.rpartition(".")[2]],
+        parameters=parameters,
+        request=None if in_query else operation.request,
+        responses={operation.status: OpenApiResponse(operation.reply, "Done."), **errors},
+    )
+
+
+def only_documented(endpoints: list[Any], **options: Any) -> list[Any]:
+    """Every route also answers with a trailing slash, which the document need not repeat."""
+    return [each for each in endpoints if each[0].startswith("/api/v1/") and not each[0].endswith("/")]
+
+
+def require_bodies(result: dict[str, Any], **options: Any) -> dict[str, Any]:
+    for methods in result["paths"].values():
+        for method in methods.values():
+            if "requestBody" in method:
+                method["requestBody"]["required"] = True
+    return result
+
+
+def _query_parameters(shape: type[BaseModel]) -> list[OpenApiParameter]:
+    schema = shape.model_json_schema()
+    parameters = []
+    for name, member in schema["properties"].items():
+        kind = member["anyOf"][0] if "anyOf" in member else member  # a query string has no null
+        kind = {key: value for key, value in kind.items() if key not in ("title", "description")}
+        required = name in schema.get("required", ())
+        parameters.append(
+            OpenApiParameter(name, kind, required=required, description=member.get("description", ""))
+        )
+    return parameters

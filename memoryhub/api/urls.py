@@ -1,0 +1,33 @@
+"""Routes under /api: every operation, with and without a trailing slash, and the API reference."""
+
+from collections import defaultdict
+
+from django.urls import URLPattern, path, re_path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from memoryhub.api import routes, schema, views  # noqa: F401 (routes registers the operations)
+from memoryhub.api.operations import OPERATIONS, Operation
+
+
+def _patterns() -> list[URLPattern]:
+    by_path: dict[str, list[Operation]] = defaultdict(list)
+    for operation in sorted(OPERATIONS, key=lambda operation: "{" in operation.path):
+        by_path[operation.path].append(operation)
+    patterns = []
+    for route, operations in by_path.items():
+        methods = views.methods_for(operations)
+        described = {
+            each.method.lower(): schema.described(each)(methods[each.method.lower()]) for each in operations
+        }
+        view = type("OperationView", (views.HubView,), described).as_view()  # type: ignore[attr-defined]
+        pattern = "v1" + route.replace("{", "<str:").replace("}", ">")
+        patterns += [path(pattern, view), path(pattern + "/", view)]
+    return patterns
+
+
+urlpatterns = [
+    *_patterns(),
+    re_path(r"^schema/?$", SpectacularAPIView.as_view(renderer_classes=schema.RENDERERS), name="schema"),
+    re_path(r"^docs/?$", SpectacularSwaggerSplitView.as_view(url="/api/schema", url_self="/api/docs")),
+    re_path(r"", views.no_such_route),
+]

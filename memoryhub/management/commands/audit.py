@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from memoryhub.services import audit_proof
+
+
+class Command(BaseCommand):
+    help = "Check every project's audit chain against its signed checkpoints."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", choices=["verify"])
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        faults = []
+        for proof in audit_proof.verify_all():
+            if proof.fault:
+                faults.append(f"{proof.project}: {proof.fault}")
+                continue
+            self.stdout.write(f"{proof.project}: the chain of {proof.events:,} events holds.")
+            for gap in proof.gaps:
+                self.stdout.write(
+                    f"  Signed gap: the restore of a backup taken at {gap['backup_taken_at']} kept "
+                    f"{gap['kept']:,} events of a chain that had reached {gap['reached']:,}."
+                )
+        if faults:
+            raise CommandError("The audit chain is broken.\n" + "\n".join(faults))

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from memoryhub.services import sweeps
+
+
+class Command(BaseCommand):
+    help = "Run periodic sweeps now, and print their counts. With no name, run them all."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(sweeps.SWEEPS))
+
+    def handle(self, *args: Any, names: list[str], **options: Any) -> None:
+        if unknown := [name for name in names if name not in sweeps.SWEEPS]:
+            raise CommandError(
+                f"There is no sweep called '{unknown[0]}'. Choose from {', '.join(sweeps.SWEEPS)}."
+            )
+        runs = [sweeps.run(name) for name in names or sweeps.SWEEPS]
+        for run in runs:
+            counts = ", ".join(f"{count} {what}" for what, count in run.counts.items())
+            self.stdout.write(f"{run.name}: {run.error or counts}")
+        if any(run.error for run in runs):
+            raise CommandError("A sweep failed.")

@@ -1,0 +1,103 @@
+"""What is inside a memory's envelope, and how it reads as one text."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memoryhub.rules import phrasing
+from memoryhub.rules.catalogue import KeySpec
+from memoryhub.rules.leaves import Fields, Leaf, rewritten, spliced
+from memoryhub.rules.masking import mask_value
+
+VEIL = "veil"  # the category of text that a `never` mention rule covers
+VEIL_LEVEL = 4
+GAP = "[…]"
+_EPISODE_PARTS = ("title", "goal", "decisions", "rejected", "pitfalls", "open_questions", "todos")
+
+
+class Mark(NamedTuple):
+    """A sensitive span in one leaf."""
+
+    leaf: int
+    start: int
+    end: int
+    category: str
+    level: int
+
+
+@dataclass
+class Body:
+    fields: Fields
+    marks: list[Mark] = field(default_factory=list)
+    # What cannot be found again from the fields alone, and so outlasts a reclassification:
+    known: dict[str, str] = field(default_factory=dict)  # values that were spans in a source, by category
+    topics: list[str] = field(default_factory=list)  # of the source text
+    redacted: list[str] = field(default_factory=list)  # categories masked before storing
+    veils: dict[str, dict[str, Any]] = field(default_factory=dict)  # fact id: {"rule", "texts"}
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value or name == "fields"}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Body":
+        return cls(**{**stored, "marks": [Mark(*mark) for mark in stored.get("marks", ())]})
+
+    def masked(self, hides: Callable[[Mark], bool]) -> Fields:
+        """The fields with the chosen marks masked. The same object, when none is chosen."""
+        by_leaf = defaultdict(list)
+        for mark in filter(hides, self.marks):
+            by_leaf[mark.leaf].append(mark)
+
+        def mask(leaf: Leaf) -> str:
+            return masked_text(leaf.text, by_leaf.get(leaf.number, ()))
+
+        return rewritten(self.fields, mask) if by_leaf else self.fields
+
+
+def masked_text(text: str, marks: Sequence[Mark]) -> str:
+    return spliced(text, ((mark.start, mark.end, mask_of(text, mark)) for mark in marks)) if marks else text
+
+
+def mask_of(text: str, mark: Mark) -> str:
+    if mark.category == VEIL:
+        return GAP
+    return mask_value(text[mark.start : mark.end], mark.category, full=mark.level >= 3)
+
+
+def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str:
+    """A memory as a reader or the index takes it."""
+    if kind == "fact":
+        about, key, value, context = (fields[name] for name in ("about", "key", "value", "context"))
+        language = fields["language"]
+        return phrasing.sentence(
+            about, key, value, context, language=language, voice="third", extra=key_specs
+        )
+    if kind == "message":
+        return message_text(fields)
+    return "\n".join(text for part in _EPISODE_PARTS for text in _strings(fields.get(part)))
+
+
+def content_text(content: Any) -> str:
+    """The words of a message's `content`, which may be text, a list of parts or null."""
+    if isinstance(content, list):
+        parts = (
+            part.get("text") or part.get("refusal") if isinstance(part, dict) else part for part in content
+        )
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content or ""
+
+
+def message_text(fields: Fields) -> str:
+    calls = (" ".join(_strings(call)) for call in fields.get("tool_calls") or ())
+    return "\n".join(filter(None, [content_text(fields.get("content")), *calls]))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [part for name, part in value.items() if name not in ("id", "type", "status")]
+    if isinstance(value, list):
+        for member in value:
+            yield from _strings(member)
+    elif isinstance(value, str) and value:
+        yield value

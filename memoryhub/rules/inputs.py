@@ -1,0 +1,142 @@
+"""The limits on what callers send, as types that every door shares."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from memoryhub.errors import Invalid
+
+MAX_MESSAGE = 200_000
+MAX_MESSAGES = 500
+MAX_DEPTH = 32
+MAX_IDENTIFIER = 255
+MAX_QUERY = 4_000
+MAX_TTL = 100 * 365 * 86_400
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SPACED_OFFSET = re.compile(r"(?<=\d)(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # an unescaped "+" in a URL
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
+
+
+def clean(value: Any, depth: int = 0) -> Any:
+    """JSON with NUL and lone surrogates replaced, wherever they are."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("holds a number that is not finite")
+    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    if isinstance(value, dict):
+        return {clean(name): clean(member, depth + 1) for name, member in value.items()}
+    return [clean(member, depth + 1) for member in value] if isinstance(value, list) else value
+
+
+def _exact(value: Any) -> Any:
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        raise ValueError("must not hold NUL or a lone surrogate")
+    return value
+
+
+def moment(value: Any) -> datetime:
+    """An ISO 8601 time, in its own zone. With no offset it is UTC."""
+    try:
+        time = (
+            value
+            if isinstance(value, datetime)
+            else datetime.fromisoformat(_SPACED_OFFSET.sub(r"\1+", value))
+        )
+    except (TypeError, ValueError):
+        raise ValueError("must be an ISO 8601 time, such as 2026-05-01T09:30:00Z") from None
+    if not 1000 <= time.year < 9000:
+        raise ValueError("must lie between the years 1000 and 9000")
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _uuid(value: Any) -> UUID:
+    try:
+        return value if isinstance(value, UUID) else UUID(value)
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError("must be a UUID") from None
+
+
+Identifier = Annotated[str, Field(min_length=1, max_length=MAX_IDENTIFIER), BeforeValidator(_exact)]
+Label = Annotated[str, Field(min_length=1, max_length=MAX_IDENTIFIER, pattern=r"\S"), BeforeValidator(clean)]
+Note = Annotated[str, Field(max_length=MAX_IDENTIFIER), BeforeValidator(clean)]
+Text = Annotated[str, Field(max_length=MAX_MESSAGE), BeforeValidator(clean)]
+Query = Annotated[str, Field(max_length=MAX_QUERY), BeforeValidator(clean)]
+Json = Annotated[Any, BeforeValidator(clean)]
+Object = Annotated[dict[str, Any], BeforeValidator(clean)]
+Moment = Annotated[datetime, BeforeValidator(moment)]
+Id = Annotated[UUID, BeforeValidator(_uuid)]
+Level = Annotated[int, Field(ge=0, le=3)]
+Seconds = Annotated[int, Field(ge=1, le=MAX_TTL)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Mention = Literal["silent", "on_request", "never", "free"]
+
+
+class Input(BaseModel):
+    """Unknown fields are refused, and "5" is not taken for 5."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True, allow_inf_nan=False)
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def parse(shape: type[Shape], data: Any, *, from_text: bool = False) -> Shape:
+    """Check `data`, or raise Invalid naming the field. `from_text` is for query strings and forms."""
+    try:
+        return shape.model_validate(data, strict=False if from_text else None)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        field = _path(fault["loc"])
+        raise Invalid(f"{field or 'The request'} {_explain(fault)}.", field=field or None) from None
+
+
+def _path(location: Sequence[int | str]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:MAX_IDENTIFIER]}" for step in location)
+    return clean("".join(steps).lstrip("."))
+
+
+def _explain(fault: Any) -> str:
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"]).rstrip(".")
+    known = {
+        "missing": "is required",
+        "extra_forbidden": "is not a known field",
+        "model_type": "must be a JSON object",
+        "string_pattern_mismatch": "is blank or not in the expected form",
+    }
+    return known.get(fault["type"]) or re.sub(r"^\w+ should", "must", fault["msg"])
+
+
+_STRINGS = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+def read_json(body: bytes) -> Any:
+    """Decode a request body. Depth is checked first, so that a bomb is never built."""
+    if body.count(b"[") + body.count(b"{") > MAX_DEPTH:
+        depth = 0
+        for bracket in _STRINGS.sub(b"", body).translate(None, _NOT_BRACKETS):
+            depth += 1 if bracket in b"[{" else -1
+            if depth > MAX_DEPTH:
+                raise Invalid(f"The JSON {_TOO_DEEP}.", code="too_deep")
+    try:
+        return json.loads(body.decode("utf-8-sig", "surrogatepass"), parse_constant=_no_constant)
+    except json.JSONDecodeError as error:
+        raise Invalid(
+            f"The JSON is not valid: {error.msg} at character {error.pos}.", code="bad_json"
+        ) from None
+    except ValueError:
+        raise Invalid("The JSON must be UTF-8, with numbers that are finite.", code="bad_json") from None
+
+
+def _no_constant(name: str) -> None:
+    raise ValueError(name)

@@ -1,0 +1,80 @@
+"""Runs detection over every leaf of a memory, under a project's policy."""
+
+import re
+from dataclasses import dataclass
+
+from memoryhub.rules.bodies import Body, Mark
+from memoryhub.rules.leaves import Leaf, leaves, occurrences
+from memoryhub.rules.masking import FULL_MASK
+from memoryhub.rules.policy import Policy
+from memoryhub.rules.sensitivity import CATEGORIES, Detection, Span, detect
+from memoryhub.rules.sensitivity.spans import merge
+
+_PLAIN_NAME = re.compile(r"[a-z_]{1,24}")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
+_PROSE = ("content", "text", "arguments", "refusal")
+
+
+@dataclass(frozen=True)
+class Findings:
+    marks: list[Mark]
+    topics: dict[str, set[int]]  # the leaves that each restricted topic is in
+
+
+def scan(body: Body, policy: Policy) -> Findings:
+    findings = Findings([], {})
+    for leaf in leaves(body.fields):
+        found = _read(leaf, body, policy)
+        inherited = (
+            Span(name, *at) for value, name in body.known.items() for at in occurrences(value, leaf.text)
+        )
+        spans = merge([*found.spans, *inherited], lambda name: policy.strictness.get(name, 0))
+        for span in spans:
+            if leaf.text[span.start : span.end] != FULL_MASK:
+                level = policy.treatment(span.type).level
+                findings.marks.append(Mark(leaf.number, span.start, span.end, span.type, level))
+        for topic in found.topics | {span.type for span in spans if is_topic(span.type)}:
+            findings.topics.setdefault(topic, set()).add(leaf.number)
+    return findings
+
+
+def is_topic(category: str) -> bool:
+    return category in CATEGORIES and CATEGORIES[category].topic
+
+
+def is_credential(category: str) -> bool:
+    return category in CATEGORIES and CATEGORIES[category].credential
+
+
+def detect_in(text: str, policy: Policy, *, label: str = "", of_person: bool = False) -> Detection:
+    """Tool calls and results are JSON inside a string, where an escape would hide the word after it."""
+    plain, places = _unescaped(text) if text[:1] in ("{", "[") and "\\" in text else (text, None)
+    found = detect(
+        plain, label=label, of_person=of_person, custom=policy.custom_rules, strictness=policy.strictness
+    )
+    if places is None:
+        return found
+    return Detection(tuple(Span(s.type, places[s.start], places[s.end]) for s in found.spans), found.topics)
+
+
+def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:
+    if not leaf.text or (not leaf.label and _PLAIN_NAME.fullmatch(leaf.text) and not policy.custom_rules):
+        return Detection((), frozenset())
+    if leaf.field == "value":
+        return detect_in(leaf.text, policy, label=body.fields["key"], of_person=True)
+    if leaf.field == "key":
+        found = detect_in(leaf.text.replace("_", " "), policy, of_person=True)
+        return found if found.spans else Detection(detect_in(leaf.text, policy).spans, found.topics)
+    named = leaf.field == "metadata" or (leaf.field in ("content", "tool_calls") and leaf.label not in _PROSE)
+    return detect_in(leaf.text, policy, label=leaf.label if named else "")
+
+
+def _unescaped(text: str) -> tuple[str, list[int]]:
+    """The text without JSON escapes, and where each of its characters began."""
+    parts, places, done = [], [], 0
+    for escape in _ESCAPE.finditer(text):
+        code = int(escape[1], 16) if escape[1] else ord("\n" if escape[0] != "\\\\" else "\\")
+        parts += [text[done : escape.start()], "\ufffd" if 0xD800 <= code < 0xE000 else chr(code)]
+        places += range(done, escape.start() + 1)
+        done = escape.end()
+    return "".join(parts) + text[done:], [*places, *range(done, len(text) + 1)]

@@ -1,0 +1,1 @@
+"""One module per use. docs/architecture.md explains how they fit together."""

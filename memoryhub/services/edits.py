@@ -1,0 +1,187 @@
+"""Changes to a stored memory. An edit keeps the id and the owner, and every field that it does not name."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from memoryhub.errors import Conflict, Forbidden, Invalid
+from memoryhub.models import Kind, Link, Memory, State
+from memoryhub.rules import catalogue, decay
+from memoryhub.rules.conflicts import Event
+from memoryhub.rules.inputs import Identifier, Input, Label, Level, Mention, Note, Object, Seconds, Share
+from memoryhub.rules.language import language_of
+from memoryhub.rules.leaves import Fields, leaves
+from memoryhub.services import audit, disclosure, facts, people, records, slots, statements, storing, veils
+from memoryhub.services.actors import Actor
+from memoryhub.services.disclosure import View
+from memoryhub.services.messages import Content
+from memoryhub.services.people import Subject
+from memoryhub.services.records import Record
+
+_CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
+_REMOVABLE = ("agent_id", "metadata")
+
+
+class Patch(Input):
+    """What can be changed on a memory of any kind."""
+
+    version: int | None = None
+    agent_id: Identifier | None = None
+    metadata: Object | None = None
+    ttl: Seconds | None = None
+    sensitivity: Level | None = None
+    mention: Mention | None = None
+    pinned: bool = False
+
+    def named(self) -> dict[str, Any]:
+        own = type(self).model_fields
+        return {
+            name: getattr(self, name) for name in own if name in self.model_fields_set and name != "version"
+        }
+
+
+class MessagePatch(Patch):
+    content: Content = None
+
+
+class FactPatch(Patch):
+    key: Label = ""
+    value: facts.Value = ""
+    about: Label = ""
+    context: Note | None = None
+    confidence: Share = 1.0
+
+
+def edit(actor: Actor, memory_id: UUID, patch: Patch, kind: str | None = None) -> View:
+    actor.require("write")
+    with people.writing(actor, people.owner_of(actor, memory_id, kind)) as subject:
+        (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
+        if patch.version not in (None, record.row.version):
+            message = f"The memory has changed, and is now at version {record.row.version}."
+            raise Conflict(message, field="version", code="stale_version")
+        apply(subject, record, patch.named())
+        if record.row.kind == Kind.FACT:
+            return facts.written_view(subject, record)
+        return disclosure.view(subject, disclosure.reader_for(subject), record)
+
+
+def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
+    """Inside `people.writing`. A name that is not one of a patch's columns is a field of the body."""
+    if not changes:
+        return
+    before = records.load(subject, [record.row])[0].fields
+    rule = veils.rule_of(record)
+    earlier = slots.duplicate(subject, record.row) if record.row.kind == Kind.FACT else None
+    _set_fields(subject, record, {name: value for name, value in changes.items() if name not in _COLUMNS})
+    for name in _COLUMNS.keys() & changes.keys():
+        _COLUMNS[name](subject, record, changes[name])
+    records.grade(subject, record)
+    if earlier and any(before[name] != record.fields[name] for name in _CLAIM):
+        _restate(subject, record, earlier)
+    else:
+        storing.save(subject, [record])
+    if earlier and rule != veils.rule_of(record):
+        _carry_mention(subject, record)
+    audit.record(subject, "edit", [record.row], fields=sorted(changes))
+
+
+def _set_fields(subject: Subject, record: Record, changes: Fields) -> None:
+    reader = disclosure.reader_for(subject)
+    for name, value in changes.items():
+        if disclosure.holds_mask(reader, record, [leaf.text for leaf in leaves({name: value})]):
+            raise statements.mask_refusal(name)
+    if record.row.kind == Kind.FACT:
+        changes = _as_stored(subject, changes)
+    fields = {**record.fields, **changes}
+    fields = {name: value for name, value in fields.items() if value is not None or name not in _REMOVABLE}
+    if fields != record.fields:
+        record.row.lowered_to = record.row.reviewed_at = None  # those were judgements of other text
+    record.body.fields = fields
+
+
+def _as_stored(subject: Subject, changes: Fields) -> Fields:
+    changes = dict(changes)
+    if "value" in changes:
+        value = changes["value"]
+        changes |= {"value": facts.as_text(value), "value_is_json": not isinstance(value, str)}
+        changes |= {"language": "zh"} if language_of(changes["value"]) == "zh" else {}
+    if "key" in changes:
+        changes["key"] = catalogue.normalise_key(changes["key"], subject.policy.key_specs)
+    if "about" in changes:
+        changes["about"] = catalogue.normalise_about(changes["about"])
+    if "context" in changes:
+        changes["context"] = (changes["context"] or "").strip() or None
+    return changes
+
+
+def _set_level(subject: Subject, record: Record, level: int | None) -> None:
+    row = record.row
+    if level is None:
+        raise Invalid("sensitivity must be a level from 0 to 3.", field="sensitivity")
+    if level < row.level and not (subject.actor.kind == "person" or subject.actor.can("review")):
+        raise Forbidden("Only the person or a reviewer can lower a level.", field="sensitivity")
+    if level != row.level:
+        audit.record(subject, "reclassify", [row], before=row.level, after=level)
+        row.declared, row.lowered_to = level, level if level < row.level else None
+
+
+def _set_ttl(subject: Subject, record: Record, ttl: int | None) -> None:
+    record.row.ttl, record.row.expires_at = ttl, timezone.now() + timedelta(seconds=ttl) if ttl else None
+
+
+def _set_mention(subject: Subject, record: Record, mention: str | None) -> None:
+    record.row.chosen_mention = mention or ""
+
+
+_COLUMNS = {
+    "sensitivity": _set_level,
+    "ttl": _set_ttl,
+    "mention": _set_mention,
+    "pinned": lambda subject, record, pinned: setattr(record.row, "pinned", pinned),
+    "confidence": lambda subject, record, confidence: setattr(record.row, "confidence", confidence),
+}
+
+
+def _restate(subject: Subject, record: Record, earlier: Record) -> None:
+    """The fact keeps its id and says something new from now on. What it said before becomes history."""
+    row = record.row
+    if facts.status_of(earlier.row) == "history":
+        raise Conflict("What a past fact said cannot be changed. Write a new fact with `occurred_at`.")
+    now = max(timezone.now(), row.occurred_at)
+    earlier.row.state, earlier.row.valid_to, earlier.row.version_of = State.ACTIVE, now, row.id
+    was_active = row.state == State.ACTIVE
+    subject.memories.filter(id=row.id).update(slot_digest=None)
+    if was_active:
+        storing.save(subject, [earlier])
+        Link.objects.filter(derived=row).update(derived=earlier.row)
+        slots.mark_outdated(subject, [earlier.row])
+    same_key = earlier.fields["key"] == record.fields["key"]
+    slot = statements.slot_for(subject, record, record.fields.get("multi") if same_key else None)
+    _as_stated(subject, record)
+    row.events = []
+    slots.add_event(row, Event(slot.latest(now), slot.next_arrival(), "stated", slots.value_of(row)))
+    slot.put(record)
+    slot.settle()
+
+
+def _as_stated(subject: Subject, record: Record) -> None:
+    row: Memory = record.row
+    spec = catalogue.spec_for(record.fields["key"], subject.policy.key_specs)
+    row.confidence = 1.0 if row.origin == "inferred" else row.confidence
+    row.state, row.implicit, row.decay = State.ACTIVE, False, decay.decay_class(spec, implicit=False)
+    row.corrected = row.corrected or subject.actor.kind in ("person", "device")
+
+
+def _carry_mention(subject: Subject, record: Record) -> None:
+    """The rule covers the fact's history too."""
+    others = subject.memories.filter(slot_digest=record.row.slot_digest).exclude(id=record.row.id)
+    history = records.load(subject, others.exclude(state=State.MARKER))
+    for version in history:
+        version.row.chosen_mention = record.row.chosen_mention
+        records.grade(subject, version, refuse=False)
+    storing.save(subject, history, edited=False)
+    for version in (record, *history):
+        veils.lift(subject, version)
+        veils.spread(subject, version)

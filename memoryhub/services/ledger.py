@@ -1,0 +1,34 @@
+"""The record, kept beside the keys, of what a restored database must not undo.
+
+An entry commits as a draft with its cause, and moves to the key store straight afterwards. If that fails
+the caller gets an error, and a sweep moves it later. `services.recovery` replays entries.
+"""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryhub.models import LedgerDraft
+from memoryhub.services import vault
+from memoryhub.services.actors import Actor
+from memoryhub.services.people import Subject
+
+
+def note(by: Actor | Subject, kind: str, **ids: Any) -> None:
+    actor = by.actor if isinstance(by, Subject) else by
+    entry = {"kind": kind, "at": timezone.now().isoformat(), "project": str(actor.project_id), **ids}
+    LedgerDraft.objects.create(entry={**entry, "person": str(by.id)} if isinstance(by, Subject) else entry)
+    transaction.on_commit(flush)
+
+
+def flush() -> dict[str, int]:
+    """An entry may be appended twice, which is harmless. It is never appended out of order."""
+    with transaction.atomic():
+        drafts = list(LedgerDraft.objects.select_for_update().order_by("id"))
+        if drafts:
+            vault.store().append([draft.entry for draft in drafts])
+        for entry in (draft.entry for draft in drafts if draft.entry["kind"] == "erase"):
+            vault.destroy(entry["project"], entry["person"])
+        LedgerDraft.objects.filter(id__in=[draft.id for draft in drafts]).delete()
+    return {"entries": len(drafts)}

@@ -1,0 +1,189 @@
+"""Stores conversation as it was sent, and reads it back."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.utils import timezone
+from pydantic import AfterValidator, Field
+
+from memoryhub.errors import Rejected
+from memoryhub.models import Kind, Memory, Session, Task
+from memoryhub.rules.bodies import Body, message_text
+from memoryhub.rules.classification import credentials_in
+from memoryhub.rules.filters import Filter
+from memoryhub.rules.inputs import MAX_MESSAGE, Identifier, Input, Json, Level, Moment, Object, Seconds, Text
+from memoryhub.services import audit, disclosure, jobs, paging, people, records, sessions, storing
+from memoryhub.services.actors import Actor
+from memoryhub.services.disclosure import View
+from memoryhub.services.paging import Page, Paging
+from memoryhub.services.people import Subject, Who
+from memoryhub.services.records import Record
+
+_COLUMNS = {"occurred_at", "ttl", "sensitivity", "pinned"}
+
+
+def _content(content: Any) -> Any:
+    parts = content if isinstance(content, list) else [content or ""]
+    if not isinstance(content, str | list | None) or not all(isinstance(part, str | dict) for part in parts):
+        raise ValueError("must be text, a list of parts or null")
+    return _short_enough("content", content)
+
+
+def _short_enough(name: str, value: Any) -> Any:
+    if len(message_text({name: value})) > MAX_MESSAGE:
+        raise ValueError(f"must have at most {MAX_MESSAGE:,} characters")
+    return value
+
+
+Content = Annotated[
+    Json,
+    AfterValidator(_content),
+    Field(json_schema_extra={"type": ["string", "array", "null"], "items": {"type": ["object", "string"]}}),
+]
+
+
+class Turn(Input):
+    """An OpenAI chat message, and how it is to be kept."""
+
+    role: Literal["user", "assistant", "system", "developer", "tool"]
+    content: Content = None
+    name: Identifier | None = None
+    tool_calls: Annotated[list[Object], AfterValidator(lambda v: _short_enough("tool_calls", v))] | None = (
+        None
+    )
+    tool_call_id: Identifier | None = None
+    external_id: Identifier | None = Field(None, description="A repeat within the session is stored once.")
+    occurred_at: Moment | None = None
+    ttl: Seconds | None = None
+    sensitivity: Level | None = None
+    pinned: bool = False
+    metadata: Object | None = None
+    # What OpenAI-compatible SDKs add to a reply, so that it can be passed on as it is.
+    refusal: Text | None = None
+    annotations: Json = None
+    audio: Json = None
+    function_call: Json = None
+    parsed: Json = None
+    reasoning: Json = None
+    reasoning_content: Json = None
+    reasoning_details: Json = None
+
+
+@dataclass(frozen=True)
+class Added:
+    rows: list[Memory]  # one for each turn, in order; a repeat has the row stored before
+    new: list[Record]
+    job_id: UUID | None = None
+    paused: bool = False
+
+
+def add(
+    actor: Actor, who: Who, session_id: str, turns: Sequence[Turn], *, agent_id: str | None = None
+) -> Added:
+    """Durable and keyword-searchable on return. The job embeds the turns and learns from them."""
+    actor.require("write")
+    with people.writing(actor, who, create=True) as subject:
+        session = sessions.find_or_create(subject, session_id)
+        task = sessions.open_task(subject, session)
+        subject.queued.add("embed")
+        added = append(subject, session, task, turns, agent_id=agent_id)
+        ids = [str(record.row.id) for record in added.new if not record.row.transient]
+        job = jobs.enqueue(subject, "extract", ids=ids)
+        return Added(added.rows, [], job.id, subject.person.paused)
+
+
+def append(
+    subject: Subject, session: Session, task: Task, turns: Sequence[Turn], *, agent_id: str | None = None
+) -> Added:
+    """Store turns at the end of a session, inside `people.writing`."""
+    digests = [
+        subject.key.digest("external", turn.external_id) if turn.external_id else None for turn in turns
+    ]
+    stored = _stored_before(subject, session, [digest for digest in digests if digest])
+    shared = {
+        "session_id": sessions.name_of(subject, session),
+        **({"agent_id": agent_id} if agent_id else {}),
+    }
+    columns = {"session": session, "task": task, "transient": subject.person.paused}
+    now, rows, new = timezone.now(), [], []
+    credentials: dict[str, str] = {}
+    for number, (turn, digest) in enumerate(zip(turns, digests, strict=True)):
+        if digest not in stored:
+            session.length += 1
+            with _located(number):
+                # Turns with no time of their own still get one each, so that their order is their time's.
+                record = _draft(
+                    subject, turn, shared, now + timedelta(microseconds=number), credentials, columns
+                )
+            record.row.position, record.row.external_digest = session.length, digest
+            new.append(record)
+            stored |= {digest: record.row} if digest else {}
+        rows.append(stored[digest] if digest else new[-1].row)
+    storing.save(subject, new)
+    Session.objects.filter(id=session.id).update(length=session.length, active_at=now, closed_at=None)
+    audit.record(subject, "write", [record.row for record in new], kind=Kind.MESSAGE)
+    return Added(rows, new)
+
+
+def listing(
+    actor: Actor, who: Who, which: sessions.Which, page: Paging, keep: Filter | None = None
+) -> Page[View]:
+    """A session's messages, in order."""
+    actor.require("read")
+    subject = people.access(actor, who)
+    session = sessions.access(subject, which)
+    turns = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)
+    reader = disclosure.reader_for(subject, session)
+    return paging.memories(subject, turns, ["position"], page, "messages", reader=reader, keep=keep)
+
+
+def _stored_before(subject: Subject, session: Session, digests: list[bytes]) -> dict[bytes | None, Memory]:
+    """An expired message gives its id up, or a write would be acknowledged and never seen."""
+    if not digests:
+        return {}
+    repeats = subject.memories.filter(session=session, external_digest__in=digests)
+    repeats.filter(expires_at__lte=timezone.now()).update(external_digest=None)
+    return {bytes(row.external_digest or b""): row for row in repeats}
+
+
+def _draft(
+    subject: Subject,
+    turn: Turn,
+    shared: dict[str, str],
+    now: datetime,
+    credentials: dict[str, str],
+    columns: dict[str, Any],
+) -> Record:
+    sent = {name: value for name, value in turn if name not in _COLUMNS and value is not None}
+    fields = {"content": None, **sent, **shared}
+    occurred_at = turn.occurred_at or now
+    if offset := occurred_at.utcoffset():
+        fields["utc_offset"] = int(offset.total_seconds() // 60)
+    record = records.draft(
+        subject,
+        Kind.MESSAGE,
+        fields,
+        known={value: category for value, category in credentials.items() if value in str(fields)},
+        role="system" if turn.role == "developer" else turn.role,
+        occurred_at=occurred_at,
+        ttl=turn.ttl,
+        declared=turn.sensitivity,
+        pinned=turn.pinned,
+        **columns,
+    )
+    if record.row.level == 3:
+        credentials |= credentials_in(Body(fields), subject.policy)
+    return record
+
+
+@contextmanager
+def _located(number: int) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as error:
+        where = f"messages[{number}]."
+        raise Rejected(where + error.message, field=f"{where}{error.field}") from None
