@@ -1,5 +1,4 @@
 import base64
-import os
 import signal
 import stat
 import subprocess
@@ -127,7 +126,7 @@ def test_a_master_key_is_read_in_hex_or_either_base64(tmp_path):
         assert list(MasterKeys(text, tmp_path / "unused").load().values()) == [key]
 
 
-@pytest.mark.parametrize("text", ["hunter2", "z" * 64, "密钥", os.urandom(16).hex()])
+@pytest.mark.parametrize("text", ["hunter2", "z" * 64, "密钥", "ab" * 16])
 def test_anything_else_as_a_master_key_is_refused_with_the_fix(text, tmp_path):
     with pytest.raises(KeyStoreError, match="openssl rand"):
         MasterKeys(text, tmp_path / "unused").load()
