@@ -11,6 +11,9 @@ from django.core.management import ManagementUtility, get_commands
 from django.db import OperationalError
 
 from memoryhub import schema
+from memoryhub.backups.manifest import BackupError
+from memoryhub.crypto.keystore import KeyStoreError
+from memoryhub.errors import HubError
 from memoryhub.local.errors import StartupError
 from memoryhub.local.home import Home
 from memoryhub.local.lease import Lease
@@ -26,9 +29,9 @@ _STANDALONE = {
     "diffsettings",
     "doctor",
     "findstatic",
+    "keystore",
     "makemessages",
     "makemigrations",
-    "provision",
     "spectacular",
     "up",
 }
@@ -40,7 +43,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
     try:
         _run(sys.argv[1:])
-    except (StartupError, ImproperlyConfigured) as error:
+    except (StartupError, ImproperlyConfigured, KeyStoreError, BackupError, HubError) as error:
         sys.exit(str(error))
     except OperationalError as error:
         cause = str(error).strip().partition("\n")[0]

@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("", include("memoryhub.serving.probes")),
     path("api/", include("memoryhub.api.urls")),
     path("", include("memoryhub.web.urls")),
 ]

@@ -26,7 +26,7 @@ def dump(path: Path) -> Manifest:
         database = connection.connection
         database.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         # Before the first query fixes the snapshot: a restore that is under way ends first.
-        tables = sorted(set(connection.introspection.django_table_names()) - _LEFT_OUT)
+        tables = sorted(set(connection.introspection.django_table_names(only_existing=True)) - _LEFT_OUT)
         database.execute(sql.SQL("LOCK TABLE {} IN ACCESS SHARE MODE").format(names(tables)))
         manifest = _describe(database, tables)
         manifest.write(archive)

@@ -128,7 +128,7 @@ class Supervisor:
         with closing(http.client.HTTPConnection(HOST, self.port, timeout=10)) as connection:
             try:
                 connection.request("GET", "/readyz")
-                return connection.getresponse().status in (200, 404)
+                return connection.getresponse().status == 200
             except (OSError, http.client.HTTPException):
                 return False
 

@@ -1,8 +1,9 @@
+import uuid
+
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 import pgvector.django.halfvec
-import uuid
 from django.db import migrations, models
 
 
@@ -510,7 +511,7 @@ class Migration(migrations.Migration):
             model_name="job",
             index=models.Index(
                 condition=models.Q(("finished_at", None)),
-                fields=["priority", "run_after"],
+                fields=["project", "priority", "run_after"],
                 name="open_job_by_turn",
             ),
         ),

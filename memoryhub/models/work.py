@@ -35,7 +35,9 @@ class Job(models.Model):
     class Meta:
         indexes = [
             models.Index(
-                fields=["priority", "run_after"], condition=Q(finished_at=None), name="open_job_by_turn"
+                fields=["project", "priority", "run_after"],
+                condition=Q(finished_at=None),
+                name="open_job_by_turn",
             ),
             models.Index(fields=["project", "status", "created_at"], name="job_by_status"),
         ]

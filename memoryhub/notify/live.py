@@ -61,7 +61,8 @@ class _Courier:
 def _deliver(notices: list[tuple[str, str]], loop: asyncio.AbstractEventLoop) -> None:
     for group, kind in notices:
         if (group, kind) == _WORKER:
-            app.send_task("memoryhub.tasks.work", expires=10)
+            # Well before a tick does, so that a queue of these cannot keep the sweeps from running.
+            app.send_task("memoryhub.tasks.work", expires=3)
         else:
             loop.run_until_complete(get_channel_layer().group_send(group, {"type": kind}))
 

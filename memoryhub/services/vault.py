@@ -1,5 +1,6 @@
 """This process's way to the key store. A key is only ever asked for with its owner's row in hand."""
 
+import atexit
 from collections import OrderedDict
 from functools import cache
 from pathlib import Path
@@ -24,10 +25,20 @@ _lock = Lock()
 
 @cache
 def keyring() -> Keyring:
-    folder = Path(settings.HOME) / "keys"
-    url = settings.KEYSTORE_URL
-    database = PostgresDatabase(url) if url else FileDatabase(folder / "keystore.sqlite3")
-    return Keyring(KeyStore(database), MasterKeys(settings.MASTER_KEY, folder / "master.key"))
+    return Keyring(open_store(), master_keys())
+
+
+@cache
+def open_store() -> KeyStore:
+    """The store by itself. Unlike `keyring`, this never makes a master key."""
+    url, path = settings.KEYSTORE_URL, Path(settings.HOME) / "keys" / "keystore.sqlite3"
+    database = PostgresDatabase(url) if url else FileDatabase(path)
+    atexit.register(database.close)
+    return KeyStore(database)
+
+
+def master_keys() -> MasterKeys:
+    return MasterKeys(settings.MASTER_KEY, Path(settings.HOME) / "keys" / "master.key")
 
 
 def store() -> KeyStore:

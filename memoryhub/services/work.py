@@ -31,12 +31,13 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
 }
 
 logger = logging.getLogger(__name__)
+_turn = {"project": UUID(int=0)}  # the one that this process served last
 
 
 def drain(seconds: float = float("inf")) -> int:
     """Run due jobs until none is left, or hand over to a fresh task when the time is up."""
     deadline, done = time.monotonic() + seconds, 0
-    while job := _claim(Job.objects.filter(run_after__lte=timezone.now())):
+    while job := _claim_in_turn():
         _run(job)
         done += 1
         if time.monotonic() > deadline:
@@ -58,10 +59,19 @@ def finish(actor: Actor, job_id: UUID) -> Job:
     return job
 
 
+def _claim_in_turn() -> Job | None:
+    """Go round the projects that have work, so that one's backlog cannot starve another."""
+    due = Job.objects.filter(run_after__lte=timezone.now())
+    job = _claim(due.filter(project_id__gt=_turn["project"])) or _claim(due)
+    if job:
+        _turn["project"] = job.project_id
+    return job
+
+
 def _claim(due: QuerySet[Job]) -> Job | None:
     with transaction.atomic():
         waiting = due.filter(finished_at=None).select_for_update(skip_locked=True)
-        job = waiting.order_by("priority", "run_after").first()
+        job = waiting.order_by("project_id", "priority", "run_after").first()
         if job:
             job.status, job.lease, job.run_after = Job.Status.RUNNING, uuid4(), timezone.now() + LEASE
             job.attempts += 1
@@ -83,7 +93,10 @@ def _run(job: Job) -> None:
     except (OperationalError, InterfaceError):
         raise  # The lease runs out, and the job is claimed again.
     except Unavailable as error:
-        _try_again(job, error.message)
+        if error.code == "keystore_unavailable":  # an outage is not the job's fault
+            _put_back(job, 2, attempts=job.attempts - 1)
+        else:
+            _try_again(job, error.message)
     except (jobs.Fail, HubError) as error:
         _fail(job, str(error))
     except Exception as error:  # A fault of ours must not leave the job running for ever.

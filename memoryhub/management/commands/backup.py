@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandParser
+
+from memoryhub.backups.dump import dump
+from memoryhub.services import vault
+
+
+class Command(BaseCommand):
+    help = "Write the database, without its keys, to one file. MemoryHub may keep running."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        dump(file)
+        master = "MEMORYHUB_MASTER_KEY" if settings.MASTER_KEY else vault.master_keys().path
+        self.stdout.write(
+            f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). It holds no keys, and cannot be read "
+            "without these two. Keep them apart from it:\n"
+            "  The key store   memoryhub keystore backup FILE\n"
+            f"  The master key  {master}"
+        )
