@@ -28,6 +28,7 @@ pytest_plugins = [
     "tests.harness.pages",
     "tests.harness.examples",
     "tests.harness.llm",
+    "tests.harness.receiver",
     "tests.harness.embedder",
 ]
 

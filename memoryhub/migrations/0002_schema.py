@@ -1,9 +1,8 @@
-import uuid
-
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 import pgvector.django.halfvec
+import uuid
 from django.db import migrations, models
 
 
@@ -40,23 +39,84 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Project",
+            name="Memory",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("name", models.CharField(max_length=255, unique=True)),
-                ("policy", models.JSONField(default=dict)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("message", "Message"), ("fact", "Fact"), ("episode", "Episode")],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("pending", "Pending"),
+                            ("hidden", "Hidden"),
+                            ("archived", "Archived"),
+                            ("marker", "Marker"),
+                            ("expired", "Expired"),
+                        ],
+                        default="active",
+                        max_length=8,
+                    ),
+                ),
+                ("sealed", models.BinaryField()),
+                ("size", models.IntegerField(default=0)),
+                ("version", models.IntegerField(default=0)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("index_revision", models.BigIntegerField(default=0)),
+                ("occurred_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Sweep",
-            fields=[
-                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("counts", models.JSONField(default=dict)),
-                ("error", models.TextField(default="")),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ttl", models.BigIntegerField(null=True)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("pinned", models.BooleanField(default=False)),
+                ("written_by", models.UUIDField(null=True)),
+                ("agent_digest", models.BinaryField(null=True)),
+                ("external_digest", models.BinaryField(null=True)),
+                ("declared", models.SmallIntegerField(null=True)),
+                ("lowered_to", models.SmallIntegerField(null=True)),
+                ("level", models.SmallIntegerField(default=1)),
+                ("floor", models.SmallIntegerField(default=1)),
+                ("span_level", models.SmallIntegerField(default=0)),
+                (
+                    "categories",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                (
+                    "gates",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                ("opened_to", models.UUIDField(null=True)),
+                ("held_until", models.DateTimeField(null=True)),
+                ("chosen_mention", models.CharField(default="", max_length=10)),
+                ("mention", models.CharField(default="silent", max_length=10)),
+                ("reviewed_at", models.DateTimeField(null=True)),
+                ("position", models.IntegerField(default=0)),
+                ("role", models.CharField(default="", max_length=9)),
+                ("transient", models.BooleanField(default=False)),
+                ("evicted", models.BooleanField(default=False)),
+                ("used_at", models.DateTimeField(null=True)),
+                ("slot_digest", models.BinaryField(null=True)),
+                ("value_digest", models.BinaryField(null=True)),
+                ("events", models.JSONField(default=list)),
+                ("valid_from", models.DateTimeField(null=True)),
+                ("valid_to", models.DateTimeField(null=True)),
+                ("version_of", models.UUIDField(null=True)),
+                ("origin", models.CharField(default="", max_length=8)),
+                ("confidence", models.FloatField(default=1.0)),
+                ("implicit", models.BooleanField(default=False)),
+                ("corrected", models.BooleanField(default=False)),
+                ("decay", models.CharField(default="none", max_length=16)),
+                ("reinforced_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -82,13 +142,44 @@ class Migration(migrations.Migration):
                 ("legal_hold", models.BooleanField(default=False)),
                 ("erasure_requested", models.BooleanField(default=False)),
                 ("standing_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=255, unique=True)),
+                ("policy", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("counts", models.JSONField(default=dict)),
+                ("error", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ImportMark",
+            fields=[
+                ("digest", models.BinaryField(primary_key=True, serialize=False)),
                 (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
-                    ),
+                    "memory",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.memory"),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="memory",
+            name="person",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+            ),
         ),
         migrations.CreateModel(
             name="Job",
@@ -127,6 +218,54 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
                     ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="person",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+            ),
+        ),
+        migrations.AddField(
+            model_name="memory",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Import",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("actor", models.JSONField()),
+                ("digest", models.BinaryField()),
+                ("sealed", models.BinaryField()),
+                ("dry_run", models.BooleanField(default=False)),
+                ("format", models.CharField(max_length=64)),
+                ("size", models.BigIntegerField()),
+                ("total", models.BigIntegerField(null=True)),
+                ("position", models.BigIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict)),
+                ("error", models.TextField(default="")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, to="memoryhub.job"
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
                 ),
             ],
         ),
@@ -228,6 +367,16 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="memory",
+            name="session",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                to="memoryhub.session",
+            ),
+        ),
         migrations.CreateModel(
             name="StoredReply",
             fields=[
@@ -273,113 +422,12 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Memory",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("message", "Message"), ("fact", "Fact"), ("episode", "Episode")],
-                        max_length=8,
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("active", "Active"),
-                            ("pending", "Pending"),
-                            ("hidden", "Hidden"),
-                            ("archived", "Archived"),
-                            ("marker", "Marker"),
-                            ("expired", "Expired"),
-                        ],
-                        default="active",
-                        max_length=8,
-                    ),
-                ),
-                ("sealed", models.BinaryField()),
-                ("size", models.IntegerField(default=0)),
-                ("version", models.IntegerField(default=0)),
-                ("revision", models.BigIntegerField(default=0)),
-                ("index_revision", models.BigIntegerField(default=0)),
-                ("occurred_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("ttl", models.BigIntegerField(null=True)),
-                ("expires_at", models.DateTimeField(null=True)),
-                ("pinned", models.BooleanField(default=False)),
-                ("written_by", models.UUIDField(null=True)),
-                ("agent_digest", models.BinaryField(null=True)),
-                ("external_digest", models.BinaryField(null=True)),
-                ("declared", models.SmallIntegerField(null=True)),
-                ("lowered_to", models.SmallIntegerField(null=True)),
-                ("level", models.SmallIntegerField(default=1)),
-                ("floor", models.SmallIntegerField(default=1)),
-                ("span_level", models.SmallIntegerField(default=0)),
-                (
-                    "categories",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(max_length=64), default=list, size=None
-                    ),
-                ),
-                (
-                    "gates",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(max_length=64), default=list, size=None
-                    ),
-                ),
-                ("opened_to", models.UUIDField(null=True)),
-                ("held_until", models.DateTimeField(null=True)),
-                ("chosen_mention", models.CharField(default="", max_length=10)),
-                ("mention", models.CharField(default="silent", max_length=10)),
-                ("reviewed_at", models.DateTimeField(null=True)),
-                ("position", models.IntegerField(default=0)),
-                ("role", models.CharField(default="", max_length=9)),
-                ("transient", models.BooleanField(default=False)),
-                ("evicted", models.BooleanField(default=False)),
-                ("used_at", models.DateTimeField(null=True)),
-                ("slot_digest", models.BinaryField(null=True)),
-                ("value_digest", models.BinaryField(null=True)),
-                ("events", models.JSONField(default=list)),
-                ("valid_from", models.DateTimeField(null=True)),
-                ("valid_to", models.DateTimeField(null=True)),
-                ("version_of", models.UUIDField(null=True)),
-                ("origin", models.CharField(default="", max_length=8)),
-                ("confidence", models.FloatField(default=1.0)),
-                ("implicit", models.BooleanField(default=False)),
-                ("corrected", models.BooleanField(default=False)),
-                ("decay", models.CharField(default="none", max_length=16)),
-                ("reinforced_at", models.DateTimeField(null=True)),
-                (
-                    "person",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
-                    ),
-                ),
-                (
-                    "session",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        to="memoryhub.session",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.SET_NULL, to="memoryhub.task"
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="memory",
+            name="task",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, to="memoryhub.task"
+            ),
         ),
         migrations.CreateModel(
             name="Tombstone",
@@ -402,6 +450,102 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("sealed", models.BinaryField()),
+                (
+                    "events",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=32), size=None
+                    ),
+                ),
+                ("enabled", models.BooleanField(default=True)),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("heard", models.BigIntegerField(default=0)),
+                ("resting_until", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("event", models.CharField(max_length=32)),
+                ("data", models.JSONField(default=dict)),
+                ("occurred_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("pending", "Pending"), ("delivered", "Delivered"), ("failed", "Failed")],
+                        default="pending",
+                        max_length=9,
+                    ),
+                ),
+                ("failures", models.SmallIntegerField(default=0)),
+                ("attempts", models.JSONField(default=list)),
+                ("next_attempt_at", models.DateTimeField(default=django.utils.timezone.now, null=True)),
+                (
+                    "webhook",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.webhook"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ImportChunk",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                ("sealed", models.BinaryField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.import"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("run", "number"), name="one_chunk_per_place")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="ImportSkip",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("sealed", models.BinaryField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.import"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("run", "number"), name="one_skip_per_record")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Link",
@@ -626,5 +770,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="tombstone",
             index=models.Index(fields=["person", "revision"], name="tombstone_by_revision"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["webhook", "occurred_at", "id"], name="delivery_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("status", "pending")),
+                fields=["webhook", "next_attempt_at"],
+                name="delivery_by_turn",
+            ),
         ),
     ]

@@ -1,15 +1,22 @@
 """Tables. Columns named `sealed…` hold envelopes and `…digest` keyed hashes; nothing decrypts on load."""
 
 from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
+from memoryhub.models.imports import Import, ImportChunk, ImportMark, ImportSkip
 from memoryhub.models.memories import Forgotten, IndexEntry, Kind, Link, Memory, State, Tombstone
 from memoryhub.models.people import Person, Session, Task
 from memoryhub.models.projects import ApiKey, Project
+from memoryhub.models.webhooks import Delivery, Webhook
 from memoryhub.models.work import Job, StoredReply, Sweep
 
 __all__ = [
     "ApiKey",
     "AuditEvent",
+    "Delivery",
     "Forgotten",
+    "Import",
+    "ImportChunk",
+    "ImportMark",
+    "ImportSkip",
     "IndexEntry",
     "Job",
     "Kind",
@@ -26,4 +33,5 @@ __all__ = [
     "Sweep",
     "Task",
     "Tombstone",
+    "Webhook",
 ]

@@ -8,7 +8,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from memoryhub.models import Job, Sweep
-from memoryhub.services import audit_chain, expiry, idempotency, ledger, sessions, work
+from memoryhub.services import audit_chain, expiry, idempotency, ledger, sessions, webhook_delivery, work
 
 Counts = dict[str, int]
 _JOBS_KEPT = timedelta(days=7)
@@ -34,6 +34,8 @@ SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
     "retention": (3_600, expiry.sweep_retention),
     "stored_replies": (3_600, idempotency.sweep),
     "old_jobs": (3_600, _old_jobs),
+    "webhooks": (1, webhook_delivery.sweep),
+    "webhook_log": (3_600, webhook_delivery.sweep_log),
     "lost_work": (1, _lost_work),
 }
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.models import Job
 from memoryhub.notify import live
-from memoryhub.services import actors, audit, indexing, jobs, policies
+from memoryhub.services import actors, audit, indexing, jobs, policies, webhook_delivery
 from memoryhub.services.actors import Actor
 
 TRIES = 5
@@ -27,6 +27,7 @@ WAIT_SECONDS = 120
 STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "embed": [indexing.embed],
     "extract": [indexing.embed],
+    "deliver": [webhook_delivery.deliver],
     "reclassify": [policies.reclassify],
 }
 
