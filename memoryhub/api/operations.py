@@ -21,6 +21,7 @@ class Operation:
     reply: type[BaseModel] | None
     status: int
     writes: bool  # and so takes an Idempotency-Key
+    accepted: type[BaseModel] | None  # the variant of the reply that is sent as a 202
     devices: bool  # open to device tokens as well as keys
 
 
@@ -28,7 +29,7 @@ OPERATIONS: list[Operation] = []
 
 
 def operation(
-    route: str, *, status: int = 200, writes: bool | None = None, devices: bool = False
+    route: str, *, status: int = 200, writes: bool | None = None, accepted: type[BaseModel] | None = None, devices: bool = False
 ) -> Callable[[Handler], Handler]:
     """Offer `handler(actor, request, id)` at a route such as "GET /facts/{id}".
 
@@ -42,7 +43,7 @@ def operation(
         changes = method != "GET" if writes is None else writes
         code = status if reply else 204
         OPERATIONS.append(
-            Operation(method, path, handler, hints.get("request"), reply, code, changes, devices)
+            Operation(method, path, handler, hints.get("request"), reply, code, changes, accepted, devices)
         )
         return handler
 

@@ -49,7 +49,8 @@ def described(operation: Operation) -> Callable[[Any], Any]:
         "{id}" in operation.path
     )
     parameters += [_IDEMPOTENCY_KEY] * operation.writes
-    errors = {status: OpenApiResponse(Error, text) for status, text in _ERRORS.items()}
+    others = {status: OpenApiResponse(Error, text) for status, text in _ERRORS.items()}
+    others |= {202: OpenApiResponse(operation.accepted, "Accepted, and not done yet.")} if operation.accepted else {}
     return extend_schema(
         operation_id=operation.handler.__name__,
         summary=summary.rstrip("."),
@@ -57,7 +58,7 @@ def described(operation: Operation) -> Callable[[Any], Any]:
         tags=[operation.handler.__module__.rpartition(".")[2]],
         parameters=parameters,
         request=None if in_query else operation.request,
-        responses={operation.status: OpenApiResponse(operation.reply, "Done."), **errors},
+        responses={operation.status: OpenApiResponse(operation.reply, "Done."), **others},
     )
 
 

@@ -115,7 +115,7 @@ def serve(operation: Operation, request: Request, path: dict[str, str]) -> Respo
         )
     reply = after_waiting(actor, arguments.get("request"), reply)
     return Response(
-        reply, status=operation.status, headers={"Idempotent-Replayed": "true"} if replayed else None
+        reply, status=_status(operation, reply), headers={"Idempotent-Replayed": "true"} if replayed else None
     )
 
 
@@ -130,6 +130,10 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
     return JsonResponse(
         error_body(NotFound("There is no such route. They are listed at /api/docs.")), status=404
     )
+
+
+def _status(operation: Operation, reply: Any) -> int:
+    return 202 if operation.accepted and set(reply) == set(operation.accepted.model_fields) else operation.status
 
 
 def _refuse_any(data: Any, fault: str) -> None:

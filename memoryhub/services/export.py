@@ -1,0 +1,128 @@
+"""Everything held about a person, as JSON that `import` reads back."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import connection, transaction
+from django.utils import timezone
+
+from memoryhub.models import AuditEvent, Kind, Link, Memory, Session, State, Task
+from memoryhub.rules.access import Reader
+from memoryhub.services import audit, controls, disclosure, people, records, sessions
+from memoryhub.services.actors import Actor
+from memoryhub.services.disclosure import View
+from memoryhub.services.people import Subject, Who
+
+FORMAT, VERSION = "memoryhub", 1
+
+# Where each table that is tied to a person goes. A test fails when one is in neither list.
+EXPORTED = {
+    "Person": "person",
+    "Session": "sessions",
+    "Task": "sessions",
+    "Memory": "messages",
+    "Link": "facts",
+    "AuditEvent": "activity",
+}
+NOT_EXPORTED = {
+    "IndexEntry": "derived from the memories",
+    "Tombstone": "the id of something deleted",
+    "Forgotten": "a keyed hash of something deleted",
+    "Job": "ids of work to do",
+    "StoredReply": "a copy of a reply, kept for a day",
+    "Receipt": "exists only once there is nobody to export",
+}
+
+# How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
+_KEPT = ("state", "version", "created_at", "updated_at", "ttl", "expires_at", "pinned", "declared", "lowered_to")
+COLUMNS = {
+    Kind.MESSAGE: (*_KEPT, "chosen_mention", "session_id", "task_id", "position", "evicted", "transient"),
+    Kind.EPISODE: (*_KEPT, "chosen_mention", "session_id", "task_id"),
+    Kind.FACT: (
+        *(*_KEPT, "chosen_mention", "events", "valid_from", "valid_to", "version_of", "origin", "confidence"),
+        *("implicit", "corrected", "decay", "reinforced_at"),
+    ),
+}
+
+
+class _Encoder(DjangoJSONEncoder):
+    def default(self, value: Any) -> Any:
+        return value.isoformat() if hasattr(value, "isoformat") else super().default(value)  # keeps microseconds
+
+
+def export(actor: Actor, who: Who) -> dict[str, Any]:
+    """Unmasked for a key with the scope and for the person. Staff get what their clearance shows."""
+    actor.require("export")
+    subject = people.access(actor, who)
+    reader = disclosure.reader_for(subject) if actor.kind == "staff" else None
+    with transaction.atomic():
+        with connection.cursor() as cursor:  # Writes wait, so that the export is of one moment.
+            cursor.execute("SELECT 1 FROM memoryhub_person WHERE id = %s FOR SHARE", [subject.id])
+        held = subject.memories.exclude(state=State.MARKER) if subject.person.legal_hold else subject.memories.unexpired()
+        rows = list(held.order_by("created_at", "position", "id"))
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "exported_at": timezone.now(),
+            "user_id": subject.user_id,
+            "masked": reader is not None,
+            "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
+            "sessions": _sessions(subject, reader),
+            **_memories(subject, rows, reader),
+            "activity": _activity(subject),
+        }
+        audit.record(subject, "export", rows, masked=reader is not None)
+    return json.loads(json.dumps(document, cls=_Encoder))
+
+
+def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
+    tasks = defaultdict(list)
+    for task in Task.objects.filter(person_id=subject.id).order_by("started_at"):
+        named = task.sealed_title and reader is None
+        title = subject.key.unseal(task.sealed_title, "task.title", task.id).decode() if named else None
+        tasks[task.session_id].append({"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at})
+    return [
+        {
+            "session_id": sessions.name_of(subject, session),
+            **{name: getattr(session, name) for name in ("id", "created_at", "active_at", "closed_at")},
+            "tasks": tasks[session.id],
+        }
+        for session in Session.objects.filter(person_id=subject.id).order_by("created_at")
+    ]
+
+
+def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> dict[str, list[dict[str, Any]]]:
+    sources = defaultdict(list)
+    for link in Link.objects.filter(person_id=subject.id).order_by("id"):
+        quote = None if reader else disclosure.quote_of(subject, link) or None
+        sources[link.derived_id].append({"message_id": link.source_id, "quote": quote})
+    sections: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in Kind.values}
+    for record in records.load(subject, rows):
+        row = record.row
+        view = disclosure.view(subject, reader, record) if reader else View(row, record.fields, "")
+        kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
+        inherited = {} if reader else {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
+        sections[f"{row.kind}s"].append(
+            {
+                "id": row.id,
+                **view.fields,
+                "occurred_at": row.occurred_at,
+                "sensitivity": row.level,
+                "categories": row.categories,
+                "sources": sources.get(row.id, []),
+                "kept": kept | inherited,
+            }
+        )
+    return sections
+
+
+def _activity(subject: Subject) -> list[dict[str, Any]]:
+    return [
+        {
+            **{name: getattr(event, name) for name in ("at", "action", "actor_kind", "actor_name", "memory_ids")},
+            "reason": audit.reason_of(subject, event) or None,
+        }
+        for event in AuditEvent.objects.filter(person_id=subject.id).order_by("at", "id")
+    ]
