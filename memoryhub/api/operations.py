@@ -29,7 +29,12 @@ OPERATIONS: list[Operation] = []
 
 
 def operation(
-    route: str, *, status: int = 200, writes: bool | None = None, accepted: type[BaseModel] | None = None, devices: bool = False
+    route: str,
+    *,
+    status: int = 200,
+    writes: bool | None = None,
+    accepted: type[BaseModel] | None = None,
+    devices: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Offer `handler(actor, request, id)` at a route such as "GET /facts/{id}".
 

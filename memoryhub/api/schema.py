@@ -50,7 +50,11 @@ def described(operation: Operation) -> Callable[[Any], Any]:
     )
     parameters += [_IDEMPOTENCY_KEY] * operation.writes
     others = {status: OpenApiResponse(Error, text) for status, text in _ERRORS.items()}
-    others |= {202: OpenApiResponse(operation.accepted, "Accepted, and not done yet.")} if operation.accepted else {}
+    others |= (
+        {202: OpenApiResponse(operation.accepted, "Accepted, and not done yet.")}
+        if operation.accepted
+        else {}
+    )
     return extend_schema(
         operation_id=operation.handler.__name__,
         summary=summary.rstrip("."),

@@ -133,7 +133,9 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 
 def _status(operation: Operation, reply: Any) -> int:
-    return 202 if operation.accepted and set(reply) == set(operation.accepted.model_fields) else operation.status
+    return (
+        202 if operation.accepted and set(reply) == set(operation.accepted.model_fields) else operation.status
+    )
 
 
 def _refuse_any(data: Any, fault: str) -> None:

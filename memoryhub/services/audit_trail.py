@@ -66,6 +66,8 @@ def with_reasons(actor: Actor, events: Sequence[AuditEvent]) -> list[Entry]:
 
 def _people_called(actor: Actor, user_id: str) -> list[object]:
     """The same `user_id` may have been erased, and then come back as someone new."""
-    erased = Receipt.objects.filter(project_id=actor.project_id, person_digest=people.digest_of(actor.project_id, user_id))
+    erased = Receipt.objects.filter(
+        project_id=actor.project_id, person_digest=people.digest_of(actor.project_id, user_id)
+    )
     subject = people.find(actor, user_id)
     return [*erased.values_list("person_id", flat=True), *([subject.id] if subject else [])]

@@ -36,7 +36,17 @@ NOT_EXPORTED = {
 }
 
 # How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
-_KEPT = ("state", "version", "created_at", "updated_at", "ttl", "expires_at", "pinned", "declared", "lowered_to")
+_KEPT = (
+    "state",
+    "version",
+    "created_at",
+    "updated_at",
+    "ttl",
+    "expires_at",
+    "pinned",
+    "declared",
+    "lowered_to",
+)
 COLUMNS = {
     Kind.MESSAGE: (*_KEPT, "chosen_mention", "session_id", "task_id", "position", "evicted", "transient"),
     Kind.EPISODE: (*_KEPT, "chosen_mention", "session_id", "task_id"),
@@ -49,7 +59,9 @@ COLUMNS = {
 
 class _Encoder(DjangoJSONEncoder):
     def default(self, value: Any) -> Any:
-        return value.isoformat() if hasattr(value, "isoformat") else super().default(value)  # keeps microseconds
+        return (
+            value.isoformat() if hasattr(value, "isoformat") else super().default(value)
+        )  # keeps microseconds
 
 
 def export(actor: Actor, who: Who) -> dict[str, Any]:
@@ -60,7 +72,11 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
     with transaction.atomic():
         with connection.cursor() as cursor:  # Writes wait, so that the export is of one moment.
             cursor.execute("SELECT 1 FROM memoryhub_person WHERE id = %s FOR SHARE", [subject.id])
-        held = subject.memories.exclude(state=State.MARKER) if subject.person.legal_hold else subject.memories.unexpired()
+        held = (
+            subject.memories.exclude(state=State.MARKER)
+            if subject.person.legal_hold
+            else subject.memories.unexpired()
+        )
         rows = list(held.order_by("created_at", "position", "id"))
         document = {
             "format": FORMAT,
@@ -82,7 +98,9 @@ def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
     for task in Task.objects.filter(person_id=subject.id).order_by("started_at"):
         named = task.sealed_title and reader is None
         title = subject.key.unseal(task.sealed_title, "task.title", task.id).decode() if named else None
-        tasks[task.session_id].append({"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at})
+        tasks[task.session_id].append(
+            {"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at}
+        )
     return [
         {
             "session_id": sessions.name_of(subject, session),
@@ -103,7 +121,9 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
         row = record.row
         view = disclosure.view(subject, reader, record) if reader else View(row, record.fields, "")
         kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
-        inherited = {} if reader else {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
+        inherited = (
+            {} if reader else {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
+        )
         sections[f"{row.kind}s"].append(
             {
                 "id": row.id,
@@ -121,7 +141,10 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
 def _activity(subject: Subject) -> list[dict[str, Any]]:
     return [
         {
-            **{name: getattr(event, name) for name in ("at", "action", "actor_kind", "actor_name", "memory_ids")},
+            **{
+                name: getattr(event, name)
+                for name in ("at", "action", "actor_kind", "actor_name", "memory_ids")
+            },
             "reason": audit.reason_of(subject, event) or None,
         }
         for event in AuditEvent.objects.filter(person_id=subject.id).order_by("at", "id")

@@ -21,4 +21,6 @@ def redact(actor: Actor, text: str) -> Redaction:
     found = scan(Body({"content": text}), actor.policy)
     categories = sorted({*found.topics, *(mark.category for mark in found.marks)})
     level = max([1, *(actor.policy.treatment(name).level for name in categories)])
-    return Redaction(level, categories, found.marks, masked_text(text, [mark for mark in found.marks if mark.level > 1]))
+    return Redaction(
+        level, categories, found.marks, masked_text(text, [mark for mark in found.marks if mark.level > 1])
+    )

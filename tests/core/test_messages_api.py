@@ -28,11 +28,25 @@ def test_messages_come_back_as_sent_and_in_order(project):
     for turn, stored in zip(turns, project.agent.messages(), strict=True):
         assert {name: stored.get(name) for name in turn} == turn
         assert stored["agent_id"] == "helper"
-    assert [(s["session_id"], s["messages"]) for s in project.agent.get("/sessions", user_id="ida")["results"]] == [("main", 4)]
+    assert [
+        (s["session_id"], s["messages"]) for s in project.agent.get("/sessions", user_id="ida")["results"]
+    ] == [("main", 4)]
 
 
 def test_similar_ids_stay_different_people(project):
-    names = ["mei_lu", "mei-lu", "mei%", "mei", "mei/lu", "mei%2Flu", "MEI", "mei ", "梅", "mei@example.org", "*"]
+    names = [
+        "mei_lu",
+        "mei-lu",
+        "mei%",
+        "mei",
+        "mei/lu",
+        "mei%2Flu",
+        "MEI",
+        "mei ",
+        "梅",
+        "mei@example.org",
+        "*",
+    ]
     for number, name in enumerate(names):
         project.agent.state("desk", f"desk {number}", user_id=name)
     project.admin.post("/users/erase", user_id="mei%")
@@ -41,7 +55,9 @@ def test_similar_ids_stay_different_people(project):
         assert [fact["value"] for fact in project.agent.facts(name)] == own
         assert len(project.agent.recall("desk", user_id=name, min_score=0)) == len(own)
         if own:
-            assert [fact["value"] for fact in project.admin.post("/users/export", user_id=name)["facts"]] == own
+            assert [
+                fact["value"] for fact in project.admin.post("/users/export", user_id=name)["facts"]
+            ] == own
 
 
 def test_nul_and_lone_surrogates_are_replaced_in_text(project):
@@ -54,7 +70,10 @@ def test_nul_and_lone_surrogates_are_replaced_in_text(project):
 
 
 def test_a_content_list_is_stored_as_sent_and_its_words_are_found(project, llm_server):
-    content = [{"type": "text", "text": "I keep bees"}, {"type": "image_url", "image_url": {"url": f"{llm_server.url}/hive.png"}}]
+    content = [
+        {"type": "text", "text": "I keep bees"},
+        {"type": "image_url", "image_url": {"url": f"{llm_server.url}/hive.png"}},
+    ]
     added = project.agent.say({"role": "user", "content": content})
     assert project.admin.messages()[0]["content"] == content
     assert project.agent.recall("bees", kinds=["message"])[0]["id"] == added["messages"][0]["id"]
@@ -78,7 +97,10 @@ GOOD = {"role": "user", "content": "fine"}
         ({"messages": [GOOD] * 501}, "messages"),
         ({"messages": [GOOD, {"role": "robot"}]}, "messages[1].role"),
         ({"messages": [GOOD, {"role": "user", "content": "x" * 200_001}]}, "messages[1].content"),
-        ({"messages": [{"role": "user", "content": [{"type": "text", "text": "x" * 100_001}] * 2}]}, "messages[0].content"),
+        (
+            {"messages": [{"role": "user", "content": [{"type": "text", "text": "x" * 100_001}] * 2}]},
+            "messages[0].content",
+        ),
         ({"messages": [{"role": "user", "content": 5}]}, "messages[0].content"),
         ({"messages": [{"role": "user", "content": 0}]}, "messages[0].content"),
         ({"messages": [{**GOOD, "occurred_at": "yesterday"}]}, "messages[0].occurred_at"),
@@ -99,7 +121,9 @@ def test_bad_input_names_the_field_and_writes_nothing(project, change, field):
     assert not Person.objects.exists()
 
 
-@pytest.mark.parametrize("body", [b"{", b"[]", b"7", b"\xff\xfe", b'{"text": NaN}', b'{"text": ' + b"[" * 40 + b"]" * 40 + b"}"])
+@pytest.mark.parametrize(
+    "body", [b"{", b"[]", b"7", b"\xff\xfe", b'{"text": NaN}', b'{"text": ' + b"[" * 40 + b"]" * 40 + b"}"]
+)
 def test_a_body_that_is_not_a_json_object_is_a_400(project, body):
     response = raw(project.agent, "/redact", body)
     assert response.status_code == 400
@@ -107,7 +131,16 @@ def test_a_body_that_is_not_a_json_object_is_a_400(project, body):
 
 
 @pytest.mark.parametrize(
-    "query", ["user_id=a&user_id=b", "user_id=%ED%A0%BD", "user_id=a&limit=0", "user_id=a&sort=x", "user_id=ida&cursor=abc", "user_id=a&filters=%7B", ""]
+    "query",
+    [
+        "user_id=a&user_id=b",
+        "user_id=%ED%A0%BD",
+        "user_id=a&limit=0",
+        "user_id=a&sort=x",
+        "user_id=ida&cursor=abc",
+        "user_id=a&filters=%7B",
+        "",
+    ],
 )
 def test_a_bad_query_string_is_a_400(project, query):
     project.agent.state("city", "Porto")
@@ -128,7 +161,10 @@ def test_an_idempotency_key_replays_the_reply_and_refuses_another_request(projec
     first = project.agent.say("hello there", headers=key)
     assert project.agent.say("hello there", headers=key) == first
     assert len(project.agent.messages()) == Job.objects.filter(kind="extract").count() == 1
-    assert project.agent.send("POST", "/facts", user_id="ida", key="a", value="b", headers=key).status_code == 409
+    assert (
+        project.agent.send("POST", "/facts", user_id="ida", key="a", value="b", headers=key).status_code
+        == 409
+    )
     assert project.admin.say("hello there", headers=key) != first
 
 
@@ -164,13 +200,19 @@ def test_nothing_crosses_projects(project, make_project):
 
 def test_keys_need_their_scope_and_stop_when_revoked(project):
     reader = project.caller(scopes="read")
-    assert reader.send("POST", "/facts", user_id="ida", key="a", value="b").json()["error"]["code"] == "missing_scope"
+    assert (
+        reader.send("POST", "/facts", user_id="ida", key="a", value="b").json()["error"]["code"]
+        == "missing_scope"
+    )
     assert project.agent.send("POST", "/users/erase", user_id="ida").status_code == 403
     assert AuditEvent.objects.filter(action="refusal").count() == 2
     assert reader.client.get("/api/v1/facts/", params={"user_id": "ida"}).status_code == 200
     project.admin.delete(f"/keys/{project.admin.get('/keys')['results'][0]['id']}")
     assert reader.send("GET", "/facts", user_id="ida").status_code == 401
-    assert reader.send("GET", "/facts", headers={"Authorization": ""}).json()["error"]["code"] == "unauthenticated"
+    assert (
+        reader.send("GET", "/facts", headers={"Authorization": ""}).json()["error"]["code"]
+        == "unauthenticated"
+    )
 
 
 def test_unknown_routes_and_methods_answer_in_json(project):

@@ -44,7 +44,9 @@ def test_redact_counts_code_points_and_stores_nothing(project):
 
 
 def test_each_clearance_gets_its_share(project):
-    stored(project, {"role": "tool", "content": "In stock", "ttl": 900}, "Nice weather", f"Call {PHONE}", HEALTH)
+    stored(
+        project, {"role": "tool", "content": "In stock", "ttl": 900}, "Nice weather", f"Call {PHONE}", HEALTH
+    )
     seen = [contents(project.caller(clearance=clearance)) for clearance in range(4)]
     assert seen == [
         ["In stock"],
@@ -65,20 +67,32 @@ def test_the_open_task_is_whole_only_for_the_key_that_wrote_it(project):
 
 def test_a_declared_level_with_no_span_covers_the_whole_memory(project):
     stored(project, {"role": "user", "content": "The merger closes in May", "sensitivity": 2})
-    assert (contents(project.agent), contents(project.caller(clearance=2))) == ([], ["The merger closes in May"])
-    assert project.agent.say({"role": "user", "content": f"Call {PHONE}", "sensitivity": 0})["messages"][0]["sensitivity"] == 2
+    assert (contents(project.agent), contents(project.caller(clearance=2))) == (
+        [],
+        ["The merger closes in May"],
+    )
+    assert (
+        project.agent.say({"role": "user", "content": f"Call {PHONE}", "sensitivity": 0})["messages"][0][
+            "sensitivity"
+        ]
+        == 2
+    )
 
 
 def test_a_password_is_masked_before_storing_wherever_it_is(project):
     said = f"My password is {PASSWORD}"
     calls = [
         {"id": f"c{n}", "type": "function", "function": {"name": "save", "arguments": json.dumps(arguments)}}
-        for n, arguments in enumerate([{"note": said}, {"note": f"我的密码是{PASSWORD}x"}, {"password": PASSWORD}])
+        for n, arguments in enumerate(
+            [{"note": said}, {"note": f"我的密码是{PASSWORD}x"}, {"password": PASSWORD}]
+        )
     ]
     project.agent.say(said, {"role": "assistant", "content": f"Noted {PASSWORD}."})
     project.agent.say({"role": "assistant", "content": None, "tool_calls": calls})
     fact = project.agent.state("hint", "see metadata", metadata={"note": said, "password": PASSWORD, said: 1})
-    everything = json.dumps([fact, project.agent.messages(), project.admin.post("/users/export", user_id="ida")])
+    everything = json.dumps(
+        [fact, project.agent.messages(), project.admin.post("/users/export", user_id="ida")]
+    )
     assert "Otter" not in everything
     assert contents(project.agent)[0] == "My password is ********"
 
@@ -179,10 +193,18 @@ def test_an_asked_category_is_held_unused_and_deleted_without_consent(project):
 
 def test_a_policy_change_reclassifies_and_reindexes_what_is_stored(project):
     stored(project, "Project Nightjar ships in May", f"Call {PHONE}", f"Nice day. {HEALTH}")
-    rules = {"codename": {"terms": ["nightjar"], "level": 3}, "phone": {"action": "redact"}, "health": {"action": "redact"}}
+    rules = {
+        "codename": {"terms": ["nightjar"], "level": 3},
+        "phone": {"action": "redact"},
+        "health": {"action": "redact"},
+    }
     changed = set_policy(project, categories=rules)
     assert project.admin.get(f"/jobs/{changed['job_id']}")["status"] == "done"
-    assert contents(project.agent) == ["Project ******** ships in May", "Call 139****0987", "Nice day. ********"]
+    assert contents(project.agent) == [
+        "Project ******** ships in May",
+        "Call 139****0987",
+        "Nice day. ********",
+    ]
     assert contents(project.admin)[:2] == ["Project Nightjar ships in May", "Call 139****0987"]
     assert project.agent.recall("Nightjar") == []
     set_policy(project, categories={"codename": None})
@@ -209,7 +231,11 @@ def test_a_bad_policy_is_refused(project, changes, field):
 def test_presets_change_the_defaults_and_keep_the_projects_own_changes(project):
     project.admin.patch("/policy", categories={"health": {"action": "keep"}})
     strict = project.admin.patch("/policy", preset="finance_government")
-    assert (strict["admin_clearance"], strict["seal_index"], strict["categories"]["card"]["level"]) == (0, True, 3)
+    assert (strict["admin_clearance"], strict["seal_index"], strict["categories"]["card"]["level"]) == (
+        0,
+        True,
+        3,
+    )
     assert [strict["categories"][name]["action"] for name in ("health", "religion")] == ["keep", "ask"]
     project.admin.patch("/policy", preset="ecommerce")
     stored(project, "My card is 4111 1111 1111 1111")

@@ -2,4 +2,4 @@
 
 from memoryhub.api.routes import detection, facts, jobs, messages, project, sessions, users, webhooks
 
-__all__ = ['detection', 'facts', 'jobs', 'messages', 'project', 'sessions', 'users', 'webhooks']
+__all__ = ["detection", "facts", "jobs", "messages", "project", "sessions", "users", "webhooks"]

@@ -39,7 +39,9 @@ class Receipt(BaseModel):
 
 class ErasureWaits(BaseModel):
     status: Literal["held"] = "held"
-    message: str = "A legal hold applies. Use is now restricted, and the erasure completes when the hold lifts."
+    message: str = (
+        "A legal hold applies. Use is now restricted, and the erasure completes when the hold lifts."
+    )
 
 
 class ErasureOutcome(RootModel[Receipt | ErasureWaits]):
@@ -116,7 +118,9 @@ def list_receipts(actor: Actor, request: ForPerson) -> ReceiptList:
 
     Needs the scope `erase` or `admin`.
     """
-    return ReceiptList(results=[Receipt(**each) for each in erasure.receipts(actor, request.user_id)], next=None)
+    return ReceiptList(
+        results=[Receipt(**each) for each in erasure.receipts(actor, request.user_id)], next=None
+    )
 
 
 @operation("POST /users/forget")
@@ -146,7 +150,9 @@ def set_consent(actor: Actor, request: Consent) -> Controls:
 
     Needs the scope `portal`.
     """
-    return Controls.model_validate(controls.consent(actor, request.user_id, request.category, granted=request.granted))
+    return Controls.model_validate(
+        controls.consent(actor, request.user_id, request.category, granted=request.granted)
+    )
 
 
 @operation("POST /users/attest")

@@ -19,11 +19,15 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, public_key: str | None, **options: Any) -> None:
         receipt = _read(file)
         if not is_signed(receipt, public_key or receipt["public_key"]):
-            raise CommandError("The signature is not valid: the receipt was changed, or another key signed it.")
+            raise CommandError(
+                "The signature is not valid: the receipt was changed, or another key signed it."
+            )
         counts = ", ".join(f"{count} {what}" for what, count in receipt["counts"].items())
         self.stdout.write(f"The signature is valid. Erased at {receipt['erased_at']}: {counts}.")
         if not public_key:
-            self.stdout.write(f"Check that {receipt['public_key']} is the project's key, or pass --public-key.")
+            self.stdout.write(
+                f"Check that {receipt['public_key']} is the project's key, or pass --public-key."
+            )
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -33,6 +37,10 @@ def _read(file: Path) -> dict[str, Any]:
         raise CommandError(f"{file} cannot be read: {error.strerror}.") from None
     except (ValueError, RecursionError):
         raise CommandError(f"{file} is not JSON.") from None
-    if not isinstance(receipt, dict) or receipt.get("type") != "memoryhub.erasure" or "public_key" not in receipt:
+    if (
+        not isinstance(receipt, dict)
+        or receipt.get("type") != "memoryhub.erasure"
+        or "public_key" not in receipt
+    ):
         raise CommandError(f"{file} is not an erasure receipt.")
     return receipt
