@@ -27,7 +27,7 @@ _COLUMNS = {"occurred_at", "ttl", "sensitivity", "pinned"}
 
 
 def _content(content: Any) -> Any:
-    parts = content if isinstance(content, list) else [content or ""]
+    parts = content if isinstance(content, list) else []
     if not isinstance(content, str | list | None) or not all(isinstance(part, str | dict) for part in parts):
         raise ValueError("must be text, a list of parts or null")
     return _short_enough("content", content)

@@ -8,9 +8,11 @@ from uuid import uuid4
 
 import httpx
 import pytest
+from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_finished, request_started
 from django.db import close_old_connections
+from django.test import override_settings
 
 from benchmarks.hub import ALL_SCOPES
 from memoryhub.models import Project
@@ -78,7 +80,9 @@ class InProcess:
     def caller(self, *, scopes="read,write", clearance=1):
         wanted = keys.NewKey(scopes=scopes.split(","), clearance=clearance)
         _, key = keys.create(actors.system(keys.project_named(self.name)), wanted)
-        transport, headers = httpx.WSGITransport(WSGIHandler()), {"Authorization": f"Bearer {key}"}
+        with override_settings(MIDDLEWARE=settings.API_MIDDLEWARE):
+            transport = httpx.WSGITransport(WSGIHandler())
+        headers = {"Authorization": f"Bearer {key}"}
         return Caller(httpx.Client(transport=transport, base_url="http://localhost", headers=headers), key)
 
     @property
