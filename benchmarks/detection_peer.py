@@ -7,10 +7,13 @@ import json
 import sys
 import time
 
+import tldextract
 from presidio_analyzer import AnalyzerEngine
 
 
 def main() -> None:
+    # The bundled list of domain suffixes keeps the network out of the timings.
+    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=())
     engine = AnalyzerEngine()
     engine.analyze("Warm up: ann@example.com, 212-555-0187.", language="en")
     results = []

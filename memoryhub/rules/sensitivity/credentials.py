@@ -22,6 +22,7 @@ _ASSIGNS, _SAYS, _OFFERS, _NAMES_OTHER, _LOOKS_BACK, _CLAUSE_END, _PAIR = (
     any_language("credentials", key)
     for key in ("assigns", "says", "offers", "names_other", "looks_back", "clause_end", "pair")
 )
+_USES, _ANOTHER = (any_language("credentials", key) for key in ("uses", "another"))
 _STATES = {word for data in each_language("credentials") for word in phrases(data["states"])}
 _CUES = Lexicon(
     (phrase, kind)
@@ -31,6 +32,7 @@ _CUES = Lexicon(
 )
 _FIELD_CATEGORIES = {"password": "password", "passphrase": "password", "pin": "password", "key": "api_key"}
 _INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ly|able|less)")
+_MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8}")
 _NEW_SENTENCE = re.compile(r"[.!?]\s|[。\n]")
 
 
@@ -50,8 +52,9 @@ def find_credentials(folded: Folded) -> Iterator[Span]:
     for start, end, kind in _cues(folded):
         category = "api_key" if kind in ("key", "weak_key") else "password"
         found = _value_after(folded, end, kind) or _value_before(folded, start, kind)
-        if found:
+        if found := found or _used_before(folded, start, kind):
             yield Span(category, *found)
+            yield from (Span(category, *other) for other in _alternative(folded, found[1], kind))
 
 
 def _shaped(text: str) -> Iterator[Span]:
@@ -161,6 +164,28 @@ def _value_before(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
     value = tokens[-1][0]
     secret = _PIN.fullmatch(value) if kind == "pin" else _is_secret(value, kind)
     return tokens[-1].span() if secret else None
+
+
+def _used_before(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
+    """As in "I use Tr0ub4dor&3 everywhere, is that a good password?". A loose link needs a high bar."""
+    if kind not in ("password", "key", "weak_key"):
+        return None
+    for found in _TOKEN.finditer(folded.cased, max(0, at - 2 * REACH), at):
+        start, end = found.span()
+        if at - end > REACH or not _MIXED.match(found[0]) or not _is_secret(found[0], kind):
+            continue
+        used = _USES.search(folded.lower, max(0, start - 12), start)
+        if used and not _NAMES_OTHER.search(folded.lower, max(0, start - 24), start):
+            return start, end
+    return None
+
+
+def _alternative(folded: Folded, at: int, kind: str) -> Iterator[tuple[int, int]]:
+    """The second secret of "changed it from A to B" and "it is A or B"."""
+    link = _ANOTHER.match(folded.lower, at)
+    found = _TOKEN.match(folded.cased, link.end()) if link else None
+    if found and _is_secret(found[0], kind):
+        yield found.span()
 
 
 def _is_secret(value: str, kind: str) -> bool:

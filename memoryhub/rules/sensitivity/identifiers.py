@@ -72,7 +72,7 @@ class _Context:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.cues = _CUES.longest(text) if _DIGIT.search(text) else []
+        self.cues = _CUES.longest(text)
         self._ends = [cue.end for cue in self.cues]
 
     def calls_harmless(self, start: int) -> bool:

@@ -1,7 +1,7 @@
 """Decides which restricted topics a text discloses. A word counts when it is said of a person."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from memoryhub.rules.sensitivity.frames import Grammar, Mention
 from memoryhub.rules.sensitivity.lexicon import LANGUAGES, Hit, Lexicon, each_language, load, pattern, phrases
 
 HINT_REACH = 120
+MAX_MENTIONS = 2_000
 
 
 @dataclass(frozen=True)
@@ -119,26 +120,37 @@ def _hits(text: str) -> list[Hit[Rule | None]]:
     return sorted(hits, key=lambda hit: (hit.start, -hit.end))
 
 
-def _in_words(cased: str, text: str, of_person: bool) -> set[str]:
-    topics: set[str] = set()
-    hints: dict[str, tuple[str, int]] = defaultdict(lambda: ("", -HINT_REACH - 1))
+def _mentions(cased: str, text: str, settled: set[str]) -> Iterator[tuple[Rule, Mention]]:
+    """The words that keep the company their rule asks for, of topics that are not `settled` by then."""
+    hints: dict[str, Hit[Rule | None]] = {}
     idiom_end = 0
     for hit in _hits(text):
         if None in hit.meanings:
             idiom_end = max(idiom_end, hit.end)
         for rule in hit.meanings if hit.end > idiom_end else ():
-            if rule is None or rule.topic in topics:
-                continue
-            mention = rule.grammar.mention(cased, text, hit.start, hit.end)
-            if not rule.fits(mention):
+            if rule is None or rule.topic in settled:
                 continue
             if rule.frame == "hint":
-                word, end = hints[rule.topic]
-                if hit.start < end:
+                previous, hints[rule.topic] = hints.get(rule.topic), hit
+                if not previous or not _is_second_hint(text, previous, hit):
                     continue
-                hints[rule.topic] = (mention.word, hit.end)
-                if word[:4] == mention.word[:4] or hit.start - end > HINT_REACH:
-                    continue
-            if rule.grammar.discloses(mention, rule.frame, of_person=of_person, bare=rule.bare):
-                topics.add(rule.topic)
+            mention = rule.grammar.mention(cased, text, hit.start, hit.end)
+            if rule.fits(mention):
+                yield rule, mention
+
+
+def _is_second_hint(text: str, first: Hit[Rule | None], second: Hit[Rule | None]) -> bool:
+    stem = text[first.start : first.end][:4]
+    return 0 <= second.start - first.end <= HINT_REACH and not text.startswith(stem, second.start)
+
+
+def _in_words(cased: str, text: str, of_person: bool) -> set[str]:
+    """Judging a mention is the costly step. A text with too many of one topic is taken to disclose it."""
+    topics: set[str] = set()
+    judged: Counter[str] = Counter()
+    for rule, mention in _mentions(cased, text, topics):
+        judged[rule.topic] += 1
+        crowded = judged[rule.topic] > MAX_MENTIONS
+        if crowded or rule.grammar.discloses(mention, rule.frame, of_person=of_person, bare=rule.bare):
+            topics.add(rule.topic)
     return topics
