@@ -8,6 +8,7 @@ from memoryhub.rules.sensitivity.lexicon import Lexicon, any_language, each_lang
 from memoryhub.rules.sensitivity.spans import Span
 
 REACH = 70
+LONG_TOKEN = 120
 
 _DATA = load("credentials")
 _SHAPES = [
@@ -22,6 +23,7 @@ _ASSIGNS, _SAYS, _OFFERS, _NAMES_OTHER, _LOOKS_BACK, _CLAUSE_END, _PAIR = (
     any_language("credentials", key)
     for key in ("assigns", "says", "offers", "names_other", "looks_back", "clause_end", "pair")
 )
+_TOKEN_REST = pattern(_DATA["token_rest"])
 _USES, _ANOTHER = (any_language("credentials", key) for key in ("uses", "another"))
 _STATES = {word for data in each_language("credentials") for word in phrases(data["states"])}
 _CUES = Lexicon(
@@ -49,12 +51,23 @@ def credential_field(label: str, value: str) -> str | None:
 
 def find_credentials(folded: Folded) -> Iterator[Span]:
     yield from _shaped(folded.cased)
+    taken = (0, 0)
     for start, end, kind in _cues(folded):
+        if taken[0] <= start and end <= taken[1]:
+            continue
         category = "api_key" if kind in ("key", "weak_key") else "password"
         found = _value_after(folded, end, kind) or _value_before(folded, start, kind)
         if found := found or _used_before(folded, start, kind):
-            yield Span(category, *found)
-            yield from (Span(category, *other) for other in _alternative(folded, found[1], kind))
+            taken = _whole(folded, found)
+            yield Span(category, *taken)
+            yield from (
+                Span(category, *_whole(folded, span)) for span in _alternative(folded, taken[1], kind)
+            )
+
+
+def _whole(folded: Folded, span: tuple[int, int]) -> tuple[int, int]:
+    rest = _TOKEN_REST.match(folded.cased, span[1]) if span[1] - span[0] > LONG_TOKEN else None
+    return (span[0], rest.end()) if rest else span
 
 
 def _shaped(text: str) -> Iterator[Span]:

@@ -45,7 +45,7 @@ class Grammar:
         if frame == "any":
             return True
         if frame in ("is", "has"):
-            alone = of_person and bare and self._finds("bare", mention.before)
+            alone = of_person and bare and self._stands_alone(mention)
             if frame == "is" and self._follows("owned", mention) and self._finds("owner", mention.before):
                 return True
             closed = frame == "has" or self._follows("is_end", mention)
@@ -63,6 +63,9 @@ class Grammar:
             or self._finds("not_a_person", mention.before)
             or self._finds("fiction", mention.earlier + mention.sentence)
         )
+
+    def _stands_alone(self, mention: Mention) -> bool:
+        return self._finds("bare", mention.before) and not self._finds("ambiguous", mention.word)
 
     def _is_tied(self, frame: str, mention: Mention) -> bool:
         return self._finds(frame, mention.before[-70:]) or self._finds(f"name_{frame}", mention.cased_before)

@@ -57,7 +57,12 @@ def _words() -> Iterator[tuple[str, Rule | None]]:
     """An idiom has no rule: it is there to hide the words inside it."""
     for language, rules in _RULES.items():
         yield from ((phrase, None) for phrase in phrases(load(f"{language}/topics")["idioms"]))
-        yield from ((phrase, rule) for rule, entry, _ in rules for phrase in phrases(entry.get("words", "")))
+        plural = load(f"{language}/topics")["plural"]
+        for rule, entry, _ in rules:
+            words = phrases(entry.get("words", ""))
+            counted = rule.frame in ("person", "is") and not rule.near
+            plurals = [word + plural for word in words if counted]
+            yield from ((phrase, rule) for phrase in {*words, *plurals})
 
 
 def _labels(table: str) -> Lexicon[str]:
