@@ -117,6 +117,7 @@ class Migration(migrations.Migration):
                 ("corrected", models.BooleanField(default=False)),
                 ("decay", models.CharField(default="none", max_length=16)),
                 ("reinforced_at", models.DateTimeField(null=True)),
+                ("topic", models.SmallIntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
@@ -174,6 +175,21 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="PortalPassword",
+            fields=[
+                (
+                    "person",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="memoryhub.person",
+                    ),
+                ),
+                ("hash", models.CharField(max_length=255)),
+            ],
+        ),
         migrations.AddField(
             model_name="memory",
             name="person",
@@ -218,6 +234,20 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
                     ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PortalToken",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("purpose", models.CharField(choices=[("link", "Link"), ("visit", "Visit")], max_length=8)),
+                ("digest", models.BinaryField(unique=True)),
+                ("epoch", models.UUIDField()),
+                ("expires_at", models.DateTimeField(db_index=True)),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
                 ),
             ],
         ),
@@ -720,6 +750,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(fields=["session", "position"], name="memory_by_position"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("kind", "fact")),
+                fields=["person", "topic", "-occurred_at", "-id"],
+                name="fact_by_topic",
+            ),
         ),
         migrations.AddIndex(
             model_name="memory",

@@ -4,6 +4,7 @@ from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
 from memoryhub.models.imports import Import, ImportChunk, ImportMark, ImportSkip
 from memoryhub.models.memories import Forgotten, IndexEntry, Kind, Link, Memory, State, Tombstone
 from memoryhub.models.people import Person, Session, Task
+from memoryhub.models.portal import PortalPassword, PortalToken
 from memoryhub.models.projects import ApiKey, Project
 from memoryhub.models.webhooks import Delivery, Webhook
 from memoryhub.models.work import Job, StoredReply, Sweep
@@ -25,6 +26,8 @@ __all__ = [
     "Link",
     "Memory",
     "Person",
+    "PortalPassword",
+    "PortalToken",
     "Project",
     "Receipt",
     "Session",

@@ -99,6 +99,7 @@ class Memory(models.Model):
     corrected = models.BooleanField(default=False)  # by the person themselves
     decay = models.CharField(max_length=16, default="none")
     reinforced_at = models.DateTimeField(null=True)
+    topic = models.SmallIntegerField(default=0)  # its key's place in catalogue.GROUPS, so that pages can sort
 
     objects = MemoryQuerySet.as_manager()
 
@@ -119,6 +120,11 @@ class Memory(models.Model):
             models.Index(fields=["person", "index_revision"], name="memory_by_revision"),
             models.Index(fields=["person", "kind", "occurred_at", "id"], name="memory_by_time"),
             models.Index(fields=["session", "position"], name="memory_by_position"),
+            models.Index(
+                fields=["person", "topic", "-occurred_at", "-id"],
+                condition=Q(kind="fact"),
+                name="fact_by_topic",
+            ),
             models.Index(fields=["person", "slot_digest"], condition=Q(kind="fact"), name="fact_by_slot"),
             models.Index(
                 fields=["version_of"], condition=Q(version_of__isnull=False), name="fact_by_successor"

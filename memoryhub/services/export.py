@@ -27,6 +27,8 @@ EXPORTED = {
     "AuditEvent": "activity",
 }
 NOT_EXPORTED = {
+    "PortalToken": "the hash of a credential",
+    "PortalPassword": "the hash of a credential",
     "IndexEntry": "derived from the memories",
     "Tombstone": "the id of something deleted",
     "Forgotten": "a keyed hash of something deleted",

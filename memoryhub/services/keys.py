@@ -47,10 +47,10 @@ def project_named(name: str) -> Project:
 
 
 @transaction.atomic
-def create(actor: Actor, wanted: NewKey) -> tuple[ApiKey, str]:
+def create(actor: Actor, wanted: NewKey, *, secret: str | None = None) -> tuple[ApiKey, str]:
     """The key's row, and its secret."""
     actor.require("admin")
-    secret = PREFIX + secrets.token_hex(24)
+    secret = secret or PREFIX + secrets.token_hex(24)
     key = ApiKey.objects.create(
         project_id=actor.project_id,
         name=wanted.name or secret[:9],

@@ -7,7 +7,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryhub.models import Memory
+from memoryhub.models import Kind, Memory
+from memoryhub.rules import catalogue
 from memoryhub.rules.bodies import VEIL, Body, text_of
 from memoryhub.rules.classification import DECLARED, classify
 from memoryhub.rules.leaves import Fields, leaves
@@ -91,6 +92,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     on_request = any(veil["rule"] == "on_request" for veil in record.body.veils.values())
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     hold_for_consent(subject, row)
+    if key := record.fields.get("key") if row.kind == Kind.FACT else None:
+        row.topic = catalogue.GROUPS.index(catalogue.spec_for(key, subject.policy.key_specs).group)
 
 
 def hold_for_consent(subject: Subject, row: Memory) -> None:

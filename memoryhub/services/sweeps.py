@@ -8,7 +8,16 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from memoryhub.models import Job, Sweep
-from memoryhub.services import audit_chain, expiry, idempotency, ledger, sessions, webhook_delivery, work
+from memoryhub.services import (
+    audit_chain,
+    expiry,
+    idempotency,
+    ledger,
+    portal_access,
+    sessions,
+    webhook_delivery,
+    work,
+)
 
 Counts = dict[str, int]
 _JOBS_KEPT = timedelta(days=7)
@@ -33,6 +42,7 @@ SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
     "expiry": (60, expiry.sweep),
     "retention": (3_600, expiry.sweep_retention),
     "stored_replies": (3_600, idempotency.sweep),
+    "portal_tokens": (3_600, portal_access.sweep),
     "old_jobs": (3_600, _old_jobs),
     "webhooks": (1, webhook_delivery.sweep),
     "webhook_log": (3_600, webhook_delivery.sweep_log),
