@@ -89,6 +89,20 @@ def outline_of(answer: Mapping[str, Any], said: Sequence[Said], rules: Outline) 
     )
 
 
+def answer_of(outline: Outline, said: Sequence[Said]) -> dict[str, Any]:
+    """The lines that rest on `said`, as the LLM would have written them."""
+    numbers = {turn.id: number for number, turn in enumerate(said, 1)}
+    lines = {
+        part: [
+            {"text": item.text, "reason": item.reason or None, "turns": [numbers[each] for each in item.sources]}
+            for item in outline[part]
+            if numbers.keys() >= set(item.sources)
+        ]
+        for part in PARTS
+    }
+    return {"title": outline.title.text, "goal": outline.goal.text, **lines}
+
+
 def _pieces(said: Sequence[Said]) -> Iterator[dict[str, Any]]:
     for number, turn in enumerate(said, 1):
         text = turn.text[:_TOOL_RESULT] if turn.role == "tool" else strip_recalled(turn.text).strip()

@@ -7,9 +7,10 @@ from typing import Any
 from memoryhub.rules import topics
 from memoryhub.rules.episodes.dialogue import read
 from memoryhub.rules.episodes.extractive import reported_done
-from memoryhub.rules.episodes.outline import PARTS, Item, Outline, Said, distinct
+from memoryhub.rules.episodes.outline import CLOSABLE, PARTS, Item, Outline, Said, distinct
 
 _SAME_TOPIC = 0.3  # of the shorter heading's keywords
+_AGEING = 0.3  # how much less likely each older episode is to be meant
 _SETTLES = 0.5  # of an open question's keywords
 
 
@@ -89,28 +90,49 @@ def affinity(later: Outline, earlier: Outline) -> float:
     return share if shared >= enough and share >= _SAME_TOPIC else 0.0
 
 
-def closed(earlier: Outline, later: Outline, said: Sequence[Said], by: str, *, linked: bool) -> Outline:
-    """`earlier`, with the to-dos that `said` reports done ticked off, and the questions that `later` settles."""
-    turns = read(said)
+def most_resumable(outlines: Sequence[Outline]) -> int:
+    """Which of these, newest first, "that plan" means: unfinished work before a chat that led nowhere."""
 
-    def is_over(part: str, item: Item) -> bool:
-        if part == "todos":
-            return reported_done(item, turns, in_context=linked)
-        return linked and any(_settles(decision, item) for decision in later["decisions"])
+    def weight(index: int) -> tuple[float, int]:
+        outline = outlines[index]
+        substance = bool(outline["decisions"]) + (outline.status == "open")
+        return (substance > 0) * 2 + substance - index * _AGEING, -index
 
-    for part in ("todos", "open_questions"):
+    return max(range(len(outlines)), key=weight)
+
+
+def ticked(outline: Outline, *, done: bool, only: tuple[str, int] | None = None) -> Outline:
+    for part in CLOSABLE:
         items = [
-            replace(item, done=True, closed_by=by) if not item.done and is_over(part, item) else item
-            for item in earlier[part]
+            replace(item, done=done, closed_by="") if only in (None, (part, at)) and item.done != done else item
+            for at, item in enumerate(outline[part])
         ]
-        earlier = earlier.with_part(part, items)
-    return earlier
+        outline = outline.with_part(part, items)
+    return outline
 
 
-def reopened(outline: Outline, by: str) -> Outline:
-    return outline.mapped(
-        lambda item: replace(item, done=False, closed_by="") if item.closed_by == by else item
-    )
+class Sequel:
+    """A later task, as news of earlier ones."""
+
+    def __init__(self, episode_id: str, outline: Outline, said: Sequence[Said]) -> None:
+        self._id, self._decisions, self._turns = episode_id, outline["decisions"], read(said)
+
+    def closing(self, earlier: Outline, *, linked: bool) -> Outline:
+        """`earlier`, with the to-dos reported done ticked off, and the questions since decided."""
+        for part in CLOSABLE:
+            items = [
+                replace(item, done=True, closed_by=self._id) if self._ends(part, item, linked) else item
+                for item in earlier[part]
+            ]
+            earlier = earlier.with_part(part, items)
+        return earlier
+
+    def _ends(self, part: str, item: Item, linked: bool) -> bool:
+        if item.done:
+            return False
+        if part == "todos":
+            return reported_done(item, self._turns, in_context=linked)
+        return linked and any(_settles(decision, item) for decision in self._decisions)
 
 
 def _settles(decision: Item, question: Item) -> bool:

@@ -1,0 +1,19 @@
+"""Reads a query together with the things recently named in its session."""
+
+from memoryhub.models import Kind, Session
+from memoryhub.rules import topics
+from memoryhub.rules.access import Reader
+from memoryhub.rules.bodies import content_text
+from memoryhub.rules.prompt import strip_recalled
+from memoryhub.services import disclosure
+from memoryhub.services.people import Subject
+
+
+def expanded(subject: Subject, reader: Reader, session: Session | None, query: str) -> str:
+    """The query to search with. It holds words of recent turns, so it is never shown to the caller."""
+    if session is None or not topics.leans(query):
+        return query
+    spoken = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE, role__in=("user", "assistant"))
+    views = disclosure.sift(subject, reader, spoken.order_by("-position")[: topics.LOOK_BACK]).views
+    recent = [(view.row.role, strip_recalled(content_text(view.fields["content"])[:8_000])) for view in views]
+    return topics.expand(query, recent[::-1])
