@@ -1,0 +1,146 @@
+"""The turns of a session that may go into a reply's window. It opens few more of them than can fit."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import connection
+from django.utils import timezone
+
+from memoryhub.models import Session, Task
+from memoryhub.rules import window
+from memoryhub.rules.tokens import MESSAGE_OVERHEAD, Counter, message_tokens
+from memoryhub.rules.window import STANDING, Turn
+from memoryhub.services.disclosure import View
+
+_CONSTRAINTS = 40  # looked at from each end of a long task
+_OPENING = 4
+_SURPLUS = 1.3  # stored token counts are rough
+_NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]+")  # OpenAI's API refuses these
+
+_COLUMNS = "id, position, role, pinned, salience, tokens, exchange"
+_TURNS = (
+    f"SELECT {_COLUMNS} FROM memoryhub_memory WHERE session_id = %(session)s AND kind = 'message'"
+    " AND (expires_at IS NULL OR expires_at > %(now)s)"
+)
+_RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = %(task)s AND NOT evicted"
+_CANDIDATES = f"""
+WITH picked AS (
+    ({_RESIDENT} ORDER BY position DESC LIMIT %(recent)s)
+    UNION ALL ({_RESIDENT} AND role = 'user' ORDER BY position DESC LIMIT 1)
+    UNION ALL ({_RESIDENT} AND (position <= %(start)s + {_OPENING}))
+    UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position LIMIT {_CONSTRAINTS})
+    UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position DESC LIMIT {_CONSTRAINTS})
+    UNION ALL ({_RESIDENT} AND position = ANY(%(relevant)s::int[]))
+    UNION ALL ({_TURNS} AND (pinned OR salience = {STANDING}))
+)
+SELECT * FROM picked
+UNION {_TURNS} AND exchange = ANY(ARRAY(SELECT exchange FROM picked WHERE exchange IS NOT NULL))
+"""
+# A read never waits for a writer just to say what it used.
+_MARK_USED = """
+UPDATE memoryhub_memory SET used_at = %s
+WHERE id IN (SELECT id FROM memoryhub_memory WHERE id = ANY(%s::uuid[]) FOR NO KEY UPDATE SKIP LOCKED)
+"""
+
+
+class _Row(NamedTuple):
+    id: UUID
+    position: int
+    role: str
+    pinned: bool
+    salience: int
+    tokens: int
+    exchange: int | None
+
+
+@dataclass
+class Shortlist:
+    """What is known of the candidate turns before they are opened."""
+
+    worth: dict[UUID, float] = field(default_factory=dict)
+    required: set[UUID] = field(default_factory=set)
+
+    def turns(self, views: Iterable[View], count: Counter) -> list[Turn]:
+        """A system message that was sent again counts once, at its first place."""
+        turns: dict[object, Turn] = {}
+        for view in sorted((each for each in views if each.id in self.worth), key=lambda each: each.row.position):
+            message = chat_message(view)
+            turn = Turn(
+                view.row.position, message, message_tokens(message, count), view.id in self.required, self.worth[view.id]
+            )
+            turns.setdefault(view.text if view.row.role == "system" else view.id, turn)
+        return list(turns.values())
+
+
+def shortlist(session: Session | None, task: Task | None, relevance: Mapping[int, float], budget: int) -> Shortlist:
+    """`relevance` is by position, from 0 to 1."""
+    if session is None or session.closed_at:
+        return Shortlist()
+    rows = _candidates(session, task, relevance, budget)
+    own = [row for row in rows if task and row.position > task.start and row.role == "user"]
+    required = {row.id for row in rows if row.pinned or row.salience == STANDING} | {row.id for row in own[-1:]}
+    opening = {row.id for row in own[:1] if task and row.position <= task.start + _OPENING}
+    worth = {
+        row.id: window.worth(
+            age=rows[-1].position - row.position,
+            relevance=relevance.get(row.position, 0.0),
+            nearby=max(relevance.get(row.position + step, 0.0) for step in (-1, 1)),
+            constraint=row.salience % STANDING,
+            opening=row.id in opening,
+        )
+        for row in rows
+    }
+    return Shortlist({row.id: worth[row.id] for row in _affordable(rows, worth, required, budget)}, required)
+
+
+def chat_message(view: View) -> dict[str, Any]:
+    fields = view.fields
+    message = {name: fields[name] for name in ("role", "content", "tool_calls", "tool_call_id") if fields.get(name)}
+    message.setdefault("content", None if "tool_calls" in message else fields.get("refusal", ""))
+    if fields.get("name"):
+        message["name"] = _NOT_IN_A_NAME.sub("_", fields["name"])
+    return message
+
+
+def mark_used(ids: Sequence[UUID]) -> None:
+    if ids:
+        with connection.cursor() as cursor:
+            cursor.execute(_MARK_USED, [timezone.now(), list(ids)])
+
+
+def _candidates(session: Session, task: Task | None, relevance: Mapping[int, float], budget: int) -> list[_Row]:
+    values = {
+        "session": session.id,
+        "task": task and task.id,
+        "start": task.start if task else session.length,
+        "now": timezone.now(),
+        "recent": budget // (MESSAGE_OVERHEAD + 1) + 1,
+        "relevant": sorted({position + step for position in relevance for step in (-1, 0, 1)}),
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(_CANDIDATES, values)
+        return sorted(map(_Row._make, cursor.fetchall()), key=lambda row: row.position)
+
+
+def _affordable(rows: Sequence[_Row], worth: Mapping[UUID, float], required: set[UUID], budget: int) -> list[_Row]:
+    groups: dict[int, list[_Row]] = {}
+    for row in rows:
+        groups.setdefault(row.exchange or row.position, []).append(row)
+
+    def priority(group: list[_Row]) -> tuple[bool, float]:
+        return any(row.id in required for row in group), max(worth[row.id] for row in group)
+
+    chosen: list[_Row] = []
+    left = budget * _SURPLUS
+    for group in sorted(groups.values(), key=priority, reverse=True):
+        cost = sum(row.tokens for row in group)
+        if priority(group)[0] or cost <= left:
+            chosen += group
+            left -= cost
+        elif left > 0 and cost <= 2 * budget:
+            chosen += group  # It may prove to fit, and if not, smaller ones behind it will.
+            left -= min(cost, budget * (_SURPLUS - 1))
+    return chosen
