@@ -103,12 +103,14 @@ class Message(Stored):
     tool_calls: list[dict[str, Any]] | None = None
     tool_call_id: str | None = None
     external_id: str | None = None
+    tags: list[str] = []
     task_id: UUID | None
+    evicted: bool = Field(description="It has left the working window to keep the session within its quota.")
 
     @classmethod
     def of(cls, view: View) -> Self:
         sent = {name: value for name, value in view.fields.items() if name != "utc_offset"}
-        return cls(**{**sent, **cls.common(view)}, task_id=view.row.task_id)
+        return cls(**{**sent, **cls.common(view)}, task_id=view.row.task_id, evicted=view.row.evicted)
 
 
 class Fact(Stored):

@@ -105,6 +105,11 @@ class Migration(migrations.Migration):
                 ("transient", models.BooleanField(default=False)),
                 ("evicted", models.BooleanField(default=False)),
                 ("used_at", models.DateTimeField(null=True)),
+                ("tokens", models.IntegerField(default=0)),
+                ("salience", models.SmallIntegerField(default=0)),
+                ("exchange", models.IntegerField(null=True)),
+                ("unfinished", models.BooleanField(default=False)),
+                ("thread", models.UUIDField(null=True)),
                 ("slot_digest", models.BinaryField(null=True)),
                 ("value_digest", models.BinaryField(null=True)),
                 ("events", models.JSONField(default=list)),
@@ -385,6 +390,7 @@ class Migration(migrations.Migration):
                 ("digest", models.BinaryField()),
                 ("sealed_id", models.BinaryField()),
                 ("length", models.IntegerField(default=0)),
+                ("last_call", models.IntegerField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("closed_at", models.DateTimeField(null=True)),
@@ -442,6 +448,11 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("ended_at", models.DateTimeField(null=True)),
+                ("start", models.IntegerField(default=0)),
+                ("size", models.BigIntegerField(default=0)),
+                ("resumes", models.UUIDField(null=True)),
+                ("summary_job", models.UUIDField(null=True)),
+                ("episode_id", models.UUIDField(null=True)),
                 (
                     "person",
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
@@ -733,6 +744,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("ended_at", None)), fields=["active_at"], name="open_task_by_activity"
             ),
         ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("summary_job", None)), fields=["person"], name="task_to_summarise"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="task",
             constraint=models.UniqueConstraint(
@@ -757,6 +774,34 @@ class Migration(migrations.Migration):
                 condition=models.Q(("kind", "fact")),
                 fields=["person", "topic", "-occurred_at", "-id"],
                 name="fact_by_topic",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("salience__gt", 0)), fields=["session", "position"], name="salient_turn"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("pinned", True), ("salience", 3), _connector="OR"),
+                fields=["session"],
+                name="standing_turn",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("exchange__isnull", False)),
+                fields=["session", "exchange"],
+                name="tool_turn",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("thread__isnull", False)), fields=["thread"], name="episode_by_thread"
             ),
         ),
         migrations.AddIndex(

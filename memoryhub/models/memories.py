@@ -85,6 +85,13 @@ class Memory(models.Model):
     transient = models.BooleanField(default=False)  # said while paused: live conversation only
     evicted = models.BooleanField(default=False)
     used_at = models.DateTimeField(null=True)
+    tokens = models.IntegerField(default=0)  # a rough count
+    salience = models.SmallIntegerField(default=0)  # 1 or 2 for a constraint, 3 for a system message
+    exchange = models.IntegerField(null=True)  # for a tool call and its results: the call's position
+
+    # Episodes.
+    unfinished = models.BooleanField(default=False)
+    thread = models.UUIDField(null=True)  # the first episode on its topic
 
     # Facts. On a message, `valid_to` is when something that it stated stopped being true.
     slot_digest = models.BinaryField(null=True)
@@ -125,6 +132,12 @@ class Memory(models.Model):
                 condition=Q(kind="fact"),
                 name="fact_by_topic",
             ),
+            models.Index(fields=["session", "position"], condition=Q(salience__gt=0), name="salient_turn"),
+            models.Index(fields=["session"], condition=Q(pinned=True) | Q(salience=3), name="standing_turn"),
+            models.Index(
+                fields=["session", "exchange"], condition=Q(exchange__isnull=False), name="tool_turn"
+            ),
+            models.Index(fields=["thread"], condition=Q(thread__isnull=False), name="episode_by_thread"),
             models.Index(fields=["person", "slot_digest"], condition=Q(kind="fact"), name="fact_by_slot"),
             models.Index(
                 fields=["version_of"], condition=Q(version_of__isnull=False), name="fact_by_successor"

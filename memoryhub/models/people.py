@@ -43,6 +43,7 @@ class Session(models.Model):
     digest = models.BinaryField()
     sealed_id = models.BinaryField()
     length = models.IntegerField(default=0)  # positions handed out so far
+    last_call = models.IntegerField(null=True)  # the position of the latest tool call
     created_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
@@ -61,11 +62,17 @@ class Task(models.Model):
     started_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+    start = models.IntegerField(default=0)  # its turns have later positions than this
+    size = models.BigIntegerField(default=0)  # bytes in the working window, or more if some were deleted
+    resumes = models.UUIDField(null=True)  # the episode that a context last led with
+    summary_job = models.UUIDField(null=True)
+    episode_id = models.UUIDField(null=True)  # kept when the episode is forgotten, so that it stays so
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["session"], condition=Q(ended_at=None), name="one_open_task")
         ]
         indexes = [
-            models.Index(fields=["active_at"], condition=Q(ended_at=None), name="open_task_by_activity")
+            models.Index(fields=["active_at"], condition=Q(ended_at=None), name="open_task_by_activity"),
+            models.Index(fields=["person"], condition=Q(summary_job=None), name="task_to_summarise"),
         ]

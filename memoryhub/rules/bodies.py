@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from memoryhub.rules import phrasing
 from memoryhub.rules.catalogue import KeySpec
+from memoryhub.rules.episodes.outline import Outline
 from memoryhub.rules.leaves import Fields, Leaf, rewritten, spliced
 from memoryhub.rules.masking import mask_value
 
 VEIL = "veil"  # the category of text that a `never` mention rule covers
 VEIL_LEVEL = 4
 GAP = "[…]"
-_EPISODE_PARTS = ("title", "goal", "decisions", "rejected", "pitfalls", "open_questions", "todos")
 
 
 class Mark(NamedTuple):
@@ -75,7 +75,7 @@ def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str
         )
     if kind == "message":
         return message_text(fields)
-    return "\n".join(text for part in _EPISODE_PARTS for text in _strings(fields.get(part)))
+    return Outline.from_fields(fields).text
 
 
 def content_text(content: Any) -> str:

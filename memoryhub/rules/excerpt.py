@@ -19,7 +19,9 @@ def excerpt(text: str, query: str) -> str:
     centre = _densest(text, query, width // 2)
     first = max(0, centre - width)
     near = [(first + a, first + b) for a, b in sentences(text[first : centre + width])]
-    start = min((a for a, _ in near if centre - width // 2 <= a <= centre), default=max(0, centre - width // 4))
+    start = min(
+        (a for a, _ in near if centre - width // 2 <= a <= centre), default=max(0, centre - width // 4)
+    )
     end = max((b for _, b in near if centre < b <= start + width), default=start + width)
     return f"{'…' * (start > 0)}{text[start:end].strip()}{'…' * (end < len(text.rstrip()))}"
 
@@ -29,7 +31,9 @@ def _densest(text: str, query: str, reach: int) -> int:
         (found.start(), word)
         for word in sorted(keywords(query))[:_WORDS]
         # A stem may end in a letter that its word lacks: "batteri".
-        for found in islice(re.finditer(re.escape(word.removesuffix("i") or word), text, re.I), _PLACES_PER_WORD)
+        for found in islice(
+            re.finditer(re.escape(word.removesuffix("i") or word), text, re.I), _PLACES_PER_WORD
+        )
     ]
     counts = {word: sum(word == other for _, other in places) for _, word in places}
 

@@ -1,5 +1,6 @@
 """The pieces of text in a memory's fields, numbered so that a span can point into any of them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -22,6 +23,9 @@ _STRUCTURE = frozenset(
         "type",
     }
 )
+# Where an episode points at other memories.
+_POINTERS = frozenset({"closed_by", "continues", "reason_sources", "sources"})
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG_NUMBER = 10**3
 
 
@@ -101,7 +105,8 @@ def _is_structure(value: str, field: str, label: str) -> bool:
     inline_file = (
         label in ("url", "data", "file_data") and value.startswith("data:") and ";base64," in value[:100]
     )
-    return field != "metadata" and (label in _STRUCTURE or inline_file)
+    pointer = label in _POINTERS and _UUID.fullmatch(value) is not None
+    return field != "metadata" and (label in _STRUCTURE or inline_file or pointer)
 
 
 def _distinct(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -25,6 +25,11 @@ def estimate(text: str) -> int:
     return len(_ESTIMATED_PIECE.findall(text)) + math.ceil(other_bytes * 0.4)
 
 
+def rough(text: str) -> int:
+    """A quick guess that errs neither way, for choosing which texts are worth counting."""
+    return (len(text.encode(errors="replace")) + 3) // 4
+
+
 def with_subwords(count_subwords: Counter) -> Counter:
     """A counter built on the embedder's tokenizer.
 

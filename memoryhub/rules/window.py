@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+STANDING = 3  # the salience of a system message; 1 and 2 are strengths of constraint
 RECENT_TURNS = 4  # the exchange in progress, which a reply cannot do without
 _HALF_LIFE = 6  # turns after which recency counts half
 _CONSTRAINT_WORTH = (0.0, 0.35, 0.9)
@@ -64,8 +65,8 @@ def units(turns: Iterable[Turn]) -> list[Unit]:
     return [Unit(tuple(group)) for group in groups if len(group) == 1 + len(call_ids(group[0].message))]
 
 
-def call_ids(message: Mapping[str, Any]) -> list[Any]:
-    return [call.get("id") for call in message.get("tool_calls") or ()]
+def call_ids(message: Mapping[str, Any]) -> list[str]:
+    return [str(call.get("id")) for call in message.get("tool_calls") or ()]
 
 
 class Window:
@@ -76,6 +77,7 @@ class Window:
         self._kept = [unit for unit in grouped if unit.required]
         self._waiting = sorted((unit for unit in grouped if not unit.required), key=lambda unit: -unit.worth)
         self.tokens = sum(unit.tokens for unit in self._kept)
+        self.whole = sum(unit.tokens for unit in grouped)
 
     def fill(self, *, limit: int, at_least: float = 0.0) -> None:
         waiting, self._waiting = self._waiting, []

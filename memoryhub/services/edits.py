@@ -13,15 +13,27 @@ from memoryhub.rules.conflicts import Event
 from memoryhub.rules.inputs import Identifier, Input, Label, Level, Mention, Note, Object, Seconds, Share
 from memoryhub.rules.language import language_of
 from memoryhub.rules.leaves import Fields, leaves
-from memoryhub.services import audit, disclosure, facts, people, records, slots, statements, storing, veils
+from memoryhub.services import (
+    audit,
+    disclosure,
+    episode_store,
+    facts,
+    people,
+    records,
+    slots,
+    statements,
+    storing,
+    veils,
+)
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
-from memoryhub.services.messages import Content
+from memoryhub.services.messages import Content, Tags
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
 
 _CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
-_REMOVABLE = ("agent_id", "metadata")
+_REMOVABLE = ("agent_id", "metadata", "tags")
+_DRAWN_ON = ("content", "sensitivity", "mention", "ttl")  # what an episode takes from a message
 
 
 class Patch(Input):
@@ -44,6 +56,7 @@ class Patch(Input):
 
 class MessagePatch(Patch):
     content: Content = None
+    tags: Tags | None = None
 
 
 class FactPatch(Patch):
@@ -84,6 +97,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
         storing.save(subject, [record])
     if earlier and rule != veils.rule_of(record):
         _carry_mention(subject, record)
+    if not changes.keys().isdisjoint(_DRAWN_ON):
+        episode_store.rewrite(subject, episode_store.drawing_on(subject, [record.row]), [record.row.id])
     audit.record(subject, "edit", [record.row], fields=sorted(changes))
 
 

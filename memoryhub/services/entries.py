@@ -15,8 +15,8 @@ _LEADING = {"decisions": "decision", "open_questions": "open_question", "todos":
 _TRAILING = {"rejected": "rejected", "pitfalls": "pitfall"}
 
 
-def fact(view: View, section: str) -> Entry:
-    return Entry(section, view.text, (view.row.origin, *_mention(view)), order=(view.row.created_at, view.id))
+def fact(view: View, section: str, query: str = "") -> Entry:
+    return Entry(section, excerpt(view.text, query), (view.row.origin, *_mention(view)), order=(view.row.created_at, view.id))
 
 
 def message(view: View, query: str, language: Language) -> Entry | None:
@@ -34,7 +34,9 @@ def message(view: View, query: str, language: Language) -> Entry | None:
     return Entry("earlier_messages", line, (*outdated, *_mention(view)), _day(view), order)
 
 
-def episode(view: View, rank: int, language: Language, in_window: Collection[str]) -> tuple[list[Entry], list[Entry]]:
+def episode(
+    view: View, rank: int, language: Language, in_window: Collection[str]
+) -> tuple[list[Entry], list[Entry]]:
     """Its heading and what an agent needs to resume; then what is good to know besides."""
     outline = Outline.from_fields(view.fields)
     forms = wording(language)["forms"]
@@ -42,13 +44,25 @@ def episode(view: View, rank: int, language: Language, in_window: Collection[str
     def lines(labels: dict[str, str]) -> Iterator[tuple[str, Item]]:
         return ((label, item) for part, label in labels.items() for item in reversed(outline[part]))
 
-    goal = [] if outline.title.text.lower() == outline.goal.text.lower().rstrip(".。") else [("goal", outline.goal)]
+    goal = (
+        []
+        if outline.title.text.lower() == outline.goal.text.lower().rstrip(".。")
+        else [("goal", outline.goal)]
+    )
     heading = forms["task"].format(title=outline.title.text, day=_day(view))
     leading = [Entry("resumed_task", heading, ("task", *_mention(view)), order=(rank, 0))]
     trailing: list[Entry] = []
     for place, (label, item) in enumerate([*lines(_LEADING), *goal, *lines(_TRAILING)], 1):
-        if item.text and not item.done and not (item.sources and all(each in in_window for each in item.sources)):
-            text = forms["reason"].format(text=_stopped(item.text, language), reason=item.reason) if item.reason else item.text
+        if (
+            item.text
+            and not item.done
+            and not (item.sources and all(each in in_window for each in item.sources))
+        ):
+            text = (
+                forms["reason"].format(text=_stopped(item.text, language), reason=item.reason)
+                if item.reason
+                else item.text
+            )
             entry = Entry("resumed_task", text, (label,), order=(rank, place))
             (leading if label in _LEADING.values() else trailing).append(entry)
     return leading, trailing

@@ -35,7 +35,9 @@ def _earlier(subject: Subject, task: Task, episode: Record) -> list[Record]:
     others = subject.memories.unexpired().filter(kind=Kind.EPISODE, occurred_at__lte=episode.row.occurred_at)
     newest = others.exclude(id=episode.row.id).order_by("-occurred_at")
     resumed = newest.filter(id=task.resumes) if task.resumes else ()
-    rows = {row.id: row for row in (*newest[:_RECENT], *newest.filter(unfinished=True)[:_UNFINISHED], *resumed)}
+    rows = {
+        row.id: row for row in (*newest[:_RECENT], *newest.filter(unfinished=True)[:_UNFINISHED], *resumed)
+    }
     return records.load(subject, rows.values())
 
 

@@ -59,12 +59,10 @@ def write(subject: Subject, task: Task, outline: Outline, turns: Sequence[Record
         return None
     latest = turns[-1]
     ids = {name: latest.fields[name] for name in ("session_id", "agent_id") if name in latest.fields}
-    row = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=Kind.EPISODE)
-    record = earlier or Record(row, records.Body(ids))
+    record = earlier or records.draft(subject, Kind.EPISODE, ids, session_id=task.session_id, task=task)
     if not earlier:
-        row.session_id, row.task, row.thread = task.session_id, task, row.id
-        row.expires_at = records.expiry_of(subject, row)
-        task.episode_id = row.id
+        record.row.written_by = None  # or it would count as the live conversation of the key that evicted
+        task.episode_id = record.row.id
         task.save(update_fields=["episode_id"])
     record.row.occurred_at = latest.row.occurred_at
     _fill(subject, record, outline, turns)
@@ -93,6 +91,8 @@ def rewrite(subject: Subject, episodes: Sequence[Memory], changed: Collection[ob
         old = Outline.from_fields(record.fields)
         outline = _rewritten(old, extract(turns), stale)
         storing.drop_stored_replies(subject, [record.row.id])
+        if set(outline.sources) <= {str(turn.row.id) for turn in turns}:
+            record.body.topics = []  # inherited afresh from the turns that are left
         if outline.text:
             _fill(subject, record, outline, turns)
         else:
@@ -132,10 +132,14 @@ def _fill(subject: Subject, record: Record, outline: Outline, turns: Sequence[Re
 
 def _set_outline(record: Record, outline: Outline) -> None:
     body = record.body
-    body.fields = outline.to_fields() | {name: body.fields[name] for name in _KEPT_FIELDS if name in body.fields}
+    body.fields = outline.to_fields() | {
+        name: body.fields[name] for name in _KEPT_FIELDS if name in body.fields
+    }
     left = "\n".join(leaf.text for leaf in leaves(body.fields))
     body.known = {value: category for value, category in body.known.items() if value in left}
-    veils = {key: {**veil, "texts": [t for t in veil["texts"] if t in left]} for key, veil in body.veils.items()}
+    veils = {
+        key: {**veil, "texts": [t for t in veil["texts"] if t in left]} for key, veil in body.veils.items()
+    }
     body.veils = {key: veil for key, veil in veils.items() if veil["texts"]}
 
 

@@ -92,7 +92,9 @@ def edit(actor: Actor, episode_id: UUID, patch: EpisodePatch) -> View:
         return apply(subject, record, changes)
 
 
-def tick(actor: Actor, episode_id: UUID, part: str, index: int, *, done: bool = True, version: int | None = None) -> View:
+def tick(
+    actor: Actor, episode_id: UUID, part: str, index: int, *, done: bool = True, version: int | None = None
+) -> View:
     """Close or reopen one to-do or open question, counted from 0."""
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:

@@ -12,7 +12,18 @@ from memoryhub.models import Forgotten, Job, Kind, Link, Memory, Session, State
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.leaves import leaves
 from memoryhub.rules.traces import scrubbed
-from memoryhub.services import audit, disclosure, echoes, ledger, people, records, sessions, slots, storing
+from memoryhub.services import (
+    audit,
+    disclosure,
+    echoes,
+    episode_store,
+    ledger,
+    people,
+    records,
+    sessions,
+    slots,
+    storing,
+)
 from memoryhub.services.actors import Actor
 from memoryhub.services.people import Subject, Who
 from memoryhub.services.records import Record
@@ -25,7 +36,7 @@ class Reach:
     """What a forgetting takes with it, for the page that asks before it is done."""
 
     facts: list[Memory]  # earlier versions of a fact, and facts with no other source than these messages
-    episodes: list[Memory]
+    episodes: list[Memory]  # rewritten, or deleted if nothing is left of them
 
 
 def forget(actor: Actor, memory_id: UUID, *, kind: str | None = None, keep_facts: bool = False) -> Counts:
@@ -99,14 +110,21 @@ def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
     gone = {row.id: row for row in (*rows, *reached.facts)}
     facts = [row for row in gone.values() if row.kind == Kind.FACT and row.state != State.MARKER]
     to_scrub = []
-    for record, texts in echoes.find(subject, records.load(subject, facts)):
+    opened = records.load(subject, facts)
+    for record, texts in echoes.find(subject, opened):
         if record.row.kind == Kind.FACT:
             gone.setdefault(record.row.id, record.row)
         elif record.row.id not in gone:
             to_scrub.append((record, texts))
     never_again(subject, (slots.fact_digest(subject, row) for row in gone.values() if row.kind == Kind.FACT))
+    scrubbed_rows = [record.row for record, _ in to_scrub]
+    drew_on = {row.id: row for row in (*reached.episodes, *episode_store.drawing_on(subject, scrubbed_rows))}
+    # An LLM's episode may hold the fact in other words too, so a match anywhere has it written again.
+    drew_on |= {row.id: row for row in scrubbed_rows if row.kind == Kind.EPISODE and row.task_id}
     _scrub(subject, to_scrub)
-    storing.delete(subject, [*gone.values(), *reached.episodes])
+    storing.delete(subject, list(gone.values()))
+    sessions.drop_titles(subject, (fact.fields["value"] for fact in opened))
+    episode_store.rewrite(subject, list(drew_on.values()), [*gone, *(row.id for row in scrubbed_rows)])
     return list(gone.values())
 
 

@@ -63,6 +63,11 @@ def get(actor: Actor, job_id: UUID) -> Job:
     return job
 
 
+def unfinished(job_id: UUID | None) -> UUID | None:
+    """The same id, unless the job has been done or cleared away."""
+    return job_id if Job.objects.filter(id=job_id).exclude(status=Job.Status.DONE).exists() else None
+
+
 @transaction.atomic
 def retry(actor: Actor, job_id: UUID) -> Job:
     actor.require("write", "admin")

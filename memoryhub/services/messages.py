@@ -15,8 +15,20 @@ from memoryhub.models import Kind, Memory, Session, Task
 from memoryhub.rules.bodies import Body, message_text
 from memoryhub.rules.classification import credentials_in
 from memoryhub.rules.filters import Filter
-from memoryhub.rules.inputs import MAX_MESSAGE, Identifier, Input, Json, Level, Moment, Object, Seconds, Text
-from memoryhub.services import audit, disclosure, jobs, paging, people, records, sessions, storing
+from memoryhub.rules.inputs import (
+    MAX_MESSAGE,
+    Identifier,
+    Input,
+    Json,
+    Label,
+    Level,
+    Moment,
+    Object,
+    Seconds,
+    Text,
+)
+from memoryhub.rules.window import call_ids
+from memoryhub.services import audit, disclosure, jobs, paging, people, quota, records, sessions, storing
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.paging import Page, Paging
@@ -44,6 +56,7 @@ Content = Annotated[
     AfterValidator(_content),
     Field(json_schema_extra={"type": ["string", "array", "null"], "items": {"type": ["object", "string"]}}),
 ]
+Tags = Annotated[list[Label], Field(max_length=32)]
 
 
 class Turn(Input):
@@ -62,6 +75,7 @@ class Turn(Input):
     sensitivity: Level | None = None
     pinned: bool = False
     metadata: Object | None = None
+    tags: Tags | None = None
     # What OpenAI-compatible SDKs add to a reply, so that it can be passed on as it is.
     refusal: Text | None = None
     annotations: Json = None
@@ -79,6 +93,7 @@ class Added:
     new: list[Record]
     job_id: UUID | None = None
     paused: bool = False
+    eviction: quota.Eviction | None = None
 
 
 def add(
@@ -93,7 +108,8 @@ def add(
         added = append(subject, session, task, turns, agent_id=agent_id)
         ids = [str(record.row.id) for record in added.new if not record.row.transient]
         job = jobs.enqueue(subject, "extract", ids=ids)
-        return Added(added.rows, [], job.id, subject.person.paused)
+        eviction = quota.admit(subject, task, [record.row for record in added.new])
+        return Added(added.rows, [], job.id, subject.person.paused, eviction)
 
 
 def append(
@@ -123,8 +139,10 @@ def append(
             new.append(record)
             stored |= {digest: record.row} if digest else {}
         rows.append(stored[digest] if digest else new[-1].row)
+    _pair_with_calls(session, new)
     storing.save(subject, new)
-    Session.objects.filter(id=session.id).update(length=session.length, active_at=now, closed_at=None)
+    moved_on = {"length": session.length, "last_call": session.last_call, "active_at": now, "closed_at": None}
+    Session.objects.filter(id=session.id).update(**moved_on)
     audit.record(subject, "write", [record.row for record in new], kind=Kind.MESSAGE)
     return Added(rows, new)
 
@@ -139,6 +157,17 @@ def listing(
     turns = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)
     reader = disclosure.reader_for(subject, session)
     return paging.memories(subject, turns, ["position"], page, "messages", reader=reader, keep=keep)
+
+
+def _pair_with_calls(session: Session, new: Sequence[Record]) -> None:
+    """A result whose call came in an earlier request answers the latest call, as chat APIs require."""
+    places: dict[str, int] = {}
+    for record in new:
+        if ids := call_ids(record.fields):
+            session.last_call = record.row.exchange = record.row.position
+            places |= dict.fromkeys(ids, record.row.position)
+        elif record.row.role == "tool":
+            record.row.exchange = places.get(record.fields.get("tool_call_id", ""), session.last_call)
 
 
 def _stored_before(subject: Subject, session: Session, digests: list[bytes]) -> dict[bytes | None, Memory]:

@@ -57,7 +57,13 @@ def _make_room(subject: Subject, task: Task) -> Eviction | None:
 
 def _residents(subject: Subject, task: Task) -> list[Resident]:
     window = subject.memories.filter(task=task, kind=Kind.MESSAGE, evicted=False).order_by("position")
-    columns = ("position", Coalesce("exchange", "position"), "size", "level", Coalesce("used_at", F("created_at")))
+    columns = (
+        "position",
+        Coalesce("exchange", "position"),
+        "size",
+        "level",
+        Coalesce("used_at", F("created_at")),
+    )
     found = list(window.values_list(*columns, "expires_at", "pinned", "role"))
     latest_user = max((row[0] for row in found if row[-1] == "user"), default=None)
     now = timezone.now()

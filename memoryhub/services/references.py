@@ -13,7 +13,9 @@ def expanded(subject: Subject, reader: Reader, session: Session | None, query: s
     """The query to search with. It holds words of recent turns, so it is never shown to the caller."""
     if session is None or not topics.leans(query):
         return query
-    spoken = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE, role__in=("user", "assistant"))
+    spoken = subject.memories.unexpired().filter(
+        session=session, kind=Kind.MESSAGE, role__in=("user", "assistant")
+    )
     views = disclosure.sift(subject, reader, spoken.order_by("-position")[: topics.LOOK_BACK]).views
     recent = [(view.row.role, strip_recalled(content_text(view.fields["content"])[:8_000])) for view in views]
     return topics.expand(query, recent[::-1])

@@ -18,7 +18,9 @@ class Branch:
     turns: list[View] = field(default_factory=list)
 
 
-def read(actor: Actor, who: Who, which: sessions.Which, page: Paging, *, tag: str | None = None) -> Page[Branch]:
+def read(
+    actor: Actor, who: Who, which: sessions.Which, page: Paging, *, tag: str | None = None
+) -> Page[Branch]:
     """Paged by turns, so a long task goes on over several pages. `tag` also matches those below it: "a/b"."""
     actor.require("read")
     subject = people.access(actor, who)

@@ -100,7 +100,9 @@ def start(actor: Actor, who: Who, session_id: str, title: str | None = None) -> 
     actor.require("write")
     with people.writing(actor, who, create=True) as subject:
         session = find_or_create(subject, session_id)
-        ended = _end_open_task(subject, session) if current_task(session) else Ended(paused=subject.person.paused)
+        ended = (
+            _end_open_task(subject, session) if current_task(session) else Ended(paused=subject.person.paused)
+        )
         task = Task(person_id=subject.id, session=session, start=session.length)
         task.sealed_title = _sealed_title(subject, task, title) if title else None
         task.save(force_insert=True)
@@ -146,7 +148,9 @@ def drop_titles(subject: Subject, values: Iterable[str]) -> None:
     """Of open tasks, those that name something forgotten."""
     words = [word for value in values for word in value.lower().split()]
     titled = Task.objects.filter(person_id=subject.id, sealed_title__isnull=False) if words else ()
-    if naming := [task.id for task in titled if any(word in title_of(subject, task).lower() for word in words)]:
+    if naming := [
+        task.id for task in titled if any(word in title_of(subject, task).lower() for word in words)
+    ]:
         Task.objects.filter(id__in=naming).update(sealed_title=None)
 
 
@@ -171,11 +175,14 @@ def queue_summaries() -> dict[str, int]:
 
 
 def _each_locked(tasks: QuerySet[Task]) -> Iterable[tuple[Subject, Task]]:
-    """Each task that still matches once its person is locked. Exhaust it, or the last person's work is lost."""
+    """Each task that still matches once its person is locked."""
     for person_id in set(tasks.values_list("person_id", flat=True)[: 10 * _SWEPT_AT_ONCE]):
         with people.working_on(person_id) as subject:
             if subject:
-                yield from ((subject, task) for task in tasks.filter(person_id=person_id).order_by("ended_at")[:_SWEPT_AT_ONCE])
+                yield from (
+                    (subject, task)
+                    for task in tasks.filter(person_id=person_id).order_by("ended_at")[:_SWEPT_AT_ONCE]
+                )
 
 
 def _end_open_task(subject: Subject, session: Session) -> Ended:

@@ -28,12 +28,18 @@ def take(actor: Actor, who: Who) -> Json:
     if (subject := people.find(actor, who)) is None:
         return snapshot
     reader = disclosure.reader_for(subject)
-    unfinished = subject.memories.unexpired().filter(kind=Kind.EPISODE, unfinished=True, mention__in=("silent", "free"))
+    unfinished = subject.memories.unexpired().filter(
+        kind=Kind.EPISODE, unfinished=True, mention__in=("silent", "free")
+    )
     facts = disclosure.sift(subject, reader, profile.candidates(subject))
     episodes = disclosure.sift(subject, reader, unfinished.order_by("-occurred_at", "id")[: _EPISODES + 1])
     snapshot["withheld"] = facts.withheld + episodes.withheld
-    shown = _fit(snapshot, "profile", [(view, _fact(view)) for view in profile.of(facts.views)], _PROFILE_BYTES)
-    shown += _fit(snapshot, "episodes", [(view, _episode(view)) for view in episodes.views[:_EPISODES]], MAX_BYTES)
+    shown = _fit(
+        snapshot, "profile", [(view, _fact(view)) for view in profile.of(facts.views)], _PROFILE_BYTES
+    )
+    shown += _fit(
+        snapshot, "episodes", [(view, _episode(view)) for view in episodes.views[:_EPISODES]], MAX_BYTES
+    )
     snapshot["truncated"] |= len(episodes.views) > _EPISODES
     disclosure.record_read(subject, shown, "snapshot", withheld=snapshot["withheld"])
     return snapshot

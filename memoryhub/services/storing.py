@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from memoryhub.models import Link, Memory, State, StoredReply, Tombstone
-from memoryhub.services import indexing, jobs
+from memoryhub.services import indexing, jobs, measures
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record, Source
 
@@ -34,6 +34,7 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     now = timezone.now()
     for record, revision in zip(records, next_revisions(subject, len(records)), strict=True):
         row = record.row
+        measures.take(record)
         row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id)
         row.size, row.revision, row.index_revision = len(row.sealed), revision, revision
         if edited or not row.version:

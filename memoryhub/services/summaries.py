@@ -119,13 +119,19 @@ def _ask(
 ) -> tuple[dict[str, Any], Outline]:
     try:
         reply = llm.ask_json(
-            endpoint, instructions=briefing.INSTRUCTIONS, data=question, schema=briefing.SCHEMA, name="episode"
+            endpoint,
+            instructions=briefing.INSTRUCTIONS,
+            data=question,
+            schema=briefing.SCHEMA,
+            name="episode",
         )
         return reply.data, briefing.outline_of(reply.data, said, rules)
     except briefing.Unusable as fault:
         raise jobs.Retry(f"The LLM's summary {fault}.") from None
     except llm.LLMError as error:
-        raise (jobs.Retry(str(error), after=error.retry_after) if error.retryable else jobs.Fail(str(error))) from None
+        raise (
+            jobs.Retry(str(error), after=error.retry_after) if error.retryable else jobs.Fail(str(error))
+        ) from None
 
 
 def _store(subject: Subject, task: Task, outline: Outline, turns: Sequence[Record]) -> Record | None:

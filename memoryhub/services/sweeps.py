@@ -39,6 +39,7 @@ SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
     "audit": (1, audit_chain.seal),
     "ledger": (30, ledger.flush),
     "idle_tasks": (30, sessions.end_idle_tasks),
+    "summaries": (30, sessions.queue_summaries),
     "expiry": (60, expiry.sweep),
     "retention": (3_600, expiry.sweep_retention),
     "stored_replies": (3_600, idempotency.sweep),

@@ -17,6 +17,7 @@ from memoryhub.services.disclosure import View
 
 _CONSTRAINTS = 40  # looked at from each end of a long task
 _OPENING = 4
+_RELEVANT = 0.05
 _SURPLUS = 1.3  # stored token counts are rough
 _NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]+")  # OpenAI's API refuses these
 
@@ -33,7 +34,7 @@ WITH picked AS (
     UNION ALL ({_RESIDENT} AND (position <= %(start)s + {_OPENING}))
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position LIMIT {_CONSTRAINTS})
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position DESC LIMIT {_CONSTRAINTS})
-    UNION ALL ({_RESIDENT} AND position = ANY(%(relevant)s::int[]))
+    UNION ALL ({_RESIDENT} AND id = ANY(%(relevant)s::uuid[]))
     UNION ALL ({_TURNS} AND (pinned OR salience = {STANDING}))
 )
 SELECT * FROM picked
@@ -66,28 +67,39 @@ class Shortlist:
     def turns(self, views: Iterable[View], count: Counter) -> list[Turn]:
         """A system message that was sent again counts once, at its first place."""
         turns: dict[object, Turn] = {}
-        for view in sorted((each for each in views if each.id in self.worth), key=lambda each: each.row.position):
+        for view in sorted(
+            (each for each in views if each.id in self.worth), key=lambda each: each.row.position
+        ):
             message = chat_message(view)
             turn = Turn(
-                view.row.position, message, message_tokens(message, count), view.id in self.required, self.worth[view.id]
+                view.row.position,
+                message,
+                message_tokens(message, count),
+                view.id in self.required,
+                self.worth[view.id],
             )
             turns.setdefault(view.text if view.row.role == "system" else view.id, turn)
         return list(turns.values())
 
 
-def shortlist(session: Session | None, task: Task | None, relevance: Mapping[int, float], budget: int) -> Shortlist:
-    """`relevance` is by position, from 0 to 1."""
+def shortlist(
+    session: Session | None, task: Task | None, relevance: Mapping[UUID, float], budget: int
+) -> Shortlist:
+    """`relevance` runs from 0 to 1."""
     if session is None or session.closed_at:
         return Shortlist()
     rows = _candidates(session, task, relevance, budget)
     own = [row for row in rows if task and row.position > task.start and row.role == "user"]
-    required = {row.id for row in rows if row.pinned or row.salience == STANDING} | {row.id for row in own[-1:]}
+    required = {row.id for row in rows if row.pinned or row.salience == STANDING} | {
+        row.id for row in own[-1:]
+    }
     opening = {row.id for row in own[:1] if task and row.position <= task.start + _OPENING}
+    by_position = {row.position: relevance.get(row.id, 0.0) for row in rows}
     worth = {
         row.id: window.worth(
             age=rows[-1].position - row.position,
-            relevance=relevance.get(row.position, 0.0),
-            nearby=max(relevance.get(row.position + step, 0.0) for step in (-1, 1)),
+            relevance=relevance.get(row.id, 0.0),
+            nearby=max(by_position.get(row.position + step, 0.0) for step in (-1, 1)),
             constraint=row.salience % STANDING,
             opening=row.id in opening,
         )
@@ -98,7 +110,9 @@ def shortlist(session: Session | None, task: Task | None, relevance: Mapping[int
 
 def chat_message(view: View) -> dict[str, Any]:
     fields = view.fields
-    message = {name: fields[name] for name in ("role", "content", "tool_calls", "tool_call_id") if fields.get(name)}
+    message = {
+        name: fields[name] for name in ("role", "content", "tool_calls", "tool_call_id") if fields.get(name)
+    }
     message.setdefault("content", None if "tool_calls" in message else fields.get("refusal", ""))
     if fields.get("name"):
         message["name"] = _NOT_IN_A_NAME.sub("_", fields["name"])
@@ -111,21 +125,25 @@ def mark_used(ids: Sequence[UUID]) -> None:
             cursor.execute(_MARK_USED, [timezone.now(), list(ids)])
 
 
-def _candidates(session: Session, task: Task | None, relevance: Mapping[int, float], budget: int) -> list[_Row]:
+def _candidates(
+    session: Session, task: Task | None, relevance: Mapping[UUID, float], budget: int
+) -> list[_Row]:
     values = {
         "session": session.id,
         "task": task and task.id,
         "start": task.start if task else session.length,
         "now": timezone.now(),
         "recent": budget // (MESSAGE_OVERHEAD + 1) + 1,
-        "relevant": sorted({position + step for position in relevance for step in (-1, 0, 1)}),
+        "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
     }
     with connection.cursor() as cursor:
         cursor.execute(_CANDIDATES, values)
         return sorted(map(_Row._make, cursor.fetchall()), key=lambda row: row.position)
 
 
-def _affordable(rows: Sequence[_Row], worth: Mapping[UUID, float], required: set[UUID], budget: int) -> list[_Row]:
+def _affordable(
+    rows: Sequence[_Row], worth: Mapping[UUID, float], required: set[UUID], budget: int
+) -> list[_Row]:
     groups: dict[int, list[_Row]] = {}
     for row in rows:
         groups.setdefault(row.exchange or row.position, []).append(row)

@@ -51,3 +51,42 @@ PLANS = {
         report="搬仓库的事，我已经给房东打电话拿到钥匙了。",
     ),
 }
+
+
+def dialogue(*texts):
+    """Messages by the user and the assistant in turn."""
+    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+
+
+def finish(caller, *texts, session_id="first", **fields):
+    """Hold a conversation and close it. Returns the ids of its messages."""
+    added = caller.say(*dialogue(*texts), session_id=session_id, **fields)
+    caller.close(session_id=session_id)
+    return [message["id"] for message in added["messages"]]
+
+
+def episodes(caller, user_id="ida", **fields):
+    return caller.get("/episodes", user_id=user_id, **fields)["results"]
+
+
+def context(caller, query=None, *, user_id="ida", session_id="main", max_tokens=1500, **fields):
+    asked = {"query": query} if query else {}
+    return caller.post(
+        "/context", user_id=user_id, session_id=session_id, max_tokens=max_tokens, **asked, **fields
+    )
+
+
+def tool_exchange(*results, call="call"):
+    calls = [
+        {
+            "id": f"{call}_{at}",
+            "type": "function",
+            "function": {"name": "look_up", "arguments": f'{{"n": {at}}}'},
+        }
+        for at in range(len(results))
+    ]
+    answers = [
+        {"role": "tool", "tool_call_id": each["id"], "content": text}
+        for each, text in zip(calls, results, strict=True)
+    ]
+    return [{"role": "assistant", "content": None, "tool_calls": calls}, *answers]

@@ -93,7 +93,12 @@ class Snapshot(BaseModel):
 def list_episodes(actor: Actor, request: EpisodeQuery) -> EpisodeList:
     """List the records of a person's finished tasks, newest first."""
     page = episodes.listing(
-        actor, request.user_id, request, status=request.status, session=request.session_id, keep=request.keep()
+        actor,
+        request.user_id,
+        request,
+        status=request.status,
+        session=request.session_id,
+        keep=request.keep(),
     )
     return EpisodeList.of(page, Episode.of)
 

@@ -22,11 +22,22 @@ class Receipted(BaseModel):
     sensitivity: int
 
 
+class Evicted(BaseModel):
+    """Turns that left the working window to keep it within its quota. They stay stored and searchable."""
+
+    message_ids: list[UUID] = Field(description="In the order of eviction.")
+    freed: int = Field(description="Bytes.")
+    used: int = Field(description="Over `quota` only if turns that may not be evicted fill it.")
+    quota: int
+    episode_id: UUID | None = Field(description="Where they were summarised.")
+
+
 class MessagesAdded(BaseModel):
     messages: list[Receipted]
     job_id: UUID | None
     job_status: str = "pending"
     paused: bool
+    evicted: Evicted | None = None
 
 
 class MessageQuery(ForSession, Filtered):
@@ -51,7 +62,8 @@ def add_messages(actor: Actor, request: NewMessages) -> MessagesAdded:
         actor, request.user_id, request.session_id, request.messages, agent_id=request.agent_id
     )
     stored = [Receipted(id=row.id, sensitivity=row.level) for row in added.rows]
-    return MessagesAdded(messages=stored, job_id=added.job_id, paused=added.paused)
+    evicted = Evicted(**vars(added.eviction)) if added.eviction else None
+    return MessagesAdded(messages=stored, job_id=added.job_id, paused=added.paused, evicted=evicted)
 
 
 @operation("GET /messages")

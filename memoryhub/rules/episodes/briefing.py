@@ -94,7 +94,11 @@ def answer_of(outline: Outline, said: Sequence[Said]) -> dict[str, Any]:
     numbers = {turn.id: number for number, turn in enumerate(said, 1)}
     lines = {
         part: [
-            {"text": item.text, "reason": item.reason or None, "turns": [numbers[each] for each in item.sources]}
+            {
+                "text": item.text,
+                "reason": item.reason or None,
+                "turns": [numbers[each] for each in item.sources],
+            }
             for item in outline[part]
             if numbers.keys() >= set(item.sources)
         ]

@@ -192,7 +192,9 @@ def reported_done(todo: Item, later: Sequence[Turn], *, in_context: bool = True)
     """Whether the person says that the to-do has been done. Out of its context, one word is no proof."""
     if not later:
         return False
-    wanted = Phrase(todo.text, language_of(todo.text), later[0]).words_besides("when", "asks_reminder")
+    phrase = Phrase(todo.text, language_of(todo.text), later[0])
+    wanted = phrase.words_besides("when", "asks_reminder")
+    objects = phrase.words_besides("when", "asks_reminder", "action")
     clauses = (
         clause
         for turn in later
@@ -201,13 +203,14 @@ def reported_done(todo: Item, later: Sequence[Turn], *, in_context: bool = True)
         if not sentence.says("question")
         for clause in sentence.clauses()
     )
-    return any(_reports(clause, wanted, in_context) for clause in clauses)
+    return any(_reports(clause, wanted, objects, in_context) for clause in clauses)
 
 
-def _reports(clause: Phrase, wanted: frozenset[str], in_context: bool) -> bool:
-    shared = len(clause.words & wanted)
-    names_little = min(len(wanted), len(clause.words_besides("finished"))) <= 1
-    enough = shared >= 2 or (shared == 1 and names_little and in_context)
+def _reports(clause: Phrase, wanted: frozenset[str], objects: frozenset[str], in_context: bool) -> bool:
+    """Ringing someone else does not close "ring the landlord": what it was done to must match too."""
+    shared = clause.words & wanted
+    nothing_else = in_context and clause.words_besides("finished", "when") <= wanted
+    enough = bool(shared and nothing_else) or (len(shared) >= 2 and bool(shared & objects))
     return enough and bool(clause.says("finished")) and not clause.says("unfinished")
 
 

@@ -90,6 +90,15 @@ def affinity(later: Outline, earlier: Outline) -> float:
     return share if shared >= enough and share >= _SAME_TOPIC else 0.0
 
 
+def returns_to(words: frozenset[str], earlier: Outline, *, alike: bool) -> bool:
+    """Whether a query with these keywords takes the task up again. `alike`: they are close in meaning."""
+    if not (earlier["decisions"] or earlier.status == "open"):
+        return False
+    heading = words & topics.keywords(f"{earlier.title.text} {earlier.goal.text}")
+    shared = {word for word in words & topics.keywords(earlier.text) if len(word) > 1}
+    return alike or len(shared) + bool(heading & shared) >= max(2, len(words) * _SAME_TOPIC * 2)
+
+
 def most_resumable(outlines: Sequence[Outline]) -> int:
     """Which of these, newest first, "that plan" means: unfinished work before a chat that led nowhere."""
 
@@ -104,7 +113,9 @@ def most_resumable(outlines: Sequence[Outline]) -> int:
 def ticked(outline: Outline, *, done: bool, only: tuple[str, int] | None = None) -> Outline:
     for part in CLOSABLE:
         items = [
-            replace(item, done=done, closed_by="") if only in (None, (part, at)) and item.done != done else item
+            replace(item, done=done, closed_by="")
+            if only in (None, (part, at)) and item.done != done
+            else item
             for at, item in enumerate(outline[part])
         ]
         outline = outline.with_part(part, items)
@@ -137,10 +148,8 @@ class Sequel:
 
 def _settles(decision: Item, question: Item) -> bool:
     shared = topics.keywords(decision.text) & topics.keywords(question.text)
-    return (
-        len(shared) >= 2
-        or (any(len(word) > 1 for word in shared)
-        and _share(decision.text, question.text) >= 0.25)
+    return len(shared) >= 2 or (
+        any(len(word) > 1 for word in shared) and _share(decision.text, question.text) >= 0.25
     )
 
 
@@ -150,10 +159,8 @@ def _share(one: str, other: str) -> float:
 
 
 def _same(one: Item, other: Item) -> bool:
-    return (
-        one.text == other.text
-        or (bool(set(one.sources) & set(other.sources))
-        and _share(one.text, other.text) >= _SETTLES)
+    return one.text == other.text or (
+        bool(set(one.sources) & set(other.sources)) and _share(one.text, other.text) >= _SETTLES
     )
 
 

@@ -6,7 +6,7 @@ to one line and loses its angle brackets, so it can neither close a section nor 
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -83,13 +83,24 @@ class Draft:
     def add(self, entry: Entry, *, limit: int) -> bool:
         """Takes the entry if the whole prompt then stays within the limit."""
         frames = set(self._frames(entry)) - self._paid
-        cost = sum(self._count(f"{text}\n") for text in [*frames, _line(entry, self.language)])
+        cost = self.cost_of(entry) + sum(self._count(f"{text}\n") for text in frames)
         if self.tokens + cost > limit:
             return False
         self.entries.append(entry)
         self.tokens += cost
         self._paid |= frames
         return True
+
+    def cost_of(self, entry: Entry) -> int:
+        """Of its own line, without the tags and heading that it may share."""
+        return self._count(f"{_line(entry, self.language)}\n")
+
+    def drop(self, unwanted: Collection[Entry]) -> None:
+        if unwanted:
+            kept, limit = [entry for entry in self.entries if entry not in unwanted], self.tokens
+            self.entries, self.tokens, self._paid = [], 0, set()
+            for entry in kept:
+                self.add(entry, limit=limit)
 
     def finish(self, *, limit: int) -> tuple[str, int]:
         """The text and its exact cost. Lines can cost more together than apart, so the last may go."""
