@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.search.datasets import Turn
 from memoryhub import embedding
 from memoryhub.rules.search.chunking import chunks, spoken_by
-from memoryhub.rules.search.corpus import Corpus, Document, Voice
+from memoryhub.rules.search.corpus import VECTOR, Corpus, Document, Voice
 from memoryhub.rules.search.gate import worth_a_vector
 from memoryhub.rules.search.matching import Matches, Sight
 from memoryhub.rules.search.query import parse
@@ -74,5 +74,5 @@ class Indexed:
             traits=traits(turn.text, speaker=turn.name, said_at=turn.occurred_at, hasher=_hash),
             terms=hashed(terms(turn.text), _hash).tobytes(),
             span_terms=b"",
-            vectors=np.array(vectors, "<f2").tobytes(),
+            vectors=np.array(vectors, VECTOR).tobytes(),
         )

@@ -2,6 +2,6 @@
 
 from memoryhub.embedding.embedder import Embedder
 from memoryhub.embedding.errors import EmbedderUnavailable
-from memoryhub.embedding.provider import current, prepare
+from memoryhub.embedding.provider import current, is_wanted, prepare
 
-__all__ = ["Embedder", "EmbedderUnavailable", "current", "prepare"]
+__all__ = ["Embedder", "EmbedderUnavailable", "current", "is_wanted", "prepare"]

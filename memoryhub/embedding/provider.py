@@ -33,6 +33,14 @@ def current() -> Embedder | None:
         return None  # `prepare` raises the same error, where it is reported.
 
 
+def is_wanted() -> bool:
+    """False when the operator has chosen keywords alone."""
+    try:
+        return bool(choices())
+    except EmbedderUnavailable:
+        return True
+
+
 def prepare(progress: Callable[[str], None] = logger.info) -> None:
     """Download and convert the model unless that has been done. Raises `EmbedderUnavailable`."""
     wanted = choices()

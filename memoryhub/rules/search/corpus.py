@@ -21,6 +21,7 @@ class Voice(IntEnum):
     DISTILLED = 3  # facts and episodes
 
 
+VECTOR = np.dtype(">f2")  # as PostgreSQL sends a halfvec
 PLACE = np.dtype([("thread", "i8"), ("position", "i4"), ("voice", "u1"), ("time", "f8")])
 
 
@@ -32,7 +33,7 @@ class Document(NamedTuple):
     traits: bytes
     terms: bytes
     span_terms: bytes  # of the values that are masked in `terms`
-    vectors: bytes  # one after another, as little-endian float16
+    vectors: bytes  # one after another, each of `VECTOR`
 
 
 class Corpus:
@@ -71,7 +72,7 @@ class Corpus:
 def _arrays(
     documents: Sequence[Document], dimension: int
 ) -> tuple[np.ndarray, np.ndarray, Postings, Postings, Vectors]:
-    vectors = np.frombuffer(b"".join(each.vectors for each in documents), "<f2").reshape(-1, dimension)
+    vectors = np.frombuffer(b"".join(each.vectors for each in documents), VECTOR).reshape(-1, dimension)
     chunks = np.array([len(each.vectors) // (2 * dimension) for each in documents], int)
     return (
         np.array([each[:4] for each in documents], PLACE),

@@ -58,6 +58,9 @@ class Matches:
         cosine = self._filled(cover)
         return self._rough((cosine - self._mean) / self._spread, bm25)[rows], cosine[rows], cover[rows]
 
+    def measured_cosine(self, row: int) -> float | None:
+        return round(float(self._cosines[row]), 3) if self._cosines[row] > NO_VECTOR else None
+
     def _word_scores(self, hits: Hits) -> tuple[np.ndarray, np.ndarray]:
         """BM25, and the share of the query's importance that each row holds."""
         importance = self.importance[hits.term] * (hits.times > 0)

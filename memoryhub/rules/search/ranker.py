@@ -20,6 +20,10 @@ SEEDS = 64
 _SEEDS_WITH_NEIGHBOURS = 24
 _LARGEST_BATCH = 2048
 _MARGIN = 0.01
+_FACT_BONUS = 0.5
+_OUTDATED_PENALTY = 0.5
+_ABOUT_COSINE = 0.33
+_ABOUT_COVER = 0.5
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,19 @@ def rank(
     own = chance(row_evidence(totals - best, cosines, covers), weights["row"])
     scores = subject * np.maximum.accumulate(own[::-1])[::-1]  # as good as anything that it outranks
     return Ranking(rows, scores, totals, {part: values[order] for part, values in parts.items()}, subject)
+
+
+def standing(facts: np.ndarray, strengths: np.ndarray, outdated: np.ndarray) -> dict[str, np.ndarray]:
+    """Adjustments for what the labelled conversations do not have, so their weights are set and not fitted."""
+    return {
+        "standing": _FACT_BONUS * facts - _OUTDATED_PENALTY * outdated,
+        "decay": np.log(np.maximum(strengths, 0.01)),  # a factor on the odds
+    }
+
+
+def is_about(matches: Matches, rows: np.ndarray) -> np.ndarray:
+    """Whether the query is about each row itself, and not only near it in a conversation."""
+    return (matches.cosine[rows] >= _ABOUT_COSINE) | (matches.cover[rows] >= _ABOUT_COVER)
 
 
 def would_be_listed(
