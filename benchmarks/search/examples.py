@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.search.datasets import Conversation, Question
 from benchmarks.search.offline import Indexed
+from benchmarks.search.unmentioned import absent_subjects, near_misses
 from memoryhub.rules.language import HAN
 from memoryhub.rules.search.matching import Matches
 from memoryhub.rules.search.ranker import SEEDS, shortlist
@@ -20,7 +21,7 @@ _WORDS = re.compile(rf"[A-Za-z]{{4,}}|{HAN.pattern}{{2,3}}")
 
 @dataclass
 class Example:
-    """`kind` is `asked`, `keywords`, `few` (memories), `unmentioned` or `few unmentioned`."""
+    """`kind` is `asked`, `keywords`, `few` (memories), `absent`, `few, absent` or `near miss`."""
 
     kind: str
     question: Question
@@ -41,43 +42,11 @@ def examples(
     for question in _keyword_questions(conversation, chance, min(_KEYWORD_QUERIES, len(asked))):
         yield _example("keywords", question, indexed)
         yield _example("few", question, indexed, _few(question, indexed, chance))
-    for question in unmentioned(conversation, others):
-        yield _example("unmentioned", question, indexed)
-        yield _example("few unmentioned", question, indexed, _few(question, indexed, chance))
-
-
-def unmentioned(
-    conversation: Conversation, others: Sequence[Conversation], count: int = 60
-) -> list[Question]:
-    """The data's own questions without evidence. If it has none, other people's, put to these speakers.
-
-    People share subjects, so a borrowed question is kept only if it has a word that these people never used.
-    """
-    own = [question for question in conversation.questions if not question.evidence]
-    if own or not conversation.speakers:
-        return own
-    used = {term for turn in conversation.turns for term in terms(f"{turn.name} {turn.text}")}
-    borrowed = [
-        _renamed(question.query, other.speakers, conversation.speakers)
-        for other in others
-        for question in other.questions
-        if question.category == "single-hop" and _names_its_subject(question, other, used)
-    ]
-    chosen = random.Random(conversation.user_id).sample(borrowed, min(count, len(borrowed)))
-    return [Question(query, frozenset()) for query in chosen]
-
-
-def _names_its_subject(question: Question, source: Conversation, used: set[str]) -> bool:
-    said = {term for turn in source.turns if turn.id in question.evidence for term in terms(turn.text)}
-    names = set(terms(" ".join(source.speakers)))
-    return any(
-        weight == 1 and term in said - used - names for term, weight in query_terms(question.query).items()
-    )
-
-
-def _renamed(query: str, old: list[str], new: list[str]) -> str:
-    names = dict(zip(old, new, strict=False))
-    return re.sub(r"\w+", lambda word: names.get(word.group(), word.group()), query)
+    for question in absent_subjects(conversation, "a"):
+        yield _example("absent", question, indexed)
+        yield _example("few, absent", question, indexed, _few(question, indexed, chance))
+    for question in near_misses(conversation, others):
+        yield _example("near miss", question, indexed)
 
 
 def _keyword_questions(conversation: Conversation, chance: random.Random, count: int) -> Iterator[Question]:

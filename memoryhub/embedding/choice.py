@@ -7,11 +7,7 @@ from dataclasses import dataclass, field
 
 from memoryhub.embedding.errors import EmbedderUnavailable
 
-# The second stands in where a mirror of the model hub lacks the first.
-DEFAULT_MODELS = (
-    "ibm-granite/granite-embedding-107m-multilingual",
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-)
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Raise this when the same model would give other vectors, so that stored ones are made again.
 _RECIPE = 1
 
@@ -32,21 +28,15 @@ class Choice:
         return f"{label[:48]}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
 
-def choices() -> tuple[Choice, ...]:
-    """The embedders to try, best first; none when `MEMORYHUB_EMBEDDING_MODEL` is `none`."""
+def chosen() -> Choice | None:
+    """None when `MEMORYHUB_EMBEDDING_MODEL` is `none`."""
     model, base_url = _setting("MODEL").strip(), _setting("BASE_URL").strip()
     if model.lower() == "none":
-        return ()
+        return None
     if base_url and not model:
-        raise EmbedderUnavailable(
-            "MEMORYHUB_EMBEDDING_BASE_URL needs MEMORYHUB_EMBEDDING_MODEL to be set too."
-        )
-    return tuple(
-        Choice(
-            name, base_url, _setting("API_KEY").strip(), _setting("QUERY_PREFIX"), _setting("PASSAGE_PREFIX")
-        )
-        for name in ([model] if model else DEFAULT_MODELS)
-    )
+        raise EmbedderUnavailable("MEMORYHUB_EMBEDDING_BASE_URL needs MEMORYHUB_EMBEDDING_MODEL to be set too.")
+    prefixes = _setting("QUERY_PREFIX"), _setting("PASSAGE_PREFIX")
+    return Choice(model or DEFAULT_MODEL, base_url, _setting("API_KEY").strip(), *prefixes)
 
 
 def threads() -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from memoryhub.embedding.checkpoint import convert
-from memoryhub.embedding.choice import Choice, choices, threads
+from memoryhub.embedding.choice import Choice, chosen, threads
 from memoryhub.embedding.embedder import Embedder, Encoder, measure_centres
 from memoryhub.embedding.errors import EmbedderUnavailable
 from memoryhub.embedding.local_encoder import LocalEncoder
@@ -27,8 +27,8 @@ _loading = threading.Lock()
 def current() -> Embedder | None:
     """The embedder, or None until some process has prepared it. Never uses the network."""
     try:
-        choice = next((choice for choice in choices() if choice in _loaded or _is_prepared(choice)), None)
-        return None if choice is None else _loaded.get(choice) or _load(choice)
+        choice = chosen()
+        return choice and (_loaded.get(choice) or (_load(choice) if _is_prepared(choice) else None))
     except EmbedderUnavailable:
         return None  # `prepare` raises the same error, where it is reported.
 
@@ -36,28 +36,22 @@ def current() -> Embedder | None:
 def is_wanted() -> bool:
     """False when the operator has chosen keywords alone."""
     try:
-        return bool(choices())
+        return chosen() is not None
     except EmbedderUnavailable:
         return True
 
 
 def prepare(progress: Callable[[str], None] = logger.info) -> None:
     """Download and convert the model unless that has been done. Raises `EmbedderUnavailable`."""
-    wanted = choices()
+    choice = chosen()
     threads()
-    if not wanted:
+    if choice is None:
         raise EmbedderUnavailable("MEMORYHUB_EMBEDDING_MODEL is none.")
-    if any(_is_prepared(choice) for choice in wanted):
-        return None
-    failures = []
-    for choice in wanted:
-        try:
-            return _build(choice, progress)
-        except EmbedderUnavailable as error:
-            failures.append(str(error))
-        except OSError as error:
-            failures.append(f"The model could not be written to {_folder(choice)}: {error.strerror}.")
-    raise EmbedderUnavailable(" ".join(failures))
+    try:
+        if not _is_prepared(choice):
+            _build(choice, progress)
+    except OSError as error:
+        raise EmbedderUnavailable(f"The model could not be written to {_folder(choice)}: {error.strerror}.") from None
 
 
 def _build(choice: Choice, progress: Callable[[str], None]) -> None:
