@@ -12,6 +12,7 @@ from django.db import Error as DatabaseError
 from django.urls import get_resolver
 from redis import RedisError
 
+from memoryhub import embedding
 from memoryhub.serving import counters
 from memoryhub.serving.bridge import Bridge
 from memoryhub.serving.limits import Limited
@@ -34,6 +35,7 @@ _meter = Meter([counters.add], outages=(RedisError, DatabaseError))
 async def _running() -> AsyncIterator[None]:
     """Do before the first request whatever would make it slow."""
     get_resolver().url_patterns  # noqa: B018 (imports every view)
+    embedding.current()
     with _meter.running():
         yield
 

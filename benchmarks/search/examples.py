@@ -13,7 +13,7 @@ from benchmarks.search.unmentioned import absent_subjects, near_misses
 from memoryhub.rules.language import HAN
 from memoryhub.rules.search.matching import Matches
 from memoryhub.rules.search.ranker import SEEDS, shortlist
-from memoryhub.rules.search.terms import query_terms, terms
+from memoryhub.rules.search.terms import terms
 
 _KEYWORD_QUERIES = 30
 _WORDS = re.compile(rf"[A-Za-z]{{4,}}|{HAN.pattern}{{2,3}}")

@@ -23,6 +23,7 @@ from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.ranker import Ranking, Weights, rank
 
 FOLDS = 5
+DIALOGUES = "zh-recall-madial"
 # How much one query of a file counts. MADial's are whole dialogues, which few callers send.
 FILE_WEIGHTS = {
     "locomo-dev": 1.0,
@@ -69,7 +70,8 @@ def collect(paths: Iterable[Path], embedder: CachedEmbedder) -> list[Case]:
 
 def fit(cases: Sequence[Case]) -> Weights:
     ranking = _fit_ranking([case for case in cases if case.example.kind in KIND_WEIGHTS])
-    return {"ranking": ranking, **_fit_calibration(cases, np.array(list(ranking.values())))}
+    questions = [case for case in cases if case.file != DIALOGUES]
+    return {"ranking": ranking, **_fit_calibration(questions, np.array(list(ranking.values())))}
 
 
 def _fit_ranking(cases: Sequence[Case]) -> dict[str, float]:

@@ -10,7 +10,13 @@ from memoryhub.rules.language import language_of
 from memoryhub.rules.search.terms import query_terms, terms
 
 _BORROWED = 30
-_OWN_GRAMMAR = {"{name}'s": "my", "does {name}": "do I", "has {name}": "have I", "Has {name}": "Have I", "{name}": "I"}
+_OWN_GRAMMAR = {
+    "{name}'s": "my",
+    "does {name}": "do I",
+    "has {name}": "have I",
+    "Has {name}": "Have I",
+    "{name}": "I",
+}
 
 
 def absent_subjects(person: Conversation, part: str) -> list[Question]:
@@ -18,7 +24,9 @@ def absent_subjects(person: Conversation, part: str) -> list[Question]:
     language = language_of(" ".join(turn.text for turn in person.turns[:20]))
     used = _terms_used(person)
     lines = (OWN_DATA / f"unmentioned-{part}.{language}.jsonl").read_text(encoding="utf-8").splitlines()
-    kept = [each for each in map(json.loads, lines) if not any(set(terms(w)) <= used for w in each["subject"])]
+    kept = [
+        each for each in map(json.loads, lines) if not any(set(terms(w)) <= used for w in each["subject"])
+    ]
     return [Question(_put_to(person, each["query"], n, language), frozenset()) for n, each in enumerate(kept)]
 
 

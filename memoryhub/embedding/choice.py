@@ -34,7 +34,9 @@ def chosen() -> Choice | None:
     if model.lower() == "none":
         return None
     if base_url and not model:
-        raise EmbedderUnavailable("MEMORYHUB_EMBEDDING_BASE_URL needs MEMORYHUB_EMBEDDING_MODEL to be set too.")
+        raise EmbedderUnavailable(
+            "MEMORYHUB_EMBEDDING_BASE_URL needs MEMORYHUB_EMBEDDING_MODEL to be set too."
+        )
     prefixes = _setting("QUERY_PREFIX"), _setting("PASSAGE_PREFIX")
     return Choice(model or DEFAULT_MODEL, base_url, _setting("API_KEY").strip(), *prefixes)
 

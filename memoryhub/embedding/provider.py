@@ -51,7 +51,9 @@ def prepare(progress: Callable[[str], None] = logger.info) -> None:
         if not _is_prepared(choice):
             _build(choice, progress)
     except OSError as error:
-        raise EmbedderUnavailable(f"The model could not be written to {_folder(choice)}: {error.strerror}.") from None
+        raise EmbedderUnavailable(
+            f"The model could not be written to {_folder(choice)}: {error.strerror}."
+        ) from None
 
 
 def _build(choice: Choice, progress: Callable[[str], None]) -> None:

@@ -634,6 +634,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("chunk", models.IntegerField(default=0)),
+                ("format", models.SmallIntegerField(default=0)),
                 ("text_digest", models.BinaryField(null=True)),
                 ("traits", models.BinaryField(default=b"")),
                 ("terms", models.BinaryField(null=True)),
@@ -641,6 +642,12 @@ class Migration(migrations.Migration):
                 ("sealed_terms", models.BinaryField(null=True)),
                 ("sealed_vector", models.BinaryField(null=True)),
                 ("sealed_span_terms", models.BinaryField(null=True)),
+                (
+                    "span_kinds",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=66), null=True, size=None
+                    ),
+                ),
                 ("embedder", models.CharField(max_length=255, null=True)),
                 (
                     "memory",
@@ -654,7 +661,10 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "indexes": [models.Index(fields=["embedder", "person"], name="entry_by_embedder")],
+                "indexes": [
+                    models.Index(fields=["embedder", "person"], name="entry_by_embedder"),
+                    models.Index(fields=["format"], name="entry_by_format"),
+                ],
                 "constraints": [
                     models.UniqueConstraint(fields=("memory", "chunk"), name="one_entry_per_chunk")
                 ],

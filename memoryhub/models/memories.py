@@ -167,18 +167,23 @@ class IndexEntry(models.Model):
     person = models.ForeignKey(Person, models.CASCADE)
     memory = models.ForeignKey(Memory, models.CASCADE, db_index=False)
     chunk = models.IntegerField(default=0)
+    format = models.SmallIntegerField(default=0)
     text_digest = models.BinaryField(null=True)  # tells whether an edit calls for a new vector
-    traits = models.BinaryField(default=b"")
+    traits = models.BinaryField(default=b"")  # always sealed
     terms = models.BinaryField(null=True)
     vector = HalfVectorField(null=True)
     sealed_terms = models.BinaryField(null=True)
     sealed_vector = models.BinaryField(null=True)
     sealed_span_terms = models.BinaryField(null=True)
+    span_kinds = ArrayField(models.CharField(max_length=66), null=True)  # "category:level" of those spans
     embedder = models.CharField(max_length=255, null=True)  # "" awaits a vector; null is not worth one
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "chunk"], name="one_entry_per_chunk")]
-        indexes = [models.Index(fields=["embedder", "person"], name="entry_by_embedder")]
+        indexes = [
+            models.Index(fields=["embedder", "person"], name="entry_by_embedder"),
+            models.Index(fields=["format"], name="entry_by_format"),
+        ]
 
 
 class Tombstone(models.Model):

@@ -15,6 +15,7 @@ from memoryhub.services import (
     ledger,
     portal_access,
     sessions,
+    vectors,
     webhook_delivery,
     work,
 )
@@ -47,6 +48,8 @@ SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
     "old_jobs": (3_600, _old_jobs),
     "webhooks": (1, webhook_delivery.sweep),
     "webhook_log": (3_600, webhook_delivery.sweep_log),
+    "vectors": (10, vectors.sweep),
+    "embedding_model": (300, vectors.fetch_model),
     "lost_work": (1, _lost_work),
 }
 

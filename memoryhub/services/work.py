@@ -16,7 +16,7 @@ from django.utils import timezone
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.models import Job
 from memoryhub.notify import live
-from memoryhub.services import actors, audit, indexing, jobs, policies, summaries, webhook_delivery
+from memoryhub.services import actors, audit, jobs, policies, summaries, vectors, webhook_delivery
 from memoryhub.services.actors import Actor
 
 TRIES = 5
@@ -25,9 +25,9 @@ WAIT_SECONDS = 120
 
 # The steps of each kind of job. A step may run twice, and must check that its person still exists.
 STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
-    "summarise": [summaries.summarise, indexing.embed],
-    "embed": [indexing.embed],
-    "extract": [indexing.embed],
+    "summarise": [summaries.summarise, vectors.embed_written],
+    "embed": [vectors.embed],
+    "extract": [vectors.embed_written],
     "deliver": [webhook_delivery.deliver],
     "reclassify": [policies.reclassify],
 }

@@ -13,7 +13,6 @@ Features = dict[str, np.ndarray]
 
 _USUAL_LOG_LETTERS = 4.5
 _USUAL_POSITION = 4
-_DAYS_TO_GROW_OLD = 60
 
 
 class Candidates:
@@ -112,14 +111,12 @@ class Candidates:
 
     def _time(self) -> Features:
         matches, asks = self.matches, self.matches.query.asks
-        days = matches.corpus.days[self.rows]
         return {
             "said_near": matches.said_near[self.rows],
             "said_within": matches.said_within[self.rows],
             "names_date": matches.names_date[self.rows],
             "time_asked_for": self._has(Flag.TIME) * ("when" in asks),
             "date_asked_for": (self.traits["dates"][:, 0, 1] != 0) * ("when" in asks),
-            "latest_asked_for": np.exp((days - days.max()) / _DAYS_TO_GROW_OLD) * ("latest" in asks),
         }
 
     def _form(self) -> Features:

@@ -22,6 +22,8 @@ _LARGEST_BATCH = 2048
 _MARGIN = 0.01
 _FACT_BONUS = 0.5
 _OUTDATED_PENALTY = 0.5
+_LATEST_BONUS = 0.5
+_DAYS_TO_GROW_OLD = 60
 _ABOUT_COSINE = 0.33
 _ABOUT_COVER = 0.5
 
@@ -81,10 +83,15 @@ def rank(
     return Ranking(rows, scores, totals, {part: values[order] for part, values in parts.items()}, subject)
 
 
-def standing(facts: np.ndarray, strengths: np.ndarray, outdated: np.ndarray) -> dict[str, np.ndarray]:
-    """Adjustments for what the labelled conversations do not have, so their weights are set and not fitted."""
+def standing(
+    matches: Matches, rows: np.ndarray, facts: np.ndarray, strengths: np.ndarray, outdated: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Adjustments for what the labelled conversations lack, so their weights are set and not fitted."""
+    days = matches.corpus.days[rows]
+    recency = np.where(facts, 1, np.exp((days - days.max()) / _DAYS_TO_GROW_OLD))
     return {
         "standing": _FACT_BONUS * facts - _OUTDATED_PENALTY * outdated,
+        "recency": _LATEST_BONUS * recency * ("latest" in matches.query.asks),
         "decay": np.log(np.maximum(strengths, 0.01)),  # a factor on the odds
     }
 

@@ -1,0 +1,239 @@
+"""Ranks one person's memories for one reader. It returns ids and scores: nothing is shown or audited here."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+from django.utils import timezone
+
+from memoryhub import embedding
+from memoryhub.embedding import Embedder, EmbedderUnavailable
+from memoryhub.models import Kind, Link, State
+from memoryhub.rules import decay
+from memoryhub.rules.access import Reader, Verdict
+from memoryhub.rules.bodies import Mark
+from memoryhub.rules.leaves import spliced
+from memoryhub.rules.masking import FULL_MASK
+from memoryhub.rules.scanning import detect_in
+from memoryhub.rules.search import ranker
+from memoryhub.rules.search.matching import Matches, Sight
+from memoryhub.rules.search.query import parse
+from memoryhub.services import index_cache
+from memoryhub.services.index_rows import Profile, uuid_of
+from memoryhub.services.people import Subject
+
+# Says which of some memories pass a test that needs them decrypted.
+Screen = Callable[[Sequence[UUID]], Collection[UUID]]
+
+NO_MODEL = "No embedding model is loaded, so only keywords were matched."
+_KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which memories are wanted."""
+
+    kinds: Collection[str] = tuple(Kind)
+    states: Collection[str] = (State.ACTIVE,)
+    as_of: datetime | None = None
+    include_implicit: bool = True
+    screen: Screen | None = None
+    without: Collection[UUID] = ()
+    whole_task: UUID | None = None  # every turn of this task is ranked, however poorly it matches
+
+
+class Hit(NamedTuple):
+    id: UUID
+    kind: Kind
+    task_id: UUID | None
+    score: float
+    outdated: bool  # a message that stated something no longer true
+    unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
+    place: int  # in `Search.explain`
+
+
+class Search:
+    """One query put to one index. `background` is what the query leans on, from earlier turns."""
+
+    def __init__(
+        self, subject: Subject, reader: Reader, text: str, scope: Scope = Scope(), *, background: str = ""
+    ) -> None:
+        self._subject, self._reader, self._scope = subject, reader, scope
+        self._moment = scope.as_of or timezone.now()
+        self.notice: str | None = None  # why meaning was not matched, if it was not
+        embedder = embedding.current()
+        self._index = index = index_cache.current(subject, embedder)
+        query = parse(text, index.corpus, now=self._moment, hasher=subject.key.term, background=background)
+        vector = self._vector(embedder, query.meaning, f"{text} {background}")
+        shown, withheld, unmasked, wanted = self._access()
+        present = self._present()
+        self._eligible, self._unseen = shown & wanted & present, withheld & wanted & present
+        if scope.without:
+            self._eligible &= ~np.isin(index.rows["id"], [each.bytes for each in scope.without])
+        self._matches = Matches(index.corpus, query, vector, Sight(shown & present, unmasked & present))
+        self._ranking: ranker.Ranking | None = None
+
+    def hits(self, count: int = 10) -> Iterator[Hit]:
+        """Best first, with scores that never rise: at least `count`, if there are so many, and often more."""
+        rows = self._shortlist(count)
+        if not len(rows):
+            return
+        successors = self._successors(rows)
+        rows = np.union1d(rows, list(successors.values())) if successors else rows
+        self._ranking = ranking = ranker.rank(self._matches, rows, self._adjustments(rows), above=successors)
+        about = ranker.is_about(self._matches, ranking.rows) | (self._reader.role != "agent")
+        for place, row in enumerate(self._index.rows[ranking.rows].tolist()):
+            memory_id, task, number, _, _, valid_to, _ = row
+            profile, task_id = self._index.profiles[number], uuid_of(task) if task else None
+            live = task_id is not None and task_id == self._reader.live_task
+            yield Hit(
+                id=uuid_of(memory_id),
+                kind=profile.kind,
+                task_id=task_id,
+                score=round(float(ranking.scores[place]), 4),
+                outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
+                unasked=profile.mention == "on_request" and not (about[place] or live),
+                place=place,
+            )
+
+    def explain(self, hit: Hit) -> dict[str, object]:
+        """The parts add up to `total`, which sets the order."""
+        assert self._ranking is not None
+        ranking, row = self._ranking, self._ranking.rows[hit.place]
+        return {
+            "total": round(float(ranking.totals[hit.place]), 3),
+            "parts": {part: round(float(values[hit.place]), 3) for part, values in ranking.parts.items()},
+            "cosine": self._matches.measured_cosine(row),
+            "terms_covered": round(float(self._matches.cover[row]), 3),
+            "subject_known": round(ranking.subject, 3),
+        }
+
+    def withheld(self, listed: Sequence[Hit], limit: int, min_score: float) -> list[UUID]:
+        """The memories above the reader's clearance that would have had a place beside `listed`."""
+        unseen = np.flatnonzero(self._unseen)
+        if not len(unseen):
+            return []
+        rivals = self._ranking.rows[[hit.place for hit in listed]] if self._ranking else unseen[:0]
+        rows = ranker.would_be_listed(self._matches, unseen, rivals, limit, min_score)
+        return self._ids(rows[self._passes(rows)] if self._scope.screen else rows)
+
+    def _vector(self, embedder: Embedder | None, meaning: str, text: str) -> np.ndarray | None:
+        if embedder is None:
+            self.notice = NO_MODEL
+            return None
+        if embedder.remote and (meaning := self._fit_to_send(meaning, text)) == "":
+            self.notice = _KEPT_HOME
+            return None
+        try:
+            return self._subject.key.rotate(embedder.embed([meaning], query=True)[0])
+        except EmbedderUnavailable as error:
+            _log.warning("A recall used keywords alone. %s", error)
+            self.notice = f"{error} Only keywords were matched."
+            return None
+
+    def _fit_to_send(self, meaning: str, text: str) -> str:
+        policy = self._subject.policy
+        found = detect_in(text, policy)
+        if any(
+            policy.treatment(topic).level > 1 for topic in found.topics - set(self._subject.person.consents)
+        ):
+            return ""
+        return (
+            spliced(text, ((span.start, span.end, FULL_MASK) for span in found.spans))
+            if found.spans
+            else meaning
+        )
+
+    def _access(self) -> np.ndarray:
+        """For each row: shown, withheld, spans unmasked, and of a kind that is wanted."""
+        index, live_task = self._index, self._reader.live_task
+        profiles, numbers = index.profiles, index.rows["profile"]
+        if live_task:
+            numbers = numbers + len(profiles) * (index.rows["task"] == live_task.bytes)
+            profiles = profiles + [replace(profile, task_id=live_task) for profile in profiles]
+        return np.array([self._judge(profile) for profile in profiles], bool).reshape(-1, 4).T[:, numbers]
+
+    def _judge(self, profile: Profile) -> tuple[bool, bool, bool, bool]:
+        reader, scope = self._reader, self._scope
+        implicit = scope.include_implicit and self._subject.policy.include_implicit
+        if profile.state not in scope.states or (profile.implicit and not implicit):
+            return False, False, False, False
+        verdict = reader.verdict(profile)
+        shown = verdict is Verdict.SHOWN
+        marks = (Mark(0, 0, 0, category, level) for category, level in profile.spans)
+        unmasked = shown and (
+            reader.role == "owner" or not any(reader.hides(profile, mark) for mark in marks)
+        )
+        return shown, verdict is Verdict.WITHHELD, unmasked, profile.kind in scope.kinds
+
+    def _present(self) -> np.ndarray:
+        """Unexpired; and for a fact, true at the moment asked about."""
+        index, moment = self._index, self._moment.timestamp()
+        rows = index.rows
+        dated = [each.kind == Kind.FACT and each.state == State.ACTIVE for each in index.profiles]
+        fact = np.array(dated, bool)[rows["profile"]]
+        absent = (rows["valid_from"] > moment) & (fact | bool(self._scope.as_of))
+        return (
+            (rows["expires"] > timezone.now().timestamp()) & ~absent & ~(fact & (rows["valid_to"] <= moment))
+        )
+
+    def _shortlist(self, count: int) -> np.ndarray:
+        scope = self._scope
+        rows = ranker.shortlist(self._matches, self._eligible, count, self._passes if scope.screen else None)
+        if scope.whole_task is None:
+            return rows
+        return np.union1d(
+            rows, np.flatnonzero(self._eligible & (self._index.rows["task"] == scope.whole_task.bytes))
+        )
+
+    def _passes(self, rows: np.ndarray) -> np.ndarray:
+        ids = self._ids(rows)
+        passed = self._scope.screen(ids) if self._scope.screen else ids
+        return np.array([each in passed for each in ids], bool)
+
+    def _ids(self, rows: np.ndarray) -> list[UUID]:
+        return [uuid_of(each) for each in self._index.rows["id"][rows].tolist()]
+
+    def _outdated(self, rows: np.ndarray) -> np.ndarray:
+        """Facts that no longer hold are not among the rows, so these are messages."""
+        return self._index.rows["valid_to"][rows] <= self._moment.timestamp()
+
+    def _adjustments(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        chosen, profiles = self._index.rows[rows], self._index.profiles
+        facts = np.array([profile.kind == Kind.FACT for profile in profiles])[chosen["profile"]]
+        strengths = np.ones(len(rows))
+        for place in np.flatnonzero(facts):
+            curve, elapsed = (
+                profiles[chosen["profile"][place]].decay,
+                self._moment.timestamp() - chosen["reinforced"][place],
+            )
+            strengths[place] = decay.strength(curve, elapsed, self._subject.policy.decay_spans)
+        return ranker.standing(self._matches, rows, facts, strengths, self._outdated(rows))
+
+    def _successors(self, rows: np.ndarray) -> dict[int, int]:
+        """For each outdated message, the row of the fact that holds now in place of what it stated."""
+        outdated = rows[self._outdated(rows)]
+        if not len(outdated) or Kind.FACT not in self._scope.kinds:
+            return {}
+        messages = dict(zip(self._ids(outdated), outdated.tolist(), strict=True))
+        ended = Link.objects.filter(source_id__in=messages, derived__valid_to__lte=self._moment)
+        slots = {
+            source: bytes(slot or b"")
+            for source, slot in ended.values_list("source_id", "derived__slot_digest")
+        }
+        facts = self._subject.memories.facts_at(self._moment).filter(slot_digest__in=set(slots.values()))
+        holders = {
+            bytes(slot): self._eligible_row(fact) for slot, fact in facts.values_list("slot_digest", "id")
+        }
+        return {
+            messages[source]: row for source, slot in slots.items() if (row := holders.get(slot)) is not None
+        }
+
+    def _eligible_row(self, memory_id: UUID) -> int | None:
+        rows = np.flatnonzero(self._eligible & (self._index.rows["id"] == memory_id.bytes))
+        return next(iter(rows[self._passes(rows)].tolist()), None)
