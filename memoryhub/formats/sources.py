@@ -75,11 +75,20 @@ def sources(file: IO[bytes], *, max_bytes: int, encoding: str | None = None) -> 
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise UnreadableFile("The zip is damaged or incomplete. Download it again.") from None
     members = _members(archive)
+    if any(not 0 <= member.header_offset < size for member in members):
+        raise UnreadableFile("The zip is damaged or incomplete. Download it again.")
     # zipfile stops at the size that a member declares, so a false size cannot get round this.
     unzipped = sum(member.file_size for member in members)
     if unzipped > max_bytes:
         raise FileTooLarge(unzipped, max_bytes, what="Unzipped, the file")
-    return [Source(member.filename, partial(archive.open, member), encoding) for member in members]
+    return [Source(member.filename, partial(_open_member, archive, member), encoding) for member in members]
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except (NotImplementedError, ValueError) as error:  # a bad flag or name
+        raise zipfile.BadZipFile from error
 
 
 def _rewound(file: IO[bytes]) -> IO[bytes]:

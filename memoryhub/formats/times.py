@@ -42,7 +42,7 @@ class TimeReader:
         try:
             moment = self._parse(unicodedata.normalize("NFKC", str(value)).strip())
             return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
-        except (ValueError, OverflowError, OSError):
+        except (ValueError, ArithmeticError, OSError):
             raise BadRecord(_UNREADABLE) from None
 
     def _parse(self, text: str) -> datetime:

@@ -11,10 +11,10 @@ from uuid import UUID
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from memoryhub.errors import Invalid
+from memoryhub.rules.nesting import MAX_DEPTH, Nesting
 
 MAX_MESSAGE = 200_000
 MAX_MESSAGES = 500
-MAX_DEPTH = 32
 MAX_IDENTIFIER = 255
 MAX_QUERY = 4_000
 MAX_TTL = 100 * 365 * 86_400
@@ -116,18 +116,13 @@ def _explain(fault: Any) -> str:
     return known.get(fault["type"]) or re.sub(r"^\w+ should", "must", fault["msg"])
 
 
-_STRINGS = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-
-
 def read_json(body: bytes) -> Any:
     """Decode a request body. Depth is checked first, so that a bomb is never built."""
     if body.count(b"[") + body.count(b"{") > MAX_DEPTH:
-        depth = 0
-        for bracket in _STRINGS.sub(b"", body).translate(None, _NOT_BRACKETS):
-            depth += 1 if bracket in b"[{" else -1
-            if depth > MAX_DEPTH:
-                raise Invalid(f"The JSON {_TOO_DEEP}.", code="too_deep")
+        nesting = Nesting()
+        nesting.feed(body)
+        if fault := nesting.fault():
+            raise fault
     try:
         return json.loads(body.decode("utf-8-sig", "surrogatepass"), parse_constant=_no_constant)
     except json.JSONDecodeError as error:

@@ -10,7 +10,7 @@ from django.conf import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.serving.nesting import Nesting
+from memoryhub.rules.nesting import Nesting
 from memoryhub.serving.throttle import Allowance
 
 JSON = {"Content-Type": "application/json"}

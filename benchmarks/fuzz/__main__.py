@@ -1,0 +1,36 @@
+"""python -m benchmarks.fuzz [--inputs 100000] [--seed 1] [TARGET...]"""
+
+import argparse
+import itertools
+import sys
+import time
+import traceback
+
+from benchmarks.fuzz.targets import TARGETS, inputs
+
+
+def fuzz(name: str, count: int, seed: int) -> int:
+    """Print the shortest input for each place that failed, and return how many places did."""
+    failures: dict[str, bytes] = {}
+    slowest = 0.0
+    for data in itertools.islice(inputs(name, seed), count):
+        started = time.process_time()
+        try:
+            TARGETS[name][0](data)
+        except Exception as error:  # noqa: BLE001 (any other exception is what we are looking for)
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
+            failures[place] = min(data, failures.get(place, data), key=len)
+        slowest = max(slowest, time.process_time() - started)
+    print(f"{name}: {count:,} inputs, {len(failures)} faults, slowest {slowest * 1000:.0f} ms")
+    for place, data in failures.items():
+        print(f"  {place}\n    {data[:400]!r}")
+    return len(failures)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("targets", nargs="*", help=f"Any of {', '.join(TARGETS)}.")
+parser.add_argument("--inputs", type=int, default=100_000)
+parser.add_argument("--seed", type=int, default=1)
+options = parser.parse_args()
+sys.exit(min(1, sum(fuzz(name, options.inputs, options.seed) for name in options.targets or TARGETS)))

@@ -1,0 +1,142 @@
+"""Each parser, with valid inputs to start from."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
+from random import Random
+from typing import Any
+
+from benchmarks.fuzz.mutations import mutated
+from memoryhub.crypto.datakey import DataKey
+from memoryhub.crypto.envelope import EnvelopeError
+from memoryhub.errors import Invalid
+from memoryhub.formats.reading import ImportFile
+from memoryhub.formats.records import BadRecord, UnreadableFile
+from memoryhub.formats.times import TimeReader
+from memoryhub.rules.dates import find_dates
+from memoryhub.rules.filters import compile_filter
+from memoryhub.rules.inputs import read_json
+
+_KEY = DataKey(bytes(32), "project/person")
+_SEALED = [_KEY.seal(text, "memory.body", "row") for text in (b"", b"I keep bees")]
+_MOMENTS = [
+    datetime(2024, 2, 29, 23, 30, tzinfo=timezone(timedelta(hours=8))),
+    datetime(1000, 1, 1, tzinfo=UTC),
+    datetime(8999, 12, 31, tzinfo=UTC),
+]
+_MEMORIES = [
+    {},
+    {
+        "agent_id": "a",
+        "occurred_at": _MOMENTS[0],
+        "metadata": {"floor": 6, "tags": ["x", 1], "a": {"b": "c"}},
+    },
+    {"session_id": "s", "occurred_at": _MOMENTS[1], "metadata": {"floor": "six", "tags": None, "a": 1e308}},
+]
+
+
+def filters(data: bytes) -> None:
+    with suppress(Invalid):
+        keep = compile_filter(read_json(data), wildcard=len(data) % 2 == 0)
+        assert all(isinstance(keep(memory), bool) for memory in _MEMORIES)
+
+
+def imports(data: bytes) -> None:
+    try:
+        file = ImportFile(io.BytesIO(data), max_bytes=10**7)
+        survey = file.survey()
+    except UnreadableFile:
+        return
+    assert len(list(file.records(date_order=survey.date_order))) >= survey.total
+
+
+def dates(data: bytes) -> None:
+    text, taken = data.decode(errors="replace"), 0
+    for mention in find_dates(text, _MOMENTS[len(data) % 3]):
+        assert taken <= mention.start < mention.end <= len(text)
+        assert mention.first.astimezone(UTC) < mention.last.astimezone(UTC)
+        taken = mention.end
+    with suppress(BadRecord):
+        TimeReader().read(text)
+
+
+def envelopes(data: bytes) -> None:
+    with suppress(EnvelopeError):
+        _KEY.unseal(data, "memory.body", "row")
+        assert data in _SEALED
+
+
+def _json(*values: Any) -> bytes:
+    return "\n".join(json.dumps(value, ensure_ascii=False) for value in values).encode()
+
+
+def _zipped(content: bytes, method: int) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("会话/conversations.json"), content, method)
+    return file.getvalue()
+
+
+def _files() -> list[bytes]:
+    time, table = (
+        "2025-03-14T09:30:00Z",
+        "key,value,date,multi\ncity,苏州,25/03/2025,no\npet,cat,2025年3月4日,是\n",
+    )
+    said = {
+        "author": {"role": "user"},
+        "create_time": 1.7e9,
+        "content": {"content_type": "text", "parts": ["Hi"]},
+    }
+    nodes = {"root": {"message": None, "parent": None}, "a": {"id": "a", "parent": "root", "message": said}}
+    chatgpt = _json(
+        [{"id": "c", "title": "Bees", "create_time": 1.7e9, "current_node": "a", "mapping": nodes}]
+    )
+    turn = {"uuid": "m", "sender": "human", "created_at": time, "content": [{"type": "text", "text": "Hi"}]}
+    call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    return [
+        chatgpt,
+        _json([{"uuid": "c", "name": "Bees", "chat_messages": [turn, {**turn, "parent_message_uuid": "m"}]}]),
+        _json(
+            {
+                "results": [
+                    {"id": "1", "memory": "Keeps bees", "user_id": "ida", "created_at": time, "metadata": {}}
+                ]
+            }
+        ),
+        _json(
+            {"role": "user", "content": "Hi", "timestamp": time}, {"role": "assistant", "tool_calls": [call]}
+        ),
+        *(table.encode(encoding) for encoding in ("utf-8", "gbk", "utf-16")),
+        *(_zipped(chatgpt, method) for method in (zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2)),
+    ]
+
+
+_FILTERS = [
+    {"AND": [{"metadata": {"floor": {"gte": 4, "lte": 8}}}, {"NOT": {"agent_id": {"in": ["a", "b"]}}}]},
+    {"OR": [{"occurred_at": {"gt": "2024-01-01T00:00:00+08:00"}}, {"metadata.tags": {"icontains": "X"}}]},
+    {"session_id": "*", "metadata.a.b": {"ne": "c"}, "occurred_at": {"nin": ["2024-01-01"]}},
+]
+_DATES = """
+    two months ago|the last week of August 2023|Friday next week|in the past 3 days|on October 13, 2023
+    2023-05-08T10:00+08:00|25/12/2023 9:30 PM|last Christmas|in twenty-one years|8th of May|1741000000|45730.5
+    下周三去苏州|二〇二三年十二月二十五日|三个半月前|上个月15号|今年下半年|最近两周|２０２３年６月|去年春节|大后天
+"""
+
+TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
+    "filters": (filters, [_json(each) for each in _FILTERS]),
+    "imports": (imports, _files()),
+    "dates": (
+        dates,
+        [text.strip().encode() for line in _DATES.strip().splitlines() for text in line.split("|")],
+    ),
+    "envelopes": (envelopes, _SEALED),
+}
+
+
+def inputs(name: str, seed: int) -> Iterator[bytes]:
+    chance, (_, valid) = Random(seed), TARGETS[name]
+    while True:
+        yield mutated(chance.choice(valid), chance.choice(valid), chance)
