@@ -14,7 +14,7 @@ from memoryhub.rules.access import Reader
 from memoryhub.rules.filters import Filter, compile_filter
 from memoryhub.rules.inputs import Identifier, Input, Moment, Object, Query, Share
 from memoryhub.rules.search.calibration import DEFAULT_MIN_SCORE
-from memoryhub.services import disclosure, people, sessions
+from memoryhub.services import disclosure, people, references, sessions
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject, Who
@@ -81,7 +81,8 @@ def recall(actor: Actor, who: Who, ask: Ask, *, keep: Filter | None = None, via:
         return Recalled(notice=None if embedding.current() else NO_MODEL)
     session = sessions.find(subject, ask.session_id)
     reader = disclosure.reader_for(subject, session)
-    found = search(subject, reader, ask, keep=keep)
+    background = references.expanded(subject, reader, session, ask.query).removeprefix(ask.query)
+    found = search(subject, reader, ask, keep=keep, background=background)
     disclosure.record_read(subject, [result.view for result in found.results], via, withheld=found.withheld)
     return found
 
