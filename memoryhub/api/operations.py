@@ -24,6 +24,15 @@ class Operation:
     accepted: type[BaseModel] | None  # the variant of the reply that is sent as a 202
     devices: bool  # open to device tokens as well as keys
 
+    @property
+    def uploads(self) -> bool:
+        """Whether the body is a file, which reaches the handler as `file`."""
+        return "file" in self.handler.__annotations__
+
+    @property
+    def in_query(self) -> bool:
+        return self.uploads or self.method in ("GET", "DELETE")
+
 
 OPERATIONS: list[Operation] = []
 

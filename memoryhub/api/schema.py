@@ -25,6 +25,7 @@ _ERRORS = {
     429: "Too many requests. See `Retry-After`.",
     503: "A dependency is down. See `Retry-After`.",
 }
+_FILE = {"application/octet-stream": OpenApiTypes.BINARY}
 _IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
     {"type": "string", "minLength": 1, "maxLength": 255},
@@ -43,7 +44,7 @@ class KeyScheme(OpenApiAuthenticationExtension):
 
 def described(operation: Operation) -> Callable[[Any], Any]:
     summary, _, description = (inspect.getdoc(operation.handler) or "").partition("\n\n")
-    in_query = operation.method in ("GET", "DELETE")
+    in_query = operation.in_query
     parameters = _query_parameters(operation.request) if in_query and operation.request else []
     parameters += [OpenApiParameter("id", OpenApiTypes.UUID, OpenApiParameter.PATH)] * (
         "{id}" in operation.path
@@ -61,7 +62,7 @@ def described(operation: Operation) -> Callable[[Any], Any]:
         description=description,
         tags=[operation.handler.__module__.rpartition(".")[2]],
         parameters=parameters,
-        request=None if in_query else operation.request,
+        request=_FILE if operation.uploads else None if in_query else operation.request,
         responses={operation.status: OpenApiResponse(operation.reply, "Done."), **others},
     )
 

@@ -1,11 +1,15 @@
 """Serves operations through Django REST framework: authentication, parsing, idempotency and errors."""
 
+import hashlib
+import io
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 from uuid import UUID
 
+from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, JsonResponse
+from django.http.multipartparser import MultiPartParserError
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException
 from rest_framework.negotiation import BaseContentNegotiation
@@ -81,6 +85,20 @@ def body_of(request: Request) -> Any:
     return read_json(body) if body.strip() else {}
 
 
+def _upload_of(request: Request) -> tuple[Any, Any]:
+    """The body, or the file of a form, as a seekable file; and the form's other fields."""
+    plain: Any = request._request
+    if plain.content_type != "multipart/form-data":
+        return plain._stream if plain._stream.seekable() else io.BytesIO(plain._stream.read()), {}
+    try:
+        files = list(plain.FILES.values())
+    except (MultiPartParserError, SuspiciousOperation):
+        files = []
+    if not files:
+        raise Invalid("The form must hold exactly one file.", field="file")
+    return files[0].file, plain.POST
+
+
 def uuid_of(text: str) -> UUID:
     try:
         return UUID(text)
@@ -90,10 +108,12 @@ def uuid_of(text: str) -> UUID:
 
 def serve(operation: Operation, request: Request, path: dict[str, str]) -> Response:
     actor: Actor = request.auth  # type: ignore[assignment]
-    query, in_query = query_of(request), operation.method in ("GET", "DELETE")
-    data, elsewhere = (query, body_of(request)) if in_query else (body_of(request), query)
+    query, in_query = query_of(request), operation.in_query
+    file, body = _upload_of(request) if operation.uploads else (None, body_of(request))
+    data, elsewhere = (query, body) if in_query else (body, query)
     _refuse_any(elsewhere, "belongs in the query string" if in_query else "belongs in the JSON body")
     arguments: dict[str, Any] = {name: uuid_of(value) for name, value in path.items()}
+    arguments |= {"file": file} if file else {}
     if operation.request:
         arguments["request"] = parse(operation.request, data, from_text=in_query)
     else:
@@ -104,6 +124,7 @@ def serve(operation: Operation, request: Request, path: dict[str, str]) -> Respo
         return reply and reply.model_dump(mode="json")
 
     if operation.writes and (key := request.META.get("HTTP_IDEMPOTENCY_KEY")) is not None:
+        data = {**data, "file": hashlib.file_digest(file, "sha256").hexdigest()} if file else data
         reply, replayed = idempotency.once(
             actor, key, f"{operation.method} {request.path.rstrip('/')}", data, call
         )

@@ -45,7 +45,7 @@ def find_header(lines: list[str]) -> Header | None:
     return max(found, key=lambda header: len(set(header.columns) - {None}), default=None)
 
 
-def read_table(stream: IO[str], header: Header, times: TimeReader) -> Iterator[Record]:
+def read_table(stream: IO[str], header: Header, times: TimeReader) -> Iterator[Record | Remark]:
     if unknown := [
         title for title, ours in zip(header.titles, header.columns, strict=True) if title and not ours
     ]:

@@ -17,7 +17,7 @@ from memoryhub.formats.records import (
 from memoryhub.formats.times import TimeReader
 
 
-def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record]:
+def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record | Remark]:
     if entry.section == "next" and entry.value:
         yield Remark("The file is one page of a longer list. Export and import the other pages too.")
     if entry.section and not isinstance(entry.value, dict):

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import IO
 
-from memoryhub.formats import chatgpt, claude, fact_table, json_stream, mem0, message_lines
+from memoryhub.formats import chatgpt, claude, fact_table, json_stream, mem0, message_lines, own_export
 from memoryhub.formats.records import (
     BadRecord,
     Entry,
@@ -21,25 +21,26 @@ from memoryhub.formats.records import (
 )
 from memoryhub.formats.sources import Source, sources
 from memoryhub.formats.times import TimeReader
+from memoryhub.rules.inputs import clean
 
 _HEAD_CHARACTERS = 1 << 18
 _ENTRIES_TO_TRY = 50
 _TITLE_LINES = 30
-_OWNERS_TO_TELL = 1000
+_MAX_REMARKS = 20
 _UNKNOWN = (
     "The file is in no format that can be imported: a ChatGPT, Claude, mem0 or MemoryHub export, "
     "CSV of facts with `key` and `value` columns, or JSONL of messages with `role` and `content`."
 )
 
 _Entries = Callable[[IO[str]], Iterator[Entry | Skipped]]
-_Reader = Callable[[Entry, TimeReader], Iterator[Record]]
+_Reader = Callable[[Entry, TimeReader], Iterator[Record | Remark]]
 
 
 @dataclass(frozen=True)
 class _Part:
     source: Source
     format: str
-    read: Callable[[IO[str], TimeReader], Iterator[Record]]
+    read: Callable[[IO[str], TimeReader], Iterator[Record | Remark]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Survey:
     total: int
     owners: frozenset[str]
     date_order: str | None
+    remarks: tuple[str, ...]
 
 
 class ImportFile:
@@ -71,24 +73,24 @@ class ImportFile:
         return "+".join(sorted({part.format for part in self._parts}))
 
     def records(self, *, date_order: str | None = None) -> Iterator[Record]:
-        return self._records(TimeReader(order=date_order, zone=self._zone))
+        found = self._records(TimeReader(order=date_order, zone=self._zone))
+        return (record for record in found if not isinstance(record, Remark))
 
     def survey(self, *, date_order: str | None = None) -> Survey:
         times = TimeReader(order=date_order, zone=self._zone)
-        total, owners = 0, set[str]()
+        total, owners, remarks = 0, set[str](), list[str]()
         for record in self._records(times):
-            total += not isinstance(record, Remark)
-            if (
-                isinstance(record, MessageRecord | FactRecord)
-                and record.owner
-                and len(owners) < _OWNERS_TO_TELL
-            ):
+            if isinstance(record, Remark):
+                remarks = list(dict.fromkeys([*remarks, clean(record.text)]))[:_MAX_REMARKS]
+                continue
+            total += 1
+            if isinstance(record, MessageRecord | FactRecord) and record.owner:
                 owners.add(record.owner)
         if not total:
             raise UnreadableFile("The file holds no records.")
-        return Survey(total, frozenset(owners), times.proven_order)
+        return Survey(total, frozenset(owners), times.proven_order, tuple(remarks))
 
-    def _records(self, times: TimeReader) -> Iterator[Record]:
+    def _records(self, times: TimeReader) -> Iterator[Record | Remark]:
         yield from (Skipped(name, "It is in no format that can be imported.") for name in self._unknown)
         for part in self._parts:
             if part.source.title_lines:
@@ -111,7 +113,11 @@ def _recognised(source: Source) -> _Part | None:
     start = next((number for number, line in enumerate(lines[:_TITLE_LINES]) if _opens_json(line)), None)
     if start is None:
         return None
-    source = replace(source, title_lines=start if "".join(lines[:start]).strip() else 0)
+    source = replace(
+        source, stated_encoding=source.encoding, title_lines=start if "".join(lines[:start]).strip() else 0
+    )
+    if own_export.is_one(source):
+        return _Part(source, own_export.FORMAT, lambda stream, times: own_export.read_export(source))
     records = () if lines[start].lstrip().startswith("[") else _unindented(lines[start:])
     if name := _format_of(json_stream.line_entry("", line) for line in records):
         entries = partial(json_stream.line_entries, first_line=source.title_lines + 1)
@@ -155,7 +161,7 @@ def _format_of(entries: Iterable[Entry | Skipped]) -> str | None:
     return None
 
 
-def _read_json(name: str, entries: _Entries, stream: IO[str], times: TimeReader) -> Iterator[Record]:
+def _read_json(name: str, entries: _Entries, stream: IO[str], times: TimeReader) -> Iterator[Record | Remark]:
     readers: dict[str, _Reader] = {
         "chatgpt": chatgpt.read_conversation,
         "claude": claude.read_conversation,

@@ -12,8 +12,9 @@ class UnreadableFile(Exception):
 
 class FileTooLarge(UnreadableFile):
     def __init__(self, size: int, limit: int, *, what: str = "The file") -> None:
+        megabytes = round(limit / 2**20, 2)
         super().__init__(
-            f"{what} is {size / 2**20:,.1f} MB, and the limit for one import is {round(limit / 2**20, 2):,g} MB."
+            f"{what} is {size / 2**20:,.1f} MB, and the limit for one import is {megabytes:,g} MB."
         )
 
 
@@ -52,6 +53,15 @@ class FactRecord:
 
 
 @dataclass(frozen=True, slots=True)
+class Restored:
+    """A record of our own export, from the `section` of that name."""
+
+    place: str
+    section: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
 class Skipped:
     place: str
     reason: str
@@ -64,12 +74,15 @@ class Remark:
     text: str
 
 
-Record = MessageRecord | FactRecord | Skipped | Remark
+Record = MessageRecord | FactRecord | Restored | Skipped
 
 
-def fingerprint(*parts: Any) -> str:
-    """An identifier for a record that came without one."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+class Fingerprint(str):
+    """An identifier for a record that came without one: a hash of its content, never stored as it is."""
+
+
+def fingerprint(*parts: Any) -> Fingerprint:
+    return Fingerprint(hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest())
 
 
 def present(**fields: Any) -> dict[str, Any]:
@@ -89,4 +102,4 @@ def as_text(value: Any) -> str:
 
 
 def as_identifier(value: Any) -> str | None:
-    return str(value) if type(value) in (str, int) and value != "" else None
+    return str(value) if type(value) is int else as_text(value) or None

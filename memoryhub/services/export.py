@@ -8,14 +8,13 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, transaction
 from django.utils import timezone
 
+from memoryhub.formats.own_export import FORMAT, VERSION
 from memoryhub.models import AuditEvent, Kind, Link, Memory, Session, State, Task
 from memoryhub.rules.access import Reader
 from memoryhub.services import audit, controls, disclosure, people, records, sessions
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject, Who
-
-FORMAT, VERSION = "memoryhub", 1
 
 # Where each table that is tied to a person goes. A test fails when one is in neither list.
 EXPORTED = {
@@ -32,6 +31,7 @@ NOT_EXPORTED = {
     "IndexEntry": "derived from the memories",
     "Tombstone": "the id of something deleted",
     "Forgotten": "a keyed hash of something deleted",
+    "Import": "the progress of reading a file, and that file until it has been read",
     "Job": "ids of work to do",
     "StoredReply": "a copy of a reply, kept for a day",
     "Receipt": "exists only once there is nobody to export",

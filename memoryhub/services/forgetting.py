@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from memoryhub.models import Forgotten, Job, Kind, Link, Memory, Session, State
+from memoryhub.models import Forgotten, Import, Job, Kind, Link, Memory, Session, State
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.leaves import leaves
 from memoryhub.rules.traces import scrubbed
@@ -141,6 +141,7 @@ def wipe(subject: Subject, until: datetime) -> Counts:
     rows = list(subject.memories.filter(created_at__lte=until).only("id", "kind", "state", "version"))
     storing.delete(subject, rows)
     Session.objects.filter(person_id=subject.id, active_at__lte=until).delete()
+    Import.objects.filter(person_id=subject.id, created_at__lte=until).delete()
     Job.objects.filter(person_id=subject.id, created_at__lte=until, finished_at=None).update(
         status=Job.Status.DONE, finished_at=timezone.now(), lease=None
     )

@@ -139,7 +139,7 @@ def append(
             new.append(record)
             stored |= {digest: record.row} if digest else {}
         rows.append(stored[digest] if digest else new[-1].row)
-    _pair_with_calls(session, new)
+    pair_with_calls(session, new)
     storing.save(subject, new)
     moved_on = {"length": session.length, "last_call": session.last_call, "active_at": now, "closed_at": None}
     Session.objects.filter(id=session.id).update(**moved_on)
@@ -159,7 +159,7 @@ def listing(
     return paging.memories(subject, turns, ["position"], page, "messages", reader=reader, keep=keep)
 
 
-def _pair_with_calls(session: Session, new: Sequence[Record]) -> None:
+def pair_with_calls(session: Session, new: Sequence[Record]) -> None:
     """A result whose call came in an earlier request answers the latest call, as chat APIs require."""
     places: dict[str, int] = {}
     for record in new:

@@ -104,7 +104,7 @@ def start(actor: Actor, who: Who, session_id: str, title: str | None = None) -> 
             _end_open_task(subject, session) if current_task(session) else Ended(paused=subject.person.paused)
         )
         task = Task(person_id=subject.id, session=session, start=session.length)
-        task.sealed_title = _sealed_title(subject, task, title) if title else None
+        task.sealed_title = sealed_title(subject, task, title) if title else None
         task.save(force_insert=True)
         Session.objects.filter(id=session.id).update(closed_at=None, active_at=timezone.now())
         audit.record(subject, "task_start", session=str(session.id), task=str(task.id))
@@ -210,7 +210,7 @@ def _tool_traffic(subject: Subject, turns: QuerySet[Memory]) -> list[UUID]:
     return [row.id for row in (*bare, *(row for row in loose if row.role == "tool"))]
 
 
-def _sealed_title(subject: Subject, task: Task, title: str) -> bytes | None:
+def sealed_title(subject: Subject, task: Task, title: str) -> bytes | None:
     """A title has no level of its own, so only what any key may read is kept."""
     record = records.draft(subject, Kind.EPISODE, {"title": title})
     if subject.person.paused or record.row.floor > 1 or record.row.held_until:

@@ -17,7 +17,7 @@ from memoryhub.models import AuditEvent, Delivery, Memory, State, Webhook
 
 MAX_IDS = 500
 _EVENTS_AT_ONCE = 1_000
-_CHANGES = ("write", "edit", "confirm", "reclassify", "redact")
+_CHANGES = ("write", "rewrite", "edit", "confirm", "reclassify", "redact")
 _DELETIONS = ("forget", "expire")
 _AWAITS_ANSWER = Q(state__in=[State.PENDING, State.HIDDEN]) | Q(held_until__isnull=False)
 

@@ -16,7 +16,16 @@ from django.utils import timezone
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.models import Job
 from memoryhub.notify import live
-from memoryhub.services import actors, audit, jobs, policies, summaries, vectors, webhook_delivery
+from memoryhub.services import (
+    actors,
+    audit,
+    import_runs,
+    jobs,
+    policies,
+    summaries,
+    vectors,
+    webhook_delivery,
+)
 from memoryhub.services.actors import Actor
 
 TRIES = 5
@@ -28,6 +37,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "summarise": [summaries.summarise, vectors.embed_written],
     "embed": [vectors.embed],
     "extract": [vectors.embed_written],
+    "import": [import_runs.carry_on],
     "deliver": [webhook_delivery.deliver],
     "reclassify": [policies.reclassify],
 }

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memoryhub.formats import json_stream
 from memoryhub.formats.branches import ABANDONED
 from memoryhub.formats.reading import ImportFile
-from memoryhub.formats.records import FileTooLarge, Remark, Skipped, UnreadableFile
+from memoryhub.formats.records import FileTooLarge, Skipped, UnreadableFile
 from tests.imports.exports import START, as_json, as_lines, chatgpt_chat, chatgpt_conversation, zipped
 
 CLEAN_CSV = "key,value,occurred_at,confidence\ncity,杭州,2025-03-14,0.9\nhobby,养蜂,2025-04-02,1\n"
@@ -20,6 +20,11 @@ def read(content, *, date_order=None, max_bytes=10_000_000, **options):
     content = content.encode() if isinstance(content, str) else content
     file = ImportFile(io.BytesIO(content), max_bytes=max_bytes, **options)
     return list(file.records(date_order=file.survey(date_order=date_order).date_order))
+
+
+def remarks(content):
+    content = content.encode() if isinstance(content, str) else content
+    return ImportFile(io.BytesIO(content), max_bytes=10_000).survey().remarks
 
 
 def column(records, name):
@@ -106,7 +111,7 @@ def test_a_mem0_memory_becomes_a_note_with_its_time_and_owner(whole, indent):
 
 
 def test_one_page_of_a_longer_mem0_list_says_so():
-    assert "one page" in read(as_json({"next": "/?page=2", "results": [MEMORY]}))[0].text
+    assert "one page" in remarks(as_json({"next": "/?page=2", "results": [MEMORY]}))[0]
 
 
 @pytest.mark.parametrize(
@@ -150,11 +155,12 @@ def test_a_file_that_mixes_date_orders_settles_nothing():
 
 
 def test_bad_rows_are_named_by_line_and_unknown_columns_are_kept():
-    records = read(
+    content = (
         'key,value,multi,shelf\npet,"cat\nand dog",是,B2\ncity,,,\npet,eel,perhaps,\ncity,Leeds,no,,UK\n'
     )
-    assert records[0] == Remark("These columns are kept in each fact's metadata: shelf.")
-    assert records[1].fields == {
+    records = read(content)
+    assert remarks(content) == ("These columns are kept in each fact's metadata: shelf.",)
+    assert records[0].fields == {
         "key": "pet",
         "value": "cat\nand dog",
         "multi": True,
@@ -272,6 +278,7 @@ def test_a_record_of_any_shape_costs_the_file_nothing_else(good, noise):
     [as_json([chatgpt_chat("c1", "I keep bees")]), as_lines({"role": "user", "content": "I keep bees"})],
 )
 def test_a_title_above_json_is_passed_over_with_a_remark(content):
-    remark, *records = read(b"Exported in March\n\n" + content)
-    assert remark == Remark("The text above line 3 was taken for a title.")
+    titled = b"Exported in March\n\n" + content
+    records = read(titled)
+    assert remarks(titled) == ("The text above line 3 was taken for a title.",)
     assert [record.fields for record in records] == [record.fields for record in read(content)]
