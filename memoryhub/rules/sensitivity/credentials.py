@@ -23,8 +23,8 @@ _ASSIGNS, _SAYS, _OFFERS, _NAMES_OTHER, _LOOKS_BACK, _CLAUSE_END, _PAIR = (
     any_language("credentials", key)
     for key in ("assigns", "says", "offers", "names_other", "looks_back", "clause_end", "pair")
 )
-_TOKEN_REST = pattern(_DATA["token_rest"])
-_USES, _ANOTHER = (any_language("credentials", key) for key in ("uses", "another"))
+_TOKEN_REST, _LETTERED, _NAMED_KEY = (pattern(_DATA[key]) for key in ("token_rest", "lettered", "named_key"))
+_USES, _ANOTHER, _EMBEDDED = (any_language("credentials", key) for key in ("uses", "another", "embedded"))
 _STATES = {word for data in each_language("credentials") for word in phrases(data["states"])}
 _CUES = Lexicon(
     (phrase, kind)
@@ -35,6 +35,7 @@ _CUES = Lexicon(
 _FIELD_CATEGORIES = {"password": "password", "passphrase": "password", "pin": "password", "key": "api_key"}
 _INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ly|able|less)")
 _MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8}")
+_YEAR = re.compile(r"\d{4}年")
 _NEW_SENTENCE = re.compile(r"[.!?]\s|[。\n]")
 
 
@@ -55,14 +56,41 @@ def find_credentials(folded: Folded) -> Iterator[Span]:
     for start, end, kind in _cues(folded):
         if taken[0] <= start and end <= taken[1]:
             continue
-        category = "api_key" if kind in ("key", "weak_key") else "password"
-        found = _value_after(folded, end, kind) or _value_before(folded, start, kind)
-        if found := found or _used_before(folded, start, kind):
+        category = "api_key" if kind in ("key", "token", "weak_key") else "password"
+        if found := _value(folded, start, end, kind):
             taken = _whole(folded, found)
             yield Span(category, *taken)
             yield from (
                 Span(category, *_whole(folded, span)) for span in _alternative(folded, taken[1], kind)
             )
+
+
+def _value(folded: Folded, start: int, end: int, kind: str) -> tuple[int, int] | None:
+    """The secret that goes with a cue. "Token" has everyday senses, unless a value is stated for it."""
+    if kind == "token":
+        stated = _ASSIGNS.match(folded.lower, end) or _SAYS.match(folded.lower, end)
+        found = _TOKEN.match(folded.cased, stated.end()) if stated else None
+        if found and not found[0].isdigit() and _is_secret(found[0], "key") and not _is_code(folded, found):
+            return found.span()
+        kind = "weak_key"
+    return (
+        _value_after(folded, end, kind)
+        or _value_before(folded, start, kind)
+        or (_embedded(folded, end) if kind == "password" else None)
+        or _used_before(folded, start, kind)
+    )
+
+
+def _is_code(folded: Folded, found: re.Match[str]) -> bool:
+    return bool(_CODE.match(folded.cased, found.start()))
+
+
+def _embedded(folded: Folded, at: int) -> tuple[int, int] | None:
+    found = _EMBEDDED.match(folded.lower, at)
+    if not found:
+        return None
+    value = found[found.lastindex or 0]
+    return None if value in _STATES or _ORDINARY.fullmatch(value) else found.span(found.lastindex or 0)
 
 
 def _whole(folded: Folded, span: tuple[int, int]) -> tuple[int, int]:
@@ -121,11 +149,17 @@ def _stated(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
     if _PLACEHOLDER.fullmatch(value) or (not quoted and _CODE.match(text, at)):
         return None
     if kind in ("key", "weak_key", "weak_password"):
-        assigned = kind == "key" and len(value) >= 6 and (text[at - 1] == "=" or bool(quoted))
-        return (start, end) if assigned or _is_secret(value, kind) else None
+        assigned = text[at - 1] == "=" or bool(quoted)
+        return (start, end) if _is_stated_key(value, kind, assigned=assigned) else None
     if quoted or text[at - 1] == "=" or _is_secret(value, kind):
         return start, end
     return _plain_password(folded, start, end)
+
+
+def _is_stated_key(value: str, kind: str, *, assigned: bool) -> bool:
+    if kind == "key" and ((assigned and len(value) >= 6) or _LETTERED.fullmatch(value)):
+        return not _INFLECTED.fullmatch(value)
+    return _is_secret(value, kind) or (kind == "weak_key" and bool(_NAMED_KEY.search(value)))
 
 
 def _plain_password(folded: Folded, start: int, end: int) -> tuple[int, int] | None:
@@ -157,9 +191,11 @@ def _first_secret(folded: Folded, at: int, kind: str, *, reach: int) -> tuple[in
 
 def _is_offered(folded: Folded, at: int, found: re.Match[str], kind: str) -> bool:
     text, start = folded.lower, found.start()
-    if _CODE.match(folded.cased, start) or _NAMES_OTHER.search(text, at, start):
+    if _is_code(folded, found) or _NAMES_OTHER.search(text, at, start) or _YEAR.match(text, start):
         return False
-    if _OFFERS.fullmatch(text, at, start):
+    if _OFFERS.fullmatch(text, at, start) or (
+        len(found[0]) >= 24 and start - at <= 12 and found[0].isalnum()
+    ):
         return True
     if found[0].isdigit() or _NEW_SENTENCE.search(text, at, start) or kind == "weak_key":
         return any(offer.end() == start and offer[0].strip() for offer in _OFFERS.finditer(text, at, start))
@@ -181,11 +217,13 @@ def _value_before(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
 
 def _used_before(folded: Folded, at: int, kind: str) -> tuple[int, int] | None:
     """As in "I use Tr0ub4dor&3 everywhere, is that a good password?". A loose link needs a high bar."""
-    if kind not in ("password", "key", "weak_key"):
+    if kind not in ("password", "key", "weak_key", "login"):
         return None
     for found in _TOKEN.finditer(folded.cased, max(0, at - 2 * REACH), at):
         start, end = found.span()
         if at - end > REACH or not _MIXED.match(found[0]) or not _is_secret(found[0], kind):
+            continue
+        if kind == "login" and found[0].isalnum() and found[0].islower():
             continue
         used = _USES.search(folded.lower, max(0, start - 12), start)
         if used and not _NAMES_OTHER.search(folded.lower, max(0, start - 24), start):
