@@ -9,7 +9,8 @@ import django
 from channels.routing import URLRouter
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.urls import get_resolver
+from django.db import connection
+from django.urls import get_resolver, path
 from redis import RedisError
 
 from memoryhub import embedding
@@ -19,16 +20,28 @@ from memoryhub.serving.limits import Limited
 from memoryhub.serving.observed import Observed
 from memoryhub.serving.protocol import API_PREFIXES, Receive, Scope, Send
 from memoryhub.serving.throttle import Throttle
-from memoryhub.telemetry.meter import Meter
+from memoryhub.telemetry.meter import Meter, Tallies, samples
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
 django.setup()
 
+# These import models, which have to wait for the line above.
+from memoryhub.services import usage  # noqa: E402
+from memoryhub.web.console.access import ConsoleSocket  # noqa: E402
+
+
+def _store_usage(tallies: Tallies) -> None:
+    try:
+        usage.record(samples(tallies))
+    finally:
+        connection.close()
+
+
 _threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="request")
 _api = Bridge(settings.API_MIDDLEWARE, _threads)
 _pages = Bridge(settings.MIDDLEWARE, _threads)
-_sockets = URLRouter([])
-_meter = Meter([counters.add], outages=(RedisError, DatabaseError))
+_sockets = URLRouter([path("console/<uuid:project>/live/<slug:follows>", ConsoleSocket.as_asgi())])
+_meter = Meter([counters.add, _store_usage], outages=(RedisError, DatabaseError))
 
 
 @asynccontextmanager

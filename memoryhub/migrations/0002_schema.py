@@ -3,6 +3,7 @@ import django.db.models.deletion
 import django.utils.timezone
 import pgvector.django.halfvec
 import uuid
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -11,9 +12,19 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("memoryhub", "0001_extensions"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=255, unique=True)),
+                ("policy", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
         migrations.CreateModel(
             name="LedgerDraft",
             fields=[
@@ -36,6 +47,203 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("applied", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Person",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("digest", models.BinaryField()),
+                ("sealed_id", models.BinaryField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("epoch", models.UUIDField(default=uuid.uuid4)),
+                (
+                    "consents",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                ("paused", models.BooleanField(default=False)),
+                ("restricted", models.BooleanField(default=False)),
+                ("guesses", models.BooleanField(default=True)),
+                ("keep_days", models.IntegerField(null=True)),
+                ("keep_count", models.IntegerField(null=True)),
+                ("legal_hold", models.BooleanField(default=False)),
+                ("erasure_requested", models.BooleanField(default=False)),
+                ("standing_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("counts", models.JSONField(default=dict)),
+                ("error", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AuditState",
+            fields=[
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="memoryhub.project",
+                    ),
+                ),
+                ("tallied", models.BigIntegerField(default=0)),
+                ("checked_at", models.DateTimeField(null=True)),
+                ("checked", models.BigIntegerField(default=0)),
+                ("restores", models.IntegerField(default=0)),
+                ("fault", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Census",
+            fields=[
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="memoryhub.project",
+                    ),
+                ),
+                ("people", models.BigIntegerField()),
+                ("memories", models.JSONField()),
+                ("taken_at", models.DateTimeField()),
+                ("due_at", models.DateTimeField()),
+                ("wanted", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=255)),
+                ("prefix", models.CharField(max_length=16)),
+                ("digest", models.BinaryField(unique=True)),
+                (
+                    "scopes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=16), size=None
+                    ),
+                ),
+                ("clearance", models.SmallIntegerField(default=1)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("kind", models.CharField(max_length=32)),
+                ("payload", models.JSONField(default=dict)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                        max_length=8,
+                    ),
+                ),
+                ("priority", models.SmallIntegerField(default=0)),
+                ("attempts", models.SmallIntegerField(default=0)),
+                ("error", models.TextField(default="")),
+                ("run_after", models.DateTimeField(default=django.utils.timezone.now)),
+                ("lease", models.UUIDField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "roles",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=16), size=None
+                    ),
+                ),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("alerts_seen", models.BigIntegerField(default=0)),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("digest", models.BinaryField(unique=True)),
+                ("label", models.CharField(max_length=255)),
+                (
+                    "roles",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=16), size=None
+                    ),
+                ),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                ),
+                (
+                    "invited_by",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.membership"),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -123,51 +331,18 @@ class Migration(migrations.Migration):
                 ("decay", models.CharField(default="none", max_length=16)),
                 ("reinforced_at", models.DateTimeField(null=True)),
                 ("topic", models.SmallIntegerField(default=0)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Person",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("digest", models.BinaryField()),
-                ("sealed_id", models.BinaryField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("revision", models.BigIntegerField(default=0)),
-                ("epoch", models.UUIDField(default=uuid.uuid4)),
                 (
-                    "consents",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(max_length=64), default=list, size=None
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
                     ),
                 ),
-                ("paused", models.BooleanField(default=False)),
-                ("restricted", models.BooleanField(default=False)),
-                ("guesses", models.BooleanField(default=True)),
-                ("keep_days", models.IntegerField(null=True)),
-                ("keep_count", models.IntegerField(null=True)),
-                ("legal_hold", models.BooleanField(default=False)),
-                ("erasure_requested", models.BooleanField(default=False)),
-                ("standing_at", models.DateTimeField(null=True)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Project",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("name", models.CharField(max_length=255, unique=True)),
-                ("policy", models.JSONField(default=dict)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Sweep",
-            fields=[
-                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("counts", models.JSONField(default=dict)),
-                ("error", models.TextField(default="")),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -195,80 +370,75 @@ class Migration(migrations.Migration):
                 ("hash", models.CharField(max_length=255)),
             ],
         ),
-        migrations.AddField(
-            model_name="memory",
-            name="person",
-            field=models.ForeignKey(
-                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
-            ),
-        ),
         migrations.CreateModel(
-            name="Job",
+            name="Link",
             fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("kind", models.CharField(max_length=32)),
-                ("payload", models.JSONField(default=dict)),
                 (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("running", "Running"),
-                            ("done", "Done"),
-                            ("failed", "Failed"),
-                        ],
-                        default="pending",
-                        max_length=8,
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("priority", models.SmallIntegerField(default=0)),
-                ("attempts", models.SmallIntegerField(default=0)),
-                ("error", models.TextField(default="")),
-                ("run_after", models.DateTimeField(default=django.utils.timezone.now)),
-                ("lease", models.UUIDField(null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("finished_at", models.DateTimeField(null=True)),
+                ("sealed_quote", models.BinaryField(null=True)),
                 (
-                    "person",
+                    "derived",
                     models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="source_links",
+                        to="memoryhub.memory",
                     ),
                 ),
                 (
-                    "project",
+                    "source",
                     models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="derived_links",
+                        to="memoryhub.memory",
                     ),
                 ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="PortalToken",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("purpose", models.CharField(choices=[("link", "Link"), ("visit", "Visit")], max_length=8)),
-                ("digest", models.BinaryField(unique=True)),
-                ("epoch", models.UUIDField()),
-                ("expires_at", models.DateTimeField(db_index=True)),
                 (
                     "person",
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
                 ),
             ],
         ),
-        migrations.AddField(
-            model_name="person",
-            name="project",
-            field=models.ForeignKey(
-                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
-            ),
-        ),
-        migrations.AddField(
-            model_name="memory",
-            name="project",
-            field=models.ForeignKey(
-                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
-            ),
+        migrations.CreateModel(
+            name="IndexEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("chunk", models.IntegerField(default=0)),
+                ("format", models.SmallIntegerField(default=0)),
+                ("text_digest", models.BinaryField(null=True)),
+                ("traits", models.BinaryField(default=b"")),
+                ("terms", models.BinaryField(null=True)),
+                ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
+                ("sealed_terms", models.BinaryField(null=True)),
+                ("sealed_vector", models.BinaryField(null=True)),
+                ("sealed_span_terms", models.BinaryField(null=True)),
+                (
+                    "span_kinds",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=66), null=True, size=None
+                    ),
+                ),
+                ("embedder", models.CharField(max_length=255, null=True)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.memory"
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Import",
@@ -287,6 +457,10 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                ),
+                (
                     "job",
                     models.ForeignKey(
                         null=True, on_delete=django.db.models.deletion.SET_NULL, to="memoryhub.job"
@@ -298,14 +472,10 @@ class Migration(migrations.Migration):
                         null=True, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
                     ),
                 ),
-                (
-                    "project",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
-                ),
             ],
         ),
         migrations.CreateModel(
-            name="AuditEvent",
+            name="Forgotten",
             fields=[
                 (
                     "id",
@@ -313,57 +483,27 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("digest", models.BinaryField()),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("actor_kind", models.CharField(max_length=8)),
-                ("actor_id", models.CharField(max_length=64)),
-                ("actor_name", models.CharField(max_length=255)),
-                ("action", models.CharField(max_length=32)),
-                ("person_id", models.UUIDField(null=True)),
                 (
-                    "memory_ids",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.UUIDField(), default=list, size=None
-                    ),
-                ),
-                ("level", models.SmallIntegerField(default=0)),
-                (
-                    "categories",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(max_length=64), default=list, size=None
-                    ),
-                ),
-                ("detail", models.JSONField(default=dict)),
-                ("sealed_reason", models.BinaryField(null=True)),
-                ("sequence", models.BigIntegerField(null=True)),
-                ("hash", models.BinaryField(null=True)),
-                (
-                    "project",
+                    "person",
                     models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memoryhub.project"
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
                     ),
                 ),
             ],
         ),
         migrations.CreateModel(
-            name="ApiKey",
+            name="PortalToken",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("name", models.CharField(max_length=255)),
-                ("prefix", models.CharField(max_length=16)),
+                ("purpose", models.CharField(choices=[("link", "Link"), ("visit", "Visit")], max_length=8)),
                 ("digest", models.BinaryField(unique=True)),
+                ("epoch", models.UUIDField()),
+                ("expires_at", models.DateTimeField(db_index=True)),
                 (
-                    "scopes",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(max_length=16), size=None
-                    ),
-                ),
-                ("clearance", models.SmallIntegerField(default=1)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("used_at", models.DateTimeField(null=True)),
-                ("revoked_at", models.DateTimeField(null=True)),
-                (
-                    "project",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
                 ),
             ],
         ),
@@ -493,6 +633,31 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seconds", models.IntegerField()),
+                ("start", models.DateTimeField()),
+                ("operation", models.CharField(max_length=8)),
+                ("errors", models.BigIntegerField()),
+                (
+                    "buckets",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Webhook",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -539,6 +704,91 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="AuditEvent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor_kind", models.CharField(max_length=8)),
+                ("actor_id", models.CharField(max_length=64)),
+                ("actor_name", models.CharField(max_length=255)),
+                ("action", models.CharField(max_length=32)),
+                ("person_id", models.UUIDField(null=True)),
+                (
+                    "memory_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(), default=list, size=None
+                    ),
+                ),
+                ("level", models.SmallIntegerField(default=0)),
+                (
+                    "categories",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), default=list, size=None
+                    ),
+                ),
+                ("detail", models.JSONField(default=dict)),
+                ("sealed_reason", models.BinaryField(null=True)),
+                ("sequence", models.BigIntegerField(null=True)),
+                ("hash", models.BinaryField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memoryhub.project"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("sequence", None)),
+                        fields=["project", "id"],
+                        name="unchained_event",
+                    ),
+                    models.Index(fields=["project", "at", "id"], name="event_by_time"),
+                    models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "sequence"), name="one_event_per_place")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="AuditTally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("action", models.CharField(max_length=32)),
+                ("actor_kind", models.CharField(max_length=8)),
+                ("actor_name", models.CharField(max_length=255)),
+                ("level", models.SmallIntegerField()),
+                ("count", models.BigIntegerField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("project", "day", "action", "actor_kind", "actor_name", "level"),
+                        name="one_tally",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="ImportChunk",
@@ -588,111 +838,9 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.CreateModel(
-            name="Link",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("sealed_quote", models.BinaryField(null=True)),
-                (
-                    "derived",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="source_links",
-                        to="memoryhub.memory",
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="derived_links",
-                        to="memoryhub.memory",
-                    ),
-                ),
-                (
-                    "person",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
-                ),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("derived", "source"), name="one_link")],
-            },
-        ),
-        migrations.CreateModel(
-            name="IndexEntry",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("chunk", models.IntegerField(default=0)),
-                ("format", models.SmallIntegerField(default=0)),
-                ("text_digest", models.BinaryField(null=True)),
-                ("traits", models.BinaryField(default=b"")),
-                ("terms", models.BinaryField(null=True)),
-                ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
-                ("sealed_terms", models.BinaryField(null=True)),
-                ("sealed_vector", models.BinaryField(null=True)),
-                ("sealed_span_terms", models.BinaryField(null=True)),
-                (
-                    "span_kinds",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(max_length=66), null=True, size=None
-                    ),
-                ),
-                ("embedder", models.CharField(max_length=255, null=True)),
-                (
-                    "memory",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.memory"
-                    ),
-                ),
-                (
-                    "person",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["embedder", "person"], name="entry_by_embedder"),
-                    models.Index(fields=["format"], name="entry_by_format"),
-                ],
-                "constraints": [
-                    models.UniqueConstraint(fields=("memory", "chunk"), name="one_entry_per_chunk")
-                ],
-            },
-        ),
-        migrations.CreateModel(
-            name="Forgotten",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("digest", models.BinaryField()),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "person",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("person", "digest"), name="one_forgetting_per_fact")
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="membership",
+            constraint=models.UniqueConstraint(fields=("project", "account"), name="one_membership"),
         ),
         migrations.AddIndex(
             model_name="person",
@@ -701,6 +849,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="person",
             constraint=models.UniqueConstraint(fields=("project", "digest"), name="one_person_per_user_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="link",
+            constraint=models.UniqueConstraint(fields=("derived", "source"), name="one_link"),
         ),
         migrations.AddIndex(
             model_name="job",
@@ -715,22 +867,20 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["project", "status", "created_at"], name="job_by_status"),
         ),
         migrations.AddIndex(
-            model_name="auditevent",
-            index=models.Index(
-                condition=models.Q(("sequence", None)), fields=["project", "id"], name="unchained_event"
-            ),
+            model_name="indexentry",
+            index=models.Index(fields=["embedder", "person"], name="entry_by_embedder"),
         ),
         migrations.AddIndex(
-            model_name="auditevent",
-            index=models.Index(fields=["project", "at", "id"], name="event_by_time"),
-        ),
-        migrations.AddIndex(
-            model_name="auditevent",
-            index=models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+            model_name="indexentry",
+            index=models.Index(fields=["format"], name="entry_by_format"),
         ),
         migrations.AddConstraint(
-            model_name="auditevent",
-            constraint=models.UniqueConstraint(fields=("project", "sequence"), name="one_event_per_place"),
+            model_name="indexentry",
+            constraint=models.UniqueConstraint(fields=("memory", "chunk"), name="one_entry_per_chunk"),
+        ),
+        migrations.AddConstraint(
+            model_name="forgotten",
+            constraint=models.UniqueConstraint(fields=("person", "digest"), name="one_forgetting_per_fact"),
         ),
         migrations.AddIndex(
             model_name="receipt",
@@ -863,6 +1013,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="tombstone",
             index=models.Index(fields=["person", "revision"], name="tombstone_by_revision"),
+        ),
+        migrations.AddConstraint(
+            model_name="usage",
+            constraint=models.UniqueConstraint(
+                fields=("project", "seconds", "start", "operation"), name="one_usage"
+            ),
         ),
         migrations.AddIndex(
             model_name="delivery",

@@ -1,17 +1,22 @@
 """Tables. Columns named `sealed…` hold envelopes and `…digest` keyed hashes; nothing decrypts on load."""
 
 from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
+from memoryhub.models.counters import AuditState, AuditTally, Census, Usage
 from memoryhub.models.imports import Import, ImportChunk, ImportMark, ImportSkip
 from memoryhub.models.memories import Forgotten, IndexEntry, Kind, Link, Memory, State, Tombstone
 from memoryhub.models.people import Person, Session, Task
 from memoryhub.models.portal import PortalPassword, PortalToken
 from memoryhub.models.projects import ApiKey, Project
+from memoryhub.models.staff import Invitation, Membership
 from memoryhub.models.webhooks import Delivery, Webhook
 from memoryhub.models.work import Job, StoredReply, Sweep
 
 __all__ = [
     "ApiKey",
     "AuditEvent",
+    "AuditState",
+    "AuditTally",
+    "Census",
     "Delivery",
     "Forgotten",
     "Import",
@@ -19,11 +24,13 @@ __all__ = [
     "ImportMark",
     "ImportSkip",
     "IndexEntry",
+    "Invitation",
     "Job",
     "Kind",
     "LedgerDraft",
     "LedgerMark",
     "Link",
+    "Membership",
     "Memory",
     "Person",
     "PortalPassword",
@@ -36,5 +43,6 @@ __all__ = [
     "Sweep",
     "Task",
     "Tombstone",
+    "Usage",
     "Webhook",
 ]

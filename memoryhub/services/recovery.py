@@ -7,8 +7,18 @@ from typing import Any
 from django.db import connection, transaction
 
 from memoryhub.crypto.keystore import KeyStoreError
-from memoryhub.models import ApiKey, LedgerMark, Person, Project, Session
-from memoryhub.services import audit_chain, controls, erasure, forgetting, ledger, people, review, vault
+from memoryhub.models import ApiKey, Invitation, LedgerMark, Person, Project, Session
+from memoryhub.services import (
+    audit_chain,
+    controls,
+    erasure,
+    forgetting,
+    ledger,
+    people,
+    review,
+    staff,
+    vault,
+)
 from memoryhub.services.people import Subject
 
 Entry = dict[str, Any]
@@ -62,6 +72,10 @@ def _revoke(entry: Entry) -> None:
     ApiKey.objects.filter(id=entry["key"], revoked_at=None).update(revoked_at=entry["at"])
 
 
+def _spend_invitation(entry: Entry) -> None:
+    Invitation.objects.filter(id=entry["invitation"]).delete()
+
+
 def _of_person(redo: Callable[[Subject, Entry, datetime], object]) -> Callable[[Entry], None]:
     def replayed(entry: Entry) -> None:
         with people.working_on(entry["person"]) as subject:
@@ -87,6 +101,8 @@ def _standing(subject: Subject, entry: Entry, at: datetime) -> None:
 _REPLAYS: dict[str, Callable[[Entry], None]] = {
     "erase": _erase,
     "revoke": _revoke,
+    "roles": staff.withdraw_again,
+    "invitation": _spend_invitation,
     "forget": _of_person(_forget),
     "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at)),
     "redact": _of_person(lambda subject, entry, at: review.redact_rows(subject, entry["ids"])),

@@ -58,6 +58,13 @@ def person_key(person: Person) -> DataKey:
     return _key(owner(person.project_id, person.id), person.epoch)
 
 
+def staff_key(*, create: bool = False) -> DataKey:
+    """For what belongs to staff accounts, which span projects."""
+    if create:
+        keyring().create("staff")
+    return _key("staff", None)
+
+
 def signer(project_id: UUID) -> Signer:
     return Signer(project_key(project_id).derive("signing"))
 

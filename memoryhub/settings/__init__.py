@@ -2,5 +2,6 @@
 
 from memoryhub.settings.api import *  # noqa: F403
 from memoryhub.settings.backends import *  # noqa: F403
+from memoryhub.settings.console import *  # noqa: F403
 from memoryhub.settings.product import *  # noqa: F403
 from memoryhub.settings.site import *  # noqa: F403

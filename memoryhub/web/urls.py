@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import TemplateView
 
 from memoryhub.web import preferences
@@ -6,4 +6,5 @@ from memoryhub.web import preferences
 urlpatterns = [
     path("", TemplateView.as_view(template_name="home.html")),
     path("preferences", preferences.choose, name="preferences"),
+    path("console/", include("memoryhub.web.console.urls")),
 ]

@@ -1,0 +1,53 @@
+"""Staff who use the console through Django's test client."""
+
+from uuid import uuid4
+
+from django.test import Client
+from django.urls import reverse
+
+from memoryhub.models import AuditEvent
+from memoryhub.services import staff
+
+
+class Member:
+    """A signed-in member of staff. Pages are named as in console/urls.py."""
+
+    def __init__(self, project, *roles, username=None):
+        self.project = project.row
+        self.account = staff.new_account(username or f"{'-'.join(roles)}-{uuid4().hex[:6]}")
+        staff.grant(project.system(), self.account, roles)
+        self.client = visitor()
+        self.client.force_login(self.account)
+
+    @property
+    def name(self):
+        return self.account.username
+
+    def url(self, page, *arguments):
+        return reverse(f"console:{page}", args=[self.project.id, *arguments])
+
+    def get(self, page, *arguments, **query):
+        return self.client.get(self.url(page, *arguments), query)
+
+    def read(self, page, *arguments, **query):
+        response = self.client.get(self.url(page, *arguments), query, follow=True)
+        assert response.status_code == 200, response.status_code
+        return b"".join(response).decode()
+
+    def post(self, page, *arguments, **fields):
+        return self.client.post(self.url(page, *arguments), fields, headers={"HX-Request": "true"})
+
+    def do(self, page, *arguments, **fields):
+        """An action that must succeed."""
+        response = self.post(page, *arguments, **fields)
+        assert {"HX-Trigger", "HX-Redirect"} & set(response.headers), response.text
+        return response
+
+
+def visitor():
+    """From an address of its own, so that one test's failures do not throttle another."""
+    return Client(HTTP_HOST="localhost", REMOTE_ADDR="10.{}.{}.{}".format(*uuid4().bytes))
+
+
+def events(project, action):
+    return list(AuditEvent.objects.filter(project=project.row, action=action).order_by("id"))
