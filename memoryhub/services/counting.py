@@ -14,7 +14,7 @@ def counter() -> tuple[tokens.Counter, str]:
     embedder = embedding.current()
     if embedder is None or embedder.remote:
         return tokens.estimate, "estimate"
-    return _remembering(embedder.count_tokens), "xlm-roberta"
+    return _remembering(embedder.count_tokens), "subword"
 
 
 @lru_cache(maxsize=1)

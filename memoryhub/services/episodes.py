@@ -23,12 +23,13 @@ Sentence = Annotated[str, Field(max_length=2_000), BeforeValidator(clean)]
 
 
 class Line(Input):
-    """A line as it was read may be sent back: `sources` and `closed_by` are accepted and not changed."""
+    """A line as it was read may be sent back: the ids in it are accepted and not changed."""
 
     text: Annotated[str, Field(max_length=2_000, pattern=r"\S"), BeforeValidator(clean)]
     reason: Sentence | None = None
     done: bool = False
     sources: list[Id] = []
+    reason_sources: list[Id] = []
     closed_by: Id | None = None
 
 

@@ -18,6 +18,7 @@ class EpisodeLine(BaseModel):
     reason: str | None
     done: bool
     sources: list[UUID] = Field(description="The messages that it rests on.")
+    reason_sources: list[UUID]
     closed_by: UUID | None = Field(description="The later episode that closed it.")
 
 
@@ -135,6 +136,5 @@ def get_snapshot(actor: Actor, request: ForPerson) -> Snapshot:
 
 
 def _line(item: Item) -> EpisodeLine:
-    sources = list(dict.fromkeys((*item.sources, *item.reason_sources)))
     said = {"text": item.text, "reason": item.reason or None, "closed_by": item.closed_by or None}
-    return EpisodeLine.model_validate({**said, "done": item.done, "sources": sources})
+    return EpisodeLine.model_validate(said | {name: getattr(item, name) for name in ("done", "sources", "reason_sources")})
