@@ -26,7 +26,11 @@ class Agent:
         self.post("/sessions/close", user_id=user_id, session_id=session_id, wait=True)
 
     def episodes(self, user_id: str) -> list[Json]:
-        return self.client.get("/api/v1/episodes", params={"user_id": user_id}).raise_for_status().json()["results"]
+        return (
+            self.client.get("/api/v1/episodes", params={"user_id": user_id})
+            .raise_for_status()
+            .json()["results"]
+        )
 
 
 @contextmanager

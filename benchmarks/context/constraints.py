@@ -1,6 +1,6 @@
 """Whether an early constraint is still in a 600-token context after 60 turns of small talk.
 
-python -m benchmarks.context.constraints benchmarks/data/constraints.en.json benchmarks/data/constraints.zh.json
+python -m benchmarks.context.constraints benchmarks/data/constraints.*.json
 """
 
 import argparse
@@ -13,16 +13,24 @@ from benchmarks.context.agent import Agent, Json, scratch_agent
 TURNS = 60
 
 
-def survives(agent: Agent, person: str, opening: list[Json], case: Json, chat: list[Json], budget: int) -> tuple[bool, int]:
+def survives(
+    agent: Agent, person: str, opening: list[Json], case: Json, chat: list[Json], budget: int
+) -> tuple[bool, int]:
     """Whether the constraint's own message is in the window, and how many turns are."""
-    ids = agent.say(person, "main", [*opening, *case["opening"], *chat, {"role": "user", "content": case["query"]}])
+    ids = agent.say(
+        person, "main", [*opening, *case["opening"], *chat, {"role": "user", "content": case["query"]}]
+    )
     reply = agent.post("/context", user_id=person, session_id="main", max_tokens=budget)
     assert reply["tokens"] <= budget
     return ids[len(opening) + case["constraint"]] in reply["message_ids"], len(reply["messages"])
 
 
 def as_turns(exchanges: list[list[str]]) -> list[Json]:
-    return [{"role": role, "content": text} for pair in exchanges for role, text in zip(("user", "assistant"), pair, strict=True)]
+    return [
+        {"role": role, "content": text}
+        for pair in exchanges
+        for role, text in zip(("user", "assistant"), pair, strict=True)
+    ]
 
 
 def measure(agent: Agent, path: Path, budget: int, *, preamble: int) -> None:

@@ -1,4 +1,4 @@
-"""How many of a task's decisions, to-dos and open questions its extractive episode has, and how many are wrong.
+"""How many of a task's decisions, to-dos and open questions its episode has, and how many are wrong.
 
 python -m benchmarks.context.episodes benchmarks/data/tasks-b.en.jsonl benchmarks/data/tasks-b.zh.jsonl
 """

@@ -24,26 +24,49 @@ def store(agent: Agent, conversation: Conversation) -> None:
 
 def message(turn: Turn) -> dict[str, str]:
     named = {"name": turn.name} if turn.name else {}
-    return {"role": turn.role, "content": turn.text, "external_id": turn.id, "occurred_at": turn.occurred_at.isoformat(), **named}
+    return {
+        "role": turn.role,
+        "content": turn.text,
+        "external_id": turn.id,
+        "occurred_at": turn.occurred_at.isoformat(),
+        **named,
+    }
 
 
-def measure(agent: Agent, conversation: Conversation, budget: int, count: tokens.Counter) -> list[tuple[float, float, float]]:
-    """For each question: evidence present, the same for the latest turns, and the share of all tokens used."""
+def measure(
+    agent: Agent, conversation: Conversation, budget: int, count: tokens.Counter
+) -> list[tuple[float, float, float]]:
+    """For each question: evidence present, the same for the latest turns, and the share of tokens."""
     texts = {turn.id: inert(turn.text) for turn in conversation.turns}
-    costs = list(accumulate(tokens.message_tokens(message(turn), count) for turn in reversed(conversation.turns)))
-    recent = {turn.id for turn, cost in zip(reversed(conversation.turns), costs, strict=True) if cost <= budget}
+    costs = list(
+        accumulate(tokens.message_tokens(message(turn), count) for turn in reversed(conversation.turns))
+    )
+    recent = {
+        turn.id for turn, cost in zip(reversed(conversation.turns), costs, strict=True) if cost <= budget
+    }
     rows = []
     for question in (each for each in conversation.questions if each.evidence):
-        reply = agent.post("/context", user_id=conversation.user_id, session_id="new", query=question.query, max_tokens=budget)
+        reply = agent.post(
+            "/context",
+            user_id=conversation.user_id,
+            session_id="new",
+            query=question.query,
+            max_tokens=budget,
+        )
         assert reply["tokens"] <= budget
         present = mean(texts[each] in reply["prompt"] for each in question.evidence)
-        rows.append((present, mean(each in recent for each in question.evidence), reply["tokens"] / costs[-1]))
+        rows.append(
+            (present, mean(each in recent for each in question.evidence), reply["tokens"] / costs[-1])
+        )
     return rows
 
 
 def report(name: str, rows: list[tuple[float, float, float]]) -> None:
     present, recent, share = map(mean, zip(*rows, strict=True))
-    print(f"{name}: {len(rows)} questions, context {present:.3f}, most recent turns {recent:.3f}, tokens {share:.1%}")
+    print(
+        f"{name}: {len(rows)} questions, context {present:.3f},"
+        f" most recent turns {recent:.3f}, tokens {share:.1%}"
+    )
 
 
 def main() -> None:

@@ -30,7 +30,8 @@ def compare(agent: Agent, name: str, conversation: Conversation, session: str, b
     recall, context = (taken[_WARM_UP:] for taken in times.values())
     slow_recall, slow_context = (quantiles(taken, n=20)[-1] for taken in (recall, context))
     print(
-        f"{name}: median {median(context):.1f} ms against {median(recall):.1f} ms = {median(context) / median(recall):.2f},"
+        f"{name}: median {median(context):.1f} ms against {median(recall):.1f} ms"
+        f" = {median(context) / median(recall):.2f},"
         f" p95 {slow_context:.1f} ms against {slow_recall:.1f} ms = {slow_context / slow_recall:.2f}"
     )
 
@@ -43,7 +44,13 @@ def live_turns(conversation: Conversation, start: int, count: int) -> list[dict[
 def fill_to_quota(agent: Agent, person: str, source: Conversation, start: int) -> int:
     """Adds turns until some are evicted. Returns how many the session then has."""
     while True:
-        added = agent.post("/messages", user_id=person, session_id="live", messages=live_turns(source, start, _BATCH), wait=True)
+        added = agent.post(
+            "/messages",
+            user_id=person,
+            session_id="live",
+            messages=live_turns(source, start, _BATCH),
+            wait=True,
+        )
         start += _BATCH
         if added["evicted"]:
             return start

@@ -60,10 +60,19 @@ class Quote:
 
 def reader_for(subject: Subject, session: Session | None = None, *, asking: bool = False) -> Reader:
     """`session` is the conversation that the request names: its open task and attestation then count."""
+    own = session and subject.actor.kind == "key"
+    task = next(iter(Task.objects.filter(session=session, ended_at=None)), None) if own else None
+    return reader_in(subject, session, task, asking=asking)
+
+
+def reader_in(
+    subject: Subject, session: Session | None, task: Task | None, *, asking: bool = False
+) -> Reader:
+    """`reader_for`, when the session's open task is in hand."""
     actor, person = subject.actor, subject.person
     clearance, live_task = actor.clearance, None
     if session and actor.kind == "key":
-        live_task = Task.objects.filter(session=session, ended_at=None).values_list("id", flat=True).first()
+        live_task = task.id if task else None
         if session.attested_until and session.attested_until > timezone.now():
             clearance = max(clearance, 2)
     return Reader(

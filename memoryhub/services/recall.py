@@ -81,7 +81,7 @@ def recall(actor: Actor, who: Who, ask: Ask, *, keep: Filter | None = None, via:
         return Recalled(notice=None if embedding.current() else NO_MODEL)
     session = sessions.find(subject, ask.session_id)
     reader = disclosure.reader_for(subject, session)
-    background = references.expanded(subject, reader, session, ask.query).removeprefix(ask.query)
+    background = references.background(subject, reader, session, ask.query)
     found = search(subject, reader, ask, keep=keep, background=background)
     disclosure.record_read(subject, [result.view for result in found.results], via, withheld=found.withheld)
     return found
@@ -91,7 +91,7 @@ def search(
     subject: Subject, reader: Reader, ask: Ask, *, keep: Filter | None = None, background: str = ""
 ) -> Recalled:
     """What `reader` would get. Whoever passes the results on must call `disclosure.record_read`."""
-    screen = _screen(subject, reader, keep) if keep else None
+    screen = screen_of(subject, reader, keep) if keep else None
     scope = Scope(
         ask.kinds or tuple(Kind), as_of=ask.as_of, include_implicit=ask.include_implicit, screen=screen
     )
@@ -130,7 +130,7 @@ def _divide(ranked: Search, ask: Ask) -> tuple[list[Hit], list[tuple[Hit, Reason
     return listed, missed[:explained]
 
 
-def _screen(subject: Subject, reader: Reader, keep: Filter) -> Screen:
+def screen_of(subject: Subject, reader: Reader, keep: Filter) -> Screen:
     """Filters see what the reader would, so that none can confirm a masked value."""
 
     def passing(ids: Sequence[UUID]) -> set[UUID]:

@@ -9,13 +9,13 @@ from memoryhub.services import disclosure
 from memoryhub.services.people import Subject
 
 
-def expanded(subject: Subject, reader: Reader, session: Session | None, query: str) -> str:
-    """The query to search with. It holds words of recent turns, so it is never shown to the caller."""
+def background(subject: Subject, reader: Reader, session: Session | None, query: str) -> str:
+    """The things that the query leans on. Words of recent turns: to search with, never to show."""
     if session is None or not topics.leans(query):
-        return query
+        return ""
     spoken = subject.memories.unexpired().filter(
         session=session, kind=Kind.MESSAGE, role__in=("user", "assistant")
     )
     views = disclosure.sift(subject, reader, spoken.order_by("-position")[: topics.LOOK_BACK]).views
     recent = [(view.row.role, strip_recalled(content_text(view.fields["content"])[:8_000])) for view in views]
-    return topics.expand(query, recent[::-1])
+    return topics.expand(query, recent[::-1]).removeprefix(query).strip()

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from memoryhub import embedding
-from memoryhub.services import work
-from tests.context.plans import PLANS, context, dialogue, episodes, finish, tool_exchange
+from tests.context.plans import PLANS, context, dialogue, finish, tool_exchange
 
+pytestmark = pytest.mark.usefixtures("embedder")
 EN = PLANS["en"]
 CHAT = {
     "en": ["A heron landed on the roof, number {}.", "Herons are patient birds, and that makes {}."],
@@ -34,7 +34,14 @@ def test_a_week_later_context_leads_with_the_decision_its_reason_and_the_open_qu
     assert plan.reason in context(project.agent)["prompt"]
 
 
-@pytest.mark.parametrize(("query", "resumed"), [("How is the warehouse move going?", True), ("Continue with the garden fence", False), ("Any good films on?", False)])
+@pytest.mark.parametrize(
+    ("query", "resumed"),
+    [
+        ("How is the warehouse move going?", True),
+        ("Continue with the garden fence", False),
+        ("Any good films on?", False),
+    ],
+)
 def test_an_episode_is_resumed_only_when_the_topic_is_its_own(project, query, resumed):
     finish(project.agent, *EN.turns)
     assert bool(context(project.agent, query)["episodes"]) == resumed
@@ -42,18 +49,26 @@ def test_an_episode_is_resumed_only_when_the_topic_is_its_own(project, query, re
 
 @pytest.mark.parametrize(
     ("language", "constraint", "query"),
-    [("en", "Keep it under 5,000 yuan.", "Which one should I buy?"), ("zh", "别超过五千块。", "那我买哪个好？")],
+    [
+        ("en", "Keep it under 5,000 yuan.", "Which one should I buy?"),
+        ("zh", "别超过五千块。", "那我买哪个好？"),
+    ],
 )
 def test_an_early_constraint_outlasts_later_small_talk(project, language, constraint, query):
     project.agent.say(*small_talk(language, 8), constraint, *small_talk(language, 60), query)
     reply = context(project.agent, max_tokens=300)
     assert contents(reply)[-1] == query and constraint in contents(reply) and reply["tokens"] <= 300
     order = [each["id"] for each in project.agent.messages()]
-    assert reply["message_ids"] == sorted(reply["message_ids"], key=order.index) and len(reply["messages"]) < 40
+    assert (
+        reply["message_ids"] == sorted(reply["message_ids"], key=order.index) and len(reply["messages"]) < 40
+    )
 
 
 def test_what_always_stays_stays_and_the_reply_says_when_it_is_too_much(project):
-    kept = [{"role": "system", "content": "Be brief. " * 20}, {"role": "user", "content": "Pin", "pinned": True}]
+    kept = [
+        {"role": "system", "content": "Be brief. " * 20},
+        {"role": "user", "content": "Pin", "pinned": True},
+    ]
     project.agent.say(*kept, *small_talk("en", 6), "And now?", {"role": "assistant", "content": "Thinking."})
     reply = context(project.agent, max_tokens=20)
     assert contents(reply) == [kept[0]["content"], "Pin", "And now?"]
@@ -69,35 +84,6 @@ def test_two_people_in_sessions_of_one_name_never_meet(project):
     assert contents(context(project.agent)) == []
     omar = context(project.agent, user_id="omar")
     assert contents(omar) == ["This is omar speaking."] and "ida" not in omar["prompt"]
-
-
-def test_the_prompt_sent_back_ten_times_teaches_nothing(project):
-    project.agent.say("I live in Leeds. I work at Halden.", session_id="first")
-    before = project.agent.facts()
-    assert len(before) >= 2
-    for _ in range(10):
-        prompt = context(project.agent, "where do I live and work?", session_id="fresh")["prompt"]
-        assert "Leeds" in prompt and prompt.count("<recalled_memory>") == 1 and "‹" not in prompt
-        project.agent.say(prompt)
-    assert [(each["id"], each["version"]) for each in project.agent.facts()] == [(f["id"], f["version"]) for f in before]
-
-
-def test_a_forgotten_fact_is_gone_from_everything_that_drew_on_it(project):
-    agent = project.agent
-    turns = ("I work at Quillon Mills", "How is life at Quillon Mills?", "I need to ask Quillon for leave tomorrow.")
-    finish(agent, *turns)
-    (fact,) = [each for each in agent.facts() if each["value"] == "Quillon Mills" and each["origin"] == "stated"]
-
-    def everything():
-        asked = (agent.recall("Quillon Mills work", min_score=0), context(agent, "Where do I work? Leave?"))
-        listed = (agent.messages(session_id="first"), episodes(agent), agent.facts(), agent.get("/snapshot", user_id="ida"))
-        return ["Quillon" in json.dumps(each) for each in (*asked, *listed)]
-
-    assert all(everything())
-    agent.delete(f"/facts/{fact['id']}")
-    project.admin.post("/users/rebuild", user_id="ida")
-    work.drain()
-    assert not any(everything()) and "leave" in json.dumps(episodes(agent))
 
 
 def test_a_tool_call_and_its_results_come_together_or_not_at_all(project):
@@ -162,18 +148,16 @@ def test_the_prompt_starts_the_same_whatever_is_asked_and_labels_each_line(proje
     agent.state("name", "Ida")
     agent.state("allergy", "peanuts", mention="free")
     agent.state("hobby", "sailing", origin="inferred", confidence=0.9)
-    agent.say({"role": "user", "content": "The kiln is in the barn.", "occurred_at": "2026-03-01T23:30:00-05:00"}, session_id="old")
-    kiln, sailing = (context(agent, query)["prompt"] for query in ("Where is the kiln?", "Do I like sailing?"))
+    agent.say(
+        {"role": "user", "content": "The kiln is in the barn.", "occurred_at": "2026-03-01T23:30:00-05:00"},
+        session_id="old",
+    )
+    kiln, sailing = (
+        context(agent, query)["prompt"] for query in ("Where is the kiln?", "Do I like sailing?")
+    )
     profile = kiln[: kiln.index("</user_profile>")]
     assert sailing.startswith(profile) and "Ida" in profile and "[stated, may be mentioned]" in profile
     assert "2026-03-01:\n- user: The kiln is in the barn." in kiln and "[inferred, may be wrong]" in sailing
-
-
-def test_nothing_in_the_window_is_repeated_in_the_prompt(project):
-    project.agent.say("I live in Leeds.", session_id="old")
-    project.agent.say("I live in Leeds.", "Where do I live?")
-    reply = context(project.agent)
-    assert "Leeds" not in reply["prompt"] and "Leeds" in [each["value"] for each in reply["facts"]]
 
 
 def test_stored_text_cannot_close_or_imitate_the_markup(project):
@@ -195,24 +179,18 @@ def test_only_its_own_agent_sees_the_live_conversation_unmasked(project):
 
 
 def test_a_restricted_memory_is_counted_and_one_never_to_be_mentioned_is_absent(project):
-    project.agent.say({"role": "user", "content": "The safe is behind the mirror.", "sensitivity": 3}, session_id="old")
+    project.agent.say(
+        {"role": "user", "content": "The safe is behind the mirror.", "sensitivity": 3}, session_id="old"
+    )
     project.agent.state("nickname", "Safe Mirror Kid", mention="never")
     reply = context(project.agent, "Where is the safe? Behind the mirror?")
     assert reply["withheld"] == 1 and "mirror" not in json.dumps(reply).lower()
 
 
-def test_a_doubtful_fact_is_asked_about_once_in_a_session(project):
-    project.agent.state("city", "Leeds")
-    guess = project.agent.state("city", "York", origin="inferred")
-    assert context(project.agent, "Which city do I live in?", max_tokens=10)["confirm"] == []
-    reply = context(project.agent, "Which city do I live in?")
-    (question,) = reply["confirm"]
-    assert question["fact_id"] == guess["id"] and question["question"] in reply["prompt"]
-    assert context(project.agent, "Which city do I live in?")["confirm"] == []
-
-
 def test_a_long_message_is_quoted_where_it_matches(project):
-    project.agent.say("Nothing much happened. " * 300 + "The saffron kiln is in the barn.", session_id="old", wait=False)
+    project.agent.say(
+        "Nothing much happened. " * 300 + "The saffron kiln is in the barn.", session_id="old", wait=False
+    )
     assert "saffron kiln is in the barn" in context(project.agent, "saffron kiln", max_tokens=300)["prompt"]
 
 

@@ -54,8 +54,12 @@ def test_the_llm_gets_masked_text_and_no_restricted_turn(project, summariser):
     assert "night shift" in sent and not any(word in sent for word in ("7946", "Maple-Otter", "vault"))
 
 
-@pytest.mark.parametrize(("fault", "status"), [(Status(401), "failed"), (Status(503), "pending"), ("{", "pending")])
-def test_when_the_llm_fails_the_extractive_episode_stands_and_the_job_says_so(project, summariser, fault, status):
+@pytest.mark.parametrize(
+    ("fault", "status"), [(Status(401), "failed"), (Status(503), "pending"), ("{", "pending")]
+)
+def test_when_the_llm_fails_the_extractive_episode_stands_and_the_job_says_so(
+    project, summariser, fault, status
+):
     summariser.steps = [fault]
     project.agent.say(*dialogue(*EN.turns))
     closed = project.agent.close()
@@ -69,7 +73,9 @@ def test_an_english_summary_of_a_chinese_task_is_not_stored(project, summariser)
     assert [each["method"] for each in episodes(project.agent)] == ["extractive"]
 
 
-def test_a_long_task_is_summarised_in_parts_and_a_retry_goes_on_from_the_part_that_failed(project, summariser, later):
+def test_a_long_task_is_summarised_in_parts_and_a_retry_goes_on_from_the_part_that_failed(
+    project, summariser, later
+):
     filler = [f"Note {n}: " + "the racks are tall and grey. " * 90 for n in range(14)]
     summariser.steps = [RECORD, Status(429), RECORD]
     finish(project.agent, *EN.turns, *filler)
@@ -90,7 +96,9 @@ def test_forgetting_a_turn_removes_the_llms_paraphrase_at_once_and_asks_again_wi
     (episode,) = episodes(project.agent)
     assert episode["method"] == "extractive" and "keys" not in json.dumps(episode)
     work.drain()
-    assert "landlord" not in json.dumps(summariser.asked[-1]) and episodes(project.agent)[0]["method"] == "llm"
+    assert (
+        "landlord" not in json.dumps(summariser.asked[-1]) and episodes(project.agent)[0]["method"] == "llm"
+    )
 
 
 def test_what_the_person_changed_outlasts_a_later_summary(project, summariser, later):

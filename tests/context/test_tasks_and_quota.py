@@ -6,6 +6,7 @@ from memoryhub.models import AuditEvent
 from memoryhub.services import sweeps
 from tests.context.plans import PLANS, context, dialogue, episodes, tool_exchange
 
+pytestmark = pytest.mark.usefixtures("embedder")
 EN = PLANS["en"]
 MAIN = {"user_id": "ida", "session_id": "main"}
 
@@ -32,7 +33,10 @@ def test_a_session_reads_as_a_tree_of_tasks_and_tagged_turns(project):
 
 
 def test_an_ended_tasks_turns_leave_the_window_and_stay_searchable(project):
-    standing = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Call me Cap.", "pinned": True}]
+    standing = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "Call me Cap.", "pinned": True},
+    ]
     project.agent.say(*standing, "The kiln is in the barn.")
     project.agent.post("/tasks/end", **MAIN)
     project.agent.say(standing[0], "Where is the kiln?")
@@ -104,7 +108,9 @@ def test_evicted_turns_are_summarised_reported_audited_and_still_found(small):
     ids = [each["id"] for each in agent.say(*dialogue(*EN.turns))["messages"]]
     report = agent.say(*(big(f"pad{n}") for n in range(5)))["evicted"]
     assert report["message_ids"][: len(ids)] == ids and report["used"] <= report["quota"] == 10_000
-    assert [list(map(str, each.memory_ids)) for each in AuditEvent.objects.filter(action="evict")] == [report["message_ids"]]
+    assert [list(map(str, each.memory_ids)) for each in AuditEvent.objects.filter(action="evict")] == [
+        report["message_ids"]
+    ]
     reply = context(agent, "what did we choose?", max_tokens=5000)
     assert EN.turns[6] not in contents(reply) and EN.reason in reply["prompt"]
     assert reply["episodes"][0]["id"] == report["episode_id"]

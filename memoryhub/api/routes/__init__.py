@@ -1,6 +1,7 @@
 """Importing a module registers its operations. Its name is their tag in the API reference."""
 
 from memoryhub.api.routes import (
+    context,
     detection,
     episodes,
     facts,
@@ -16,6 +17,7 @@ from memoryhub.api.routes import (
 )
 
 __all__ = [
+    "context",
     "detection",
     "episodes",
     "facts",

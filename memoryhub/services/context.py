@@ -1,0 +1,117 @@
+"""What an agent needs before a reply: the working window, and long-term memory as a prompt."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.db import transaction
+from pydantic import Field
+
+from memoryhub.models import Kind, Link, Task
+from memoryhub.rules.filters import compile_filter
+from memoryhub.rules.inputs import Identifier, Input, Object, Query
+from memoryhub.services import counting, disclosure, people, sessions, working_window
+from memoryhub.services.actors import Actor
+from memoryhub.services.disclosure import View
+from memoryhub.services.gathering import Gathered, Gatherer
+from memoryhub.services.packing import Packer
+from memoryhub.services.people import Subject, Who
+
+MAX_TOKENS = 2_000_000
+
+
+class ContextRequest(Input):
+    session_id: Identifier
+    query: Query | None = Field(
+        None, description="What the reply is about. By default, the latest user turn."
+    )
+    max_tokens: Annotated[
+        int, Field(ge=1, le=MAX_TOKENS, description="For `prompt` and `messages` together.")
+    ]
+    filters: Object | None = Field(None, description="Narrows long-term memory, as in a recall.")
+    include_implicit: bool = True
+
+
+@dataclass(frozen=True)
+class Confirm:
+    fact_id: UUID
+    question: str
+
+
+@dataclass(frozen=True)
+class Context:
+    tokenizer: str
+    prompt: str = ""
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    turns: list[View] = field(default_factory=list)  # behind `messages`, in the same order
+    facts: list[View] = field(default_factory=list)
+    episodes: list[View] = field(default_factory=list)
+    earlier: list[View] = field(default_factory=list)
+    confirm: list[Confirm] = field(default_factory=list)
+    tokens: int = 0
+    withheld: int = 0
+    over_budget: bool = False
+    paused: bool = False
+    notice: str | None = None
+
+
+def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
+    actor.require("read")
+    keep = compile_filter(request.filters) if request.filters else None
+    count, tokenizer = counting.counter()
+    if (subject := people.find(actor, who)) is None:
+        return Context(tokenizer)
+    session = sessions.find(subject, request.session_id)
+    task = sessions.current_task(session)
+    reader = disclosure.reader_in(subject, session, task)
+    gatherer = Gatherer(subject, reader, session, task, request.max_tokens, request.include_implicit, keep)
+    found = gatherer.gather(request.query)
+    packer = Packer(found, request.max_tokens, count, _taught(found))
+    packer.essentials()
+    packer.the_rest()
+    context = _packed(subject, packer, found, tokenizer)
+    _record(subject, task, context)
+    return context
+
+
+def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
+    """For each fact learnt from a candidate turn, those turns."""
+    has_facts = found.profile or any(view.row.kind == Kind.FACT for view, _ in found.relevant)
+    spoken = [view.id for view in found.turns if view.row.role == "user"] if has_facts else []
+    taught: dict[UUID, set[UUID]] = {}
+    for fact, turn in (
+        Link.objects.filter(source__in=spoken).values_list("derived", "source") if spoken else ()
+    ):
+        taught.setdefault(fact, set()).add(turn)
+    return taught
+
+
+def _packed(subject: Subject, packer: Packer, found: Gathered, tokenizer: str) -> Context:
+    prompt, tokens = packer.finish()
+    offered = (*found.profile, *(view for view, score in found.relevant if view.row.kind == Kind.FACT))
+    facts = (*packer.used("user_profile"), *packer.used("known_facts"), *filter(packer.is_in_window, offered))
+    return Context(
+        tokenizer,
+        prompt,
+        messages=[dict(turn.message) for turn in packer.window.turns],
+        turns=packer.turns,
+        facts=list({view.id: view for view in facts}.values()),
+        episodes=packer.used("resumed_task"),
+        earlier=packer.used("earlier_messages"),
+        tokens=tokens,
+        withheld=found.withheld,
+        over_budget=packer.over_budget,
+        paused=subject.person.paused,
+        notice=found.notice,
+    )
+
+
+@transaction.atomic
+def _record(subject: Subject, task: Task | None, context: Context) -> None:
+    shown = [*context.turns, *context.facts, *context.episodes, *context.earlier]
+    disclosure.record_read(subject, shown, "context", withheld=context.withheld)
+    working_window.mark_used([view.id for view in context.turns])
+    lead = next((view.id for view in context.episodes if task and view.id != task.episode_id), None)
+    if task and lead and lead != task.resumes:
+        free = Task.objects.filter(id=task.id).select_for_update(skip_locked=True, no_key=True)
+        Task.objects.filter(id__in=list(free.values_list("id", flat=True))).update(resumes=lead)
