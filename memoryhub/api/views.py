@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 from uuid import UUID
@@ -24,6 +24,8 @@ from memoryhub.rules.inputs import clean, parse, read_json
 from memoryhub.services import audit, idempotency, keys
 from memoryhub.services.actors import Actor
 from memoryhub.telemetry import trace
+
+_IDEMPOTENCY_KEY = "HTTP_IDEMPOTENCY_KEY"
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -111,33 +113,39 @@ def serve(operation: Operation, request: Request, path: dict[str, str]) -> Respo
     query, in_query = query_of(request), operation.in_query
     file, body = _upload_of(request) if operation.uploads else (None, body_of(request))
     data, elsewhere = (query, body) if in_query else (body, query)
-    _refuse_any(elsewhere, "belongs in the query string" if in_query else "belongs in the JSON body")
+    refuse_any(elsewhere, "belongs in the query string" if in_query else "belongs in the JSON body")
     arguments: dict[str, Any] = {name: uuid_of(value) for name, value in path.items()}
     arguments |= {"file": file} if file else {}
     if operation.request:
         arguments["request"] = parse(operation.request, data, from_text=in_query)
     else:
-        _refuse_any(data, "is not a known field")
+        refuse_any(data, "is not a known field")
 
     def call() -> Any:
         reply = operation.handler(actor, **arguments)
         return reply and reply.model_dump(mode="json")
 
-    if operation.writes and (key := request.META.get("HTTP_IDEMPOTENCY_KEY")) is not None:
-        data = {**data, "file": hashlib.file_digest(file, "sha256").hexdigest()} if file else data
-        reply, replayed = idempotency.once(
-            actor, key, f"{operation.method} {request.path.rstrip('/')}", data, call
-        )
-    else:
-        reply, replayed = call(), False
+    if file and _IDEMPOTENCY_KEY in request.META:
+        data = {**data, "file": hashlib.file_digest(file, "sha256").hexdigest()}
+    reply, replayed = once(request, data, call, writes=operation.writes)
     if reply and reply.get("next"):
-        reply["next"] = request.build_absolute_uri(
-            f"{request.path}?{urlencode({**query, 'cursor': reply['next']})}"
-        )
+        reply["next"] = link(request, {**query, "cursor": reply["next"]})
     reply = after_waiting(actor, arguments.get("request"), reply)
     return Response(
         reply, status=_status(operation, reply), headers={"Idempotent-Replayed": "true"} if replayed else None
     )
+
+
+def once(request: Request, data: Any, call: Callable[[], Any], *, writes: bool) -> tuple[Any, bool]:
+    """The reply of `call`, and whether it is an earlier one that an Idempotency-Key has replayed."""
+    if not writes or _IDEMPOTENCY_KEY not in request.META:
+        return call(), False
+    route = f"{request.method} {request.path.rstrip('/')}"
+    return idempotency.once(request.auth, request.META[_IDEMPOTENCY_KEY], route, data, call)  # type: ignore[arg-type]
+
+
+def link(request: Request, query: dict[str, Any]) -> str:
+    return request.build_absolute_uri(f"{request.path}?{urlencode(query)}")
 
 
 def methods_for(operations: Sequence[Operation]) -> dict[str, Any]:
@@ -159,7 +167,7 @@ def _status(operation: Operation, reply: Any) -> int:
     )
 
 
-def _refuse_any(data: Any, fault: str) -> None:
+def refuse_any(data: Any, fault: str) -> None:
     if data and not isinstance(data, dict):
         raise Invalid("The request must be a JSON object.")
     for name in data or ():

@@ -67,6 +67,8 @@ def mask_of(text: str, mark: Mark) -> str:
 
 def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str:
     """A memory as a reader or the index takes it."""
+    if kind == "fact" and "wording" in fields:  # A caller gave the sentence itself.
+        return fields["wording"]
     if kind == "fact":
         about, key, value, context = (fields[name] for name in ("about", "key", "value", "context"))
         language = fields["language"]

@@ -32,7 +32,7 @@ from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
 
 _CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
-_REMOVABLE = ("agent_id", "metadata", "tags")
+_REMOVABLE = ("wording", "agent_id", "metadata", "tags")
 _DRAWN_ON = ("content", "sensitivity", "mention", "ttl")  # what an episode takes from a message
 
 
@@ -75,9 +75,7 @@ def edit(actor: Actor, memory_id: UUID, patch: Patch, kind: str | None = None) -
             message = f"The memory has changed, and is now at version {record.row.version}."
             raise Conflict(message, field="version", code="stale_version")
         apply(subject, record, patch.named())
-        if record.row.kind == Kind.FACT:
-            return facts.written_view(subject, record)
-        return disclosure.view(subject, disclosure.reader_for(subject), record)
+        return facts.written_view(subject, record)
 
 
 def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
@@ -91,7 +89,7 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     for name in _COLUMNS.keys() & changes.keys():
         _COLUMNS[name](subject, record, changes[name])
     records.grade(subject, record)
-    if earlier and any(before[name] != record.fields[name] for name in _CLAIM):
+    if earlier and any(before.get(name) != record.fields.get(name) for name in (*_CLAIM, "wording")):
         _restate(subject, record, earlier)
     else:
         storing.save(subject, [record])
@@ -117,7 +115,7 @@ def _set_fields(subject: Subject, record: Record, changes: Fields) -> None:
 
 
 def _as_stored(subject: Subject, changes: Fields) -> Fields:
-    changes = dict(changes)
+    changes = dict(changes) if changes.keys().isdisjoint(_CLAIM) else {"wording": None, **changes}
     if "value" in changes:
         value = changes["value"]
         changes |= {"value": facts.as_text(value), "value_is_json": not isinstance(value, str)}

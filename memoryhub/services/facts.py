@@ -107,7 +107,7 @@ def write(actor: Actor, who: Who, fact: NewFact) -> Saved:
 def written_view(subject: Subject, record: Record) -> View:
     """A writer's reply follows its clearance too, but always names the slot that it wrote to."""
     view = disclosure.view(subject, disclosure.reader_for(subject), record)
-    if view.withheld:
+    if view.withheld and record.row.kind == Kind.FACT:
         masked = record.body.masked(lambda mark: True)
         view.fields.update({name: masked[name] for name in ("about", "key", "context")})
     return view

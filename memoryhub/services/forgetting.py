@@ -1,10 +1,12 @@
 """Forgets one memory, one session or everything, together with all that was derived from it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -44,6 +46,18 @@ def forget(actor: Actor, memory_id: UUID, *, kind: str | None = None, keep_facts
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, memory_id, kind)) as subject:
         return forget_rows(subject, list(subject.memories.filter(id=memory_id)), keep_facts=keep_facts)
+
+
+@transaction.atomic
+def forget_several(actor: Actor, memory_ids: Iterable[UUID]) -> None:
+    """All or none, even when forgetting one would have taken another with it."""
+    actor.require("write")
+    by_owner = defaultdict(list)
+    for memory_id in memory_ids:
+        by_owner[people.owner_of(actor, memory_id)].append(memory_id)
+    for owner in sorted(by_owner):
+        with people.writing(actor, owner) as subject:
+            forget_rows(subject, list(subject.memories.filter(id__in=by_owner[owner])))
 
 
 def forget_session(actor: Actor, who: Who, which: sessions.Which, *, keep_facts: bool = False) -> Counts:

@@ -97,7 +97,13 @@ class Added:
 
 
 def add(
-    actor: Actor, who: Who, session_id: str, turns: Sequence[Turn], *, agent_id: str | None = None
+    actor: Actor,
+    who: Who,
+    session_id: str,
+    turns: Sequence[Turn],
+    *,
+    agent_id: str | None = None,
+    learn: bool = True,
 ) -> Added:
     """Durable and keyword-searchable on return. The job embeds the turns and learns from them."""
     actor.require("write")
@@ -107,7 +113,7 @@ def add(
         subject.queued.add("embed")
         added = append(subject, session, task, turns, agent_id=agent_id)
         ids = [str(record.row.id) for record in added.new if not record.row.transient]
-        job = jobs.enqueue(subject, "extract", ids=ids)
+        job = jobs.enqueue(subject, "extract" if learn else "embed_written", ids=ids)
         eviction = quota.admit(subject, task, [record.row for record in added.new])
         return Added(added.rows, [], job.id, subject.person.paused, eviction)
 

@@ -58,7 +58,7 @@ def digest_of(project_id: UUID, user_id: str) -> bytes:
 
 def find(actor: Actor, who: Who) -> Subject | None:
     person = _first(_named(actor, who))
-    return _opened(actor, person) if person else None
+    return opened(actor, person) if person else None
 
 
 def access(actor: Actor, who: Who) -> Subject:
@@ -86,7 +86,7 @@ def writing(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject
             if not (create and isinstance(who, str) and actor.person_id is None):
                 raise _nobody()
             person = _create(actor, who)
-        yield _opened(actor, person)
+        yield opened(actor, person)
         live.changed(actor.project_id, person.id)
 
 
@@ -102,7 +102,7 @@ def working_on(person_id: UUID | None) -> Iterator[Subject | None]:
     with transaction.atomic():
         people = Person.objects.select_related("project").select_for_update(of=["self"])
         person = _first(people.filter(id=person_id)) if person_id else None
-        yield _opened(actors.system(person.project), person) if person else None
+        yield opened(actors.system(person.project), person) if person else None
         if person:
             live.changed(person.project_id, person.id)
 
@@ -130,7 +130,7 @@ def _create(actor: Actor, user_id: str) -> Person | None:
     return winner
 
 
-def _opened(actor: Actor, person: Person) -> Subject:
+def opened(actor: Actor, person: Person) -> Subject:
     return Subject(actor, person, vault.person_key(person))
 
 

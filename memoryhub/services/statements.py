@@ -147,7 +147,7 @@ def _fields(subject: Subject, statement: Statement) -> Fields:
         "value": statement.value,
         "context": (statement.context or "").strip() or None,
         "language": language_of(statement.quote or f"{statement.value} {statement.context or ''}"),
-        **{name: inherited[name] for name in ("agent_id", "session_id") if name in inherited},
+        **{name: inherited[name] for name in ("agent_id", "session_id", "metadata") if name in inherited},
         **{name: value for name, value in (statement.extra or {}).items() if value is not None},
     }
 

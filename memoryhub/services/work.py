@@ -36,6 +36,7 @@ WAIT_SECONDS = 120
 STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "summarise": [summaries.summarise, vectors.embed_written],
     "embed": [vectors.embed],
+    "embed_written": [vectors.embed_written],
     "extract": [vectors.embed_written],
     "import": [import_runs.carry_on],
     "deliver": [webhook_delivery.deliver],
