@@ -10,7 +10,8 @@ from channels.routing import URLRouter
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.urls import get_resolver, path
+from django.urls import get_resolver
+from django.utils.module_loading import import_string
 from redis import RedisError
 
 from memoryhub import embedding
@@ -27,7 +28,6 @@ django.setup()
 
 # These import models, which have to wait for the line above.
 from memoryhub.services import usage  # noqa: E402
-from memoryhub.web.console.access import ConsoleSocket  # noqa: E402
 
 
 def _store_usage(tallies: Tallies) -> None:
@@ -40,8 +40,8 @@ def _store_usage(tallies: Tallies) -> None:
 _threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="request")
 _api = Bridge(settings.API_MIDDLEWARE, _threads)
 _pages = Bridge(settings.MIDDLEWARE, _threads)
-_sockets = URLRouter([path("console/<uuid:project>/live/<slug:follows>", ConsoleSocket.as_asgi())])
 _meter = Meter([counters.add, _store_usage], outages=(RedisError, DatabaseError))
+_sockets = URLRouter(import_string("memoryhub.web.sockets.routes"))  # models load only after setup
 
 
 @asynccontextmanager

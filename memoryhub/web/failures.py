@@ -25,6 +25,8 @@ _CAUSE_IS_WORTH_NAMING = (400, 409, 413, 422)
 
 def wording(error: HubError) -> str:
     """An error for the reader. Services speak English, so other languages get a sentence before it."""
+    if error.code == "legal_hold":
+        return str(_("The law requires this data to be kept for now, so that cannot be done."))
     general = str(_WORDS[error.status][1])
     if error.status not in _CAUSE_IS_WORTH_NAMING:
         return general

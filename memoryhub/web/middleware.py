@@ -11,6 +11,7 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
 from memoryhub.errors import HubError, Unavailable
+from memoryhub.services import audit
 from memoryhub.web import failures, translations
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,11 @@ class PageMiddleware:
         if isinstance(error, OperationalError | InterfaceError):
             logger.error("A page could not reach the database: %s", type(error).__name__)
             error = Unavailable("The database cannot be reached.")
-        return failures.explain(request, error) if isinstance(error, HubError) else None
+        if not isinstance(error, HubError):
+            return None
+        if (actor := getattr(request, "actor", None)) and request.resolver_match:
+            audit.record_refusal(actor, error, request.resolver_match.view_name)
+        return failures.explain(request, error)
 
 
 def _as_navigation(redirect: HttpResponse) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.functional import Promise
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ def done(
         messages.success(request, str(text))
         return HttpResponseRedirect(go or own_address(request, request.headers.get("Referer")))
     response = toast(request, text, undo=undo)
+    response["HX-Trigger"] = "done"
+    return response
+
+
+def outdated(request: HttpRequest) -> HttpResponse:
+    """The action was meant for something that has changed since. Say so, and refresh the page."""
+    text = gettext("This changed while the page was open, so nothing was done. Take another look.")
+    response = toast(request, text, failed=True)
     response["HX-Trigger"] = "done"
     return response
 

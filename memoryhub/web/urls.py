@@ -7,4 +7,5 @@ urlpatterns = [
     path("", TemplateView.as_view(template_name="home.html")),
     path("preferences", preferences.choose, name="preferences"),
     path("console/", include("memoryhub.web.console.urls")),
+    path("me/", include("memoryhub.web.portal.urls")),
 ]

@@ -2,6 +2,7 @@
 (() => {
   const SIGNED_OUT = 4401;
   const REFRESH_GAP_MS = 400;
+  const NAVIGATION_MS = 20000;
   const TOAST_MS = 8000;
   const one = (selector) => document.querySelector(selector);
   const all = (selector) => [...document.querySelectorAll(selector)];
@@ -26,15 +27,35 @@
   }
 
   on("htmx:before:ws:message", refresh);
-  on("htmx:ws:close", ({ detail }) => detail.code === SIGNED_OUT && !leaving && location.reload());
+
+  // Whatever changed while the socket was down, or the tab hidden, was never announced.
+  let wasLive = false;
+  on("htmx:after:ws:connection", () => {
+    if (wasLive) refresh();
+    wasLive = true;
+    document.documentElement.dataset.live = "";
+  });
 
   // Signing out and erasing close the socket too, and a reload would cancel their own navigation.
-  let leaving = false;
-  on("submit", (event) => (leaving ||= !event.defaultPrevented));
+  let submittedAt = -Infinity;
+  on("submit", (event) => event.defaultPrevented || (submittedAt = performance.now()));
+  on("htmx:ws:close", ({ detail }) => {
+    delete document.documentElement.dataset.live;
+    const leaving = performance.now() - submittedAt < NAVIGATION_MS;
+    if (detail.code === SIGNED_OUT) setTimeout(() => location.reload(), leaving ? NAVIGATION_MS : 0);
+  });
 
   // A refresh leaves alone whatever is marked data-dirty.
   on("input", ({ target }) => {
     if (!target.matches("[data-pick], [data-pick-all]")) target.closest("form")?.setAttribute("data-dirty", "");
+  });
+
+  // A slider with data-texts says its position in words.
+  on("input", ({ target }) => {
+    if (!target.dataset.texts) return;
+    const text = JSON.parse(target.dataset.texts)[target.value];
+    target.setAttribute("aria-valuetext", text);
+    one(`#${target.id}-text`).textContent = text;
   });
 
   on("done", ({ target }) => {

@@ -1,0 +1,1 @@
+"""The portal, where the person remembered sees, corrects and erases their memory."""

@@ -1,0 +1,179 @@
+"""One memory in the words that the portal uses for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.models import Kind, Memory, State
+from memoryhub.rules import phrasing
+from memoryhub.rules.episodes.outline import CLOSABLE, Outline
+from memoryhub.rules.sensitivity import CATEGORIES
+from memoryhub.services import facts
+from memoryhub.services.actors import Actor
+from memoryhub.services.disclosure import View
+from memoryhub.web import wording
+
+_SUMMARY_LENGTH = 240
+_SPEAKERS = {
+    "user": _("You said"),
+    "assistant": _("Assistant"),
+    "system": _("Set-up"),
+    "tool": _("Looked up"),
+}
+EPISODE_PARTS = {
+    "decisions": _("Decided"),
+    "rejected": _("Turned down"),
+    "pitfalls": _("Snags"),
+    "open_questions": _("Open questions"),
+    "todos": _("To do"),
+}
+_STATUSES = {
+    "history": ("clock", _("No longer true")),
+    "future": ("clock", _("Starts later")),
+    "pending": ("question-mark-circle", _("Waiting for your check")),
+    "hidden": ("eye-slash", _("You asked to forget this")),
+    "archived": ("archive-box", _("Put away")),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something done to a memory at one click, and taken back with another."""
+
+    name: str
+    icon: str
+    label: Promise
+    done: Promise
+    opposite: str
+
+
+CHANGES = {
+    change.name: change
+    for change in (
+        Change("pin", "bookmark", _("Pin"), _("Pinned. It will not fade."), "unpin"),
+        Change("unpin", "bookmark-slash", _("Unpin"), _("Unpinned."), "pin"),
+        Change("hush", "speaker-x-mark", _("Don't bring this up"), _("No assistant will see it."), "unhush"),
+        Change("unhush", "speaker-wave", _("Allow it to come up"), _("Assistants can use it again."), "hush"),
+        Change("archive", "archive-box", _("Put it away"), _("Put away. It is no longer used."), "restore"),
+        Change("restore", "arrow-uturn-left", _("Bring it back"), _("It is back in use."), "archive"),
+    )
+}
+
+
+@dataclass
+class Card:
+    view: View
+    actor: Actor
+
+    @property
+    def id(self) -> UUID:
+        return self.view.id
+
+    @property
+    def row(self) -> Memory:
+        return self.view.row
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.view.fields
+
+    @property
+    def masked(self) -> bool:
+        return self.view.masked
+
+    @cached_property
+    def url(self) -> str:
+        return f"/me/memories/{self.id}"
+
+    @cached_property
+    def status(self) -> str:
+        return facts.status_of(self.row) if self.row.kind == Kind.FACT else "current"
+
+    @cached_property
+    def text(self) -> str:
+        if self.row.kind != Kind.FACT:
+            return self.view.text or str(_("(No words: a picture or a file)"))
+        about, key, value, context = (self.fields[name] for name in ("about", "key", "value", "context"))
+        extra = self.actor.policy.key_specs
+        return phrasing.sentence(about, key, value, context, language=wording.language(), extra=extra)
+
+    @cached_property
+    def summary(self) -> str:
+        text = self.fields.get("title") or self.text if self.row.kind == Kind.EPISODE else self.text
+        return text if len(text) <= _SUMMARY_LENGTH else text[:_SUMMARY_LENGTH].rstrip() + "…"
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.from_fields(self.fields)
+
+    @property
+    def parts(self) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "label": label, "lines": self.outline[name], "closable": name in CLOSABLE}
+            for name, label in EPISODE_PARTS.items()
+            if self.outline[name]
+        ]
+
+    @property
+    def agent(self) -> str:
+        return self.fields.get("agent_id") or ""
+
+    @property
+    def source(self) -> Promise:
+        if self.row.kind == Kind.FACT:
+            return _("Guessed") if self.row.origin == "inferred" else _("You said")
+        return _SPEAKERS.get(self.row.role, _("Summary"))
+
+    @property
+    def tone(self) -> str:
+        return "accent" if self.row.origin == "inferred" else ""
+
+    @property
+    def notes(self) -> list[tuple[str, Promise]]:
+        row = self.row
+        notes = [
+            _STATUSES.get(self.status),
+            ("bookmark", _("Pinned")) if row.pinned else None,
+            ("speaker-x-mark", _("Not brought up")) if row.mention == "never" else None,
+            ("hand-raised", _("Unused until you allow it")) if row.held_until else None,
+            ("pause", _("Said while paused")) if row.transient else None,
+        ]
+        return [note for note in notes if note]
+
+    @property
+    def editable(self) -> bool:
+        if self.row.kind == Kind.MESSAGE:
+            return self.row.role == "user" and isinstance(self.fields.get("content"), str)
+        return self.status in ("current", "future", "pending", "archived")
+
+    @property
+    def edit_label(self) -> Promise:
+        return _("Edit") if self.row.kind == Kind.EPISODE else _("Correct")
+
+    @property
+    def changes(self) -> list[Change]:
+        row = self.row
+        if row.state in (State.ARCHIVED, State.HIDDEN):
+            return [CHANGES["restore"]]
+        names = ["unhush" if row.chosen_mention == "never" else "hush"]
+        if self.status == "current":
+            names = [
+                "unpin" if row.pinned else "pin",
+                *names,
+                *(["archive"] if row.kind == Kind.FACT else []),
+            ]
+        return [CHANGES[name] for name in names]
+
+
+def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
+    return [Card(view, actor) for view in views]
+
+
+def category_label(name: str) -> str:
+    known = CATEGORIES.get(name)
+    return known.labels[wording.language()] if known else name.replace("_", " ").capitalize()

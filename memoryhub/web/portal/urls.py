@@ -1,0 +1,57 @@
+from django.urls import path
+
+from memoryhub.web.portal import (
+    activity,
+    changing,
+    checking,
+    controls,
+    conversations,
+    correcting,
+    entrance,
+    leaving,
+    memory,
+    remembered,
+    timeline,
+)
+
+app_name = "portal"
+_ONE = "memories/<uuid:memory_id>"
+
+urlpatterns = [
+    path("enter", entrance.enter, name="enter"),
+    path("sign-in", entrance.sign_in, name="sign_in"),
+    path("sign-out", entrance.sign_out, name="sign_out"),
+    path("password", entrance.change_password, name="password"),
+    path("", remembered.remembered, name="remembered"),
+    path("add", correcting.add, name="add"),
+    path("check", checking.check, name="check"),
+    path("selected/forget", changing.forget, name="forget_several"),
+    path("selected/<slug:name>", changing.change, name="change_several"),
+    path(_ONE, memory.memory, name="memory"),
+    path(f"{_ONE}/reveal", memory.show, name="reveal"),
+    path(f"{_ONE}/lower", memory.lower, name="lower"),
+    path(f"{_ONE}/correct", correcting.correct, name="correct"),
+    path(f"{_ONE}/answer", checking.answer, name="answer"),
+    path(f"{_ONE}/both", checking.keep_both, name="both"),
+    path(f"{_ONE}/tick", timeline.tick, name="tick"),
+    path(f"{_ONE}/forget", changing.forget, name="forget"),
+    path(f"{_ONE}/archive", changing.shelve, {"name": "archive"}, name="archive"),
+    path(f"{_ONE}/restore", changing.shelve, {"name": "restore"}, name="restore"),
+    path(f"{_ONE}/<slug:name>", changing.change, name="change"),
+    path("timeline", timeline.timeline, name="timeline"),
+    path("conversations", conversations.conversations, name="conversations"),
+    path("conversations/<uuid:session_id>", conversations.conversation, name="conversation"),
+    path("conversations/<uuid:session_id>/delete", conversations.delete, name="delete_conversation"),
+    path("activity", activity.listing, name="activity"),
+    path("activity/<int:event_id>", activity.event, name="event"),
+    path("controls", controls.page, name="controls"),
+    path("controls/switch", controls.switch, name="switch"),
+    path("controls/consent", controls.consent, name="consent"),
+    path("controls/preview", controls.preview, name="preview"),
+    path("controls/limits", controls.limits, name="limits"),
+    path("export/json", leaving.export_json, name="export_json"),
+    path("export/page", leaving.export_page, name="export_page"),
+    path("erase", leaving.erase, name="erase"),
+    path("receipt", leaving.receipt, name="receipt"),
+    path("receipt/json", leaving.receipt_json, name="receipt_json"),
+]

@@ -1,0 +1,21 @@
+"""Every WebSocket route."""
+
+from typing import Any
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.urls import path, re_path
+
+from memoryhub.web.console.access import ConsoleSocket
+from memoryhub.web.portal.access import PortalSocket
+
+
+class _Unknown(AsyncWebsocketConsumer):
+    async def connect(self) -> None:
+        await self.close()
+
+
+routes: list[Any] = [
+    path("me/live", PortalSocket.as_asgi()),
+    path("console/<uuid:project>/live/<slug:follows>", ConsoleSocket.as_asgi()),
+    re_path("", _Unknown.as_asgi()),
+]
