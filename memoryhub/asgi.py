@@ -11,7 +11,6 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.urls import get_resolver
-from django.utils.module_loading import import_string
 from redis import RedisError
 
 from memoryhub import embedding
@@ -28,6 +27,7 @@ django.setup()
 
 # These import models, which have to wait for the line above.
 from memoryhub.services import usage  # noqa: E402
+from memoryhub.web import sockets  # noqa: E402
 
 
 def _store_usage(tallies: Tallies) -> None:
@@ -41,7 +41,7 @@ _threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="request"
 _api = Bridge(settings.API_MIDDLEWARE, _threads)
 _pages = Bridge(settings.MIDDLEWARE, _threads)
 _meter = Meter([counters.add, _store_usage], outages=(RedisError, DatabaseError))
-_sockets = URLRouter(import_string("memoryhub.web.sockets.routes"))  # models load only after setup
+_sockets = URLRouter(sockets.routes)
 
 
 @asynccontextmanager
