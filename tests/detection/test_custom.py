@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from memoryhub.rules.sensitivity import CustomRule, Span, check_rule, custom, detect
@@ -32,8 +34,9 @@ def test_a_pattern_that_would_backtrack_for_ever_finishes(pattern):
 
 
 def test_a_pattern_that_runs_out_of_time_masks_the_rest_of_the_text(monkeypatch):
-    monkeypatch.setattr(custom, "CPU_SECONDS", -1)
-    assert found("one x, another x, the end", pattern="x") == ["x, another x, the end"]
+    ticks = iter([0, 0, custom.CPU_SECONDS + 1])
+    monkeypatch.setattr(custom, "time", SimpleNamespace(thread_time=lambda: next(ticks)))
+    assert found("one x, another x, the end", pattern="x") == ["x", ", another x, the end"]
 
 
 @pytest.mark.parametrize(

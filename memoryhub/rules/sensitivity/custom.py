@@ -1,7 +1,7 @@
 """A project's own terms and patterns. Patterns run on RE2, which never backtracks."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,10 +13,10 @@ from memoryhub.rules.sensitivity.lexicon import Lexicon
 from memoryhub.rules.sensitivity.spans import Span
 
 MAX_PATTERN_LENGTH = 500
-MAX_PROGRAM_SIZE = 5_000
+MAX_PROGRAM_SIZE = 1_500
 MAX_TERMS = 10_000
 MAX_TERM_LENGTH = 200
-CPU_SECONDS = 1.0
+CPU_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,29 +40,37 @@ def check_rule(rule: CustomRule) -> None:
         _compile(rule.pattern)
 
 
-def find_custom(rule: CustomRule, text: str, folded: Folded) -> Iterator[Span]:
+def find_custom(rules: Sequence[CustomRule], text: str, folded: Folded) -> list[Span]:
+    """All of a project's patterns share one budget for the text, so adding patterns adds no waiting."""
+    deadline = time.thread_time() + CPU_SECONDS
+    return [span for rule in rules for span in _find(rule, text, folded, deadline)]
+
+
+def _find(rule: CustomRule, text: str, folded: Folded, deadline: float) -> Iterator[Span]:
     """Spans in the text as sent. A pattern sees it both as sent and folded, so either spelling matches."""
     found = [(hit.start, hit.end) for hit in _terms(rule.terms).every(folded.lower)] if rule.terms else []
     if rule.pattern:
-        found += _matches(rule.pattern, folded.cased)
+        found += _matches(rule.pattern, folded.cased, deadline)
         if text != folded.cased:
             encodable = text.encode(errors="replace").decode()
-            yield from (Span(rule.category, *span) for span in _matches(rule.pattern, encodable))
+            yield from (Span(rule.category, *span) for span in _matches(rule.pattern, encodable, deadline))
     for start, end in found:
         yield Span(rule.category, folded.original(start), folded.original(end))
 
 
-def _matches(pattern: str, text: str) -> Iterator[tuple[int, int]]:
+def _matches(pattern: str, text: str, deadline: float) -> Iterator[tuple[int, int]]:
     """One search is linear, but a pattern can make every one of many searches read to the end.
 
     When that uses up the budget, the rest of the text counts as a match rather than going unread.
     """
-    deadline = time.thread_time() + CPU_SECONDS
-    for found in _compile(pattern).finditer(text):
-        if time.thread_time() > deadline:
-            yield found.start(), len(text)
+    matches, read = _compile(pattern).finditer(text), 0
+    while time.thread_time() <= deadline:
+        found = next(matches, None)
+        if found is None:
             return
+        read = found.end()
         yield found.span()
+    yield read, len(text)
 
 
 def _fold_term(term: str) -> str:

@@ -40,7 +40,7 @@ def detect(
     spans = [Span(span.type, folded.original(span.start), folded.original(span.end)) for span in found]
     if words and (category := credential_field(words, text)):
         spans.insert(0, Span(category, len(text) - len(text.lstrip()), len(text.rstrip())))
-    spans += (span for rule in custom for span in find_custom(rule, text, folded))
+    spans += find_custom(custom, text, folded)
     ranks = strictness or {}
     return Detection(
         merge((span for span in spans if span.start < span.end), lambda name: ranks.get(name, _rank(name))),
