@@ -21,6 +21,7 @@ from memoryhub.rules.language import sentences
 __all__ = ["ForgetRequest", "Reading", "Statement", "extract", "meant_sentences"]
 
 MAX_SENTENCE = 1200
+MAX_ANSWER = 120
 MAX_STATEMENTS = 100
 
 
@@ -31,7 +32,7 @@ def extract(
 
     Between people (`to_assistant` false), "remember that…" and "always…" are only talk.
     """
-    reader, reading = reader_after(previous), Reading()
+    reader, reading = reader_after(previous if len(text) <= MAX_ANSWER else ""), Reading()
     for sentence in meant_sentences(text):
         if to_assistant and (span := requests.to_forget(sentence)):
             reading.forget += _forgetting(sentence, span, now, extra)

@@ -54,6 +54,8 @@ class ValueType:
     has: tuple[str, ...] = ()
     ending: re.Pattern[str] | None = None
     proper: tuple[str, ...] = ()
+    exact: bool = False
+    whole: bool = False
     person: bool = False
     activity: bool = False
     long: bool = False

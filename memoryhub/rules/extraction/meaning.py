@@ -1,6 +1,5 @@
 """From a matched clause to statements: negation, the past, dates, contexts and what a value rules out."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -90,10 +89,10 @@ def _date(sentence: Sentence, finding: Finding, now: datetime) -> datetime | Non
 def _context(sentence: Sentence, finding: Finding) -> str | None:
     """The setting named in the clause, or in an opening phrase of its own: "For project A, we use…"."""
     pattern, text, clause = sentence.grammar.cues["context"], sentence.text, finding.clause
-    opening = re.split(",", text[: clause.start])
+    before = text[: clause.start].rstrip(", ")
     found = pattern.search(text, finding.start, clause.end)
-    if not found and len(opening) == 2 and not opening[1].strip():
-        found = pattern.fullmatch(text, 0, len(opening[0]))
+    if not found and before:
+        found = pattern.fullmatch(text, 0, len(before))
     if not found:
         return None
     return sentence.as_sent(*next(found.span(name) for name, word in found.groupdict().items() if word))

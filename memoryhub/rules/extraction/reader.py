@@ -49,7 +49,10 @@ class Reader:
             opened = opening(sentence, clause, carried, self.other)
             before = found[-1] if found and found[-1].clause == every[index - 1] else None
             finding = self._finding(sentence, every[index:], opened, before)
-            found += [*self._in_passing(sentence, clause), *filter(None, [finding])]
+            passing = self._in_passing(sentence, clause)
+            named_pet = any(each.key == "pet_name" for one in passing for each in one.match.filled)
+            repeats = finding and named_pet and any(each.key == "name" for each in finding.match.filled)
+            found += passing if repeats or not finding else [*passing, finding]
             carried = opened.subject if finding or opened.said or not _is_foreign(sentence, clause) else None
             if finding or opened.position < clause.end:
                 self.answers = ()
@@ -61,7 +64,8 @@ class Reader:
     ) -> Finding | None:
         clause = rest[0]
         if opened.subject is None:
-            return None
+            tail = before and match_tail(sentence, before.match, clause.start, clause.end)
+            return Finding(tail, before.subject, clause, before.start) if before and tail else None
         if before and not opened.said and (more := _continuation(sentence, before, rest, opened)):
             return Finding(more, before.subject, clause, before.start)
         commanding = not opened.said and _is_command(sentence, clause, opened, before)
@@ -102,13 +106,17 @@ def _continuation(sentence: Sentence, before: Finding, rest: list[Clause], opene
         return replace(tail, tense=before.match.tense) if not own or own.rule.weak else None
     if (own and not own.rule.weak) or not _continues_list(sentence, before, rest):
         return None
-    return next_in_list(sentence, before.match, clause)
+    more = next_in_list(sentence, before.match, clause)
+    # After "hiking with friends", an "and" more likely goes on about the friends than names a hobby.
+    last = before.match.filled[-1].value
+    phrase = sentence.grammar.cues["has_preposition"].search(sentence.text, last.start, last.end)
+    return None if more and phrase and not more.filled[0].value.key else more
 
 
 def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> bool:
     """After a bare comma, only a later "and" shows that this is a list and not an aside."""
     cues, text = sentence.grammar.cues, sentence.text
-    if not cues["list_gap"].fullmatch(text, before.match.end, before.clause.end):
+    if not before.match.filled or not cues["list_gap"].fullmatch(text, before.match.end, before.clause.end):
         return False
     if _starts_with_verb(sentence, rest[0]):
         return False

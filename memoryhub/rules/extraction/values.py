@@ -9,7 +9,7 @@ from memoryhub.rules.extraction.grammar import Grammar, ValueType
 Span = tuple[int, int]
 
 _ENGLISH_WORD = re.compile(
-    r"[ ]?([\"“]?[$€£.]?\w(?:[\w+#&/-]|[.'](?!s\b)(?=\w)|'s(?= (?-i:[A-Z])))*[\"”]?|&)"
+    r"[ ]?([\"“]?[$€£.]?\w(?:[\w+#&]|[./-](?=\w)|'(?!s\b)(?=\w)|(?<=\b[DM]r)\.|'s(?= (?-i:[A-Z])))*[\"”]?|&)"
 )
 _MAX_WORDS = {"en": 6, "zh": 8}
 _MAX_LONG = {"en": 16, "zh": 18}
@@ -95,6 +95,8 @@ class _Phrase:
             return total if self._says_something(kind) else 0
         longest = min(total, _MAX_WORDS[self.grammar.language])
         known = next((count for count in range(longest, 0, -1) if self._ends_as(kind, count)), 0)
+        if known and kind.whole and known < total and self._is_noun(known):
+            known = 0  # "A cat problem" is no cat.
         if self.contains(kind.has, longest) and self._says_something(kind):
             known = longest
         return max(known, self._name_length(kind, longest) if kind.proper else 0)
@@ -106,7 +108,17 @@ class _Phrase:
         language = self.grammar.language
         return any(words.listed(language, lists, self.words(first, count)) for first in range(count))
 
+    def _is_noun(self, index: int) -> bool:
+        word = self.words(index, index + 1)
+        if self.grammar.language == "zh":
+            return words.chinese_tags(word)[0][1].startswith("n") and not self._ends_in(("vague",), index + 1)
+        return (words.english_tag(word) or "NN").startswith("NN")
+
     def _ends_as(self, kind: ValueType, count: int) -> bool:
+        if kind.exact:
+            return words.listed(self.grammar.language, kind.head, self.words(0, count))
+        if self.grammar.cues["not_a_modifier"].search(self.words(0, count)):
+            return False
         if kind.ending and kind.ending.search(self.words(0, count)):
             return not self._ends_in(("false_friends",), count)
         return self._ends_in(kind.head, count)
@@ -116,14 +128,24 @@ class _Phrase:
         whole = self.words(0, total)
         if words.listed(language, ("vague",), whole) or self.grammar.cues["not_a_value"].search(whole):
             return False
+        if language == "en" and total > 1 and self._is_cut_off():
+            return False
         if kind.long:
-            return True
-        if self._ends_in(("vague",), total):
+            return total > 1 or not self._ends_in(("vague", "bare_verbs"), total)
+        if words.listed(language, ("bare_verbs",), whole):
+            return False
+        if self._ends_in(("vague",), total) and not self.grammar.cues["style"].match(whole):
             return False
         if language == "zh":
             return any(tag[0] in "nvesljaitb" or word == "《" for word, tag in words.chinese_tags(whole))
         tag = words.english_tag(self.words(total - 1, total)) or "NN"
         return not tag.startswith(("RB", "PR", "DT", "IN", "MD", "UH", "JJR", "JJS"))
+
+    def _is_cut_off(self) -> bool:
+        """ "Creating a safe, warm home" was split at its comma."""
+        total = len(self.spans)
+        before, last = self.words(total - 2, total - 1), self.words(total - 1, total)
+        return before in ("a", "an", "making") and words.english_tag(last) == "JJ" and last.islower()
 
     def _name_length(self, kind: ValueType, longest: int) -> int:
         count = 0
