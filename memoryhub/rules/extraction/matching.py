@@ -48,7 +48,7 @@ def apply_rule(sentence: Sentence, rule: Rule, start: int, end: int) -> Match | 
         if found[name] is None:
             continue
         value = read_slot(sentence, slot, *found.span(name))
-        last = found.end(name) == found.end()
+        last = found.end(name) == found.end() and slot.type is not None
         if not value or not (last or _only_padding(sentence, value.end, found.end(name))):
             return None
         key = favorite_key(found["noun"]) if slot.key == "favorite" else slot.key

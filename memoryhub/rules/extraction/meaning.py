@@ -51,14 +51,15 @@ def statements(sentence: Sentence, finding: Finding, now: datetime) -> Iterator[
 
 def with_consequences(statement: Statement) -> Iterator[Statement]:
     ended = (_ENDS_TOO if statement.ends else _RULES_OUT).get(statement.key, ())
-    yield from (replace(statement, key=key, ends=True) for key in ended)
+    yield from (replace(statement, key=key, ends=True, implied=True) for key in ended)
     yield statement
 
 
 def _worded(sentence: Sentence, finding: Finding, filled: Filled, base: Statement) -> Statement:
     value = sentence.as_sent(filled.value.start, filled.value.end).strip(' "“”')
     context = base.context or (_context(sentence, finding) if filled.key in _TAKES_CONTEXT else None)
-    return replace(base, key=filled.key, value=value, ends=filled.slot.ends, context=context)
+    since = None if filled.key == "upcoming_plan" else base.since  # The plan holds now, the move later.
+    return replace(base, since=since, key=filled.key, value=value, ends=filled.slot.ends, context=context)
 
 
 def _in_tense(statement: Statement, finding: Finding) -> list[Statement]:

@@ -20,6 +20,7 @@ class Statement:
     context: str | None = None
     name: str | None = None  # Which friend or sister, when the message says.
     ends: bool = False  # The value no longer holds. With an empty value, none of the key's values do.
+    implied: bool = False  # It only follows from another: liking jazz ends a dislike of it.
     since: datetime | None = None
     confidence: float = STATED_CONFIDENCE
     inferred: bool = False

@@ -11,6 +11,7 @@ Span = tuple[int, int]
 _ENGLISH_WORD = re.compile(
     r"[ ]?([\"“]?[$€£.]?\w(?:[\w+#&]|[./-](?=\w)|'(?!s\b)(?=\w)|(?<=\b[DM]r)\.|'s(?= (?-i:[A-Z])))*[\"”]?|&)"
 )
+_TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监")
 _MAX_WORDS = {"en": 6, "zh": 8}
 _MAX_LONG = {"en": 16, "zh": 18}
 
@@ -44,7 +45,12 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
 def _is_person(name: str) -> bool:
     """Most surnames also begin ordinary words, which the tagger knows better."""
     tags = [tag for _, tag in words.chinese_tags(name)]
-    likely = name[0] in "阿小老" or tags[0].startswith(("nr", "eng")) or (len(tags) > 1 and len(name) == 3)
+    likely = (
+        name[0] in "阿小老"
+        or name.endswith(_TITLES)
+        or tags[0].startswith(("nr", "eng"))
+        or (len(tags) > 1 and len(name) == 3)
+    )
     return likely and not words.listed("zh", ("not_names", "jobs", "cities"), name)
 
 

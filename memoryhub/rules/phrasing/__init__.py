@@ -55,6 +55,15 @@ def question(
     return _fill(_WORDING[language]["questions"][name], {"sentence": clause, "current": current or ""})
 
 
+def forget_question(about: str, key: str, *, language: str, extra: Sequence[KeySpec] = ()) -> str:
+    """Asks before a deletion without repeating the value that was to be forgotten."""
+    language = _known(language)
+    wording = _WORDING[language]
+    slots = _subject(about, catalogue.relation_label(about, language), wording, "you")
+    label = catalogue.spec_for(key, extra).label(language).lower()
+    return _fill(wording["questions"]["forget_unnamed"], {**slots, "label": label})
+
+
 def group_label(group: str, language: str) -> str:
     groups = _WORDING[_known(language)]["groups"]
     return groups.get(group, groups["other"])
