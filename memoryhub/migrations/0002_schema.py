@@ -153,6 +153,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Calibration",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("decay", models.CharField(max_length=16)),
+                ("before", models.FloatField()),
+                ("after", models.FloatField()),
+                ("samples", models.IntegerField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("undone_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -554,6 +570,44 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Asked",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.CharField(max_length=16)),
+                (
+                    "fact",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.memory"),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.session"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Sighting",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.BinaryField()),
+                (
+                    "message",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.memory"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="StoredReply",
             fields=[
                 ("digest", models.BinaryField(primary_key=True, serialize=False)),
@@ -791,6 +845,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Feedback",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("decay", models.CharField(max_length=16)),
+                ("verdict", models.CharField(max_length=8)),
+                ("age", models.FloatField()),
+                ("length", models.IntegerField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["project", "decay", "created_at"], name="feedback_by_age")],
+            },
+        ),
+        migrations.CreateModel(
             name="ImportChunk",
             fields=[
                 (
@@ -835,6 +909,33 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.UniqueConstraint(fields=("run", "number"), name="one_skip_per_record")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="LlmUsage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("purpose", models.CharField(max_length=32)),
+                ("calls", models.BigIntegerField(default=0)),
+                ("prompt_tokens", models.BigIntegerField(default=0)),
+                ("completion_tokens", models.BigIntegerField(default=0)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memoryhub.project"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "day", "purpose"), name="one_llm_tally")
                 ],
             },
         ),
@@ -897,6 +998,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="session",
             constraint=models.UniqueConstraint(fields=("person", "digest"), name="one_session_per_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="asked",
+            constraint=models.UniqueConstraint(fields=("session", "fact", "reason"), name="asked_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="sighting",
+            constraint=models.UniqueConstraint(fields=("digest", "message"), name="one_sighting"),
         ),
         migrations.AddIndex(
             model_name="task",
@@ -984,6 +1093,26 @@ class Migration(migrations.Migration):
                 condition=models.Q(("expires_at__isnull", False)),
                 fields=["expires_at"],
                 name="memory_by_expiry",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(
+                    ("implicit", True),
+                    ("kind", "fact"),
+                    ("pinned", False),
+                    ("state", "active"),
+                    ("valid_to", None),
+                ),
+                fields=["project", "decay", "reinforced_at"],
+                name="fact_by_fading",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("kind", "fact")), fields=["person", "value_digest"], name="fact_by_value"
             ),
         ),
         migrations.AddIndex(

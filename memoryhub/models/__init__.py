@@ -3,6 +3,7 @@
 from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
 from memoryhub.models.counters import AuditState, AuditTally, Census, Usage
 from memoryhub.models.imports import Import, ImportChunk, ImportMark, ImportSkip
+from memoryhub.models.learning import Asked, Calibration, Feedback, LlmUsage, Sighting
 from memoryhub.models.memories import Forgotten, IndexEntry, Kind, Link, Memory, State, Tombstone
 from memoryhub.models.people import Person, Session, Task
 from memoryhub.models.portal import PortalPassword, PortalToken
@@ -13,11 +14,14 @@ from memoryhub.models.work import Job, StoredReply, Sweep
 
 __all__ = [
     "ApiKey",
+    "Asked",
     "AuditEvent",
     "AuditState",
     "AuditTally",
+    "Calibration",
     "Census",
     "Delivery",
+    "Feedback",
     "Forgotten",
     "Import",
     "ImportChunk",
@@ -30,6 +34,7 @@ __all__ = [
     "LedgerDraft",
     "LedgerMark",
     "Link",
+    "LlmUsage",
     "Membership",
     "Memory",
     "Person",
@@ -38,6 +43,7 @@ __all__ = [
     "Project",
     "Receipt",
     "Session",
+    "Sighting",
     "State",
     "StoredReply",
     "Sweep",

@@ -29,6 +29,10 @@ class State(models.TextChoices):
     EXPIRED = "expired"  # out of its slot, and kept only for a legal hold
 
 
+# Implicit facts in use, which the decay sweep archives once they have faded.
+FADING = Q(kind="fact", state="active", implicit=True, pinned=False, valid_to=None)
+
+
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def unexpired(self) -> Self:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())).exclude(state=State.MARKER)
@@ -145,6 +149,10 @@ class Memory(models.Model):
             models.Index(
                 fields=["expires_at"], condition=Q(expires_at__isnull=False), name="memory_by_expiry"
             ),
+            models.Index(
+                fields=["project", "decay", "reinforced_at"], condition=FADING, name="fact_by_fading"
+            ),
+            models.Index(fields=["person", "value_digest"], condition=Q(kind="fact"), name="fact_by_value"),
             models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="memory_by_hold"),
         ]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ from memoryhub.rules import catalogue, extraction
 from memoryhub.rules.bodies import GAP
 from memoryhub.rules.extraction import ForgetRequest
 from memoryhub.rules.extraction.forgetting import means
-from memoryhub.services import confirmations, people, records, slots, statements, utterances
+from memoryhub.services import confirmations, records, slots, statements, utterances
 from memoryhub.services.people import Subject
 from memoryhub.services.statements import Statement
 from memoryhub.services.utterances import Utterance
@@ -33,25 +34,20 @@ _ONE_AT_A_TIME = {
 
 
 def learn(job: Job) -> None:
-    """A job step. With `past` in the payload nothing is hidden, and `again` marks a rebuild."""
+    """A job step. With `past` in the payload no request is obeyed, and `again` marks a rebuild."""
     for subject, batch in utterances.batches(job, "ruled"):
         read = [
             (each, reading) for each in batch if (reading := each.read(subject)).statements or reading.forget
         ]
-        if read:
-            _store_batch(job, read)
+        utterances.store_each(job, read, partial(_obey, job))
 
 
-def _store_batch(job: Job, read: list[tuple[Utterance, extraction.Reading]]) -> None:
-    again = bool(job.payload.get("again")) or job.attempts > 1
-    with people.working_on(job.person_id) as subject:
-        present = utterances.still_there(subject, [each for each, _ in read]) if subject else {}
-        for utterance, reading in read:
-            if subject and (record := present.get(utterance.record.row.id)):
-                utterance = replace(utterance, record=record)
-                store(subject, utterance, reading.statements, again=again)
-                for request in () if job.payload.get("past") else reading.forget:
-                    _hide(subject, utterance, request)
+def _obey(job: Job, subject: Subject, utterance: Utterance, reading: extraction.Reading) -> None:
+    past = bool(job.payload.get("past"))
+    stated = [replace(each, requested=False) for each in reading.statements] if past else reading.statements
+    store(subject, utterance, stated, again=bool(job.payload.get("again")) or job.attempts > 1)
+    for request in () if past else reading.forget:
+        _hide(subject, utterance, request)
 
 
 def store(

@@ -1,7 +1,8 @@
 """Asks the LLM, if there is one, for the facts that the rules missed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from memoryhub import llm
@@ -10,7 +11,7 @@ from memoryhub.rules.bodies import content_text
 from memoryhub.rules.extraction import Statement, proposals
 from memoryhub.rules.extraction.source import own_words
 from memoryhub.rules.search.gate import is_filler
-from memoryhub.services import disclosure, learning, llm_calls, people, utterances
+from memoryhub.services import disclosure, learning, llm_calls, utterances, vectors
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
@@ -38,17 +39,25 @@ def learn(job: Job) -> None:
         return
     for subject, batch in utterances.batches(job, "asked"):
         for call in _calls(subject, batch):
-            disclosure.record_read(subject, call.views, "llm")
-            reply = llm_calls.ask(
-                job.project_id,
-                endpoint,
-                name="facts",
-                instructions=proposals.instructions(subject.policy.key_specs),
-                data={"messages": call.messages},
-                schema=proposals.SCHEMA,
-            )
-            if not _store(job, _believed(subject, call.sources, reply["facts"]), call.sources):
-                break
+            if utterances.learner(job) is None:
+                return
+            believed = _believed(subject, call.sources, _ask(subject, endpoint, call))
+            utterances.store_each(job, believed, partial(learning.store, again=True))
+            if believed:
+                vectors.embed_written(job)
+
+
+def _ask(subject: Subject, endpoint: llm.Endpoint, call: _Call) -> list[dict[str, Any]]:
+    disclosure.record_read(subject, call.views, "llm")
+    reply = llm_calls.ask(
+        subject.actor.project_id,
+        endpoint,
+        name="facts",
+        instructions=proposals.instructions(subject.policy.key_specs),
+        data={"messages": call.messages},
+        schema=proposals.SCHEMA,
+    )
+    return reply["facts"]
 
 
 def _calls(subject: Subject, batch: list[Utterance]) -> Iterator[_Call]:
@@ -92,15 +101,5 @@ def _believed(
                 proposal, utterance.text, [*known, *new], subject.policy.key_specs
             ):
                 new.append(statement)
-        found.append((utterance, new))
+        found += [(utterance, new)] if new else []
     return found
-
-
-def _store(job: Job, found: list[tuple[Utterance, list[Statement]]], sent: list[Utterance]) -> bool:
-    """False if the person has been paused or erased during the call."""
-    with people.working_on(job.person_id) as subject:
-        present = utterances.still_there(subject, sent) if subject else {}
-        for utterance, new in found:
-            if subject and (record := present.get(utterance.record.row.id)):
-                learning.store(subject, replace(utterance, record=record), new, again=True)
-        return subject is not None and not subject.person.paused

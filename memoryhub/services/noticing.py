@@ -1,11 +1,10 @@
 """The implicit channel: names, numbers and topics that come up, kept for long once raised three times."""
 
 from collections import Counter
-from dataclasses import replace
 
 from django.utils import timezone
 
-from memoryhub.models import Job, Sighting
+from memoryhub.models import Job, Kind, Sighting
 from memoryhub.rules import decay
 from memoryhub.rules.extraction import Statement
 from memoryhub.rules.extraction.noticing import TOPIC, notice
@@ -39,21 +38,12 @@ def notice_now(job: Job) -> None:
         found = [
             (each, things) for each in batch if each.record.row.floor < 2 and (things := notice(each.text))
         ]
-        if found:
-            _store_batch(job, found)
+        utterances.store_each(job, found, _store)
 
 
 def _is_backlogged() -> bool:
     due = Job.objects.filter(finished_at=None, priority__lt=jobs.BULK, run_after__lte=timezone.now())
     return due[BACKLOG : BACKLOG + 1].exists()
-
-
-def _store_batch(job: Job, found: list[tuple[Utterance, list[Statement]]]) -> None:
-    with people.working_on(job.person_id) as subject:
-        present = utterances.still_there(subject, [each for each, _ in found]) if subject else {}
-        for utterance, things in found:
-            if subject and (record := present.get(utterance.record.row.id)):
-                _store(subject, replace(utterance, record=record), things)
 
 
 def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
@@ -82,5 +72,7 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
 
 def _is_stated(subject: Subject, value: str) -> bool:
     """That someone who lives in Leeds keeps mentioning Leeds is no news."""
-    same = subject.memories.filter(implicit=False, value_digest=slots.value_digest(subject, value))
+    same = subject.memories.filter(
+        kind=Kind.FACT, implicit=False, value_digest=slots.value_digest(subject, value)
+    )
     return same.exists()

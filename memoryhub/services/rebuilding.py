@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from memoryhub.errors import Conflict
 from memoryhub.models import Job, Kind
-from memoryhub.services import audit, jobs, people
+from memoryhub.services import audit, jobs, people, utterances
 from memoryhub.services.actors import Actor
 from memoryhub.services.people import Who
 
@@ -22,8 +22,9 @@ def start(actor: Actor, who: Who) -> Job:
 
 def take_page(job: Job) -> None:
     """The first step: puts the next messages, oldest first, where the extraction steps look for them."""
-    actor = people.system_for(job.person_id)
-    subject = people.find(actor, job.person_id) if actor else None
+    subject = utterances.learner(job)
+    if subject is None:
+        job.payload["after"] = None
     if subject is None or job.payload.get("ids"):
         return
     messages = subject.memories.unexpired().filter(kind=Kind.MESSAGE, role="user")

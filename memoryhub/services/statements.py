@@ -269,7 +269,11 @@ def _reinforce(subject: Subject, record: Record, new: Record, statement: Stateme
         row.decay = statement.decay
     if statement.sensitivity is not None:
         row.declared = max(row.declared or 0, statement.sensitivity)
-    if ttl := fresh.ttl or row.ttl:
+    if statement.source and not (fresh.ttl and row.ttl):
+        # A short-lived message must not cut short what is also known from elsewhere.
+        if row.ttl and all(event.source for event in slots.events_of(row)):
+            row.ttl, row.expires_at = None, fresh.expires_at
+    elif ttl := fresh.ttl or row.ttl:
         row.ttl, row.expires_at = ttl, timezone.now() + timedelta(seconds=ttl)
     row.confidence = max(row.confidence, fresh.confidence)
     for column in ("corrected", "pinned", "opened_to", "chosen_mention"):

@@ -10,7 +10,9 @@ from django.utils import timezone
 from memoryhub.models import Job, Sweep
 from memoryhub.services import (
     audit_chain,
+    calibration,
     expiry,
+    fading,
     idempotency,
     imports,
     ledger,
@@ -43,6 +45,8 @@ SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
     "idle_tasks": (30, sessions.end_idle_tasks),
     "summaries": (30, sessions.queue_summaries),
     "expiry": (60, expiry.sweep),
+    "decay": (600, fading.sweep),
+    "calibration": (86_400, calibration.sweep),
     "retention": (3_600, expiry.sweep_retention),
     "stored_replies": (3_600, idempotency.sweep),
     "portal_tokens": (3_600, portal_access.sweep),

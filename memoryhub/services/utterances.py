@@ -1,11 +1,11 @@
 """The user messages that a job learns from, each with what is needed to understand it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from datetime import timezone as zone
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import Q
 
@@ -16,6 +16,8 @@ from memoryhub.rules.extraction import Reading, extract
 from memoryhub.services import people, records
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
+
+Found = TypeVar("Found")
 
 BATCH = 25
 _NEARBY = 6  # turns on each side in which to look for other speakers
@@ -55,9 +57,7 @@ def batches(job: Job, step: str) -> Iterator[tuple[Subject, list[Utterance]]]:
     """The job's messages from where `step` last stopped, read without the person's lock."""
     ids = job.payload.get("ids", [])
     for start in range(job.payload.get(step, 0), len(ids), BATCH):
-        actor = people.system_for(job.person_id)
-        subject = people.find(actor, job.person_id) if actor else None
-        if subject is None or subject.person.paused:
+        if (subject := learner(job)) is None:
             return
         yield subject, load(subject, ids[start : start + BATCH])
         job.payload[step] = start + BATCH
@@ -86,10 +86,28 @@ def load(subject: Subject, ids: Sequence[Any]) -> list[Utterance]:
     return sorted(found, key=lambda each: (each.record.row.occurred_at, each.record.row.position))
 
 
-def still_there(subject: Subject, utterances: Sequence[Utterance]) -> dict[Any, Record]:
-    """Under the lock: the messages as they are now, by id. Meanwhile some may have gone or been changed."""
-    rows = subject.memories.unexpired().filter(id__in=[each.record.row.id for each in utterances])
-    return {} if subject.person.paused else {record.row.id: record for record in records.load(subject, rows)}
+def store_each(
+    job: Job, found: Sequence[tuple[Utterance, Found]], store: Callable[[Subject, Utterance, Found], None]
+) -> None:
+    """Under the person's lock, with each message as it is now. Meanwhile some may have gone or changed."""
+    if not found:
+        return
+    with people.working_on(job.person_id) as subject:
+        if subject is None or subject.person.paused:
+            return
+        subject.queued.add("embed")  # A later step of the same job sees to it.
+        rows = subject.memories.unexpired().filter(id__in=[each.record.row.id for each, _ in found])
+        present = {record.row.id: record for record in records.load(subject, rows)}
+        for utterance, what in found:
+            if record := present.get(utterance.record.row.id):
+                store(subject, replace(utterance, record=record), what)
+
+
+def learner(job: Job) -> Subject | None:
+    """The job's person, without their lock. None once they have been erased, or while they are paused."""
+    actor = people.system_for(job.person_id)
+    subject = people.find(actor, job.person_id) if actor else None
+    return subject if subject and not subject.person.paused else None
 
 
 def _in_session(subject: Subject, turns: list[Record]) -> Iterator[Utterance]:

@@ -16,6 +16,7 @@ MAX_NOTICED = 8
 
 _READ = 2_000
 _ENGLISH_WORD = re.compile(r"[^\W\d_][\w+#'-]*|[^\w\s]")
+_ADJECTIVE_ENDING = re.compile(r"(?:y|al|ic|ous|ive|ful|less|ble|ish|ing|ed|[ae]nt|some|ar|ate|ile)$|-")
 _TOPIC_LISTS = ("hobbies", "played", "tools", "editors", "databases", "cities", "countries", "languages")
 
 
@@ -68,7 +69,10 @@ def _english_topics(clause: str) -> Iterator[Span]:
 def _is_english_noun(word: str) -> bool:
     if len(word) < 3 or "'" in word or words.listed("en", ("vague", "not_topics"), word):
         return False
-    return words.listed("en", _TOPIC_LISTS, word) or (words.english_tag(word) or "NN").startswith("NN")
+    tag = words.english_tag(word) or "NN"
+    # The dictionary has a rare noun as an adjective if it was only ever seen before another noun.
+    modifier = tag == "JJ" and not _ADJECTIVE_ENDING.search(word) and not words.is_everyday_english(word)
+    return modifier or tag.startswith("NN") or words.listed("en", _TOPIC_LISTS, word)
 
 
 def _stands_out(word: str, *, first: bool) -> bool:

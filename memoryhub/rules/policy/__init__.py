@@ -47,6 +47,7 @@ class Policy(Input):
     decay_spans: dict[str, Annotated[float, Field(ge=1, le=10**10)]] = Field(
         {}, description="T or τ in seconds, by decay class."
     )
+    calibrate: bool = Field(True, description="Let feedback move `decay_spans`, once a day.")
     fact_keys: list[Object] = []
 
     seal_index: bool = False
