@@ -26,6 +26,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
 django.setup()
 
 # These import models, which have to wait for the line above.
+from memoryhub.mcp import http as mcp  # noqa: E402
 from memoryhub.services import usage  # noqa: E402
 from memoryhub.web import sockets  # noqa: E402
 
@@ -50,7 +51,8 @@ async def _running() -> AsyncIterator[None]:
     get_resolver().url_patterns  # noqa: B018 (imports every view)
     embedding.current()
     with _meter.running():
-        yield
+        async with mcp.running():
+            yield
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:
@@ -63,7 +65,7 @@ async def _lifespan(receive: Receive, send: Send) -> None:
 
 async def _route(scope: Scope, receive: Receive, send: Send) -> None:
     door = _api if scope["path"].startswith(API_PREFIXES) else _pages
-    await door(scope, receive, send)
+    await (mcp.application if scope["path"] in mcp.PATHS else door)(scope, receive, send)
 
 
 _http = Observed(Throttle(Limited(_route)), _meter)

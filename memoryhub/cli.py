@@ -67,6 +67,8 @@ def _run(arguments: list[str]) -> None:
 def _needs_servers(arguments: list[str]) -> bool:
     if not arguments or os.environ.get(SUPERVISED) or {"-h", "--help"} & set(arguments):
         return False
+    if arguments[0] == "mcp" and os.environ.get("MEMORYHUB_URL"):  # It only relays.
+        return False
     return arguments[0] in get_commands() and arguments[0] not in _STANDALONE
 
 

@@ -2,6 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("memoryhub.serving.probes")),
+    path("", include("memoryhub.api.mem0.urls")),
     path("api/", include("memoryhub.api.urls")),
     path("", include("memoryhub.web.urls")),
 ]

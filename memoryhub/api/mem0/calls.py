@@ -1,0 +1,186 @@
+"""One function for each call of mem0's client."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from memoryhub.api.mem0 import replies, requests, scope
+from memoryhub.errors import Conflict, Invalid
+from memoryhub.models import Job, Kind
+from memoryhub.services import (
+    erasure,
+    facts,
+    feedback,
+    flat_memories,
+    forgetting,
+    jobs,
+    messages,
+    people,
+    recall,
+    work,
+)
+from memoryhub.services.actors import Actor
+
+Json = dict[str, Any]
+
+_STATUS = {"pending": "PENDING", "running": "RUNNING", "done": "SUCCEEDED", "failed": "FAILED"}
+_VERDICTS: dict[str, feedback.Verdict] = {
+    "POSITIVE": "helpful",
+    "NEGATIVE": "wrong",
+    "VERY_NEGATIVE": "wrong",
+}
+
+
+def ping(actor: Actor) -> Json:
+    return {"status": "ok", "org_id": "memoryhub", "project_id": str(actor.project_id), "user_email": None}
+
+
+def add(actor: Actor, request: requests.Add) -> Json:
+    """Stores the messages. `with_results` completes the reply once this has committed."""
+    person, ids = _written_to(request)
+    shared = {**(request.metadata or {}), **({"app_id": ids.app_id} if ids.app_id else {})}
+    turns = [
+        turn.model_copy(
+            update={
+                "metadata": {**shared, **(turn.metadata or {})} or None,
+                "occurred_at": turn.occurred_at or request.timestamp,
+                "ttl": turn.ttl or request.ttl(),
+            }
+        )
+        for turn in request.messages
+    ]
+    added = messages.add(
+        actor, person, scope.session_for(ids.run_id), turns, agent_id=ids.agent_id, learn=request.infer
+    )
+    return {
+        "event_id": str(added.job_id),
+        "message_ids": [str(row.id) for row in added.rows],
+        "paused": added.paused,
+    }
+
+
+def with_results(actor: Actor, request: requests.Add, reply: Json) -> Json:
+    job = (jobs.get if request.async_mode else work.finish)(actor, reply["event_id"])
+    person, _ = _written_to(request)
+    made = flat_memories.made_from(actor, person, reply["message_ids"])
+    results = [replies.memory(view, person, event="ADD", data={"memory": view.text}) for view in made]
+    return {**reply, **_event(job), "results": results}
+
+
+def search(actor: Actor, request: requests.Search) -> Json:
+    where, limit = scope.resolve(request.conditions(), wildcard=True), request.top_k or request.limit
+    ask = recall.Ask(
+        query=request.query,
+        limit=2 * limit,  # leaves room for the repeats that are dropped
+        kinds=["message", "fact"],
+        include_implicit=False,
+        min_score=request.threshold,
+    )
+    found = recall.recall(actor, where.person, ask, keep=where.keep)
+    scores = {result.view.id: result.score for result in found.results}
+    views = flat_memories.without_repeats([result.view for result in found.results])[:limit]
+    results = [replies.memory(view, where.person, score=scores[view.id]) for view in views]
+    return {"results": replies.only(request.fields, results), "withheld": found.withheld}
+
+
+def get_all(actor: Actor, request: requests.GetAll) -> Json:
+    where, size = scope.resolve(request.conditions(), wildcard=True), request.page_size
+    found = flat_memories.listing(
+        actor, where.person, start=(request.page - 1) * size, limit=size, keep=where.keep
+    )
+    return {
+        "count": found.total,
+        "next": {"page": request.page + 1, "page_size": size} if request.page * size < found.total else None,
+        "previous": {"page": request.page - 1, "page_size": size} if request.page > 1 else None,
+        "results": replies.only(request.fields, [replies.memory(view, where.person) for view in found.views]),
+        "withheld": found.withheld,
+    }
+
+
+def get(actor: Actor, id: UUID) -> Json:
+    view = facts.get(actor, id, None).view
+    return replies.memory(view, flat_memories.user_id_of(actor, view))
+
+
+def history(actor: Actor, id: UUID) -> list[Json]:
+    view = facts.get(actor, id, None).view
+    versions = facts.history(actor, id).views if view.row.kind == Kind.FACT else [view]
+    held = [version for version in versions if facts.status_of(version.row) != "pending"]
+    return replies.history(str(id), held, flat_memories.user_id_of(actor, view))
+
+
+def update(actor: Actor, request: requests.Update, id: UUID) -> Json:
+    view = flat_memories.reword(actor, id, request.text, request.changes())
+    return replies.memory(view, flat_memories.user_id_of(actor, view), text=view.text)
+
+
+def delete(actor: Actor, request: requests.Delete, id: UUID) -> Json:
+    forgetting.forget(actor, id)
+    return {"message": "Memory deleted successfully!"}
+
+
+def delete_all(actor: Actor, request: requests.DeleteAll) -> Json:
+    actor.require("write")
+    if scope.has_wildcard(request.conditions()):
+        raise Invalid("A delete takes no wildcard. Name one user_id.", field="user_id")
+    where = scope.resolve(request.conditions(), wildcard=False)
+    known = people.find(actor, where.person)
+    counts = forgetting.forget_all(actor, where.person, keep=where.keep) if known else forgetting.count([])
+    return {"message": "Memories deleted successfully!", "counts": counts}
+
+
+@transaction.atomic
+def batch_update(actor: Actor, request: requests.BatchUpdate) -> Json:
+    for each in request.memories:
+        flat_memories.reword(actor, each.memory_id, each.text, each.changes())
+    return {"message": f"Successfully updated {len(request.memories)} memories"}
+
+
+def batch_delete(actor: Actor, request: requests.BatchDelete) -> Json:
+    forgetting.forget_several(actor, [each.memory_id for each in request.memories])
+    return {"message": f"Successfully deleted {len(request.memories)} memories"}
+
+
+def give_feedback(actor: Actor, request: requests.Feedback) -> Json:
+    effect = feedback.give(actor, request.memory_id, _VERDICTS[request.feedback])
+    return {"id": str(request.memory_id), "feedback": request.feedback, "effect": effect}
+
+
+def event(actor: Actor, id: UUID) -> Json:
+    return {"id": str(id), "event_type": "ADD", **_event(jobs.get(actor, id))}
+
+
+def entities(actor: Actor) -> Json:
+    """All of them in one page, because the client's `reset` deletes only what it is shown."""
+    results = [
+        {"id": str(person.id), "type": entity, "name": name, "created_at": person.created_at.isoformat()}
+        for user_id, person in flat_memories.everyone(actor)
+        for entity, name in [scope.entity_of(user_id)]
+    ]
+    return {"count": len(results), "next": None, "previous": None, "results": results}
+
+
+def delete_entity(actor: Actor, entity: str, name: str) -> Json:
+    if name == "*":
+        raise Invalid("A delete takes no wildcard. Name one entity.", field="name")
+    receipt = erasure.erase(actor, scope.person_for(entity, name))
+    if receipt is None:
+        message = (
+            "A legal hold applies. Use is now restricted, and the erasure completes when the hold lifts."
+        )
+        raise Conflict(message, code="erasure_waits")
+    return {"message": "Entity deleted successfully.", "receipt": receipt}
+
+
+def _written_to(request: requests.Add) -> tuple[str, scope.Ids]:
+    """An add has no use for a filter, so `filters` may only name ids, and `*` is an ordinary character."""
+    ids = scope.ids_only(request.conditions())
+    entity = next((entity for entity in scope.ENTITIES if getattr(ids, f"{entity}_id")), None)
+    if entity is None:
+        raise Invalid("One of user_id, agent_id, app_id and run_id is required.", field="user_id")
+    return scope.person_for(entity, getattr(ids, f"{entity}_id")), ids
+
+
+def _event(job: Job) -> Json:
+    return {"status": _STATUS[job.status], "error": job.error or None}

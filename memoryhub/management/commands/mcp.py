@@ -1,0 +1,33 @@
+import asyncio
+import os
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from memoryhub.errors import HubError
+from memoryhub.mcp import stdio
+from memoryhub.mcp.server import Binding
+from memoryhub.rules.inputs import parse
+
+
+class Command(BaseCommand):
+    help = (
+        "Serve MCP on standard input and output, with the key in MEMORYHUB_API_KEY. "
+        "It uses the server at MEMORYHUB_URL if that is set, and otherwise this machine's data."
+    )
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--user-id", help="Bind the connection to this person, so the model cannot name another."
+        )
+
+    def handle(self, *args: Any, user_id: str | None, **options: Any) -> None:
+        key, url = os.environ.get("MEMORYHUB_API_KEY", "").strip(), os.environ.get("MEMORYHUB_URL")
+        if not key:
+            raise CommandError("Set MEMORYHUB_API_KEY. `memoryhub key create --project NAME` prints one.")
+        try:
+            parse(Binding, {"user_id": user_id})
+            asyncio.run(stdio.relay(url, key, user_id) if url else stdio.serve_here(key, user_id))
+        except HubError as error:
+            raise CommandError(error.message) from None

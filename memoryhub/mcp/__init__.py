@@ -1,0 +1,1 @@
+"""MemoryHub as an MCP server, over streamable HTTP and over stdio."""

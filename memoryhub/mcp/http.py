@@ -1,0 +1,63 @@
+"""MCP at /mcp. It keeps no session, so any web node can answer any request."""
+
+from contextlib import AbstractAsyncContextManager
+from urllib.parse import parse_qsl
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+
+from memoryhub.errors import HubError, Invalid, Unavailable
+from memoryhub.mcp.server import Binding, Connection, in_thread, make_server
+from memoryhub.rules.inputs import parse
+from memoryhub.services import keys
+from memoryhub.serving.protocol import Receive, Scope, Send, header, refuse
+from memoryhub.telemetry import trace
+
+PATHS = ("/mcp", "/mcp/")
+
+
+_manager = StreamableHTTPSessionManager(
+    make_server(lambda context: context.request.scope["memoryhub"]),  # type: ignore[union-attr]
+    json_response=True,
+    stateless=True,
+    # Checking Host guards servers that trust whoever reaches them. Here every request needs a key.
+    security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    max_request_body_size=settings.MAX_BODY_BYTES,
+)
+
+
+def running() -> AbstractAsyncContextManager[None]:
+    return _manager.run()
+
+
+async def application(scope: Scope, receive: Receive, send: Send) -> None:
+    trace.note_route("/mcp")
+    try:
+        actor = await in_thread(keys.authenticate, header(scope, b"authorization").decode("latin-1"))
+        scope["memoryhub"] = Connection(lambda: actor, _bound_to(scope))
+    except HubError as error:
+        return await refuse(scope, send, error)
+    except (OperationalError, InterfaceError):
+        return await refuse(scope, send, Unavailable("The database is not available."), retry_after=1)
+    trace.note_project(actor.project_id)
+    if scope["method"] == "GET":  # There is nothing to push, so no stream is held open for it.
+        return await refuse(scope, send, _PostOnly("MCP requests are sent with POST."))
+    return await _manager.handle_request(scope, receive, send)
+
+
+class _PostOnly(HubError):
+    status = 405
+    code = "method_not_allowed"
+
+
+def _bound_to(scope: Scope) -> str | None:
+    pairs = parse_qsl(
+        scope["query_string"].decode(errors="surrogateescape"),
+        keep_blank_values=True,
+        errors="surrogateescape",
+    )
+    if len(pairs) > 1:
+        raise Invalid("The URL takes one user_id, and nothing else.", field="user_id")
+    return parse(Binding, dict(pairs)).user_id
