@@ -56,7 +56,6 @@ class PgBouncer(Server):
             "pool_mode = transaction",
             "default_pool_size = 6",
             "server_round_robin = 1",
-            "max_prepared_statements = 0",
         ]
         self._write_private("pgbouncer.ini", "\n".join(lines) + "\n")
         return [pgbouncer() or "pgbouncer", f"{inside}/pgbouncer.ini"]
@@ -119,7 +118,7 @@ class Cluster:
         return child
 
     def wait_for(self, condition: Callable[[], object], log: Path) -> None:
-        if not wait_until(condition, seconds=180):
+        if not wait_until(condition, seconds=90):
             raise RuntimeError(last_words(log, 20))
 
     def _serve(self, server: Server, *options: str) -> None:

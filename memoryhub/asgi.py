@@ -1,5 +1,6 @@
 """The ASGI application: the API, pages, WebSockets and start-up."""
 
+import gc
 import os
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +51,7 @@ async def _running() -> AsyncIterator[None]:
     """Do before the first request whatever would make it slow."""
     get_resolver().url_patterns  # noqa: B018 (imports every view)
     embedding.current()
+    gc.freeze()  # or each full collection would stall a request while it scans all of this
     with _meter.running():
         async with mcp.running():
             yield

@@ -1,5 +1,6 @@
 """The `memoryhub` command: Django's management commands, with the servers they need made ready."""
 
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -40,6 +41,7 @@ _ANY_SCHEMA = {"migrate", "showmigrations", "sqlmigrate", "dbshell", "web", "wor
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the default, start-up scans the modules loaded so far again and again
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
     try:
         _run(sys.argv[1:])

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from memoryhub.embedding.checkpoint import convert
 from memoryhub.embedding.choice import Choice, chosen, threads
 from memoryhub.embedding.embedder import Embedder, Encoder, measure_centres
 from memoryhub.embedding.errors import EmbedderUnavailable
@@ -67,6 +66,9 @@ def _build(choice: Choice, progress: Callable[[str], None]) -> None:
             shutil.rmtree(leftover, ignore_errors=True)
         draft.mkdir()
         if not choice.base_url:
+            # Needed once for each machine, and a second of every process's start if imported above.
+            from memoryhub.embedding.checkpoint import convert
+
             convert(choice.model, draft, progress)
         np.save(draft / _CENTRES, measure_centres(choice, _encoder(choice, draft)))
         draft.rename(folder)
