@@ -39,3 +39,12 @@ def zipped(members):
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def upload(caller, content, *, user_id="ida", headers=None, **options):
+    query = {"user_id": user_id, **options}
+    return caller.client.post("/api/v1/imports", params=query, content=content, headers=headers)
+
+
+def counts(**named):
+    return dict.fromkeys(("messages", "facts", "episodes", "duplicates", "skipped"), 0) | named
