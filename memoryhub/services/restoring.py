@@ -205,7 +205,8 @@ class Restorer:
     def _link(self, given: shapes.Memory, record: Record) -> None:
         quotes = {self._ids.memory(source.message_id): source.quote or "" for source in given.sources}
         found = records.load(self._subject, self._subject.memories.filter(id__in=quotes, kind=Kind.MESSAGE))
-        storing.link(self._subject, record.row, [(source, quotes[source.row.id]) for source in found])
+        stored = {source.row.id: source for source in found}
+        storing.link(self._subject, record.row, [(stored[id], quotes[id]) for id in quotes if id in stored])
 
     def _save(self, new: list[Record]) -> None:
         """A memory that is restored again after being forgotten must outrank its tombstone on devices."""

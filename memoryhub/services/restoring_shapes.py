@@ -84,7 +84,7 @@ class KeptInSession(Kept):
 
 
 Event = Annotated[
-    tuple[Moment, float, Literal["stated", "inferred"], Id | None, Moment | None], Field(strict=False)
+    tuple[Moment, int | float, Literal["stated", "inferred"], Id | None, Moment | None], Field(strict=False)
 ]
 
 

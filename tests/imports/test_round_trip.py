@@ -34,7 +34,7 @@ def exported(project):
     agent = project.agent
     agent.say(
         {"role": "user", "content": "I work at Quillon Mills. Help me plan the move.", "external_id": "e1"},
-        {"role": "assistant", "content": None, "tool_calls": [CALL]},
+        {"role": "assistant", "content": "How is life at Quillon Mills?", "tool_calls": [CALL]},
         {"role": "tool", "tool_call_id": "call_1", "content": "Rain", "ttl": 90_000},
         {"role": "user", "content": [{"type": "text", "text": "请打13912340987找我"}], "metadata": {"n": 1}},
         {"role": "user", "content": "We decided to use vans because they are cheaper.", "pinned": True},
@@ -83,9 +83,12 @@ def test_an_export_comes_back_without_loss_and_only_once(
 
 def test_restored_memory_is_guarded_as_it_was(project, run_import, exported):
     run_import(as_json(exported), user_id="twin")
-    said = str(project.agent.messages("twin"))
-    assert "139****0987" in said
-    assert "Quillon" not in said + str(project.agent.facts("twin"))
+    original, restored = (
+        [each["content"] for each in project.agent.messages(who)] for who in ("ida", "twin")
+    )
+    assert restored == original
+    assert "139****0987" in str(restored)
+    assert "Quillon" not in restored[1] + str(project.agent.facts("twin"))
     assert project.agent.state("name", "Eve", user_id="twin", origin="inferred")["outcome"] == "pending"
 
 
