@@ -39,8 +39,9 @@ def _axes() -> Iterator[str]:
     for recall in _RECALLS:
         yield f'<path d="M{_LEFT} {_y(recall)}H{_RIGHT}" stroke="#e6e6e6"/>'
         yield f'<text x="{_LEFT - 8}" y="{_y(recall) + 4}" text-anchor="end">{recall}</text>'
-    yield f'<text x="{_WIDTH // 2}" y="{_HEIGHT - 14}" text-anchor="middle">Median latency in ms (log scale)</text>'
-    yield f'<text transform="translate(18 {_BOTTOM // 2}) rotate(-90)" text-anchor="middle">Evidence recall@10</text>'
+    across, up = f"translate({_WIDTH // 2} {_HEIGHT - 14})", f"translate(18 {_BOTTOM // 2}) rotate(-90)"
+    yield f'<text transform="{across}" text-anchor="middle">Median latency in ms (log scale)</text>'
+    yield f'<text transform="{up}" text-anchor="middle">Evidence recall@10</text>'
 
 
 def _mark(name: str, milliseconds: float, recall: float) -> str:

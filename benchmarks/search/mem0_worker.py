@@ -8,6 +8,8 @@ import sys
 import time
 from typing import Any
 
+import spacy
+from fastembed import SparseTextEmbedding
 from mem0 import Memory
 
 RERANKED = 60
@@ -26,7 +28,13 @@ def answer(memory: Memory, request: dict[str, Any]) -> list[str]:
 
 def main() -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
-    memory = Memory.from_config(json.loads(sys.stdin.readline()))
+    spacy.load("en_core_web_sm")  # Without it mem0 only warns, and searches worse.
+    config, stop_words = json.loads(sys.stdin.readline())
+    memory = Memory.from_config(config)
+    if config["vector_store"]["provider"] == "qdrant":
+        # The model that fastembed would download is only a list of stop words.
+        encoder = SparseTextEmbedding("Qdrant/bm25", specific_model_path=".", stopwords=set(stop_words))
+        memory.vector_store._bm25_encoder = encoder
     for line in sys.stdin:
         start = time.perf_counter()
         ids = answer(memory, json.loads(line))

@@ -24,7 +24,7 @@ Asked = Sequence[tuple[str, Question]]
 def ingest(stores: Mapping[str, System], people: Sequence[Conversation]) -> None:
     """Each store takes a whole conversation in its turn."""
     seconds = dict.fromkeys(stores, 0.0)
-    for name, store in stores.items():
+    for store in stores.values():
         store.store(Conversation("warm-up", people[0].turns[:10], []))
     for person in people:
         for name, store in stores.items():

@@ -1,3 +1,8 @@
+import json
+from pathlib import Path
+from memoryhub.embedding.choice import chosen
+from memoryhub.embedding.local_encoder import LocalEncoder
+from memoryhub.local.home import cache_dir
 import numpy as np
 import pytest
 
@@ -57,3 +62,12 @@ def test_a_failing_endpoint_is_an_error_that_quotes_no_text(embedding_endpoint, 
     with pytest.raises(EmbedderUnavailable) as raised:
         embedding.current().embed(["private words"])
     assert "private" not in str(raised.value)
+
+
+def test_the_converted_model_agrees_with_the_original(embedder):
+    """The reference vectors were made by sentence-transformers, in float32."""
+    reference = json.loads(Path(__file__).with_name("reference_vectors.json").read_text())
+    assert reference["model"] == embedder.model
+    vectors = LocalEncoder(cache_dir() / "embedders" / chosen().name).encode(list(reference["vectors"]))
+    for ours, theirs in zip(vectors, reference["vectors"].values(), strict=True):
+        assert ours @ theirs / np.linalg.norm(ours) > 0.98

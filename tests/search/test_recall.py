@@ -3,7 +3,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from memoryhub.models import IndexEntry
+from django.db import connection
+from memoryhub.models import IndexEntry, Memory
+from memoryhub.services import people
 
 TALK = [
     "I keep three beehives on the roof of our building.",
@@ -178,3 +180,56 @@ def test_bad_input_is_refused_with_the_field_named(project, field, value):
     response = project.agent.send("POST", "/recall", **{"user_id": "nobody", "query": "bees", field: value})
     assert response.status_code == 400
     assert response.json()["error"]["field"].startswith(field)
+
+
+def test_twenty_thousand_better_matches_of_other_people_crowd_out_none_of_hers(project):
+    hers = [f"I rode to the lake with the club on day {n}, cycling slowly." for n in range(15)]
+    project.agent.say(*hers)
+    project.agent.say("Cycling, cycling and more cycling.", user_id="omar")
+    clone_message(people.access(project.system(), "omar").memories.get(kind="message"), 20_000)
+    results = found(project.agent, "cycling", limit=10, min_score=0)
+    assert len(results) == 10
+    assert set(results) <= set(hers)
+
+
+def clone_message(row, times):
+    """Copies of a message and its index entry. Going through the API would take a minute."""
+
+    def copy(model, replaced, source):
+        columns = [field.column for field in model._meta.fields if not field.db_returning]
+        values = ", ".join(replaced.get(column, f"original.{column}") for column in columns)
+        table = model._meta.db_table
+        return f"INSERT INTO {table} ({', '.join(columns)}) SELECT {values} FROM {table} original, {source}"
+
+    with connection.cursor() as cursor:
+        memories = copy(Memory, {"id": "gen_random_uuid()"}, "generate_series(1, %(times)s) WHERE id = %(id)s")
+        entries = copy(IndexEntry, {"memory_id": "made.id"}, "made WHERE memory_id = %(id)s")
+        cursor.execute(f"WITH made AS ({memories} RETURNING id) {entries}", {"id": row.id, "times": times})
+        assert cursor.rowcount == times
+
+
+def test_the_current_fact_outranks_the_message_that_stated_an_outdated_one(project):
+    project.agent.say({"role": "user", "content": "I live in Leeds.", "occurred_at": "2025-01-10T00:00:00Z"})
+    project.agent.state("city", "Ghent")
+    results = project.agent.recall("I live in Leeds", kinds=["fact", "message"])
+    assert results[0]["fact"]["value"] == "Ghent"
+    assert (results[1]["text"], results[1]["outdated"]) == ("I live in Leeds.", True)
+    then = project.agent.recall("I live in Leeds", kinds=["message"], as_of="2025-02-01T00:00:00Z")
+    assert not then[0]["outdated"]
+
+
+def test_the_implicit_channel_can_be_shut_out_by_request_or_by_policy(project):
+    project.agent.state("diet", "vegetarian", origin="inferred", confidence=0.6)
+    assert project.agent.recall("vegetarian")[0]["fact"]["origin"] == "inferred"
+    assert project.agent.recall("vegetarian", include_implicit=False) == []
+    project.admin.patch("/policy", include_implicit=False)
+    assert project.agent.recall("vegetarian") == []
+
+
+def test_it_means_the_thing_just_discussed(project):
+    project.agent.say("My laptop has a two-year warranty.", session_id="old")
+    project.agent.say("The printer came with a one-year warranty.", session_id="older")
+    for thing in ("printer", "laptop"):
+        project.agent.say(f"My {thing} is making a grinding noise.", session_id=thing)
+        results = found(project.agent, "Is it still under warranty?", session_id=thing)
+        assert thing in next(text for text in results if "warranty" in text)

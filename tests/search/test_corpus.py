@@ -1,0 +1,31 @@
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memoryhub.rules.search.postings import Postings
+from memoryhub.rules.search.vectors import NO_VECTOR, Vectors
+
+rows = st.lists(st.lists(st.sampled_from([0, 1, 7, 2**31, 2**32 - 1]), max_size=5), max_size=8)
+
+
+def postings(documents):
+    return Postings.of([np.array(terms, "<u4").tobytes() for terms in documents])
+
+
+@given(rows, rows, st.randoms())
+def test_merged_postings_find_what_a_scan_would(old, added, random):
+    kept = np.array([random.random() < 0.7 for _ in old], bool)
+    documents = [terms for terms, stays in zip(old, kept, strict=True) if stays] + added
+    asked = [7, 5, 2**32 - 1, 0]
+    hits = postings(old).merged(kept, postings(added)).hits(np.array(asked, "<u4"))
+    scanned = [(t, r, terms.count(term)) for t, term in enumerate(asked) for r, terms in enumerate(documents)]
+    assert sorted(zip(*hits, strict=True)) == [hit for hit in scanned if hit[2]]
+
+
+def test_one_byte_a_dimension_gives_the_cosines_of_full_precision():
+    vectors = np.random.default_rng(0).normal(size=(1000, 384)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = Vectors.of(vectors, np.arange(1000) // 2).cosines(vectors[7], 501)
+    assert np.abs(cosines[:500] - (vectors @ vectors[7]).reshape(500, 2).max(axis=1)).max() < 0.002
+    assert cosines[500] == NO_VECTOR
