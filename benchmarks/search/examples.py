@@ -42,9 +42,12 @@ def examples(
     for question in _keyword_questions(conversation, chance, min(_KEYWORD_QUERIES, len(asked))):
         yield _example("keywords", question, indexed)
         yield _example("few", question, indexed, _few(question, indexed, chance))
-    for question in absent_subjects(conversation, "a"):
-        yield _example("absent", question, indexed)
-        yield _example("few, absent", question, indexed, _few(question, indexed, chance))
+    # People who share a language get the same questions, so one who asks little takes few.
+    for bare, share in ((False, 1), (True, 3)):
+        absent = absent_subjects(conversation, "a", bare=bare)
+        for question in chance.sample(absent, min(len(absent), 2 * len(asked)) // share):
+            yield _example("absent", question, indexed)
+            yield _example("few, absent", question, indexed, _few(question, indexed, chance))
     for question in near_misses(conversation, others):
         yield _example("near miss", question, indexed)
 

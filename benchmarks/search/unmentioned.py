@@ -19,15 +19,20 @@ _OWN_GRAMMAR = {
 }
 
 
-def absent_subjects(person: Conversation, part: str) -> list[Question]:
-    """Questions from set `part`, "a" or "b", on subjects for which the person never used a word."""
+def absent_subjects(person: Conversation, part: str, *, bare: bool = False) -> list[Question]:
+    """Questions from set `part`, "a" or "b", on subjects for which the person never used a word.
+
+    With `bare`, the query is only the name of the subject.
+    """
     language = language_of(" ".join(turn.text for turn in person.turns[:20]))
     used = _terms_used(person)
     lines = (OWN_DATA / f"unmentioned-{part}.{language}.jsonl").read_text(encoding="utf-8").splitlines()
-    kept = [
-        each for each in map(json.loads, lines) if not any(set(terms(w)) <= used for w in each["subject"])
-    ]
-    return [Question(_put_to(person, each["query"], n, language), frozenset()) for n, each in enumerate(kept)]
+    kept = [each for each in map(json.loads, lines) if not any(set(terms(w)) <= used for w in each["subject"])]
+    queries = (
+        each["subject"][0] if bare else _put_to(person, each["query"], number, language)
+        for number, each in enumerate(kept)
+    )
+    return [Question(query, frozenset()) for query in queries]
 
 
 def near_misses(person: Conversation, others: Sequence[Conversation]) -> list[Question]:

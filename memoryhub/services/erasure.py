@@ -10,7 +10,7 @@ from django.utils import timezone
 from memoryhub.errors import Forbidden
 from memoryhub.models import Kind, Person, Receipt, Session, State
 from memoryhub.notify import live
-from memoryhub.services import audit, controls, ledger, people, vault
+from memoryhub.services import audit, controls, index_cache, ledger, people, vault
 from memoryhub.services.actors import Actor
 from memoryhub.services.people import Subject, Who
 
@@ -63,6 +63,7 @@ def delete_rows(person: Person) -> None:
     while ids := list(person.memory_set.values_list("id", flat=True)[:5_000]):
         person.memory_set.filter(id__in=ids).only("id").delete()
     live.closed(f"person.{person.id}")
+    index_cache.shelf.discard(person.id)
     Person.objects.filter(id=person.id).delete()
 
 

@@ -34,7 +34,9 @@ def test_memories_stay_findable_through_changes_of_embedder(project, transaction
         assert set(IndexEntry.objects.values_list("embedder", flat=True)) == {embedding.current().id}
 
 
-def test_without_a_model_recall_says_so_and_the_backlog_is_embedded_when_it_arrives(project, embedding_endpoint):
+def test_without_a_model_recall_says_so_and_the_backlog_is_embedded_when_it_arrives(
+    project, embedding_endpoint
+):
     assert project.agent.say(BEES, BOILER)["job_status"] == "done"
     for user_id in ("ida", "nobody"):
         reply = project.agent.post("/recall", user_id=user_id, query="bees")
@@ -45,7 +47,9 @@ def test_without_a_model_recall_says_so_and_the_backlog_is_embedded_when_it_arri
     assert best(project, BEES) == (BEES, pytest.approx(1, abs=0.01))
 
 
-def test_a_failing_endpoint_leaves_keywords_working_and_a_job_that_names_the_cause(project, embedding_endpoint):
+def test_a_failing_endpoint_leaves_keywords_working_and_a_job_that_names_the_cause(
+    project, embedding_endpoint
+):
     embedding.prepare()
     embedding_endpoint.fault = (503, {})
     project.agent.say(BEES, BOILER)

@@ -1,13 +1,14 @@
 import json
 from pathlib import Path
-from memoryhub.embedding.choice import chosen
-from memoryhub.embedding.local_encoder import LocalEncoder
-from memoryhub.local.home import cache_dir
+
 import numpy as np
 import pytest
 
 from memoryhub import embedding
 from memoryhub.embedding import EmbedderUnavailable
+from memoryhub.embedding.choice import chosen
+from memoryhub.embedding.local_encoder import LocalEncoder
+from memoryhub.local.home import cache_dir
 
 
 def test_a_translation_is_nearer_than_an_unrelated_sentence(embedder):

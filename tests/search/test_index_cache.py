@@ -5,14 +5,16 @@ from uuid import uuid4
 import pytest
 from django.db import transaction
 
-from memoryhub.models import Kind, Memory, Person
-from memoryhub.services import index_cache, people, records, storing
+from memoryhub.models import Memory, Person
+from memoryhub.services import index_cache
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
 
 def found(project, query, **fields):
-    return [result["text"] for result in project.agent.recall(query, kinds=["message"], min_score=0, **fields)]
+    return [
+        result["text"] for result in project.agent.recall(query, kinds=["message"], min_score=0, **fields)
+    ]
 
 
 def test_a_cached_index_follows_writes_edits_and_deletions(project):
@@ -23,7 +25,11 @@ def test_a_cached_index_follows_writes_edits_and_deletions(project):
     project.agent.delete(f"/messages/{ids[0]}")
     asked = {"user_id": "ida", "query": "otter oven kiln bees", "min_score": 0, "explain": True}
     caught_up = project.agent.post("/recall", **asked)
-    assert sorted(result["text"] for result in caught_up["results"]) == ["Otters swim.", "Ovens glow.", "Rain falls."]
+    assert sorted(result["text"] for result in caught_up["results"]) == [
+        "Otters swim.",
+        "Ovens glow.",
+        "Rain falls.",
+    ]
     index_cache.shelf.discard(Person.objects.get().id)
     assert project.agent.post("/recall", **asked) == caught_up
 

@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+import time_machine
+from datetime import timedelta
+from django.utils import timezone
 
 from memoryhub import embedding
 from memoryhub.models import IndexEntry
@@ -35,7 +38,9 @@ def test_a_right_guess_at_a_masked_number_ranks_like_a_wrong_one(project, turn, 
     project.agent.say({"role": "user", **turn}, *OTHERS)
     guesser = project.caller()
     for floor in (0, 0.1, 0.5, 0.9):
-        assert ask(guesser, right, explain=True, min_score=floor) == ask(guesser, wrong, explain=True, min_score=floor)
+        assert ask(guesser, right, explain=True, min_score=floor) == ask(
+            guesser, wrong, explain=True, min_score=floor
+        )
     best = [ask(project.admin, guess, explain=True, min_score=0)["results"][0] for guess in (right, wrong)]
     assert best[0]["explanation"]["terms_covered"] > best[1]["explanation"]["terms_covered"]
 
@@ -47,13 +52,17 @@ def test_the_last_four_digits_find_the_masked_text(project):
 
 def test_the_live_conversation_is_searched_unmasked_only_by_its_own_key(project):
     project.agent.say("Write to ida.marsh@example.org about it.", *OTHERS)
-    own, other = (ask(key, "marsh", session_id="main", min_score=0.5) for key in (project.agent, project.caller()))
+    own, other = (
+        ask(key, "marsh", session_id="main", min_score=0.5) for key in (project.agent, project.caller())
+    )
     assert shown(own)[0] == "Write to ida.marsh@example.org about it."
     assert shown(other) == []
 
 
 def test_a_filter_cannot_confirm_a_masked_value(project):
-    project.agent.say({"role": "user", "content": "Called the courier.", "metadata": {"phone": "13912340987"}})
+    project.agent.say(
+        {"role": "user", "content": "Called the courier.", "metadata": {"phone": "13912340987"}}
+    )
     exact = {"metadata": {"phone": "13912340987"}}
     assert shown(ask(project.caller(), "courier", filters=exact)) == []
     assert shown(ask(project.admin, "courier", filters=exact)) == ["Called the courier."]
@@ -98,16 +107,22 @@ def test_what_a_default_key_may_not_see_is_sealed_in_the_index(project):
 def test_two_people_who_say_the_same_share_no_term_and_no_vector(project, embedder):
     ida, omar = (entry_of(project.agent.say(OTHERS[0], user_id=name)) for name in ("ida", "omar"))
     assert not set(np.frombuffer(ida.terms, "u4")) & set(np.frombuffer(omar.terms, "u4"))
-    stored = [np.array(entry.vector if isinstance(entry.vector, list) else entry.vector.to_list()) for entry in (ida, omar)]
+    stored = [
+        np.array(entry.vector if isinstance(entry.vector, list) else entry.vector.to_list())
+        for entry in (ida, omar)
+    ]
     assert abs(stored[0] @ stored[1]) < 0.3
     assert abs(stored[0] @ embedder.embed(OTHERS[:1])[0]) < 0.3
 
 
 def test_sealing_everything_empties_the_open_index_and_changes_no_result(project):
-    project.agent.say(PHONE, *OTHERS, "The committee approved the minutes. " * 60 + "A puppy chewed the sofa.")
+    project.agent.say(
+        PHONE, *OTHERS, "The committee approved the minutes. " * 60 + "A puppy chewed the sofa."
+    )
     before = [ask(project.agent, query, min_score=0) for query in ("honey", "dog", "0987")]
     project.admin.patch("/policy", seal_index=True)
-    work.drain()
+    with time_machine.travel(timezone.now() + timedelta(seconds=2)):
+        work.drain()
     assert not IndexEntry.objects.exclude(terms=None, vector=None).exists()
     after = [ask(project.agent, query, min_score=0) for query in ("honey", "dog", "0987")]
     assert list(map(shown, after)) == list(map(shown, before))

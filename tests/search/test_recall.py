@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
-
 from django.db import connection
+
 from memoryhub.models import IndexEntry, Memory
 from memoryhub.services import people
 
@@ -91,7 +91,7 @@ def test_short_lived_chinese_text_has_no_vector_and_is_found_by_keyword(project,
 
 def test_a_word_in_the_last_line_of_a_very_long_message_is_found(project):
     project.agent.say(*TALK)
-    filler = "".join(f"Line {n % 40} of the minutes notes the usual business.\n" for n in range(4000))
+    filler = "".join(f"Line {n % 8} of the minutes notes the usual business.\n" for n in range(4000))
     ending = "\nWe bought a saffron kiln."
     stored = project.agent.say(filler[: 150_000 - len(ending)] + ending, session_id="minutes")
     assert stored["job_status"] == "done"
@@ -202,10 +202,13 @@ def clone_message(row, times):
         return f"INSERT INTO {table} ({', '.join(columns)}) SELECT {values} FROM {table} original, {source}"
 
     with connection.cursor() as cursor:
-        memories = copy(Memory, {"id": "gen_random_uuid()"}, "generate_series(1, %(times)s) WHERE id = %(id)s")
+        memories = copy(
+            Memory, {"id": "gen_random_uuid()"}, "generate_series(1, %(times)s) WHERE id = %(id)s"
+        )
         entries = copy(IndexEntry, {"memory_id": "made.id"}, "made WHERE memory_id = %(id)s")
         cursor.execute(f"WITH made AS ({memories} RETURNING id) {entries}", {"id": row.id, "times": times})
         assert cursor.rowcount == times
+        cursor.execute("ANALYZE memoryhub_memory")  # or each foreign key is checked by a scan
 
 
 def test_the_current_fact_outranks_the_message_that_stated_an_outdated_one(project):

@@ -31,7 +31,6 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "every_term": covers.max() ** 4,
         "terms_found": found,
         "date_found": float(matches.date_found),
-        "spread": matches.spread,
         "foreign": foreign,
         "chinese": float(query.language == "zh") * (1 - foreign),
         "rows": np.log(min(matches.population + 1, _MANY_ROWS)),
