@@ -7,15 +7,16 @@ from uuid import UUID
 from django.db import transaction
 from pydantic import Field
 
-from memoryhub.models import Kind, Link, Task
+from memoryhub.models import Kind, Link, Session, Task
 from memoryhub.rules.filters import compile_filter
 from memoryhub.rules.inputs import Identifier, Input, Object, Query
-from memoryhub.services import counting, disclosure, people, sessions, working_window
+from memoryhub.services import counting, disclosure, people, questions, sessions, working_window
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.gathering import Gathered, Gatherer
 from memoryhub.services.packing import Packer
 from memoryhub.services.people import Subject, Who
+from memoryhub.services.questions import Question
 
 MAX_TOKENS = 2_000_000
 
@@ -33,12 +34,6 @@ class ContextRequest(Input):
 
 
 @dataclass(frozen=True)
-class Confirm:
-    fact_id: UUID
-    question: str
-
-
-@dataclass(frozen=True)
 class Context:
     tokenizer: str
     prompt: str = ""
@@ -47,7 +42,7 @@ class Context:
     facts: list[View] = field(default_factory=list)
     episodes: list[View] = field(default_factory=list)
     earlier: list[View] = field(default_factory=list)
-    confirm: list[Confirm] = field(default_factory=list)
+    confirm: list[Question] = field(default_factory=list)
     tokens: int = 0
     withheld: int = 0
     over_budget: bool = False
@@ -68,8 +63,12 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
     found = gatherer.gather(request.query)
     packer = Packer(found, request.max_tokens, count, _taught(found))
     packer.essentials()
+    due = questions.pick(subject, reader, session, packer.relevant_facts, packer.language)
+    packer.ask([question for question in due if gatherer.is_wanted(question.view)])
     packer.the_rest()
     context = _packed(subject, packer, found, tokenizer)
+    if context.confirm:
+        _note_asked(subject, session, request.session_id, context.confirm)
     _record(subject, task, context)
     return context
 
@@ -98,6 +97,7 @@ def _packed(subject: Subject, packer: Packer, found: Gathered, tokenizer: str) -
         facts=list({view.id: view for view in facts}.values()),
         episodes=packer.used("resumed_task"),
         earlier=packer.used("earlier_messages"),
+        confirm=packer.questions,
         tokens=tokens,
         withheld=found.withheld,
         over_budget=packer.over_budget,
@@ -106,10 +106,20 @@ def _packed(subject: Subject, packer: Packer, found: Gathered, tokenizer: str) -
     )
 
 
+def _note_asked(subject: Subject, session: Session | None, session_id: str, asked: list[Question]) -> None:
+    """A session that has no message yet must still remember what was asked in it."""
+    with people.working_on(subject.id) as locked:
+        if locked:
+            questions.note_asked(subject, session or sessions.find_or_create(locked, session_id), asked)
+
+
 @transaction.atomic
 def _record(subject: Subject, task: Task | None, context: Context) -> None:
     shown = [*context.turns, *context.facts, *context.episodes, *context.earlier]
-    disclosure.record_read(subject, shown, "context", withheld=context.withheld)
+    shown += [view for each in context.confirm for view in (each.view, each.current) if view]
+    disclosure.record_read(
+        subject, list({view.id: view for view in shown}.values()), "context", withheld=context.withheld
+    )
     working_window.mark_used([view.id for view in context.turns])
     lead = next((view.id for view in context.episodes if task and view.id != task.episode_id), None)
     if task and lead and lead != task.resumes:

@@ -15,8 +15,13 @@ _LEADING = {"decisions": "decision", "open_questions": "open_question", "todos":
 _TRAILING = {"rejected": "rejected", "pitfalls": "pitfall"}
 
 
-def fact(view: View, section: str, query: str = "") -> Entry:
-    return Entry(section, excerpt(view.text, query), (view.row.origin, *_mention(view)), order=(view.row.created_at, view.id))
+def fact(view: View, section: str, query: str = "", *, faded: bool = False) -> Entry:
+    return Entry(
+        section,
+        excerpt(view.text, query),
+        (view.row.origin, *(("faded",) if faded else ()), *_mention(view)),
+        order=(view.row.created_at, view.id),
+    )
 
 
 def message(view: View, query: str, language: Language) -> Entry | None:

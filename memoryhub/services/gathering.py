@@ -35,6 +35,7 @@ class Gathered:
     turns: list[View] = field(default_factory=list)
     profile: list[View] = field(default_factory=list)
     relevant: list[tuple[View, float]] = field(default_factory=list)  # facts and messages, best first
+    faded: set[UUID] = field(default_factory=set)  # of those facts
     resumed: resuming.Resumed = field(default_factory=resuming.Resumed)
     withheld: int = 0
     notice: str | None = None
@@ -117,10 +118,11 @@ class Gatherer:
         views = {view.id: view for view in disclosure.sift(self.subject, self.reader, rows).views}
         found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
         found.relevant = [(views[hit.id], hit.score) for hit in recalled if hit.id in views]
-        found.profile = profile.of(filter(self._is_wanted, _among(views, (row.id for row in standing))))
+        found.faded = {view.id for view, _ in found.relevant if not profile.is_fresh(self.subject, view.row)}
+        found.profile = profile.of(filter(self.is_wanted, _among(views, (row.id for row in standing))))
         return {row.id for row in rows if row.id in ids and self._is_withheld(row)}
 
-    def _is_wanted(self, view: View) -> bool:
+    def is_wanted(self, view: View) -> bool:
         implicit = self.include_implicit and self.subject.policy.include_implicit
         return (implicit or not view.row.implicit) and (self.keep is None or self.keep(view.filterable))
 

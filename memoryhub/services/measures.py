@@ -1,6 +1,6 @@
 """Columns that let a window or an episode be chosen before anything is decrypted."""
 
-from memoryhub.models import Kind
+from memoryhub.models import Kind, Memory
 from memoryhub.rules import tokens, topics
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.episodes.outline import Outline
@@ -22,6 +22,8 @@ def take(record: Record) -> None:
 
 
 def _constraint(record: Record) -> int:
-    if record.row.role != "user":
+    row = record.row
+    past = Memory.task.is_cached(row) and row.task and row.task.ended_at  # as an import's turns are
+    if row.role != "user" or past:
         return 0
     return topics.constraint_strength(strip_recalled(content_text(record.fields.get("content"))[:_READ]))

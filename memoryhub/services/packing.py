@@ -1,9 +1,9 @@
 """Shares a token budget between the working window and long-term memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from uuid import UUID
 
-from memoryhub.models import Kind
+from memoryhub.models import Kind, Memory
 from memoryhub.rules.language import Language, language_of
 from memoryhub.rules.prompt import Draft, Entry
 from memoryhub.rules.tokens import Counter
@@ -11,6 +11,7 @@ from memoryhub.rules.window import Window
 from memoryhub.services import entries
 from memoryhub.services.disclosure import View
 from memoryhub.services.gathering import Gathered
+from memoryhub.services.questions import Question
 
 # Shares of the budget. What one part leaves, the others take.
 _WINDOW_FIRST = 0.55
@@ -31,6 +32,7 @@ class Packer:
         self._by_position = {view.row.position: view for view in found.turns}
         self._behind: dict[Entry, View] = {}
         self._tried: set[UUID] = set()
+        self._questions: list[Question] = []
         self.language = _language(found)
         self.window = Window(found.shortlist.turns(found.turns, count))
         self.draft = Draft(self.language, count)
@@ -39,6 +41,18 @@ class Packer:
     @property
     def turns(self) -> list[View]:
         return [self._by_position[turn.position] for turn in self.window.turns]
+
+    @property
+    def relevant_facts(self) -> list[Memory]:
+        return [
+            view.row
+            for view, score in self._found.relevant
+            if view.row.kind == Kind.FACT and score >= _RELEVANT
+        ]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [each for each in self._questions if each.view in self.used("to_confirm")]
 
     def used(self, section: str) -> list[View]:
         views = (self._behind[entry] for entry in self.draft.entries if entry.section == section)
@@ -58,9 +72,14 @@ class Packer:
         self._behind[entry] = view
         return True
 
-    def the_rest(self, *, asked_about: Iterable[UUID] = ()) -> None:
+    def ask(self, questions: Sequence[Question]) -> None:
         """A fact that is being asked about is not also asserted."""
-        self._tried |= set(asked_about)
+        for place, question in enumerate(questions):
+            if self.add(Entry("to_confirm", question.question, order=(place,)), question.view):
+                self._questions.append(question)
+                self._tried.add(question.fact_id)
+
+    def the_rest(self) -> None:
         self.window.fill(limit=self._budget - self.draft.tokens, at_least=_ESSENTIAL)
         self._recalled(at_least=_RELEVANT)
         self.window.fill(limit=self._budget - self.draft.tokens)
@@ -121,7 +140,9 @@ class Packer:
             if score < at_least or view.id in self._tried or view.text in said:
                 continue
             if view.row.kind == Kind.FACT:
-                entry = entries.fact(view, "known_facts", self._found.query)
+                entry = entries.fact(
+                    view, "known_facts", self._found.query, faded=view.id in self._found.faded
+                )
                 if score >= _RELEVANT and left > 0 and not self.is_in_window(view) and self.add(entry, view):
                     left -= self.draft.cost_of(entry)
             elif self._is_earlier(view, at_least) and (

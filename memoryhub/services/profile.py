@@ -22,7 +22,11 @@ def candidates(subject: Subject) -> list[Memory]:
     current = subject.memories.unexpired().facts_at(timezone.now()).filter(mention__in=("silent", "free"))
     stated = current.filter(Q(pinned=True) | Q(implicit=False, origin="stated", confidence__gte=_SURE))
     lasting = stated.annotate(fades=~Q(decay="none")).order_by("-pinned", "fades", "-created_at", "id")
-    return [row for row in lasting[:_LOOKED_AT] if facts.strength(row, subject.policy) >= _FRESH]
+    return [row for row in lasting[:_LOOKED_AT] if is_fresh(subject, row)]
+
+
+def is_fresh(subject: Subject, row: Memory) -> bool:
+    return facts.strength(row, subject.policy) >= _FRESH
 
 
 def of(views: Iterable[View]) -> list[View]:

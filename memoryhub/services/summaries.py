@@ -12,7 +12,7 @@ from memoryhub.rules.access import Verdict
 from memoryhub.rules.bodies import message_text
 from memoryhub.rules.episodes import briefing, revising
 from memoryhub.rules.episodes.outline import Item, Outline, Said
-from memoryhub.services import disclosure, episode_links, episode_store, jobs, people, sessions
+from memoryhub.services import disclosure, episode_links, episode_store, jobs, llm_calls, people, sessions
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
 
@@ -117,21 +117,12 @@ def _progress(material: _Material, said: Sequence[Said], before: int) -> dict[st
 def _ask(
     subject: Subject, endpoint: llm.Endpoint, question: dict[str, Any], said: Sequence[Said], rules: Outline
 ) -> tuple[dict[str, Any], Outline]:
+    request = {"instructions": briefing.INSTRUCTIONS, "data": question, "schema": briefing.SCHEMA}
+    answer = llm_calls.ask(subject.actor.project_id, endpoint, name="episode", **request)
     try:
-        reply = llm.ask_json(
-            endpoint,
-            instructions=briefing.INSTRUCTIONS,
-            data=question,
-            schema=briefing.SCHEMA,
-            name="episode",
-        )
-        return reply.data, briefing.outline_of(reply.data, said, rules)
+        return answer, briefing.outline_of(answer, said, rules)
     except briefing.Unusable as fault:
         raise jobs.Retry(f"The LLM's summary {fault}.") from None
-    except llm.LLMError as error:
-        raise (
-            jobs.Retry(str(error), after=error.retry_after) if error.retryable else jobs.Fail(str(error))
-        ) from None
 
 
 def _store(subject: Subject, task: Task, outline: Outline, turns: Sequence[Record]) -> Record | None:

@@ -90,6 +90,36 @@ def test_greetings_alone_make_no_outline():
     assert outline("你好", "你好！", "谢谢") is None
 
 
+@pytest.mark.parametrize(
+    ("turns", "goal"),
+    [
+        (
+            (
+                "Hey Sam! Long time no talk.",
+                "Hi! What's new?",
+                "I ran a race last week and it was more fun than ever.",
+                "Wow! Let's celebrate!",
+                "That's great, Sam! I'll keep you posted.",
+                "Talk to you soon!",
+            ),
+            "I ran a race",
+        ),
+        (
+            (
+                "你好，小助。今天我去了公园，看到了松鼠。",
+                "真好！",
+                "今天我还学了一道菜，叫做清蒸鱼。我们明天再聊。",
+                "晚安。",
+            ),
+            "今天我去了公园",
+        ),
+    ],
+)
+def test_a_friendly_chat_has_no_decisions_or_to_dos(turns, goal):
+    written = outline(*turns)
+    assert written.goal.text.startswith(goal) and not any(written.parts.values())
+
+
 def test_a_line_goes_with_the_turn_that_it_came_from():
     written = outline(*PLANS["en"].turns)
     rest = written.without(written["decisions"][0].sources[:1])

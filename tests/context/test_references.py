@@ -40,6 +40,8 @@ def test_a_chinese_query_that_leans_gains_the_last_thing_named(query):
     [
         "Where does my sister live?",
         "What time is it in Oslo?",
+        "When did Carla meet her mentor?",
+        "How many cats does Carla have?",
         "I bought a kettle, is it under warranty?",
         "What did I plan for this week?",
         "我妹妹住在哪个城市",

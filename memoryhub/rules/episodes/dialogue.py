@@ -106,7 +106,9 @@ def read(said: Sequence[Said]) -> list[Turn]:
 
 
 def _opens(turn: Turn) -> bool:
-    return turn.by_user and any(each.words and not each.says("small_talk") for each in turn.sentences)
+    return turn.by_user and any(
+        each.words and not each.says("small_talk") and not each.says("chat") for each in turn.sentences
+    )
 
 
 def _sentences(text: str, turn: Turn) -> Iterator[Phrase]:

@@ -47,7 +47,11 @@ def _language(turns: Sequence[Turn]) -> Language:
 
 def _goal(turns: Sequence[Turn]) -> list[Phrase]:
     spoken = (
-        [each for each in turn.sentences if each.words and not each.says("small_talk")]
+        [
+            each
+            for each in turn.sentences
+            if each.words and not each.says("small_talk") and not each.says("chat")
+        ]
         for turn in turns
         if turn.by_user
     )
@@ -58,7 +62,12 @@ def _goal(turns: Sequence[Turn]) -> list[Phrase]:
     asking = (each for each in candidates if any(s.says("goal") for s in each) and not _is_detail(each[0]))
     chosen = next(asking, candidates[0])
     start = next((index for index, each in enumerate(chosen) if each.says("goal")), 0)
-    return chosen[max(0, start - 1) : start + 2]
+    first, *rest = chosen[max(0, start - 1) : start + 2]
+    greeting = first.says("greeting")
+    return [
+        first.part(first.text[greeting.end() :]) if greeting and greeting.end() < len(first.text) else first,
+        *rest,
+    ]
 
 
 def _is_detail(sentence: Phrase) -> bool:
@@ -134,10 +143,12 @@ def _open_questions(made: Sequence[Move]) -> list[Item]:
 def _stays_open(move: Move, made: Sequence[Move]) -> bool:
     """Doubt on the way to a decision is not an open question."""
     later = [each for each in made if each.kind == DECISION and each.turn.index > move.turn.index]
+    if move.turn.index == 0 and move.turn.after:
+        return not later and bool(move.phrase.says("lasting"))
+    if move.phrase.says("asks_how") and move.turn.after and not move.turn.after.says("cannot_answer"):
+        return False  # A request for advice, which the next turn gave.
     if not later:
-        return move.turn.index > 0 or not move.turn.after or bool(move.phrase.says("lasting"))
-    if move.turn.index == 0:
-        return False
+        return True
     topic = keywords(_with_context(move).text)
     if any(topic & each.phrase.words for each in later):
         return False

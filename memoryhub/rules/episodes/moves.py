@@ -7,6 +7,9 @@ from memoryhub.rules.episodes.dialogue import Phrase, Turn
 
 DECISION, TODO, OPEN = "decisions", "todos", "open_questions"
 _OPTIONS_LAST = 12  # turns for which an option stays on the table
+_TERSE = 1.5
+_MOST_ADVICE = 3  # to-dos taken from one turn of the assistant
+_NO_CHOICE = ("question", "hedge", "past", "small_talk", "pleasantry")
 _EARLY = 4
 _CLOSING = 3
 _ENOUGH_SIGNS = 2
@@ -31,6 +34,7 @@ def moves(turns: Sequence[Turn]) -> list[Move]:
         # Before anything is settled, the assistant's advice is one option among others.
         settled = decided or turn.index >= len(turns) - _CLOSING
         made = [move for sentence in turn.sentences for move in _moves_in(sentence, settled)]
+        made = made if turn.by_user else made[:_MOST_ADVICE]
         made += _implied(turn, made, decided)
         decided = decided or any(move.kind == DECISION for move in made)
         found += made
@@ -48,12 +52,17 @@ def _likely_choice(turns: Sequence[Turn], made: Sequence[Move]) -> list[Move]:
     candidates = [
         (_signs_of_choice(sentence, first_todo), turn.index, sentence)
         for turn in turns[1:]
-        if turn.by_user and not turn.says("unsettled") and _options(turn)
+        if turn.by_user and _is_terse(turn) and not turn.says("unsettled") and _options(turn)
         for sentence in turn.sentences
-        if sentence not in used and not any(map(sentence.says, ("question", "hedge", "past", "small_talk")))
+        if sentence not in used and not any(map(sentence.says, _NO_CHOICE))
     ]
     signs, _, best = max(candidates, key=lambda each: each[:2], default=(0, 0, None))
     return [Move(DECISION, best, best)] if best and signs >= _ENOUGH_SIGNS else []
+
+
+def _is_terse(turn: Turn) -> bool:
+    """A choice with no cue is made in few words. A long turn shares some with the options by chance."""
+    return sum(len(each.text) / _SHORT[each.language] for each in turn.sentences) <= _TERSE
 
 
 def _signs_of_choice(sentence: Phrase, first_todo: int | None) -> int:
@@ -66,6 +75,8 @@ def _signs_of_choice(sentence: Phrase, first_todo: int | None) -> int:
         first_todo is not None and 0 <= first_todo - turn.index <= 1,
         turn.before and turn.before.says("proposal"),
     ]
+    if not any(signs[:2]):
+        return 0
     answers_fact = turn.prompt and not turn.prompt.says("asks_choice")
     return sum(map(bool, signs)) - bool(answers_fact) - bool(sentence.says("describes"))
 
@@ -98,6 +109,8 @@ def _soon(clause: Phrase) -> bool:
 
 
 def _user_move(clause: Phrase, sentence: Phrase) -> str | None:
+    if clause.says("pleasantry"):
+        return None
     if clause.says("unsettled"):
         return OPEN
     if clause.says("question") or (sentence.says("question") and sentence.says("asks_first")):
@@ -108,9 +121,19 @@ def _user_move(clause: Phrase, sentence: Phrase) -> str | None:
     if clause.says("decided") and not hedged and not _is_errand(clause):
         return DECISION
     if _is_todo(clause):
-        return None if hedged and not clause.says("when") else TODO
-    leans = clause.says("leaning") and not hedged
-    return DECISION if leans and (_names_option(clause) or _agrees(clause.turn)) else None
+        return None if hedged and not (clause.says("when") and clause.says("task")) else TODO
+    return DECISION if not hedged and _leans_to_an_option(clause) else None
+
+
+def _leans_to_an_option(clause: Phrase) -> bool:
+    """Wording that chooses only where there is something to choose from."""
+    turn = clause.turn
+    if clause.says("proposes"):
+        return bool(_options(turn)) and (_is_terse(turn) or _names_option(clause))
+    if not clause.says("leaning"):
+        return False
+    advised = turn.before and not turn.before.by_user and (_options(turn) or turn.before.says("offer"))
+    return _names_option(clause) or bool(advised and _agrees(turn) and _is_terse(turn))
 
 
 def _is_errand(clause: Phrase) -> bool:
@@ -140,7 +163,7 @@ def _is_circumstance(clause: Phrase) -> bool:
 
 
 def _advice(clause: Phrase, sentence: Phrase, settled: bool) -> str | None:
-    if sentence.says("question") or sentence.says("supposes"):
+    if sentence.says("question") or sentence.says("supposes") or clause.says("pleasantry"):
         return None
     if clause.says("promise"):
         return TODO
@@ -169,7 +192,7 @@ def _implied(turn: Turn, made: Sequence[Move], decided: bool) -> list[Move]:
 
 def _goes_unanswered(turn: Turn) -> bool:
     if turn.after is None:
-        return not turn.sentences[-1].says("small_talk")
+        return not any(turn.sentences[-1].says(cue) for cue in ("small_talk", "chat"))
     return not turn.after.by_user and bool(turn.after.says("cannot_answer"))
 
 
@@ -180,13 +203,15 @@ def _is_bare_choice(sentence: Phrase, decided: bool) -> bool:
     if sentence.says("accepts"):
         offer = turn.before.says("proposal") if turn.before and not turn.before.by_user else None
         return bool(offer and len(turn.sentences) == 1 and offer.says("question") and not decided)
+    if sentence.says("pleasantry") or (not _is_terse(turn) and not sentence.says("command")):
+        return False
     if not sentence.words or sentence.says("small_talk") or len(sentence.text) > _SHORT[sentence.language]:
         return False
     follows_up = turn.prompt and turn.before and turn.before.sentences[0].says("acknowledges")
     if (decided or follows_up) and turn.prompt and turn.prompt.says("either_or"):
         return bool(sentence.words & turn.prompt.words or turn.prompt.says("asks_choice"))
     if turn.prompt and turn.prompt.says("asks_choice"):
-        return sentence is turn.sentences[0] or _names_option(sentence)
+        return bool(_options(turn)) and (sentence is turn.sentences[0] or _names_option(sentence))
     if turn.prompt and not sentence.says("command"):
         return False  # It answers a question of fact.
     if not _names_option(sentence) or sentence.says("describes"):
@@ -210,4 +235,8 @@ def _names_option(phrase: Phrase) -> bool:
 
 
 def _options(turn: Turn) -> frozenset[str]:
-    return frozenset().union(*(each.words for each in turn.earlier(_OPTIONS_LAST) if each.says("offer")))
+    """The words of what is on the table, if a choice is being weighed at all."""
+    earlier = list(turn.earlier(_OPTIONS_LAST))
+    if not any(each.says("weighs") for each in earlier):
+        return frozenset()
+    return frozenset().union(*(each.words for each in earlier if each.says("offer") or each.says("weighs")))

@@ -45,8 +45,11 @@ def things(text: str) -> list[str]:
 def leans(query: str) -> bool:
     """Whether a query cannot be understood without the turns before it."""
     if found := says("pronoun", _without("empty_pronoun", query)):
-        return not _has_antecedent(query[: found.start()])
-    return bool(says("ellipsis", query)) and len(keywords(query)) <= 4 and not says("own_subject", query)
+        before = query[: found.start()]
+        names_someone = says("person", found[0]) and (_names(before) or says("introduces", before))
+        return not (names_someone or _has_antecedent(before))
+    has_subject = says("own_subject", query) or _names(query)
+    return bool(says("ellipsis", query)) and len(keywords(query)) <= 4 and not has_subject
 
 
 def expand(query: str, recent: Sequence[tuple[str, str]]) -> str:
