@@ -9,6 +9,7 @@ from memoryhub.rules.episodes.outline import Item, Outline
 from memoryhub.rules.excerpt import excerpt
 from memoryhub.rules.language import Language
 from memoryhub.rules.prompt import Entry, strip_recalled, wording
+from memoryhub.rules.topics import keywords
 from memoryhub.services.disclosure import View
 
 _LEADING = {"decisions": "decision", "open_questions": "open_question", "todos": "todo"}
@@ -49,11 +50,8 @@ def episode(
     def lines(labels: dict[str, str]) -> Iterator[tuple[str, Item]]:
         return ((label, item) for part, label in labels.items() for item in reversed(outline[part]))
 
-    goal = (
-        []
-        if outline.title.text.lower() == outline.goal.text.lower().rstrip(".。")
-        else [("goal", outline.goal)]
-    )
+    adds_to_title = keywords(outline.goal.text) - keywords(outline.title.text)
+    goal = [("goal", outline.goal)] if adds_to_title else []
     heading = forms["task"].format(title=outline.title.text, day=_day(view))
     leading = [Entry("resumed_task", heading, ("task", *_mention(view)), order=(rank, 0))]
     trailing: list[Entry] = []

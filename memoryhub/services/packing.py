@@ -7,6 +7,7 @@ from memoryhub.models import Kind, Memory
 from memoryhub.rules.language import Language, language_of
 from memoryhub.rules.prompt import Draft, Entry
 from memoryhub.rules.tokens import Counter
+from memoryhub.rules.topics import keywords
 from memoryhub.rules.window import Window
 from memoryhub.services import entries
 from memoryhub.services.disclosure import View
@@ -157,7 +158,14 @@ class Packer:
     def _is_earlier(self, view: View, at_least: float) -> bool:
         """A turn of the window that proved too long for it may still give an excerpt, at the very end."""
         resident = view.id in self._found.shortlist.worth
-        return view.row.role != "system" and not (resident and at_least > 0)
+        return view.row.role != "system" and not (resident and at_least > 0) and not self._is_resumed(view)
+
+    def _is_resumed(self, view: View) -> bool:
+        """Whether the task being resumed already says all that this message does."""
+        if not self._found.resumed.asked_for:
+            return False
+        lines = [entry.text for entry in self.draft.entries if entry.section == "resumed_task"]
+        return bool(lines) and keywords(view.text) <= frozenset().union(*map(keywords, lines))
 
     def _drop_repeats(self) -> bool:
         repeats = [

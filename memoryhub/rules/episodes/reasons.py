@@ -106,7 +106,7 @@ def _labelled(turn: Turn, label: str) -> Phrase | None:
             marks = list(sentence.all("label"))
             for mark, end in zip(marks, [*(each.start() for each in marks[1:]), None], strict=False):
                 described = sentence.part(tidy(sentence.text[mark.start() : end]))
-                if _same(mark[0], label) and len(described.words_besides("label")) > 1:
+                if _same(mark[0], label) and len(described.words_besides("label")) > 0:
                     return described
     return None
 
