@@ -47,9 +47,8 @@ class _Origin:
 
     def _of_fact(self, record: Record) -> Nearness | None:
         """A fact that was stated in its own right is nobody's echo."""
-        if record.row.id in self.siblings and (record.row.implicit or record.fields["key"] == "note"):
-            return Nearness.SAME_SESSION
-        return Nearness.ELSEWHERE if record.row.implicit else None
+        quoted = record.row.id in self.siblings and record.fields["key"] == "note"
+        return Nearness.SAME_SESSION if quoted or record.row.implicit else None
 
 
 def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, set[str]]]:

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from memoryhub import embedding
 from memoryhub.services import work
 from tests.context.plans import PLANS, context, dialogue, episodes, finish, tool_exchange
 
@@ -158,8 +157,7 @@ def test_chinese_is_counted_as_a_real_tokenizer_counts_it(project, embedder):
     assert 600 < reply["tokens"] <= 800 and real <= reply["tokens"] < 1.4 * real
 
 
-def test_without_a_model_tokens_are_estimated_and_the_reply_says_so(project, monkeypatch):
-    monkeypatch.setattr(embedding, "current", lambda: None)
+def test_without_a_model_tokens_are_estimated_and_the_reply_says_so(project, keywords_only):
     project.agent.say("仓库" * 50, wait=False)
     reply = context(project.agent)
     assert reply["tokenizer"] == "estimate" and reply["tokens"] >= 100 and reply["notice"]

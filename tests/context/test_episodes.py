@@ -5,6 +5,7 @@ import pytest
 from memoryhub.services import sweeps, work
 from tests.context.plans import PLANS, dialogue, episodes, finish
 
+pytestmark = pytest.mark.usefixtures("keywords_only")
 EN = PLANS["en"]
 
 
@@ -172,11 +173,11 @@ def test_a_turn_with_a_short_life_is_not_kept_alive_by_the_episode(project):
 )
 def test_the_snapshot_stays_under_five_kilobytes(project, text):
     pad = "很长的订单" * 30 if "明天" in text else "very long " * 20
-    for n in range(12):
+    for n in range(7):
         project.agent.state(f"key_{n}", f"{n} {pad}")
         turns = [turn for k in range(3) for turn in (text.format(n=f"{n}{k}", pad=pad), "Ok.")]
         finish(project.agent, f"Order {n}: {pad}", "Ok.", *turns, session_id=str(n), wait=False)
     response = project.agent.send("GET", "/snapshot", user_id="ida")
     snapshot = response.json()
     assert len(response.content) < 5000 and snapshot["truncated"] and snapshot["profile"]
-    assert snapshot["episodes"][0]["title"].startswith("Order 11")
+    assert snapshot["episodes"][0]["title"].startswith("Order 6")

@@ -6,6 +6,7 @@ from memoryhub.services import work
 from tests.context.plans import PLANS, dialogue, episodes, finish
 from tests.harness.llm import Status
 
+pytestmark = pytest.mark.usefixtures("keywords_only")
 EN = PLANS["en"]
 RECORD = {
     "title": "Warehouse move",
