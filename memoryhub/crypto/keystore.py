@@ -72,11 +72,13 @@ class KeyStore:
                 run("UPDATE mh_keys SET master = ?, wrapped = ? WHERE owner = ?", master, moved, owner)
         return len(rows)
 
-    def append(self, entries: Sequence[dict[str, Any]]) -> None:
+    def append(self, entries: Sequence[dict[str, Any]]) -> int:
+        """Returns the number of the entry before these."""
         with self._database.transaction(write=True) as run:
             last = run("SELECT COALESCE(MAX(number), 0) FROM mh_ledger")[0][0]
             for number, entry in enumerate(entries, last + 1):
                 run("INSERT INTO mh_ledger VALUES (?, ?)", number, json.dumps(entry))
+        return last
 
     def ledger(self, *, after: int = 0) -> Iterator[tuple[int, dict[str, Any]]]:
         while True:

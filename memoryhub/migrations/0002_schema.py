@@ -1,8 +1,9 @@
+import uuid
+
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 import pgvector.django.halfvec
-import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -644,6 +645,7 @@ class Migration(migrations.Migration):
                 ("ended_at", models.DateTimeField(null=True)),
                 ("start", models.IntegerField(default=0)),
                 ("size", models.BigIntegerField(default=0)),
+                ("credential_hints", models.JSONField(default=list)),
                 ("resumes", models.UUIDField(null=True)),
                 ("summary_job", models.UUIDField(null=True)),
                 ("episode_id", models.UUIDField(null=True)),

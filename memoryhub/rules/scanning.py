@@ -11,7 +11,6 @@ from memoryhub.rules.sensitivity import CATEGORIES, Detection, Span, detect
 from memoryhub.rules.sensitivity.spans import merge
 
 _PLAIN_NAME = re.compile(r"[a-z_]{1,24}")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
 _PROSE = ("content", "text", "arguments", "refusal")
 
 
@@ -47,14 +46,9 @@ def is_credential(category: str) -> bool:
 
 
 def detect_in(text: str, policy: Policy, *, label: str = "", of_person: bool = False) -> Detection:
-    """Tool calls and results are JSON inside a string, where an escape would hide the word after it."""
-    plain, places = _unescaped(text) if text[:1] in ("{", "[") and "\\" in text else (text, None)
-    found = detect(
-        plain, label=label, of_person=of_person, custom=policy.custom_rules, strictness=policy.strictness
+    return detect(
+        text, label=label, of_person=of_person, custom=policy.custom_rules, strictness=policy.strictness
     )
-    if places is None:
-        return found
-    return Detection(tuple(Span(s.type, places[s.start], places[s.end]) for s in found.spans), found.topics)
 
 
 def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:
@@ -67,14 +61,3 @@ def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:
         return found if found.spans else Detection(detect_in(leaf.text, policy).spans, found.topics)
     named = leaf.field == "metadata" or (leaf.field in ("content", "tool_calls") and leaf.label not in _PROSE)
     return detect_in(leaf.text, policy, label=leaf.label if named else "")
-
-
-def _unescaped(text: str) -> tuple[str, list[int]]:
-    """The text without JSON escapes, and where each of its characters began."""
-    parts, places, done = [], [], 0
-    for escape in _ESCAPE.finditer(text):
-        code = int(escape[1], 16) if escape[1] else ord("\n" if escape[0] != "\\\\" else "\\")
-        parts += [text[done : escape.start()], "\ufffd" if 0xD800 <= code < 0xE000 else chr(code)]
-        places += range(done, escape.start() + 1)
-        done = escape.end()
-    return "".join(parts) + text[done:], [*places, *range(done, len(text) + 1)]

@@ -80,8 +80,9 @@ def forget_all(actor: Actor, who: Who, *, keep: Filter | None = None) -> Counts:
             matches = [r.row for r in opened if keep(disclosure.view(subject, reader, r).filterable)]
             return forget_rows(subject, matches)
         subject.refuse_if_held()
-        counts = wipe(subject, timezone.now())
-        ledger.note(subject, "forget_all")
+        revision = subject.person.revision
+        counts = wipe(subject, timezone.now(), revision)
+        ledger.note(subject, "forget_all", revision=revision)
         audit.record(subject, "forget", counts=counts, scope="everything")
         return counts
 
@@ -151,10 +152,12 @@ def never_again(subject: Subject, digests: Iterable[bytes], at: datetime | None 
     )
 
 
-def wipe(subject: Subject, until: datetime) -> Counts:
-    rows = list(subject.memories.filter(created_at__lte=until).only("id", "kind", "state", "version"))
+def wipe(subject: Subject, until: datetime, revision: int) -> Counts:
+    """Delete what there was at `revision`. An import since may bear older times, so they cannot tell."""
+    rows = list(subject.memories.filter(revision__lte=revision).only("id", "kind", "state", "version"))
     storing.delete(subject, rows)
-    Session.objects.filter(person_id=subject.id, active_at__lte=until).delete()
+    storing.next_revisions(subject, max(0, revision - subject.person.revision))
+    Session.objects.filter(person_id=subject.id, active_at__lte=until, memory=None).delete()
     Import.objects.filter(person_id=subject.id, created_at__lte=until).delete()
     Job.objects.filter(person_id=subject.id, created_at__lte=until, finished_at=None).update(
         status=Job.Status.DONE, finished_at=timezone.now(), lease=None

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memoryhub.models import LedgerDraft
+from memoryhub.models import LedgerDraft, LedgerMark
 from memoryhub.services import vault
 from memoryhub.services.actors import Actor
 from memoryhub.services.people import Subject
@@ -27,7 +27,9 @@ def flush() -> dict[str, int]:
     with transaction.atomic():
         drafts = list(LedgerDraft.objects.select_for_update().order_by("id"))
         if drafts:
-            vault.store().append([draft.entry for draft in drafts])
+            last = vault.store().append([draft.entry for draft in drafts])
+            # This database has their effect already, so the next start need not replay them.
+            LedgerMark.objects.filter(applied=last).update(applied=last + len(drafts))
         for entry in (draft.entry for draft in drafts if draft.entry["kind"] == "erase"):
             vault.destroy(entry["project"], entry["person"])
         LedgerDraft.objects.filter(id__in=[draft.id for draft in drafts]).delete()

@@ -13,7 +13,6 @@ from pydantic import AfterValidator, Field
 from memoryhub.errors import Rejected
 from memoryhub.models import Kind, Memory, Session, Task
 from memoryhub.rules.bodies import Body, message_text
-from memoryhub.rules.classification import credentials_in
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.inputs import (
     MAX_MESSAGE,
@@ -30,6 +29,7 @@ from memoryhub.rules.inputs import (
 from memoryhub.rules.window import call_ids
 from memoryhub.services import audit, disclosure, jobs, paging, people, quota, records, sessions, storing
 from memoryhub.services.actors import Actor
+from memoryhub.services.carryover import Carryover
 from memoryhub.services.disclosure import View
 from memoryhub.services.paging import Page, Paging
 from memoryhub.services.people import Subject, Who
@@ -132,14 +132,14 @@ def append(
     }
     columns = {"session": session, "task": task, "transient": subject.person.paused}
     now, rows, new = timezone.now(), [], []
-    credentials: dict[str, str] = {}
+    carryover = Carryover(subject, session, task)
     for number, (turn, digest) in enumerate(zip(turns, digests, strict=True)):
         if digest not in stored:
             session.length += 1
             with _located(number):
                 # Turns with no time of their own still get one each, so that their order is their time's.
                 record = _draft(
-                    subject, turn, shared, now + timedelta(microseconds=number), credentials, columns
+                    subject, turn, shared, now + timedelta(microseconds=number), carryover, columns
                 )
             record.row.position, record.row.external_digest = session.length, digest
             new.append(record)
@@ -190,7 +190,7 @@ def _draft(
     turn: Turn,
     shared: dict[str, str],
     now: datetime,
-    credentials: dict[str, str],
+    carryover: Carryover,
     columns: dict[str, Any],
 ) -> Record:
     sent = {name: value for name, value in turn if name not in _COLUMNS and value is not None}
@@ -198,11 +198,12 @@ def _draft(
     occurred_at = turn.occurred_at or now
     if offset := occurred_at.utcoffset():
         fields["utc_offset"] = int(offset.total_seconds() // 60)
+    known = carryover.known(fields)
     record = records.draft(
         subject,
         Kind.MESSAGE,
         fields,
-        known={value: category for value, category in credentials.items() if value in str(fields)},
+        known=known,
         role="system" if turn.role == "developer" else turn.role,
         occurred_at=occurred_at,
         ttl=turn.ttl,
@@ -210,8 +211,7 @@ def _draft(
         pinned=turn.pinned,
         **columns,
     )
-    if record.row.level == 3:
-        credentials |= credentials_in(Body(fields), subject.policy)
+    carryover.note(record, Body(fields, known=known))
     return record
 
 

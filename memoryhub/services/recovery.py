@@ -104,7 +104,7 @@ _REPLAYS: dict[str, Callable[[Entry], None]] = {
     "roles": staff.withdraw_again,
     "invitation": _spend_invitation,
     "forget": _of_person(_forget),
-    "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at)),
+    "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at, entry["revision"])),
     "redact": _of_person(lambda subject, entry, at: review.redact_rows(subject, entry["ids"])),
     "standing": _of_person(_standing),
     "withdraw": _of_person(

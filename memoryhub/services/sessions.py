@@ -86,7 +86,7 @@ def open_task(subject: Subject, session: Session) -> Task:
 
 
 def end_task(subject: Subject, task: Task, *, priority: int = 0) -> None:
-    task.ended_at = timezone.now()
+    task.ended_at, task.credential_hints = timezone.now(), []
     turns = subject.memories.filter(task=task, kind=Kind.MESSAGE)
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
     storing.touch(subject, _tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
@@ -196,7 +196,7 @@ def _end_open_task(subject: Subject, session: Session) -> Ended:
 
 def _queue_summary(subject: Subject, task: Task, priority: int) -> None:
     task.summary_job = jobs.enqueue(subject, "summarise", priority=priority, task=str(task.id)).id
-    task.save(update_fields=["ended_at", "summary_job"])
+    task.save(update_fields=["ended_at", "credential_hints", "summary_job"])
 
 
 def _tool_traffic(subject: Subject, turns: QuerySet[Memory]) -> list[UUID]:

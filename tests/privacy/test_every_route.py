@@ -84,7 +84,7 @@ API = {
     "POST /facts/{id}/archive": {"of": "facts"},
     "POST /facts/{id}/restore": {"of": "facts"},
     "GET /questions": IDA,
-    "POST /feedback": {"of": "facts", "memory_id": "{id}", "verdict": "helpful"},
+    "POST /feedback": {"of": "facts", "id": "{id}", "verdict": "helpful"},
     "GET /episodes": IDA,
     "GET /episodes/{id}": {"of": "episodes"},
     "PATCH /episodes/{id}": {"of": "episodes", "pinned": True},

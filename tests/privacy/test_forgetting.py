@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.models import IndexEntry, Link, Memory
-from memoryhub.services import controls, sweeps
+from memoryhub.services import controls, ledger, recovery, sweeps
 
 SAID = "I work at Quillon Mills. The kiln arrives on Friday."
 ECHO = {"role": "assistant", "content": "How is life at Quillon? I can track that delivery."}
@@ -96,6 +96,16 @@ def test_forgetting_everything_keeps_the_persons_choices(project):
     assert not any(model.objects.filter(person_id=person).exists() for model in (Memory, IndexEntry, Link))
     assert project.agent.get("/users/controls", user_id="ida")["consents"] == ["health"]
     assert "Quillon" in held(project, "omar")
+
+
+def test_replaying_a_forget_everything_spares_what_was_imported_after_it(project):
+    project.agent.state("city", "Leeds")
+    project.agent.post("/users/forget", user_id="ida")
+    ledger.flush()
+    project.agent.state("city", "Porto")
+    Memory.objects.update(created_at=timezone.now() - timedelta(days=9))
+    recovery.after_restore(timezone.now())
+    assert [fact["value"] for fact in project.agent.facts()] == ["Porto"]
 
 
 def test_never_covers_the_sentence_the_echo_and_episodes_until_it_is_lifted(project):

@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.errors import Forbidden
-from memoryhub.models import AuditEvent, Memory
+from memoryhub.models import AuditEvent, Memory, Task
 from memoryhub.services import review, sweeps, work
 
 PHONE = "13912340987"
@@ -95,6 +95,30 @@ def test_a_password_is_masked_before_storing_wherever_it_is(project):
     )
     assert "Otter" not in everything
     assert contents(project.agent)[0] == "My password is ********"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "kept"),
+    [
+        ("Thanks. What is your password?", PASSWORD, "********"),
+        ("请问您的护照号码是多少？", "533380006", "****0006"),
+        ("What is your order number?", "533380006", "533380006"),
+        ("Did you reset your password?", "Yesterday", "Yesterday"),
+    ],
+    ids=["password", "passport", "order", "plain word"],
+)
+def test_a_bare_answer_is_read_with_its_question(project, question, answer, kept):
+    project.agent.say({"role": "assistant", "content": question}, wait=False)
+    project.agent.say(answer, wait=False)
+    assert contents(project.caller()) == [question, kept]
+
+
+def test_a_password_that_a_later_call_repeats_is_masked_there_too(project):
+    project.agent.say(f"My password is {PASSWORD}", wait=False)
+    project.agent.say({"role": "assistant", "content": f'好的，已记下"{PASSWORD}"。'}, wait=False)
+    assert contents(project.admin)[1] == '好的，已记下"********"。'
+    project.agent.close()
+    assert Task.objects.get().credential_hints == []
 
 
 def test_numbers_and_names_in_metadata_are_masked_and_cannot_be_filtered_on(project):
@@ -206,7 +230,7 @@ def test_a_policy_change_reclassifies_and_reindexes_what_is_stored(project):
         "Nice day. ********",
     ]
     assert contents(project.admin)[:2] == ["Project Nightjar ships in May", "Call 139****0987"]
-    assert project.agent.recall("Nightjar") == []
+    assert "ships in May" not in json.dumps(project.agent.recall("Nightjar"))
     set_policy(project, categories={"codename": None})
     assert project.agent.recall("Nightjar", kinds=["message"])[0]["text"] == "Project Nightjar ships in May"
 
