@@ -17,6 +17,7 @@ from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
 
 _BARE_VALUE = re.compile(r"(?=.*\d)(?:[!-~]{4,60}|[A-Z\d][A-Z\d -]{5,40})")
+_ASKING = re.compile(r"(?:多少|什么|哪个|[吗呢?？.。:：])+$")
 _TOKEN = re.compile(r"[!-~]{6,}")
 _PUNCTUATION = 6  # characters of quotes and stops that may touch an echo
 _HINTS_KEPT = 20
@@ -52,9 +53,9 @@ class Carryover:
     def _answer(self, fields: Fields) -> dict[str, str]:
         answer = content_text(fields["content"]).strip().rstrip(".。")
         question = self._question() if fields["role"] == "user" and _BARE_VALUE.fullmatch(answer) else ""
-        text = f"{question.rstrip('?？.。:：')}: {answer}"
+        text = f"{_ASKING.sub('', question)}: {answer}"
         spans = detect_in(text, self._subject.policy).spans if question else ()
-        return {answer: span.type for span in spans if text[span.start : span.end] == answer}
+        return next(({answer: span.type} for span in spans if text[span.start : span.end] == answer), {})
 
     def _question(self) -> str:
         """The last sentence of the turn before, if the assistant took it."""
