@@ -5,7 +5,7 @@ from collections import defaultdict
 from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from memoryhub.api import routes, schema, views  # noqa: F401 (routes registers the operations)
+from memoryhub.api import flat_schema, routes, schema, views  # noqa: F401 (routes registers the operations)
 from memoryhub.api.operations import OPERATIONS, Operation
 
 
@@ -28,6 +28,7 @@ def _patterns() -> list[URLPattern]:
 urlpatterns = [
     *_patterns(),
     re_path(r"^schema/?$", SpectacularAPIView.as_view(renderer_classes=schema.RENDERERS), name="schema"),
+    re_path(r"^schema/tools/?$", flat_schema.serve),
     re_path(r"^docs/?$", SpectacularSwaggerSplitView.as_view(url="/api/schema", url_self="/api/docs")),
     re_path(r"", views.no_such_route),
 ]

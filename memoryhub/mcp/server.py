@@ -4,7 +4,7 @@ import inspect
 import json
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from pydantic import Field, create_model
 
-from memoryhub.errors import HubError, Invalid, NotFound
+from memoryhub.errors import HubError, Invalid
 from memoryhub.mcp.tools import INSTRUCTIONS, TOOLS, Tool
 from memoryhub.rules.inputs import Identifier, Input, clean, parse
 from memoryhub.services import audit, people
@@ -104,17 +104,10 @@ def _call(caller: Connection, name: str, arguments: dict[str, Any]) -> dict[str,
         **{field: getattr(request, field) for field in tool.request.model_fields}
     )
     try:
-        return tool.run(_confined(actor, user_id) if tool.by_id and user_id else actor, user_id, own)
+        return tool.run(people.confined(actor, user_id) if tool.by_id and user_id else actor, user_id, own)
     except HubError as error:
         audit.record_refusal(actor, error, f"MCP {name}")
         raise
-
-
-def _confined(actor: Actor, user_id: str) -> Actor:
-    subject = people.find(actor, user_id)
-    if subject is None:
-        raise NotFound("There is no such memory.")
-    return replace(actor, person_id=subject.id)
 
 
 def _failure(message: str) -> types.CallToolResult:

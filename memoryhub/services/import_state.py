@@ -92,7 +92,9 @@ def move_on(run: Import, **columns: Any) -> None:
 
 def end(run: Import, error: str = "") -> None:
     move_on(run, finished_at=timezone.now(), error=error)
-    ImportChunk.objects.filter(run=run).delete()
+    # The person checks a file first and then decides, which should not take a second upload.
+    if error or not (run.dry_run and run.actor["kind"] == "person"):
+        ImportChunk.objects.filter(run=run).delete()
 
 
 def stored_actor(actor: Actor) -> dict[str, Any]:

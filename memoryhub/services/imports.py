@@ -1,7 +1,6 @@
 """Brings a person's history in from a file, and tells how that is going."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,6 +8,7 @@ from typing import IO, Literal
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.errors import Conflict, Forbidden, NotFound
@@ -24,6 +24,7 @@ Status = Literal["pending", "running", "done", "failed"]
 COUNTS = ("messages", "facts", "episodes", "duplicates", "skipped")
 REPORTS_KEPT = timedelta(days=30)
 _FILES_KEPT = timedelta(days=7)  # for a job that failed, and may be retried
+_CHECKED_FILES_KEPT = timedelta(minutes=30)
 _PRIORITY = jobs.BULK - 1  # ahead only of the embedding and learning that it leaves behind
 
 
@@ -68,6 +69,34 @@ def run_here(
     return _report(run)
 
 
+def can_proceed(report: Report) -> bool:
+    """Whether this is a dry run that found something to add, and its file is still held."""
+    found = any(report.counts[name] for name in ("messages", "facts", "episodes"))
+    checked = report.row.dry_run and report.status == "done" and found
+    return checked and ImportChunk.objects.filter(run=report.row).exists()
+
+
+def proceed(actor: Actor, import_id: UUID) -> Report:
+    """Turn a dry run into the import that it foretold."""
+    with people.writing(actor, _access(actor, import_id).person_id) as subject:
+        run = _access(actor, import_id)
+        if not can_proceed(_report(run)):
+            raise Conflict("The file is no longer held. Upload it again.")
+        notes = import_state.notes_of(run)
+        notes.options["dry_run"] = False
+        ImportSkip.objects.filter(run=run).delete()
+        run.dry_run, run.position, run.counts, run.sealed = (
+            False,
+            0,
+            {},
+            import_state.sealed_notes(run, notes),
+        )
+        run.job = jobs.enqueue(subject, "import", priority=_PRIORITY, run=str(run.id))
+        run.save()
+        _claim(actor, run)
+        return _report(run)
+
+
 def get(actor: Actor, import_id: UUID) -> Report:
     return _report(_access(actor, import_id))
 
@@ -107,8 +136,10 @@ def cancel(actor: Actor, import_id: UUID) -> Report:
 
 def sweep() -> dict[str, int]:
     now = timezone.now()
-    stalled = ImportChunk.objects.filter(run__job__finished_at__lt=now - _FILES_KEPT)
-    chunks = stalled.delete()[0] + ImportChunk.objects.filter(run__job=None).delete()[0]
+    stalled = Q(run__job=None) | Q(run__job__finished_at__lt=now - _FILES_KEPT)
+    chunks = ImportChunk.objects.filter(stalled | Q(run__finished_at__lt=now - _CHECKED_FILES_KEPT)).delete()[
+        0
+    ]
     return {"chunks": chunks, "rows": Import.objects.filter(created_at__lt=now - REPORTS_KEPT).delete()[0]}
 
 
@@ -134,11 +165,15 @@ def _digest(actor: Actor, file: IO[bytes], options: Options) -> bytes:
     file.seek(0)
     content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
     file.seek(0, 2)
-    return vault.project_key(actor.project_id).digest("import", content, json.dumps(options.model_dump()))
+    return vault.project_key(actor.project_id).digest(
+        "import", content, options.model_dump_json(exclude={"dry_run"})
+    )
 
 
 def _unfinished(new: Import) -> Import | None:
-    same = Import.objects.filter(person=new.person, digest=new.digest).select_related("person", "job")
+    same = Import.objects.filter(person=new.person, digest=new.digest, dry_run=False).select_related(
+        "person", "job"
+    )
     latest = None if new.dry_run else same.order_by("-created_at").first()
     return latest if latest and (latest.finished_at is None or latest.error) else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -66,6 +66,14 @@ def access(actor: Actor, who: Who) -> Subject:
     if subject is None:
         raise _nobody()
     return subject
+
+
+def confined(actor: Actor, user_id: str) -> Actor:
+    """The same actor, with only this person's memories within reach."""
+    subject = find(actor, user_id)
+    if subject is None:
+        raise NotFound("There is no such memory.")
+    return replace(actor, person_id=subject.id)
 
 
 def owner_of(actor: Actor, memory_id: UUID, kind: str | None = None) -> UUID:

@@ -4,8 +4,9 @@ import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import transaction
@@ -26,6 +27,13 @@ _AT_ONCE = 8
 _TURN_SECONDS = 2
 _ATTEMPTS_LOGGED = 25
 _GONE = 410
+
+
+class Logged(NamedTuple):
+    at: datetime
+    status: int | None
+    error: str | None
+    ms: int
 
 
 def sweep() -> dict[str, int]:
@@ -58,9 +66,13 @@ def deliver(job: Job) -> None:
             raise jobs.Defer()
 
 
-def body_of(delivery: Delivery) -> str:
+def body_of(delivery: Delivery, *, indent: int | None = None) -> str:
     event = {"type": delivery.event, "timestamp": delivery.occurred_at.isoformat(), "data": delivery.data}
-    return json.dumps(event, separators=(",", ":"))
+    return json.dumps(event, indent=indent)
+
+
+def attempts_of(delivery: Delivery) -> list[Logged]:
+    return [Logged(**{**each, "at": datetime.fromisoformat(each["at"])}) for each in delivery.attempts]
 
 
 def _due() -> QuerySet[Delivery]:

@@ -18,7 +18,7 @@ from memoryhub.models import AuditEvent, Delivery, Webhook
 from memoryhub.notify import live, webhook_sender
 from memoryhub.notify.webhook_address import MAX_URL_LENGTH, RefusedAddress, parse_url
 from memoryhub.rules.inputs import Input
-from memoryhub.services import audit, paging, vault
+from memoryhub.services import audit, paging, people, vault
 from memoryhub.services.actors import Actor
 from memoryhub.services.paging import Page, Paging
 
@@ -131,18 +131,31 @@ def send_test(actor: Actor, webhook_id: UUID) -> Delivery:
     return Delivery.objects.create(webhook=hook, event=TEST_EVENT, data={"project_id": str(hook.project_id)})
 
 
+def delivery(actor: Actor, delivery_id: UUID) -> Delivery:
+    actor.require("admin")
+    found = Delivery.objects.filter(id=delivery_id, webhook__project_id=actor.project_id).first()
+    if found is None:
+        raise NotFound("There is no such delivery.")
+    return found
+
+
 @transaction.atomic
 def redeliver(actor: Actor, delivery_id: UUID) -> Delivery:
     """Send it again now, under the same `webhook-id`, with a fresh set of tries."""
-    actor.require("admin")
-    delivery = Delivery.objects.filter(id=delivery_id, webhook__project_id=actor.project_id).first()
-    if delivery is None:
-        raise NotFound("There is no such delivery.")
-    _woken(actor, delivery.webhook_id)
-    delivery.status, delivery.failures, delivery.next_attempt_at = Delivery.Status.PENDING, 0, timezone.now()
-    delivery.save(update_fields=["status", "failures", "next_attempt_at"])
-    audit.record(actor, "webhook_redeliver", webhook=str(delivery.webhook_id), delivery=str(delivery_id))
-    return delivery
+    again = delivery(actor, delivery_id)
+    _woken(actor, again.webhook_id)
+    again.status, again.failures, again.next_attempt_at = Delivery.Status.PENDING, 0, timezone.now()
+    again.save(update_fields=["status", "failures", "next_attempt_at"])
+    audit.record(actor, "webhook_redeliver", webhook=str(again.webhook_id), delivery=str(delivery_id))
+    return again
+
+
+def identify(actor: Actor, who: people.Who) -> dict[str, Any]:
+    """Events name people by internal id, because a `user_id` is often an e-mail address."""
+    actor.require("admin", "portal")
+    subject = people.access(actor, who)
+    audit.record(subject, "read", via="lookup")
+    return {"user_id": subject.user_id, "person_id": subject.id}
 
 
 def target_of(hook: Webhook) -> Target:
@@ -200,5 +213,6 @@ def _opened(hook: Webhook) -> dict[str, str]:
 def _save(actor: Actor, hook: Webhook, stored: dict[str, str], action: str) -> None:
     hook.sealed = vault.project_key(hook.project_id).seal_json(stored, "webhook.target", hook.id)
     hook.save()
+    live.changed(hook.project_id)
     host = parse_url(stored["url"]).host
     audit.record(actor, action, webhook=str(hook.id), host=host, events=hook.events, enabled=hook.enabled)

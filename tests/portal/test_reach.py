@@ -6,6 +6,7 @@ from django.urls import reverse
 from memoryhub.models import AuditEvent, Memory, Session
 from memoryhub.web.portal.urls import urlpatterns
 from tests.harness.portal import Visitor, visitor
+from tests.imports.exports import upload
 
 OPEN = {"enter", "sign_in", "receipt", "receipt_json"}
 SECRET = "Quillon"
@@ -23,6 +24,7 @@ def idas(project):
     assert {row.kind for row in rows} == {"message", "fact", "episode"}
     return {
         "memory_id": [row.id for row in rows],
+        "import_id": [upload(project.agent, b"key,value\ncity,Porto\n").json()["id"]],
         "session_id": [Session.objects.get(person__project=project.row).id],
         "event_id": [AuditEvent.objects.filter(project=project.row, action="read").latest("id").id],
     }

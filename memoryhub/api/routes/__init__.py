@@ -13,6 +13,7 @@ from memoryhub.api.routes import (
     project,
     recall,
     sessions,
+    tools,
     users,
     webhooks,
 )
@@ -30,6 +31,7 @@ __all__ = [
     "project",
     "recall",
     "sessions",
+    "tools",
     "users",
     "webhooks",
 ]

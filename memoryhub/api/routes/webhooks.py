@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import Listing
+from memoryhub.errors import Invalid
+from memoryhub.rules.inputs import Id, Identifier, Input
 from memoryhub.services import webhooks
 from memoryhub.services.actors import Actor
 from memoryhub.services.paging import Page, Paging
@@ -55,6 +57,16 @@ class DeliveryQuery(Paging):
 
 class DeliveryList(Listing):
     results: list[Delivery]
+
+
+class UserLookup(Input):
+    user_id: Identifier | None = None
+    person_id: Id | None = None
+
+
+class UserIds(BaseModel):
+    user_id: str
+    person_id: UUID
 
 
 @operation("POST /webhooks", status=201)
@@ -110,6 +122,14 @@ def list_deliveries(actor: Actor, request: DeliveryQuery, id: UUID) -> DeliveryL
 def retry_delivery(actor: Actor, id: UUID) -> Delivery:
     """Send a delivery again."""
     return Delivery.model_validate(webhooks.redeliver(actor, id))
+
+
+@operation("GET /users/lookup")
+def look_up_user(actor: Actor, request: UserLookup) -> UserIds:
+    """Find the `user_id` of the `person_id` in an event, or the other way round."""
+    if (request.user_id is None) == (request.person_id is None):
+        raise Invalid("Give either user_id or person_id.", field="user_id")
+    return UserIds(**webhooks.identify(actor, request.user_id or request.person_id))
 
 
 def _fields(view: webhooks.WebhookView) -> dict[str, Any]:

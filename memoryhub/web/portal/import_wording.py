@@ -1,0 +1,77 @@
+"""What an import reports, in the reader's language and without the terms that developers get."""
+
+import re
+
+from django.utils.translation import gettext, pgettext_lazy
+from django.utils.translation import gettext_lazy as _
+
+_FORMATS = {
+    "chatgpt": _("ChatGPT conversations"),
+    "claude": _("Claude conversations"),
+    "mem0": _("mem0 memories"),
+    "memoryhub": _("A MemoryHub copy"),
+    "csv": _("A table of facts"),
+    "messages": _("A list of messages"),
+}
+_PLACES = {
+    "line": pgettext_lazy("place in a file", "Line %(number)s"),
+    "message": pgettext_lazy("place in a file", "message %(number)s"),
+}
+_ENTRY = pgettext_lazy("place in a file", "Entry %(number)s")
+
+# The first pattern that a message matches gives its wording.
+_WORDINGS = {
+    r"limit for one import is (?P<limit>[\d,.]+) MB": _(
+        "The file is larger than %(limit)s MB, zipped or unzipped."
+    ),
+    r"no format that can be imported|zip holds no": _("This is not a kind of file that can be imported."),
+    r"Office document": _("This is a spreadsheet or a document. Save it as CSV first."),
+    r"holds no records": _("The file is empty."),
+    r"zip has a password|not compressed with": _("Unzip the file, and choose the file inside it."),
+    r"Download it again|file is not valid JSON|not valid CSV": _(
+        "The file is damaged or incomplete. Download or save it again."
+    ),
+    r"name its encoding": _("The text in the file cannot be read. Save it as UTF-8."),
+    r"records of [\d,]+ users|another user|several exports": _("This holds other people's records."),
+    r"export was masked|Upgrade MemoryHub": _("This copy has hidden parts, or was made by a newer version."),
+    r"is paused": _("Memory is paused. Resume it, then try again."),
+    r"was cancelled": _("You stopped this import. Choose the same file again to carry on."),
+    r"date (?P<date>.+) is ambiguous": _(
+        "The date %(date)s can be read in two ways. Choose the file again, and say which."
+    ),
+    r"Its time|time zone": _("Its date or time cannot be read."),
+    r"branch that was": _("It was replaced when you edited a message or asked for another answer."),
+    r"model's reasoning": _("It is the assistant's thinking, not part of the conversation."),
+    r"holds no text|has no ": _("It has no text."),
+    r"lifespan has ended": _("It has run out of time."),
+    r"policy rejects": _("It holds a kind of detail that this service does not keep."),
+    r"longer than|at most [\d,]+ characters": _("It is too long."),
+    r"each fact's metadata: (?P<columns>.*)\.": _("These columns are kept as extra details: %(columns)s."),
+    r"taken for a title": _("The text at the top of the file was taken for a title."),
+    r"one page of a longer": _("The file is one page of a longer list. Import the other pages too."),
+    r"controls were left": _("Your controls were left as they are now."),
+    r"internal error|worker stopped": _(
+        "Something went wrong on our side. Choose the same file again to carry on."
+    ),
+}
+
+
+def plainly(message: str) -> str:
+    for pattern, wording in _WORDINGS.items():
+        if match := re.search(pattern, message):
+            return wording % match.groupdict()
+    return gettext("Part of it is missing or cannot be read.")
+
+
+def format_name(name: str) -> str:
+    return " + ".join(str(_FORMATS[part]) for part in name.split("+"))
+
+
+def place(text: str) -> str:
+    """Such as "record 3, message 2". A part that is a file's name stays as it is."""
+    return " · ".join(map(_part, text.split(", ")))
+
+
+def _part(text: str) -> str:
+    match = re.fullmatch(r"(\w+) (\d+)", text)
+    return _PLACES.get(match[1], _ENTRY) % {"number": match[2]} if match else text
