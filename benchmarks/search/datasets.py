@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -43,6 +44,11 @@ def load(path: Path) -> list[Conversation]:
     """A LoCoMo file, or a list of `{user_id, sessions, questions}`."""
     people = json.loads(path.read_text(encoding="utf-8"))
     return [_locomo(person) if "qa" in person else _chat(person) for person in people]
+
+
+def of_typical_size(people: Sequence[Conversation]) -> Conversation:
+    """The one nearest to 600 turns."""
+    return min(people, key=lambda person: abs(len(person.turns) - 600))
 
 
 def evidence_recall(question: Question, found: list[str], k: int) -> float:

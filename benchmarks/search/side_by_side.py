@@ -13,11 +13,10 @@ from statistics import mean
 
 from benchmarks.hub import running_hub
 from benchmarks.search import chart, peers
-from benchmarks.search.datasets import Conversation, Question, evidence_recall, load
+from benchmarks.search.datasets import Conversation, Question, evidence_recall, load, of_typical_size
 from benchmarks.search.systems import Bm25, MemoryHub, System
 from benchmarks.search.timing import Latency, embedding_alone, in_turns
 
-_TYPICAL_SIZE = 600
 Asked = Sequence[tuple[str, Question]]
 
 
@@ -37,7 +36,7 @@ def ingest(stores: Mapping[str, System], people: Sequence[Conversation]) -> None
 
 
 def speed(systems: Mapping[str, System], people: Sequence[Conversation]) -> dict[str, Latency]:
-    person = min(people, key=lambda person: abs(len(person.turns) - _TYPICAL_SIZE))
+    person = of_typical_size(people)
     timed = {
         name: lambda query, s=system: s.ask(person.user_id, query).seconds for name, system in systems.items()
     }
@@ -73,7 +72,7 @@ def main() -> None:
     options = parser.parse_args()
     people = load(options.locomo)
     if options.speed_only:
-        people = [min(people, key=lambda person: abs(len(person.turns) - _TYPICAL_SIZE))]
+        people = [of_typical_size(people)]
     with ExitStack() as stack:
         hub = stack.enter_context(running_hub())
         qdrant, pgvector = (

@@ -27,7 +27,9 @@ def absent_subjects(person: Conversation, part: str, *, bare: bool = False) -> l
     language = language_of(" ".join(turn.text for turn in person.turns[:20]))
     used = _terms_used(person)
     lines = (OWN_DATA / f"unmentioned-{part}.{language}.jsonl").read_text(encoding="utf-8").splitlines()
-    kept = [each for each in map(json.loads, lines) if not any(set(terms(w)) <= used for w in each["subject"])]
+    kept = [
+        each for each in map(json.loads, lines) if not any(set(terms(w)) <= used for w in each["subject"])
+    ]
     queries = (
         each["subject"][0] if bare else _put_to(person, each["query"], number, language)
         for number, each in enumerate(kept)

@@ -1,7 +1,8 @@
+from datetime import timedelta
+
 import numpy as np
 import pytest
 import time_machine
-from datetime import timedelta
 from django.utils import timezone
 
 from memoryhub import embedding

@@ -1,0 +1,124 @@
+"""Recall latency as one person, and then the whole store, grows; and under steady traffic.
+
+python -m benchmarks.search.scale LOCOMO_FILE [--people 1000] [--seconds 300]
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import mean
+
+from benchmarks.hub import Hub, running_hub
+from benchmarks.search.datasets import Conversation, evidence_recall, load, of_typical_size
+from benchmarks.search.systems import MemoryHub
+from benchmarks.search.timing import Latency, embedding_alone, in_turns
+from benchmarks.search.traffic import Traffic
+
+PROJECT = "benchmark"
+_LARGE = {"10,000": 10_000, "100,000": 100_000}
+_EACH = 1_000
+_RATE = 30
+_EXHAUSTIVE_QUERIES = 60
+_STEP_SECONDS = 15
+
+
+class Bench:
+    def __init__(self, hub: Hub, data: Path) -> None:
+        self.hub, self.data = hub, data
+        self.source: Conversation = of_typical_size(load(data))
+        self.queries = [question.query for question in self.source.questions]
+        self.system = MemoryHub(hub, project=PROJECT, min_score=0)
+
+    def call(self, function: str, *arguments: object) -> str:
+        code = f"from benchmarks.search import fixtures; fixtures.{function}{(PROJECT, *arguments)!r}"
+        return self.hub.run("shell", "-v", "0", "-c", code, timeout=3600).stdout
+
+    def build(self, sizes: Mapping[str, int]) -> None:
+        self.call("build", str(self.data.resolve()), self.source.user_id, dict(sizes))
+
+    def seconds(self, user_id: str, query: str) -> float:
+        return self.system.ask(user_id, query).seconds
+
+
+def one_person(bench: Bench) -> None:
+    bench.build({"typical": 0, "warm-up": 0, **_LARGE})
+    bench.seconds("warm-up", "Hello")
+    names = ["typical", *_LARGE]
+    cold = {name: bench.seconds(name, bench.queries[0]) for name in names}
+    timed = {name: lambda query, name=name: bench.seconds(name, query) for name in names}
+    found = in_turns(timed | {"embedding": embedding_alone}, bench.queries)
+    print(f"One person; typical is {len(bench.source.turns)} memories. Embedding alone: {found['embedding']}")
+    for name in names:
+        ratio = found[name].p50 / found["typical"].p50
+        print(
+            f"  {name:8} {found[name]}  {ratio:.2f} times typical; cold {1000 * cold[name]:.0f} ms",
+            flush=True,
+        )
+
+
+def against_exhaustive(bench: Bench, name: str) -> None:
+    questions = random.Random(0).sample(bench.source.questions, _EXHAUSTIVE_QUERIES)
+    exact = json.loads(bench.call("print_exhaustive", name, [question.query for question in questions]))
+    served = [bench.system.ask(name, question.query).ids for question in questions]
+    ours, theirs = (
+        mean(evidence_recall(question, ids, 10) for question, ids in zip(questions, answers, strict=True))
+        for answers in (served, exact)
+    )
+    print(
+        f"  {name:8} recall@10 {ours:.3f}; with every memory through the whole ranker {theirs:.3f}",
+        flush=True,
+    )
+
+
+def many_people(bench: Bench, names: Sequence[str]) -> Latency:
+    """Returns the unloaded latency."""
+    bench.build(dict.fromkeys(names, _EACH))
+    cold = Latency.of([bench.seconds(name, bench.queries[0]) for name in names])
+    chance = random.Random(0)
+    timed = {
+        "typical": lambda query: bench.seconds("typical", query),
+        "anyone": lambda query: bench.seconds(chance.choice(names), query),
+    }
+    found = in_turns(timed, bench.queries * 3)
+    memory = bench.hub.child("web").memory_full_info().pss / 2**20
+    print(f"{len(names):,} people with {_EACH:,} memories each; the web process holds {memory:.0f} MB")
+    print(f"  typical  {found['typical']}\n  cold     {cold}")
+    print(
+        f"  anyone   {found['anyone']}  {found['anyone'].p50 / found['typical'].p50:.2f} times typical",
+        flush=True,
+    )
+    return found["anyone"]
+
+
+def under_traffic(bench: Bench, names: Sequence[str], seconds: int, unloaded: Latency) -> None:
+    traffic = Traffic(bench.hub, bench.hub.key(PROJECT), names, bench.source)
+    outcome = traffic.run(_RATE, seconds)
+    print(f"{_RATE} requests a second for {seconds} s\n  {outcome}")
+    print(f"  p95 is {outcome.everything.p95 / unloaded.p50:.2f} times the unloaded p50", flush=True)
+    print(f"Higher rates for {_STEP_SECONDS} s each, until an error, a backlog or a p95 over 250 ms")
+    for rate in range(2 * _RATE, 400, 20):
+        outcome = traffic.run(rate, _STEP_SECONDS)
+        print(f"  {rate:4}/s  {outcome}", flush=True)
+        if outcome.errors or outcome.backlog or outcome.everything.p95 > 250:
+            break
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("locomo", type=Path)
+    parser.add_argument("--people", type=int, default=1_000)
+    parser.add_argument("--seconds", type=int, default=300)
+    options = parser.parse_args()
+    with running_hub() as hub:
+        bench = Bench(hub, options.locomo)
+        one_person(bench)
+        for name in _LARGE:
+            against_exhaustive(bench, name)
+        names = [f"person-{number}" for number in range(options.people)]
+        under_traffic(bench, names, options.seconds, many_people(bench, names))
+
+
+if __name__ == "__main__":
+    main()
