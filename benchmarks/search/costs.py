@@ -40,7 +40,8 @@ def masking(hub: Hub, person: Conversation) -> None:
     timed = {name: lambda query, name=name: system.ask(name, query).seconds for name in endings}
     found = in_turns(timed, [question.query for question in person.questions] * 2)
     print(
-        f"Clean   {found['clean']}\nMasked  {found['masked']}  {found['masked'].p50 / found['clean'].p50:.2f} times"
+        f"Clean   {found['clean']}\n"
+        f"Masked  {found['masked']}  {found['masked'].p50 / found['clean'].p50:.2f} times"
     )
 
 

@@ -23,6 +23,7 @@ from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.ranker import Ranking, Weights, rank
 
 FOLDS = 5
+LISTED = 30  # the rows of each ranking on which the score is calibrated
 DIALOGUES = "zh-recall-madial"
 # How much one query of a file counts. MADial's are whole dialogues, which few callers send.
 FILE_WEIGHTS = {
@@ -33,8 +34,10 @@ FILE_WEIGHTS = {
     "recall-cross": 1.5,
 }
 KIND_WEIGHTS = {"asked": 1.0, "keywords": 0.5}
-# The share of answerable queries that may fall under the default `min_score`.
-LOST_AT_DEFAULT = 0.03
+# Where the default `min_score` falls. Of queries about absent subjects, this share returns nothing.
+SILENT_AT_DEFAULT = 0.8
+# Queries that name a speaker are easier to tell apart, so their bar is set by the answerable ones lost.
+LOST_AT_DEFAULT = 0.02
 # Sharpens the first chance, so that a query is either dropped or keeps its whole list.
 STEEPNESS = 2.0
 
@@ -93,10 +96,9 @@ def _fit_calibration(cases: Sequence[Case], ranking: np.ndarray) -> Weights:
             each[example.rows[order]] for each in (example.matches.cosine, example.matches.cover)
         )
         subjects.append(subject_evidence(example.matches, cosines, covers))
-        if example.question.evidence:
-            evidence = row_evidence(totals[order] - totals.max(), cosines, covers)
-            rows.append(np.array(list(evidence.values())).T)
-            relevant.append(example.relevant[order])
+        evidence = row_evidence(totals[order] - totals.max(), cosines, covers)
+        rows.append(np.array(list(evidence.values())).T[:LISTED])
+        relevant.append(example.relevant[order][:LISTED])
     row = fit_logistic(np.concatenate(rows), np.concatenate(relevant))
     return {"subject": _fit_subject(cases, subjects), "row": _named(evidence, row)}
 
@@ -105,10 +107,13 @@ def _fit_subject(cases: Sequence[Case], subjects: list[dict[str, float]]) -> dic
     table = np.array([list(each.values()) for each in subjects])
     answerable = np.array([bool(case.example.question.evidence) for case in cases])
     weights = STEEPNESS * fit_logistic(table, answerable)
-    asked = np.array([case.example.kind == "asked" for case in cases])
+    kinds, names = np.array([case.example.kind for case in cases]), list(subjects[0])
+    named = table[:, names.index("speaker_named")] > 0
     at_default = np.log(DEFAULT_MIN_SCORE / (1 - DEFAULT_MIN_SCORE))
-    weights[0] += at_default - np.quantile(table[asked] @ weights, LOST_AT_DEFAULT)
-    return _named(subjects[0], weights)
+    weights[0] += at_default - np.quantile(table[(kinds == "absent") & ~named] @ weights, SILENT_AT_DEFAULT)
+    bar = np.quantile(table[(kinds == "asked") & named] @ weights, LOST_AT_DEFAULT)
+    weights[names.index("speaker_named")] += at_default - bar
+    return _named(names, weights)
 
 
 def _named(names: Iterable[str], weights: np.ndarray) -> dict[str, float]:
@@ -133,7 +138,9 @@ def _figures(case: Case, weights: Weights) -> dict[str, float]:
     at = {k: relevant[:k].sum() / len(question.evidence) for k in (5, 10)}
     lost = (relevant & ~kept)[:10].sum() / len(question.evidence)
     if kind != "asked":
-        return {f"{kind}: first is right": relevant[0], f"{kind}: lost to min_score": lost}
+        wrong = (kept & ~relevant)[:10].sum()
+        figures = {"first is right": relevant[0], "lost to min_score": lost, "others returned": wrong}
+        return {f"{kind}: {name}": value for name, value in figures.items()}
     by_group = {
         f"recall@10, {group}": at[10] for group in (question.category, case.person) if question.category
     }

@@ -24,7 +24,7 @@ def absent_subjects(person: Conversation, part: str, *, bare: bool = False) -> l
 
     With `bare`, the query is only the name of the subject.
     """
-    language = language_of(" ".join(turn.text for turn in person.turns[:20]))
+    language = language_of(" ".join(question.query for question in person.questions[:20]))
     used = _terms_used(person)
     lines = (OWN_DATA / f"unmentioned-{part}.{language}.jsonl").read_text(encoding="utf-8").splitlines()
     kept = [

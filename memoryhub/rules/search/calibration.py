@@ -12,7 +12,8 @@ from memoryhub.rules.search.matching import Matches
 
 DEFAULT_MIN_SCORE = 0.1
 _LEADERS = 5
-_MANY_ROWS = 1000
+# The more rows there are, the better the best one matches by chance.
+_FEW_ROWS, _MANY_ROWS = 30, 1000
 _MANY_TERMS = 12
 
 
@@ -31,9 +32,10 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "every_term": covers.max() ** 4,
         "terms_found": found,
         "date_found": float(matches.date_found),
+        "speaker_named": float(bool(query.speakers)),
         "foreign": foreign,
         "chinese": float(query.language == "zh") * (1 - foreign),
-        "rows": np.log(min(matches.population + 1, _MANY_ROWS)),
+        "rows": np.log(min(max(matches.population, _FEW_ROWS), _MANY_ROWS)),
         "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
     }
 
