@@ -184,7 +184,8 @@ class Hub:
             yield
         finally:
             parent.resume()
-        if not wait_until(lambda: self.child(name) and self.is_ready(), seconds=120):
+            is_back = wait_until(lambda: self.child(name) and self.is_ready(), seconds=120)
+        if not is_back:
             raise RuntimeError(f"{name} did not come back:\n{self.log(name).read_text()[-3000:]}")
 
     def servers(self) -> Lease:

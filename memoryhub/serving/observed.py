@@ -30,7 +30,7 @@ class Observed:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
+                message["headers"] = _with_ours(list(message.get("headers", ())), status, request_id)
             await send(message)
 
         with tracing(request_id) as trace:
@@ -48,6 +48,12 @@ class Observed:
         if status != 200 or scope["path"] not in _PROBES:
             fields = {"method": method, "route": trace.route, "status": status, "project": trace.project_id}
             logger.info("request", extra={"fields": {**fields, "ms": round(seconds * 1000, 1)}})
+
+
+def _with_ours(headers: list[tuple[bytes, bytes]], status: int, request_id: str) -> list[tuple[bytes, bytes]]:
+    if status == 503 and all(name.lower() != b"retry-after" for name, _ in headers):
+        headers.append((b"retry-after", b"2"))
+    return [*headers, (b"x-request-id", request_id.encode())]
 
 
 def _request_id(scope: Scope) -> str:

@@ -53,6 +53,6 @@ def guarded(respond: Respond) -> Respond:
                 _found_full["at"] = time.monotonic()
             logger.warning("Storage is not available: %s", error.__cause__ or error)
             content_type, body = error_body(request.path, outage)
-            return HttpResponse(body, content_type, outage.status, headers={"Retry-After": "2"})
+            return HttpResponse(body, content_type, outage.status)
 
     return respond_or_apologise

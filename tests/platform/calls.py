@@ -29,4 +29,4 @@ def job_status(client, reply):
 
 
 def eventually(condition):
-    return wait_until(condition, seconds=90)
+    return wait_until(condition, seconds=60)
