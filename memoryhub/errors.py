@@ -38,6 +38,11 @@ class Conflict(HubError):
     code = "conflict"
 
 
+class Gone(HubError):
+    status = 410
+    code = "gone"
+
+
 class TooLarge(HubError):
     status = 413
     code = "too_large"

@@ -20,6 +20,7 @@ _ERRORS = {
     403: "The key lacks the scope or the clearance.",
     404: "There is no such thing, or it is another project's, expired or forgotten.",
     409: "The version is stale, a legal hold applies, or the state does not allow it.",
+    410: "The change feed cannot go on from this cursor.",
     413: "The body is too large.",
     422: "The project's policy rejects the content.",
     429: "Too many requests. See `Retry-After`.",
@@ -59,7 +60,9 @@ def described(operation: Operation) -> Callable[[Any], Any]:
     return extend_schema(
         operation_id=operation.handler.__name__,
         summary=summary.rstrip("."),
-        description=description,
+        description=f"{description}\n\nA device token works here too.".strip()
+        if operation.devices
+        else description,
         tags=[operation.handler.__module__.rpartition(".")[2]],
         parameters=parameters,
         request=_FILE if operation.uploads else None if in_query else operation.request,

@@ -1,8 +1,6 @@
 """Pieces of requests and replies that several routes share."""
 
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -135,7 +133,7 @@ class Fact(Stored):
             **cls.common(view),
             **{name: view.fields[name] for name in ("about", "key", "context")},
             **{name: getattr(row, name) for name in ("origin", "confidence", "valid_from", "valid_to")},
-            value=value_as_sent(view),
+            value=facts.value_as_sent(view),
             text=view.text,
             channel="implicit" if row.implicit else "explicit",
             strength=round(facts.strength(row, policy), 4),
@@ -143,10 +141,3 @@ class Fact(Stored):
             multi=view.fields.get("multi", False),
             **more,
         )
-
-
-def value_as_sent(view: View) -> Any:
-    if view.fields.get("value_is_json"):
-        with suppress(ValueError):  # A mask may have taken the place of a number.
-            return json.loads(view.fields["value"])
-    return view.fields["value"]

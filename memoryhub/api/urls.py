@@ -19,7 +19,8 @@ def _patterns() -> list[URLPattern]:
         described = {
             each.method.lower(): schema.described(each)(methods[each.method.lower()]) for each in operations
         }
-        view = type("OperationView", (views.HubView,), described).as_view()  # type: ignore[attr-defined]
+        members = {**described, "device_methods": [each.method for each in operations if each.devices]}
+        view = type("OperationView", (views.HubView,), members).as_view()  # type: ignore[attr-defined]
         pattern = "v1" + route.replace("{", "<str:").replace("}", ">")
         patterns += [path(pattern, view), path(pattern + "/", view)]
     return patterns

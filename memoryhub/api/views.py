@@ -18,10 +18,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from memoryhub.api import origins
 from memoryhub.api.operations import Operation, after_waiting
 from memoryhub.errors import HubError, Invalid, NotFound
 from memoryhub.rules.inputs import clean, parse, read_json
-from memoryhub.services import audit, idempotency, keys
+from memoryhub.services import audit, devices, idempotency, keys
 from memoryhub.services.actors import Actor
 from memoryhub.telemetry import trace
 
@@ -30,7 +31,12 @@ _IDEMPOTENCY_KEY = "HTTP_IDEMPOTENCY_KEY"
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Actor]:
-        actor = keys.authenticate(request.META.get("HTTP_AUTHORIZATION"))
+        authorization = request.META.get("HTTP_AUTHORIZATION")
+        if token := devices.token_in(authorization):
+            opened = request.method in (request.parser_context or {})["view"].device_methods
+            actor = devices.authenticate(token, origins.of(request), on_device_route=opened)
+        else:
+            actor = keys.authenticate(authorization)
         trace.note_project(actor.project_id)
         return None, actor
 
@@ -46,6 +52,15 @@ class HubView(APIView):
     renderer_classes = [JSONRenderer]
     content_negotiation_class = AlwaysJson
     http_method_names = ["get", "post", "put", "patch", "delete"]
+    device_methods: Sequence[str] = ()
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        origin = origins.of(request)
+        if origin and request.method == "OPTIONS":
+            return origins.preflight(origin, self.device_methods)
+        response = super().dispatch(request, *args, **kwargs)
+        origins.share(self.request, response)
+        return response
 
     def error_body(self, error: HubError) -> dict[str, Any]:
         return error_body(error)
@@ -118,6 +133,7 @@ def serve(operation: Operation, request: Request, path: dict[str, str]) -> Respo
     arguments |= {"file": file} if file else {}
     if operation.request:
         arguments["request"] = parse(operation.request, data, from_text=in_query)
+        devices.check_person(actor, getattr(arguments["request"], "user_id", None))
     else:
         refuse_any(data, "is not a known field")
 

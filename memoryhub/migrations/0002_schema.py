@@ -1,9 +1,8 @@
-import uuid
-
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 import pgvector.django.halfvec
+import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -59,6 +58,8 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("revision", models.BigIntegerField(default=0)),
                 ("epoch", models.UUIDField(default=uuid.uuid4)),
+                ("pruned_revision", models.BigIntegerField(null=True)),
+                ("announced_until", models.DateTimeField(null=True)),
                 (
                     "consents",
                     django.contrib.postgres.fields.ArrayField(
@@ -303,6 +304,7 @@ class Migration(migrations.Migration):
                 ("written_by", models.UUIDField(null=True)),
                 ("agent_digest", models.BinaryField(null=True)),
                 ("external_digest", models.BinaryField(null=True)),
+                ("stamps", models.JSONField(null=True)),
                 ("declared", models.SmallIntegerField(null=True)),
                 ("lowered_to", models.SmallIntegerField(null=True)),
                 ("level", models.SmallIntegerField(default=1)),
@@ -511,6 +513,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Device",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("sealed", models.BinaryField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="PortalToken",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -518,6 +534,21 @@ class Migration(migrations.Migration):
                 ("digest", models.BinaryField(unique=True)),
                 ("epoch", models.UUIDField()),
                 ("expires_at", models.DateTimeField(db_index=True)),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PushedChange",
+            fields=[
+                ("digest", models.BinaryField(primary_key=True, serialize=False)),
+                ("memory_id", models.UUIDField()),
+                ("outcome", models.CharField(max_length=16)),
+                ("version", models.IntegerField()),
+                ("lost", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 (
                     "person",
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memoryhub.person"),
@@ -1033,6 +1064,25 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="memory",
+            index=models.Index(fields=["person", "revision"], name="memory_by_change"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(
+                    ("kind", "fact"),
+                    models.Q(
+                        ("valid_from__gt", models.F("updated_at")),
+                        ("valid_to__gt", models.F("updated_at")),
+                        _connector="OR",
+                    ),
+                ),
+                fields=["person"],
+                name="dated_fact",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
             index=models.Index(fields=["person", "kind", "occurred_at", "id"], name="memory_by_time"),
         ),
         migrations.AddIndex(
@@ -1144,6 +1194,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="tombstone",
             index=models.Index(fields=["person", "revision"], name="tombstone_by_revision"),
+        ),
+        migrations.AddIndex(
+            model_name="tombstone",
+            index=models.Index(fields=["deleted_at"], name="tombstone_by_age"),
         ),
         migrations.AddConstraint(
             model_name="usage",

@@ -2,6 +2,7 @@
 
 from memoryhub.models.audit import AuditEvent, LedgerDraft, LedgerMark, Receipt
 from memoryhub.models.counters import AuditState, AuditTally, Census, Usage
+from memoryhub.models.devices import Device, PushedChange
 from memoryhub.models.imports import Import, ImportChunk, ImportMark, ImportSkip
 from memoryhub.models.learning import Asked, Calibration, Feedback, LlmUsage, Sighting
 from memoryhub.models.memories import Forgotten, IndexEntry, Kind, Link, Memory, State, Tombstone
@@ -21,6 +22,7 @@ __all__ = [
     "Calibration",
     "Census",
     "Delivery",
+    "Device",
     "Feedback",
     "Forgotten",
     "Import",
@@ -41,6 +43,7 @@ __all__ = [
     "PortalPassword",
     "PortalToken",
     "Project",
+    "PushedChange",
     "Receipt",
     "Session",
     "Sighting",

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 from pgvector.django import HalfVectorField
 
@@ -31,6 +31,8 @@ class State(models.TextChoices):
 
 # Implicit facts in use, which the decay sweep archives once they have faded.
 FADING = Q(kind="fact", state="active", implicit=True, pinned=False, valid_to=None)
+# Facts that begin or end at a later time than they were written.
+DATED = Q(kind="fact") & (Q(valid_from__gt=F("updated_at")) | Q(valid_to__gt=F("updated_at")))
 
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
@@ -66,6 +68,7 @@ class Memory(models.Model):
     written_by = models.UUIDField(null=True)
     agent_digest = models.BinaryField(null=True)
     external_digest = models.BinaryField(null=True)
+    stamps = models.JSONField(null=True)  # the last edit of each field: see services.stamps
 
     # Who may read it. `declared` and `lowered_to` are inputs; rules.classification derives the rest.
     declared = models.SmallIntegerField(null=True)
@@ -129,6 +132,8 @@ class Memory(models.Model):
         ]
         indexes = [
             models.Index(fields=["person", "index_revision"], name="memory_by_revision"),
+            models.Index(fields=["person", "revision"], name="memory_by_change"),
+            models.Index(fields=["person"], condition=DATED, name="dated_fact"),
             models.Index(fields=["person", "kind", "occurred_at", "id"], name="memory_by_time"),
             models.Index(fields=["session", "position"], name="memory_by_position"),
             models.Index(
@@ -203,7 +208,10 @@ class Tombstone(models.Model):
     deleted_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["person", "revision"], name="tombstone_by_revision")]
+        indexes = [
+            models.Index(fields=["person", "revision"], name="tombstone_by_revision"),
+            models.Index(fields=["deleted_at"], name="tombstone_by_age"),
+        ]
 
 
 class Forgotten(models.Model):

@@ -21,6 +21,8 @@ class Person(models.Model):
     revision = models.BigIntegerField(default=0)
     # Replaced when revisions stop being comparable, as after a restore: caches and cursors start afresh.
     epoch = models.UUIDField(default=uuid4)
+    pruned_revision = models.BigIntegerField(null=True)  # of the newest tombstone that has been dropped
+    announced_until = models.DateTimeField(null=True)  # what time alone had changed by then has a revision
 
     consents = ArrayField(models.CharField(max_length=64), default=list)
     paused = models.BooleanField(default=False)

@@ -1,5 +1,6 @@
 """Changes to a stored memory. An edit keeps the id and the owner, and every field that it does not name."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -21,6 +22,7 @@ from memoryhub.services import (
     people,
     records,
     slots,
+    stamps,
     statements,
     storing,
     veils,
@@ -85,7 +87,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     before = records.load(subject, [record.row])[0].fields
     rule = veils.rule_of(record)
     earlier = slots.duplicate(subject, record.row) if record.row.kind == Kind.FACT else None
-    _set_fields(subject, record, {name: value for name, value in changes.items() if name not in _COLUMNS})
+    stamps.note_edit(subject, record.row, before, changes)
+    set_fields(subject, record, changes)
     for name in _COLUMNS.keys() & changes.keys():
         _COLUMNS[name](subject, record, changes[name])
     records.grade(subject, record)
@@ -100,11 +103,18 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     audit.record(subject, "edit", [record.row], fields=sorted(changes))
 
 
-def _set_fields(subject: Subject, record: Record, changes: Fields) -> None:
+def refuse_masks(subject: Subject, record: Record, changes: Fields) -> None:
     reader = disclosure.reader_for(subject)
     for name, value in changes.items():
         if disclosure.holds_mask(reader, record, [leaf.text for leaf in leaves({name: value})]):
             raise statements.mask_refusal(name)
+
+
+def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
+    """Those of `changes` that belong in the body. `records.grade` must follow."""
+    changes = {name: value for name, value in changes.items() if name not in _COLUMNS}
+    refuse_masks(subject, record, changes)
+    was = Record(record.row, replace(record.body))
     if record.row.kind == Kind.FACT:
         changes = _as_stored(subject, changes)
     fields = {**record.fields, **changes}
@@ -112,6 +122,14 @@ def _set_fields(subject: Subject, record: Record, changes: Fields) -> None:
     if fields != record.fields:
         record.row.lowered_to = record.row.reviewed_at = None  # those were judgements of other text
     record.body.fields = fields
+    if _is_relabelled(was.fields, fields) and subject.actor.kind != "person":
+        records.inherit(subject, record, [(was, "")])
+
+
+def _is_relabelled(before: Fields, after: Fields) -> bool:
+    """A value may be sensitive only because of its label, and a new label must not unmask it."""
+    labels = any(before.get(name) != after.get(name) for name in ("about", "key", "context"))
+    return labels and before["value"] in after["value"]
 
 
 def _as_stored(subject: Subject, changes: Fields) -> Fields:
@@ -189,7 +207,8 @@ def _as_stated(subject: Subject, record: Record) -> None:
 
 def _carry_mention(subject: Subject, record: Record) -> None:
     """The rule covers the fact's history too."""
-    others = subject.memories.filter(slot_digest=record.row.slot_digest).exclude(id=record.row.id)
+    others = subject.memories.filter(slots.with_versions(subject, [record.row.slot_digest]))
+    others = others.exclude(id=record.row.id)
     history = records.load(subject, others.exclude(state=State.MARKER))
     for version in history:
         version.row.chosen_mention = record.row.chosen_mention

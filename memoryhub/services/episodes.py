@@ -51,6 +51,12 @@ class EpisodePatch(edits.Patch):
     pitfalls: Lines = []
     status: Status = Field("open", description="`done` closes every to-do and open question.")
 
+    def named(self) -> dict[str, Any]:
+        changes = super().named()
+        for part in changes.keys() & set(PARTS):
+            changes[part] = [line.model_dump(include={"text", "reason", "done"}) for line in changes[part]]
+        return changes
+
 
 def outline_of(view: View) -> Outline:
     return Outline.from_fields(view.fields)
@@ -87,10 +93,7 @@ def edit(actor: Actor, episode_id: UUID, patch: EpisodePatch) -> View:
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
         record = _editable(subject, episode_id, patch.version)
-        changes = patch.named()
-        for part in changes.keys() & set(PARTS):
-            changes[part] = [line.model_dump(include={"text", "reason", "done"}) for line in changes[part]]
-        return apply(subject, record, changes)
+        return apply(subject, record, patch.named())
 
 
 def tick(

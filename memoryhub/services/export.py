@@ -11,7 +11,7 @@ from django.utils import timezone
 from memoryhub.formats.own_export import FORMAT, VERSION
 from memoryhub.models import AuditEvent, Kind, Link, Memory, Session, State, Task
 from memoryhub.rules.access import Reader
-from memoryhub.services import audit, controls, disclosure, people, records, sessions
+from memoryhub.services import audit, controls, devices, disclosure, people, records, sessions
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject, Who
@@ -23,6 +23,7 @@ EXPORTED = {
     "Task": "sessions",
     "Memory": "messages",
     "Link": "facts",
+    "Device": "devices",
     "AuditEvent": "activity",
 }
 NOT_EXPORTED = {
@@ -39,6 +40,7 @@ NOT_EXPORTED = {
     "Asked": "the id of a fact that a session was asked about",
     "Job": "ids of work to do",
     "StoredReply": "a copy of a reply, kept for a day",
+    "PushedChange": "a keyed hash of a change that a device sent, and its outcome",
     "Receipt": "exists only once there is nobody to export",
 }
 
@@ -94,6 +96,7 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
             "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
             "sessions": _sessions(subject, reader),
             **_memories(subject, rows, reader),
+            "devices": [] if reader else [device.described for device in devices.known(subject)],
             "activity": _activity(subject),
         }
         audit.record(subject, "export", rows, masked=reader is not None)

@@ -1,6 +1,7 @@
 """Writes facts for a caller, and reads them: the current ones, those of a date, and their history."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -41,6 +42,13 @@ Status = Literal["current", "pending", "archived", "history"]
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def value_as_sent(view: View) -> Any:
+    if view.fields.get("value_is_json"):
+        with suppress(ValueError):  # A mask may have taken the place of a number.
+            return json.loads(view.fields["value"])
+    return view.fields["value"]
 
 
 def _usable(value: Any) -> Any:

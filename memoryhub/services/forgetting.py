@@ -108,7 +108,9 @@ def reach(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False)
     learnt = [] if keep_facts else _only_from(messages, [row for row in derived if row.kind == Kind.FACT])
     facts = [row for row in rows if row.kind == Kind.FACT]
     whole_slots = [row.slot_digest for row in facts if row.state != State.PENDING and not _is_history(row)]
-    versions = Q(slot_digest__in=whole_slots) | Q(version_of__in=[row.id for row in (*facts, *learnt)])
+    versions = slots.with_versions(subject, whole_slots) | Q(
+        version_of__in=[row.id for row in (*facts, *learnt)]
+    )
     own = {row.id for row in rows}
     going = {
         row.id: row

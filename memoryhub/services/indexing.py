@@ -72,7 +72,8 @@ def indexable(subject: Subject, record: Record) -> Indexable:
 def _digest(subject: Subject, row: Memory, source: Indexable) -> bytes:
     """Changes whenever the stored vectors would."""
     inputs = (row.id, source.text, source.speaker, source.sealed, source.wants_vector)
-    return subject.key.digest("indexed", *map(str, inputs))[:12]
+    noise = [f"{subject.policy.vector_noise:.9g}"] if subject.policy.vector_noise else []
+    return subject.key.digest("indexed", *map(str, inputs), *noise)[:12]
 
 
 def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:

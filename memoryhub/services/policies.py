@@ -14,7 +14,7 @@ from memoryhub.services import audit, jobs, people, records, storing
 from memoryhub.services.actors import Actor
 
 _BATCH = 200
-_STORED_DEPENDS_ON = ("categories", "seal_index", "fact_keys")
+_STORED_DEPENDS_ON = ("categories", "seal_index", "fact_keys", "vector_noise")
 
 
 def proposed(actor: Actor, changes: dict[str, Any]) -> Policy:
@@ -33,7 +33,7 @@ def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
     changed = [name for name in Policy.model_fields if getattr(before, name) != getattr(after, name)]
     audit.record(actor, "policy", changed={name: _for_audit(after, before, name) for name in changed})
     live.changed(project.id)
-    stale = any(name in _STORED_DEPENDS_ON for name in changed)
+    stale = any(getattr(before, name) != getattr(after, name) for name in _STORED_DEPENDS_ON)
     # After a moment, so that writes that began under the old policy have committed.
     return after, jobs.enqueue(actor, "reclassify", priority=1, delay=1) if stale else None
 
@@ -45,7 +45,7 @@ def touched_by(actor: Actor, changes: dict[str, Any]) -> tuple[int, bool]:
     names = {*before.categories, *after.categories}
     moved = [name for name in names if before.categories.get(name) != after.categories.get(name)]
     memories = Memory.objects.unexpired().filter(project_id=actor.project_id)
-    if before.seal_index == after.seal_index:
+    if (before.seal_index, before.vector_noise) == (after.seal_index, after.vector_noise):
         memories = memories.filter(categories__overlap=moved)
     return memories.count(), before.custom_rules != after.custom_rules
 

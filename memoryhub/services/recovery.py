@@ -11,6 +11,7 @@ from memoryhub.models import ApiKey, Invitation, LedgerMark, Person, Project, Se
 from memoryhub.services import (
     audit_chain,
     controls,
+    devices,
     erasure,
     forgetting,
     ledger,
@@ -106,6 +107,7 @@ _REPLAYS: dict[str, Callable[[Entry], None]] = {
     "forget": _of_person(_forget),
     "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at, entry["revision"])),
     "redact": _of_person(lambda subject, entry, at: review.redact_rows(subject, entry["ids"])),
+    "device": _of_person(lambda subject, entry, at: devices.revoke_again(subject, entry["device"], at)),
     "standing": _of_person(_standing),
     "withdraw": _of_person(
         lambda subject, entry, at: controls.withdraw_again(subject, entry["category"], at)

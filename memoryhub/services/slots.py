@@ -51,6 +51,12 @@ def add_event(row: Memory, event: Event) -> None:
     _set_events(row, [*events_of(row), event])
 
 
+def with_versions(subject: Subject, digests: list[Any]) -> Q:
+    """The rows of these slots, and their edited versions, which may lie in other slots."""
+    members = subject.memories.filter(kind=Kind.FACT, slot_digest__in=digests)
+    return Q(slot_digest__in=digests) | Q(version_of__in=members.values("id"))
+
+
 def duplicate(subject: Subject, row: Memory) -> Record:
     """An unsaved copy under a new id, for the part of a fact's life that becomes history."""
     (record,) = records.load(subject, [row])

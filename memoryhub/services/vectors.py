@@ -16,6 +16,7 @@ from django.utils import timezone
 from memoryhub import embedding
 from memoryhub.embedding import Embedder, EmbedderUnavailable
 from memoryhub.models import IndexEntry, Job, Kind, Memory
+from memoryhub.rules import noise
 from memoryhub.rules.access import Verdict
 from memoryhub.rules.search.chunking import chunks, spoken_by
 from memoryhub.rules.search.corpus import VECTOR
@@ -150,6 +151,8 @@ def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> li
     loaded = records.load(subject, [entry.memory for entry in entries])
     pieces = [_pieces(subject, embedder, record) for record in loaded]
     vectors = subject.key.rotate(embedder.embed([text for texts in pieces for text in texts]))
+    if deviation := subject.policy.vector_noise:
+        vectors = noise.noised(vectors, deviation)
     groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])
     return [
         _Made(entry.memory_id, bytes(entry.text_digest), entry.terms is None, group)

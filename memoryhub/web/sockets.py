@@ -7,6 +7,7 @@ from django.urls import path, re_path
 
 from memoryhub.web.console.access import ConsoleSocket
 from memoryhub.web.portal.access import PortalSocket
+from memoryhub.web.replicas import ReplicaSocket
 
 
 class _Unknown(AsyncWebsocketConsumer):
@@ -17,5 +18,6 @@ class _Unknown(AsyncWebsocketConsumer):
 routes: list[Any] = [
     path("me/live", PortalSocket.as_asgi()),
     path("console/<uuid:project>/live/<slug:follows>", ConsoleSocket.as_asgi()),
+    path("api/v1/sync/live", ReplicaSocket.as_asgi()),
     re_path("", _Unknown.as_asgi()),
 ]

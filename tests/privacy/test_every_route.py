@@ -112,6 +112,17 @@ API = {
     "POST /users/erase": IDA,
     "GET /users/receipts": IDA,
     "POST /users/portal-link": IDA,
+    "GET /sync": IDA,
+    "GET /sync/{id}": {"of": "memories"},
+    "POST /sync": {
+        **IDA,
+        "of": "facts",
+        "device_id": "laptop",
+        "edits": [
+            {"id": "{id}", "base_version": 1, "edited_at": "2026-01-01", "patch": [step]}
+            for step in ({"op": "test", "path": "/value", "value": ""}, {"op": "remove", "path": "/value/x"})
+        ],
+    },
 }
 MEM0 = {
     "POST v3/memories/add": {**IDA, **TURN},
@@ -147,6 +158,7 @@ NEVER_OPENS_A_MEMORY = {
         "GET /audit/public-key",
     ),
     *("GET /calibrations", "POST /calibrations/{id}/undo", "GET /llm-usage", "POST /jobs/{id}/retry"),
+    *("POST /devices/token", "GET /devices", "DELETE /devices/{id}"),
     *("POST /users/portal-password", "DELETE /users/portal-password"),
     *("POST /imports", "GET /imports/{id}", "GET /imports/{id}/skipped", "POST /imports/{id}/cancel"),
     *(

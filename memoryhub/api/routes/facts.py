@@ -128,7 +128,7 @@ def delete_fact(actor: Actor, id: UUID) -> None:
     forgetting.forget(actor, id, kind=Kind.FACT)
 
 
-@operation("GET /facts/{id}/history")
+@operation("GET /facts/{id}/history", devices=True)
 def get_fact_history(actor: Actor, id: UUID) -> FactList:
     """List every value that a fact has had, oldest first."""
     shown = facts.history(actor, id)

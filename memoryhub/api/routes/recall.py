@@ -4,10 +4,11 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
-from memoryhub.api.shapes import ForPerson, Stored, value_as_sent
+from memoryhub.api.shapes import ForPerson, Stored
 from memoryhub.models import Kind
 from memoryhub.services import recall as recalling
 from memoryhub.services.actors import Actor
+from memoryhub.services.facts import value_as_sent
 
 
 class RecallRequest(recalling.Ask, ForPerson):
@@ -64,7 +65,7 @@ class Recollections(BaseModel):
     paused: bool
 
 
-@operation("POST /recall", writes=False)
+@operation("POST /recall", writes=False, devices=True)
 def recall(actor: Actor, request: RecallRequest) -> Recollections:
     """Find the memories that bear on a query, best first.
 

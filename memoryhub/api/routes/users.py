@@ -129,13 +129,13 @@ def forget_everything(actor: Actor, request: ForPerson) -> Forgotten:
     return Forgotten(counts=forgetting.forget_all(actor, request.user_id))
 
 
-@operation("GET /users/controls")
+@operation("GET /users/controls", devices=True)
 def get_controls(actor: Actor, request: ForPerson) -> Controls:
     """See what a person has chosen."""
     return Controls.model_validate(controls.get(actor, request.user_id))
 
 
-@operation("PATCH /users/controls")
+@operation("PATCH /users/controls", devices=True)
 def change_controls(actor: Actor, request: ControlChanges) -> Controls:
     """Pause, restrict or limit a person's memory on their behalf.
 

@@ -1,15 +1,16 @@
 """A project's policy: the defaults, then its preset, then its own changes."""
 
 import json
+import re
 import tomllib
 from functools import cached_property, lru_cache
 from importlib.resources import files
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from memoryhub.errors import Invalid
-from memoryhub.rules import catalogue, decay
+from memoryhub.rules import catalogue, decay, noise
 from memoryhub.rules.inputs import Input, Object, Seconds, Text, parse
 from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule
 
@@ -17,6 +18,17 @@ Action = Literal["keep", "ask", "redact", "reject"]
 ACTIONS: tuple[Action, ...] = ("keep", "ask", "redact", "reject")
 PRESETS: dict[str, dict[str, Any]] = tomllib.loads(files(__package__).joinpath("presets.toml").read_text())
 CategoryName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+_ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://(?:[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::([1-9][0-9]{0,4}))?")
+
+
+def _origin(text: str) -> str:
+    parts = _ORIGIN.fullmatch(text)
+    if not parts or parts.groups() in (("http", "80"), ("https", "443")):
+        raise ValueError("must be an origin as browsers send it, such as https://app.example.com")
+    return text
+
+
+Origin = Annotated[str, Field(max_length=255), AfterValidator(_origin)]
 
 
 class Treatment(Input):
@@ -51,6 +63,17 @@ class Policy(Input):
     fact_keys: list[Object] = []
 
     seal_index: bool = False
+    dp_epsilon: Annotated[float, Field(ge=0.01, le=100_000)] | None = Field(
+        None, description="Adds Gaussian noise to stored vectors. Any meaningful ε ruins search by meaning."
+    )
+    dp_delta: Annotated[float, Field(ge=1e-15, le=0.01)] = 1e-5
+    dp_sensitivity: Annotated[float, Field(ge=0.001, le=2)] = Field(
+        2.0, description="How far apart two vectors may be and still be hard to tell apart. 2 covers any two."
+    )
+
+    device_origins: Annotated[list[Origin], Field(max_length=100)] = Field(
+        [], description="The sites whose pages may use device tokens."
+    )
 
     @field_validator("categories")
     @classmethod
@@ -92,6 +115,11 @@ class Policy(Input):
     def strictness(self) -> dict[str, int]:
         """Which category names a stretch of text that several claim."""
         return {name: ACTIONS.index(rule.action) * 4 + rule.level for name, rule in self.categories.items()}
+
+    @property
+    def vector_noise(self) -> float | None:
+        """The standard deviation that each coordinate of a stored vector gets."""
+        return self.dp_epsilon and noise.sigma(self.dp_epsilon, self.dp_delta, self.dp_sensitivity)
 
     def treatment(self, category: str) -> Treatment:
         """A category that has left the policy is still treated with care where it was inherited."""
