@@ -1,4 +1,5 @@
 import django.contrib.postgres.fields
+import django.contrib.postgres.indexes
 import django.db.models.deletion
 import django.utils.timezone
 import pgvector.django.halfvec
@@ -840,6 +841,41 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(fields=["project", "at", "id"], name="event_by_time"),
                     models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+                    models.Index(fields=["project", "action", "at", "id"], name="event_by_action"),
+                    models.Index(fields=["project", "actor_id", "at", "id"], name="event_by_actor"),
+                    models.Index(
+                        condition=models.Q(("level__gte", 2)),
+                        fields=["project", "at", "id"],
+                        name="sensitive_event",
+                    ),
+                    models.Index(
+                        condition=models.Q(("level__gte", 3)),
+                        fields=["project", "at", "id"],
+                        name="restricted_event",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            models.Q(
+                                (
+                                    "action__in",
+                                    ("key_create", "role_change", "invite", "staff_reset", "policy"),
+                                ),
+                                models.Q(
+                                    ("action__in", ("portal_link", "portal_password", "export")),
+                                    ("actor_kind__in", ("staff", "system")),
+                                ),
+                                _connector="OR",
+                            ),
+                            models.Q(("actor_id", "calibration"), _negated=True),
+                        ),
+                        fields=["project", "id"],
+                        name="alert",
+                    ),
+                    django.contrib.postgres.indexes.GinIndex(
+                        condition=models.Q(("categories", []), _negated=True),
+                        fields=["categories"],
+                        name="event_by_category",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("project", "sequence"), name="one_event_per_place")
@@ -979,6 +1015,20 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="person",
             index=models.Index(fields=["project", "created_at", "id"], name="person_by_age"),
+        ),
+        migrations.AddIndex(
+            model_name="person",
+            index=models.Index(
+                condition=models.Q(
+                    ("legal_hold", True),
+                    ("erasure_requested", True),
+                    ("restricted", True),
+                    ("paused", True),
+                    _connector="OR",
+                ),
+                fields=["project", "created_at", "id"],
+                name="person_with_standing",
+            ),
         ),
         migrations.AddConstraint(
             model_name="person",
@@ -1173,6 +1223,54 @@ class Migration(migrations.Migration):
                 condition=models.Q(("held_until__isnull", False)),
                 fields=["held_until"],
                 name="memory_by_hold",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("level__gte", 2), ("reviewed_at", None)),
+                fields=["project", "created_at", "id"],
+                name="unreviewed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("reviewed_at__isnull", False)),
+                fields=["project", "created_at", "id"],
+                name="reviewed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("level__gte", 2), ("reviewed_at__isnull", False), _connector="OR"),
+                fields=["project", "level", "created_at", "id"],
+                name="review_by_level",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("level__gte", 2), ("reviewed_at__isnull", False), _connector="OR"),
+                fields=["project", "agent_digest", "created_at", "id"],
+                name="review_by_agent_digest",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("level__gte", 2), ("reviewed_at__isnull", False), _connector="OR"),
+                fields=["project", "written_by", "created_at", "id"],
+                name="review_by_written_by",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=django.contrib.postgres.indexes.GinIndex(
+                condition=models.Q(("level__gte", 2), ("reviewed_at__isnull", False), _connector="OR"),
+                fields=["categories"],
+                name="review_by_category",
             ),
         ),
         migrations.AddConstraint(

@@ -3,11 +3,20 @@
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.models.projects import Project
+
+# What reviewers are shown unasked. A query has to repeat an index's condition in order to use it.
+OPENS_A_PERSON = ("portal_link", "portal_password", "export")
+ALERT = (
+    Q(action__in=("key_create", "role_change", "invite", "staff_reset", "policy"))
+    | Q(action__in=OPENS_A_PERSON, actor_kind__in=("staff", "system"))
+) & ~Q(actor_id="calibration")
+CATEGORISED = ~Q(categories=[])
 
 
 class AuditEvent(models.Model):
@@ -33,6 +42,12 @@ class AuditEvent(models.Model):
             models.Index(fields=["project", "id"], condition=Q(sequence=None), name="unchained_event"),
             models.Index(fields=["project", "at", "id"], name="event_by_time"),
             models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+            models.Index(fields=["project", "action", "at", "id"], name="event_by_action"),
+            models.Index(fields=["project", "actor_id", "at", "id"], name="event_by_actor"),
+            models.Index(fields=["project", "at", "id"], condition=Q(level__gte=2), name="sensitive_event"),
+            models.Index(fields=["project", "at", "id"], condition=Q(level__gte=3), name="restricted_event"),
+            models.Index(fields=["project", "id"], condition=ALERT, name="alert"),
+            GinIndex(fields=["categories"], condition=CATEGORISED, name="event_by_category"),
         ]
 
 

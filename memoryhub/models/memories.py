@@ -5,6 +5,7 @@ from typing import Self
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
@@ -12,6 +13,10 @@ from pgvector.django import HalfVectorField
 
 from memoryhub.models.people import Person, Session, Task
 from memoryhub.models.projects import Project
+
+AWAITS_REVIEW = Q(level__gte=2, reviewed_at=None)
+REVIEWED = Q(reviewed_at__isnull=False)
+_REVIEWABLE = Q(level__gte=2) | REVIEWED
 
 
 class Kind(models.TextChoices):
@@ -159,6 +164,18 @@ class Memory(models.Model):
             ),
             models.Index(fields=["person", "value_digest"], condition=Q(kind="fact"), name="fact_by_value"),
             models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="memory_by_hold"),
+            # The review queue, and one for each of its filters. Ordinary memories are in none of them.
+            models.Index(fields=["project", "created_at", "id"], condition=AWAITS_REVIEW, name="unreviewed"),
+            models.Index(fields=["project", "created_at", "id"], condition=REVIEWED, name="reviewed"),
+            *(
+                models.Index(
+                    fields=["project", column, "created_at", "id"],
+                    condition=_REVIEWABLE,
+                    name=f"review_by_{column}",
+                )
+                for column in ("level", "agent_digest", "written_by")
+            ),
+            GinIndex(fields=["categories"], condition=_REVIEWABLE, name="review_by_category"),
         ]
 
 

@@ -36,7 +36,17 @@ class Person(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_person_per_user_id")]
-        indexes = [models.Index(fields=["project", "created_at", "id"], name="person_by_age")]
+        indexes = [
+            models.Index(fields=["project", "created_at", "id"], name="person_by_age"),
+            models.Index(
+                fields=["project", "created_at", "id"],
+                condition=Q(legal_hold=True)
+                | Q(erasure_requested=True)
+                | Q(restricted=True)
+                | Q(paused=True),
+                name="person_with_standing",
+            ),
+        ]
 
 
 class Session(models.Model):

@@ -14,6 +14,7 @@ from memoryhub.rules.bodies import VEIL, Mark, mask_of, masked_text, text_of
 from memoryhub.rules.leaves import Fields, leaves
 from memoryhub.rules.masking import FULL_MASK
 from memoryhub.services import audit, records
+from memoryhub.services.actors import Actor
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
 
@@ -149,6 +150,11 @@ def unmasked(subject: Subject, rows: Iterable[Memory]) -> list[View]:
     """For a reveal or an export, each of which checks its own right and leaves its own event."""
     specs = subject.policy.key_specs
     return [View(r.row, r.fields, text_of(r.row.kind, r.fields, specs)) for r in records.load(subject, rows)]
+
+
+def categories(actor: Actor, shown: View) -> list[str]:
+    """That someone has health data is itself restricted, so only reviewers learn what is withheld."""
+    return [] if shown.withheld and not actor.can("review") else shown.row.categories
 
 
 def holds_mask(reader: Reader, record: Record, texts: Sequence[str]) -> bool:

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from memoryhub.formats.own_export import FORMAT, VERSION
 from memoryhub.models import AuditEvent, Kind, Link, Memory, Session, State, Task
-from memoryhub.rules.access import Reader
-from memoryhub.services import audit, controls, devices, disclosure, people, records, sessions
+from memoryhub.rules.access import Reader, Verdict
+from memoryhub.services import audit, controls, devices, directory, disclosure, people, records, sessions
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject, Who
@@ -91,7 +91,7 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
             "format": FORMAT,
             "version": VERSION,
             "exported_at": timezone.now(),
-            "user_id": subject.user_id,
+            "user_id": directory.name_of(subject) if reader else subject.user_id,
             "masked": reader is not None,
             "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
             "sessions": _sessions(subject, reader),
@@ -99,7 +99,8 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
             "devices": [] if reader else [device.described for device in devices.known(subject)],
             "activity": _activity(subject),
         }
-        audit.record(subject, "export", rows, masked=reader is not None)
+        shown = [row for row in rows if reader is None or reader.verdict(row) is Verdict.SHOWN]
+        audit.record(subject, "export", shown, masked=reader is not None)
     return json.loads(json.dumps(document, cls=_Encoder))
 
 
@@ -140,7 +141,7 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
                 **view.fields,
                 "occurred_at": row.occurred_at,
                 "sensitivity": row.level,
-                "categories": row.categories,
+                "categories": disclosure.categories(subject.actor, view),
                 "sources": sources.get(row.id, []),
                 "kept": kept | inherited,
             }
@@ -149,13 +150,15 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
 
 
 def _activity(subject: Subject) -> list[dict[str, Any]]:
+    """A reviewer's reason may say what was revealed, so an admin's copy has none."""
+    explained = subject.actor.kind != "staff" or subject.actor.can("review")
     return [
         {
             **{
                 name: getattr(event, name)
                 for name in ("at", "action", "actor_kind", "actor_name", "memory_ids")
             },
-            "reason": audit.reason_of(subject, event) or None,
+            "reason": (explained and audit.reason_of(subject, event)) or None,
         }
         for event in AuditEvent.objects.filter(person_id=subject.id).order_by("at", "id")
     ]

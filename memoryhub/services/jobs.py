@@ -1,17 +1,20 @@
 """Work still to do is a row, written with its cause. `services.work` runs it."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Count
 from django.utils import timezone
 
 from memoryhub.errors import Conflict, NotFound
 from memoryhub.models import Job
 from memoryhub.notify import live
-from memoryhub.services import audit
+from memoryhub.services import audit, paging
 from memoryhub.services.actors import Actor
+from memoryhub.services.paging import Page, Paging
 from memoryhub.services.people import Subject
 
 BULK = 10  # the priority of work that nobody is waiting for
@@ -78,3 +81,27 @@ def retry(actor: Actor, job_id: UUID) -> Job:
     audit.record(actor, "job_retry", person_id=job.person_id, job=str(job.id))
     live.wake_worker()
     return get(actor, job_id)
+
+
+def retry_failed(actor: Actor) -> None:
+    actor.require("admin")
+    failed = Job.objects.filter(project_id=actor.project_id, status=Job.Status.FAILED)
+    for job_id in list(failed.values_list("id", flat=True)):
+        with suppress(Conflict, NotFound):  # retried by someone else, or erased with its person
+            retry(actor, job_id)
+
+
+def listing(actor: Actor, status: str, page: Paging) -> Page[Job]:
+    """Newest first."""
+    actor.require("admin")
+    return paging.rows(
+        Job.objects.filter(project_id=actor.project_id, status=status), ["-created_at", "-id"], page
+    )
+
+
+def counts(actor: Actor) -> dict[str, int]:
+    """Of the jobs that are not done."""
+    actor.require("admin", "review")
+    statuses = [status for status in Job.Status.values if status != Job.Status.DONE]
+    unfinished = Job.objects.filter(project_id=actor.project_id, status__in=statuses)
+    return dict.fromkeys(statuses, 0) | dict(unfinished.values_list("status").annotate(Count("id")))

@@ -7,14 +7,16 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
 
 from memoryhub.errors import NotFound, Unauthenticated
 from memoryhub.models import ApiKey, Project
 from memoryhub.rules.inputs import Identifier, Input, Label, Level, parse
-from memoryhub.services import actors, audit, ledger, vault
+from memoryhub.services import actors, audit, ledger, paging, vault
 from memoryhub.services.actors import Actor
+from memoryhub.services.paging import Page, Paging
 
 PREFIX = "mh_"
 _USE_PRECISION = timedelta(minutes=1)
@@ -59,7 +61,9 @@ def create(actor: Actor, wanted: NewKey, *, secret: str | None = None) -> tuple[
         scopes=[scope for scope in actors.KEY_SCOPES if scope in wanted.scopes],
         clearance=wanted.clearance,
     )
-    audit.record(actor, "key_create", key=str(key.id), scopes=key.scopes, clearance=key.clearance)
+    audit.record(
+        actor, "key_create", key=str(key.id), name=key.name, scopes=key.scopes, clearance=key.clearance
+    )
     return key, secret
 
 
@@ -75,8 +79,23 @@ def revoke(actor: Actor, key_id: UUID) -> None:
 
 
 def listing(actor: Actor) -> list[ApiKey]:
-    actor.require("admin")
-    return list(ApiKey.objects.filter(project_id=actor.project_id).order_by("-created_at"))
+    return list(_all(actor).order_by("-created_at"))
+
+
+def page(actor: Actor, wanted: Paging, *, revoked: bool) -> Page[ApiKey]:
+    return paging.rows(_all(actor).filter(revoked_at__isnull=not revoked), ["-created_at", "-id"], wanted)
+
+
+def get(actor: Actor, key_id: UUID) -> ApiKey:
+    key = _all(actor).filter(id=key_id).first()
+    if key is None:
+        raise NotFound("There is no such key.")
+    return key
+
+
+def _all(actor: Actor) -> QuerySet[ApiKey]:
+    actor.require("admin", "review")
+    return ApiKey.objects.filter(project_id=actor.project_id)
 
 
 def authenticate(authorization: str | None) -> Actor:

@@ -1,6 +1,6 @@
 """Finds the person that a call is about, and checks in the same step that the actor may reach them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -74,6 +74,13 @@ def confined(actor: Actor, user_id: str) -> Actor:
     if subject is None:
         raise NotFound("There is no such memory.")
     return replace(actor, person_id=subject.id)
+
+
+def among(actor: Actor, person_ids: Iterable[UUID | None]) -> list[Subject]:
+    """For staff pages that span people. Whoever has been erased is left out."""
+    actor.require("admin", "review")
+    found = Person.objects.filter(project_id=actor.project_id, id__in=set(person_ids) - {None})
+    return [opened(actor, person) for person in found]
 
 
 def owner_of(actor: Actor, memory_id: UUID, kind: str | None = None) -> UUID:

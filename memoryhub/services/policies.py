@@ -44,10 +44,26 @@ def touched_by(actor: Actor, changes: dict[str, Any]) -> tuple[int, bool]:
     before, after = actor.policy, proposed(actor, changes)
     names = {*before.categories, *after.categories}
     moved = [name for name in names if before.categories.get(name) != after.categories.get(name)]
-    memories = Memory.objects.unexpired().filter(project_id=actor.project_id)
+    curves = [name for name, span in before.decay_spans.items() if span != after.decay_spans[name]]
+    touched = Q(categories__overlap=moved) | Q(decay__in=curves, pinned=False)
+    if before.include_implicit != after.include_implicit:
+        touched |= Q(implicit=True)
+    if before.admin_clearance != after.admin_clearance:
+        touched |= Q(floor=1)
+    memories = Memory.objects.unexpired().filter(person__project_id=actor.project_id)
     if (before.seal_index, before.vector_noise) == (after.seal_index, after.vector_noise):
-        memories = memories.filter(categories__overlap=moved)
+        memories = memories.filter(touched)
     return memories.count(), before.custom_rules != after.custom_rules
+
+
+def progress(actor: Actor) -> int | None:
+    """How far the latest change has been applied, in percent; None when there is nothing left to do."""
+    actor.require("admin", "review")
+    unfinished = (Job.Status.PENDING, Job.Status.RUNNING)
+    open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished, kind="reclassify")
+    job = open_jobs.order_by("-created_at").first()
+    # People are taken in the order of their ids, which are spread evenly.
+    return job and UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 >> 128
 
 
 def reclassify(job: Job) -> None:

@@ -39,6 +39,14 @@ def approve(actor: Actor, memory_id: UUID) -> None:
         audit.record(subject, "approve", [disclosure.reachable(subject, memory_id)])
 
 
+def reopen(actor: Actor, memory_id: UUID) -> None:
+    """Take an approval back."""
+    _require_reviewer(actor)
+    with people.writing(actor, people.owner_of(actor, memory_id)) as subject:
+        subject.memories.filter(id=memory_id).update(reviewed_at=None)
+        audit.record(subject, "reopen", [disclosure.reachable(subject, memory_id)])
+
+
 def reclassify(actor: Actor, memory_id: UUID, level: int) -> None:
     """The level holds through later changes of policy, until the text is edited."""
     if actor.kind != "person":

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
@@ -121,6 +122,10 @@ def withdraw_again(entry: dict[str, Any]) -> None:
     older = {"project_id": entry["project"], "account_id": entry["account"], "changed_at__lt": entry["at"]}
     for membership in Membership.objects.filter(**older):
         _store(membership, [role for role in membership.roles if role in entry["roles"]])
+
+
+def sweep_sessions() -> dict[str, int]:
+    return {"sessions": Session.objects.filter(expire_date__lt=timezone.now()).delete()[0]}
 
 
 def _give_password(account: User) -> str:

@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from memoryhub.models import Link, Memory, State, StoredReply, Tombstone
-from memoryhub.services import indexing, jobs, measures
+from memoryhub.services import indexing, jobs, measures, vault
 from memoryhub.services.people import Subject
 from memoryhub.services.records import Record, Source
 
@@ -37,6 +37,8 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
         measures.take(record)
         row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id)
         row.size, row.revision, row.index_revision = len(row.sealed), revision, revision
+        if row.level > 1 and (agent_id := record.fields.get("agent_id")):
+            row.agent_digest = agent_digest(row.project_id, agent_id)
         if edited or not row.version:
             row.version, row.updated_at = row.version + 1, now
     changed = [record.row for record in records if not record.row._state.adding]
@@ -48,6 +50,11 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     if indexing.index(subject, searchable) and "embed" not in subject.queued:
         subject.queued.add("embed")
         jobs.enqueue(subject, "embed")
+
+
+def agent_digest(project_id: UUID, agent_id: str) -> bytes:
+    """Kept on sensitive memories, under the project's key: the review queue filters by it across people."""
+    return vault.project_key(project_id).digest("agent_id", agent_id)
 
 
 def touch(subject: Subject, ids: Iterable[UUID], **columns: Any) -> None:

@@ -10,7 +10,10 @@ from django.utils import timezone
 from memoryhub.models import Job, Sweep
 from memoryhub.services import (
     audit_chain,
+    audit_report,
+    audit_status,
     calibration,
+    census,
     expiry,
     fading,
     feed,
@@ -19,6 +22,8 @@ from memoryhub.services import (
     ledger,
     portal_access,
     sessions,
+    staff,
+    usage,
     vectors,
     webhook_delivery,
     work,
@@ -58,6 +63,11 @@ SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
     "webhook_log": (3_600, webhook_delivery.sweep_log),
     "vectors": (10, vectors.sweep),
     "embedding_model": (300, vectors.fetch_model),
+    "census": (2, census.sweep),
+    "audit_tally": (30, audit_report.sweep),
+    "audit_check": (3_600, audit_status.sweep),
+    "usage": (3_600, usage.sweep),
+    "staff_sessions": (3_600, staff.sweep_sessions),
     "lost_work": (1, _lost_work),
 }
 

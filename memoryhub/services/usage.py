@@ -88,6 +88,10 @@ def history(actor: Actor, period: str) -> History:
     return History([first + place * step for place in range(count)], points, totals)
 
 
+def has_recalled(actor: Actor) -> bool:
+    return Usage.objects.filter(project_id=actor.project_id, operation="recall").exists()
+
+
 def sweep() -> dict[str, int]:
     old = Q()
     for seconds, kept in _KEPT.items():

@@ -19,6 +19,7 @@ from memoryhub.notify import live
 from memoryhub.services import (
     actors,
     audit,
+    audit_status,
     import_runs,
     jobs,
     learning,
@@ -54,6 +55,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "import": [import_runs.carry_on],
     "deliver": [webhook_delivery.deliver],
     "reclassify": [policies.reclassify],
+    "verify_audit": [audit_status.check],
 }
 
 logger = logging.getLogger(__name__)

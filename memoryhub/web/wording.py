@@ -6,6 +6,8 @@ from babel import dates, numbers
 from django.utils import timezone
 from django.utils.translation import get_language, gettext, pgettext_lazy, to_locale
 
+from memoryhub.rules.sensitivity import CATEGORIES
+
 LEVELS = (
     pgettext_lazy("level", "Public"),
     pgettext_lazy("level", "Personal"),
@@ -55,3 +57,8 @@ def number(value: float) -> str:
 
 def compact(value: float) -> str:
     return numbers.format_compact_decimal(value, locale=_locale(), fraction_digits=2)
+
+
+def category(name: str) -> str:
+    known = CATEGORIES.get(name)
+    return known.labels[language()] if known else name.replace("_", " ").capitalize()

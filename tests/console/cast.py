@@ -2,11 +2,11 @@
 
 from uuid import uuid4
 
-from django.test import Client
 from django.urls import reverse
 
 from memoryhub.models import AuditEvent
 from memoryhub.services import staff
+from tests.harness.portal import Visitor, words
 
 
 class Member:
@@ -30,9 +30,10 @@ class Member:
         return self.client.get(self.url(page, *arguments), query)
 
     def read(self, page, *arguments, **query):
+        """The words of a page."""
         response = self.client.get(self.url(page, *arguments), query, follow=True)
         assert response.status_code == 200, response.status_code
-        return b"".join(response).decode()
+        return words(response)
 
     def post(self, page, *arguments, **fields):
         return self.client.post(self.url(page, *arguments), fields, headers={"HX-Request": "true"})
@@ -40,13 +41,14 @@ class Member:
     def do(self, page, *arguments, **fields):
         """An action that must succeed."""
         response = self.post(page, *arguments, **fields)
-        assert {"HX-Trigger", "HX-Redirect"} & set(response.headers), response.text
+        assert {"HX-Trigger", "HX-Redirect"} & set(response.headers), words(response)
+        assert "toast warn" not in response.text, words(response)
         return response
 
 
 def visitor():
     """From an address of its own, so that one test's failures do not throttle another."""
-    return Client(HTTP_HOST="localhost", REMOTE_ADDR="10.{}.{}.{}".format(*uuid4().bytes))
+    return Visitor(REMOTE_ADDR="10.{}.{}.{}".format(*uuid4().bytes))
 
 
 def events(project, action):

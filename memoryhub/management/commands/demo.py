@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from memoryhub.errors import HubError
@@ -20,6 +21,8 @@ class Command(BaseCommand):
             f"  Portal         {ready.links['en']}",
             f"  Portal (中文)  {ready.links['zh']}",
             "                 Each link works once, within an hour. `memoryhub demo` prints new ones.",
+            f"  Console        {settings.PUBLIC_URL}/console/",
+            *(f"  {role.title():15}{name}  {password}" for role, (name, password) in ready.sign_ins.items()),
             f"  API key        {ready.key}",
             f"  user_id        {' or '.join(ready.user_ids.values())}",
         ]

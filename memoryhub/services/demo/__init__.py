@@ -19,6 +19,7 @@ from memoryhub.services import (
     recall,
     review,
     sessions,
+    staff,
     vault,
     work,
 )
@@ -38,13 +39,16 @@ class Demo:
     key: str
     links: dict[str, str]  # by language
     user_ids: dict[str, str]
+    sign_ins: dict[str, tuple[str, str]]  # a user name and a password, by role
 
 
 def prepare() -> Demo:
     """Fill the project, or finish filling it. Once it is full only the links are new."""
     stories = {language: _story(language) for language in LANGUAGES}
     project = _project()
+    sign_ins = {role: _sign_in(project, role) for role in staff.ROLES}
     if not AuditEvent.objects.filter(project=project, actor_id="demo", action="portal_link").exists():
+        _add_customers(project)
         for story in stories.values():
             _tell(project, story)
     operator = actors.system(project, "demo")
@@ -53,7 +57,7 @@ def prepare() -> Demo:
         for language, story in stories.items()
     }
     user_ids = {language: story["user_id"] for language, story in stories.items()}
-    return Demo(project, _key(project, _OWN_KEY, ["read", "write", "portal"]), links, user_ids)
+    return Demo(project, _key(project, _OWN_KEY, ["read", "write", "portal"]), links, user_ids, sign_ins)
 
 
 def _story(language: str) -> Story:
@@ -77,6 +81,27 @@ def _key(project: Project, name: str, scopes: list[Any]) -> str:
     if not ApiKey.objects.filter(digest=keys.digest(secret)).exists():
         keys.create(actors.system(project, "demo"), keys.NewKey(name=name, scopes=scopes), secret=secret)
     return secret
+
+
+def _sign_in(project: Project, role: str) -> tuple[str, str]:
+    """The password is derived as the keys are. An account of that name that works elsewhere is left alone."""
+    name = f"demo-{role}"
+    password = vault.project_key(project.id).digest("demo password", name)[:12].hex("-", 3)
+    account = staff.find_account(name) or staff.new_account(name)
+    if any(held.project_id != project.id for held in staff.memberships(account.pk)):
+        raise Conflict(f"The account {name} has a role in another project, so the demo leaves it alone.")
+    if not (account.has_usable_password() and account.check_password(password)):
+        account.set_password(password)
+        account.save(update_fields=["password"])
+    staff.grant(actors.system(project, "demo"), account, [role])
+    return name, password
+
+
+def _add_customers(project: Project) -> None:
+    for message in _story("customers")["messages"]:
+        agent = _agent(project, message["agent"])
+        turn = messages.Turn(role="user", content=message["text"], external_id="first")
+        messages.add(agent, message["user_id"], "support", [turn], agent_id=message["agent"])
 
 
 def _agent(project: Project, name: str) -> Actor:
@@ -121,7 +146,8 @@ def _morning(days_ago: int, utc_offset: int) -> datetime:
 
 def _review(project: Project, story: Story) -> None:
     """So that Activity shows a reviewer, with a reason."""
-    reviewer = actors.of_staff(project, account_id="demo", username="demo-reviewer", roles=["reviewer"])
+    (membership,) = staff.memberships(staff.account_named("demo-reviewer").pk)
+    reviewer = staff.actor_of(membership)
     for view in facts.listing(reviewer, story["user_id"], Paging()).items:
         if view.fields["key"] == story["review"]["key"]:
             review.reveal(reviewer, view.id, story["review"]["reason"])

@@ -1,5 +1,6 @@
 """What surrounds every console page: the navigation and the project switcher."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,15 @@ from django.shortcuts import render
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.web.console.access import ANY_ROLE, StaffRequest, address
+from memoryhub.errors import Invalid
+from memoryhub.rules.inputs import parse
+from memoryhub.services import alerts, review_queue
+from memoryhub.services.paging import Paging
+from memoryhub.web.console.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
+PAGE_SIZE = 50
+_COUNTED = 99
 
 
 @dataclass(frozen=True)
@@ -23,15 +30,67 @@ class Place:
 
 
 _MEMORY, _COMPLIANCE, _SERVICE = _("Memory"), _("Compliance"), _("Operations")
-PLACES = (Place("overview", "chart-bar-square", _("Overview"), ANY_ROLE),)
+PLACES = (
+    Place("overview", "chart-bar-square", _("Overview"), ANY_ROLE),
+    Place("queue", "inbox-stack", _("Review queue"), REVIEWER, _COMPLIANCE),
+    Place("alerts", "bell-alert", _("Alerts"), REVIEWER, _COMPLIANCE),
+    Place("audit", "clipboard-document-list", _("Audit"), REVIEWER, _COMPLIANCE),
+    Place("people", "users", _("People"), ANY_ROLE, _MEMORY),
+    Place("lab", "beaker", _("Recall lab"), ANY_ROLE, _MEMORY),
+    Place("policy", "adjustments-horizontal", _("Policy"), ANY_ROLE, _MEMORY),
+    Place("keys", "key", _("Keys"), ADMIN, _SERVICE),
+    Place("staff", "identification", _("Staff"), ANY_ROLE, _SERVICE),
+    Place("webhooks", "bolt", _("Webhooks"), ADMIN, _SERVICE),
+    Place("jobs", "queue-list", _("Jobs"), ADMIN, _SERVICE),
+)
+_COUNTS: dict[str, Callable[[StaffRequest], int]] = {
+    "queue": lambda request: review_queue.waiting(request.actor, at_most=_COUNTED + 1),
+    "alerts": lambda request: alerts.unseen(request.actor, request.membership, at_most=_COUNTED + 1),
+}
 
 
 def page(request: StaffRequest, section: str, template: str, **context: Any) -> HttpResponse:
     """Render a page that extends console/base.html. `section` is the place that the navigation marks."""
     roles = set(request.membership.roles)
     places = [
-        {"place": place, "heading": place.heading, "url": address(request, place.name)}
+        {
+            "place": place,
+            "heading": place.heading,
+            "url": address(request, place.name),
+            "count": count(request, place.name),
+        }
         for place in PLACES
         if roles & set(place.roles)
     ]
-    return render(request, template, {"section": section, "places": places, **context})
+    frame = {
+        "section": section,
+        "places": places,
+        "is_admin": "admin" in roles,
+        "is_reviewer": "reviewer" in roles,
+    }
+    return render(request, template, frame | context)
+
+
+def count(request: StaffRequest, place: str) -> str:
+    """The number beside a place in the navigation, or nothing."""
+    found = _COUNTS[place](request) if place in _COUNTS else 0
+    return f"{_COUNTED}+" if found > _COUNTED else str(found or "")
+
+
+def paging(request: StaffRequest, size: int = PAGE_SIZE) -> Paging:
+    return parse(Paging, {"limit": size, "cursor": request.GET.get("after") or None})
+
+
+def chosen(request: StaffRequest, choices: Mapping[str, Any], name: str = "show") -> str:
+    """Which of a page's tabs or chips the address names. The first is the default."""
+    choice = request.GET.get(name) or next(iter(choices))
+    if choice not in choices:
+        raise Invalid(f"{name} is not one that this page offers.", field=name)
+    return choice
+
+
+def secret(request: StaffRequest, title: Promise, text: Promise | str, value: str) -> HttpResponse:
+    """A dialog that shows a new key or link once, over a page that is fetched again."""
+    response = render(request, "console/dialogs/secret.html", {"title": title, "text": text, "secret": value})
+    response["HX-Trigger"] = '{"refresh": {"target": "body"}}'
+    return response

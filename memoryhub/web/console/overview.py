@@ -1,9 +1,89 @@
-from django.http import HttpResponse
+"""The first page: traffic, what is stored, and whether the background work keeps up."""
 
-from memoryhub.web.console import frame
+import shlex
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from babel.dates import format_skeleton
+from django.conf import settings
+from django.http import HttpResponse
+from django.utils import timezone
+from django.utils.translation import get_language, gettext, to_locale
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub import embedding
+from memoryhub.services import census, jobs, keys, llm_calls, usage
+from memoryhub.web import charts, wording
+from memoryhub.web.charts import Series
+from memoryhub.web.console import background, frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view
+
+PERIODS = {"hour": _("1 hour"), "day": _("24 hours"), "week": _("7 days"), "month": _("30 days")}
+_LAYERS = {"message": _("Messages"), "fact": _("Facts"), "episode": _("Episodes")}
+_MAIN_SWEEPS = ("audit", "expiry", "retention", "idle_tasks")
 
 
 @staff_view(ANY_ROLE, "GET")
 def overview(request: StaffRequest) -> HttpResponse:
-    return frame.page(request, "overview", "console/overview.html")
+    actor, period = request.actor, frame.chosen(request, PERIODS, "period")
+    history, totals = usage.history(actor, period), census.totals(actor)
+    sweeps = background.sweeps()
+    context = {
+        "periods": PERIODS,
+        "period": period,
+        "writes": history.totals["write"],
+        "recalls": history.totals["recall"],
+        "errors": sum(traffic.errors for traffic in history.totals.values()),
+        "totals": totals,
+        "jobs": jobs.counts(actor),
+        "sweeps": [sweep for sweep in sweeps if sweep.row.name in _MAIN_SWEEPS or sweep.row.error],
+        "stalled": background.stalled(sweeps),
+        "keywords_only": embedding.current() is None,
+        "start": _start(request) if totals.people <= 1 and not usage.has_recalled(actor) else None,
+        "tokens": sum(day.prompt_tokens + day.completion_tokens for day in llm_calls.usage(actor)),
+        "alerts": frame.count(request, "alerts") if actor.can("review") else "",
+    }
+    return frame.page(
+        request,
+        "overview",
+        "console/overview.html",
+        **context,
+        **_traffic(history, period),
+        **_stored(totals),
+    )
+
+
+def _start(request: StaffRequest) -> dict[str, Any]:
+    project = shlex.quote(request.membership.project.name)
+    return {"url": settings.PUBLIC_URL, "project": project, "has_key": bool(keys.listing(request.actor))}
+
+
+def _traffic(history: usage.History, period: str) -> dict[str, Any]:
+    xs = list(map(_axis_label(period), history.starts))
+    named = {gettext("Recalls"): history.points["recall"], gettext("Writes"): history.points["write"]}
+    counts = [Series(name, [point.count for point in points]) for name, points in named.items()]
+    times = [Series(name, [point.p95_ms for point in points]) for name, points in named.items()]
+    return {
+        "requests": charts.bars(gettext("Writes and recalls"), xs, counts),
+        "latency": charts.lines(
+            gettext("p95 latency, ms"), xs, times, write=lambda ms: wording.number(round(ms))
+        ),
+    }
+
+
+def _stored(totals: census.Totals) -> dict[str, Any]:
+    levels = [Series(str(name), [totals.by_level[n]], f"level-{n}") for n, name in enumerate(wording.LEVELS)]
+    layers = [Series(str(name), [totals.by_kind[kind]]) for kind, name in _LAYERS.items()]
+    return {
+        "levels": charts.shares(gettext("By level"), levels),
+        "layers": charts.shares(gettext("By layer"), layers),
+    }
+
+
+def _axis_label(period: str) -> Callable[[datetime], str]:
+    def day(moment: datetime) -> str:
+        return format_skeleton("MMMd", timezone.localtime(moment).date(), locale=to_locale(get_language()))
+
+    labels = {"month": day, "week": lambda moment: f"{day(moment)} {wording.clock(moment)}"}
+    return labels.get(period, wording.clock)

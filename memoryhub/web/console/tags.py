@@ -6,9 +6,11 @@ from typing import Any
 from django import template
 from django.template import RequestContext
 
+from memoryhub.web import wording
 from memoryhub.web.console import access, frame
 
 register = template.Library()
+register.filter("category", wording.category)
 
 
 @register.simple_tag(takes_context=True)

@@ -12,7 +12,6 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.models import Kind, Memory, State
 from memoryhub.rules import phrasing
 from memoryhub.rules.episodes.outline import CLOSABLE, Outline
-from memoryhub.rules.sensitivity import CATEGORIES
 from memoryhub.services import facts
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
@@ -172,8 +171,3 @@ class Card:
 
 def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
     return [Card(view, actor) for view in views]
-
-
-def category_label(name: str) -> str:
-    known = CATEGORIES.get(name)
-    return known.labels[wording.language()] if known else name.replace("_", " ").capitalize()

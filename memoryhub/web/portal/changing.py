@@ -13,7 +13,7 @@ from memoryhub.services import browsing, confirmations, tidying
 from memoryhub.services.actors import Actor
 from memoryhub.services.browsing import Loss
 from memoryhub.web import replies
-from memoryhub.web.portal import fields
+from memoryhub.web.fields import selection
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import CHANGES, cards
 from memoryhub.web.replies import Undo
@@ -68,6 +68,4 @@ def losses(actor: Actor, loss: Loss) -> dict[str, object]:
 
 
 def _chosen(request: PortalRequest, memory_id: UUID | None) -> list[UUID]:
-    return (
-        [memory_id] if memory_id else fields.selection(request.GET if "id" in request.GET else request.POST)
-    )
+    return [memory_id] if memory_id else selection(request.GET if "id" in request.GET else request.POST)

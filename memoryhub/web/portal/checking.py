@@ -14,9 +14,10 @@ from memoryhub.errors import Conflict
 from memoryhub.services import browsing, doubts, tidying
 from memoryhub.services.doubts import Doubt
 from memoryhub.web import replies, wording
+from memoryhub.web.fields import required
 from memoryhub.web.portal import fields, frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
-from memoryhub.web.portal.cards import Card, category_label
+from memoryhub.web.portal.cards import Card
 
 FILTERS = {
     "": _("Everything"),
@@ -67,7 +68,7 @@ def check(request: PortalRequest) -> HttpResponse:
 
 @signed_in("POST")
 def answer(request: PortalRequest, memory_id: UUID) -> HttpResponse:
-    given = fields.required(AnswerForm(request.POST))
+    given = required(AnswerForm(request.POST))
     try:
         tidying.answer(request.actor, memory_id, accept=given["answer"] == "yes", version=given["version"])
     except Conflict:
@@ -101,6 +102,6 @@ def _asked(request: PortalRequest, doubt: Doubt) -> dict[str, Any]:
         "tone": "warn" if doubt.reason == "conflict" else "accent",
         "question": question,
         "why": why % {"date": held_until and wording.day(held_until)},
-        "allow": gettext("Allow: %(kinds)s") % {"kinds": ", ".join(map(category_label, doubt.categories))},
+        "allow": gettext("Allow: %(kinds)s") % {"kinds": ", ".join(map(wording.category, doubt.categories))},
         "consent": json.dumps({"categories": " ".join(doubt.categories), "on": "true"}),
     }

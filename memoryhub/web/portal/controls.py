@@ -19,9 +19,9 @@ from memoryhub.rules.inputs import parse
 from memoryhub.rules.scanning import is_credential
 from memoryhub.services import controls, portal_access
 from memoryhub.web import replies, wording
-from memoryhub.web.portal import fields, frame
+from memoryhub.web.fields import required
+from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
-from memoryhub.web.portal.cards import category_label
 from memoryhub.web.replies import Undo
 
 # What is said when a switch goes off, and when it goes on.
@@ -59,7 +59,7 @@ def page(request: PortalRequest) -> HttpResponse:
 
 @signed_in("POST")
 def switch(request: PortalRequest) -> HttpResponse:
-    given = fields.required(SwitchForm(request.POST))
+    given = required(SwitchForm(request.POST))
     name, on = given["name"], given["on"]
     controls.change(request.actor, None, controls.Changes(**{name: on}))
     return replies.done(request, _SWITCHED[name][on], undo=Undo(request.path, {"name": name, "on": not on}))
@@ -67,7 +67,7 @@ def switch(request: PortalRequest) -> HttpResponse:
 
 @signed_in("POST")
 def consent(request: PortalRequest) -> HttpResponse:
-    given = fields.required(ConsentForm(request.POST))
+    given = required(ConsentForm(request.POST))
     with transaction.atomic():
         for category in given["categories"].split():
             controls.consent(request.actor, None, category, granted=given["on"])
@@ -150,4 +150,4 @@ def _consents(request: PortalRequest) -> list[dict[str, Any]]:
         if rule.action == "ask" or (rule.action == "keep" and rule.level == 3 and not is_credential(name))
     ]
     names = dict.fromkeys([*offered, *given])
-    return [{"name": name, "label": category_label(name), "on": name in given} for name in names]
+    return [{"name": name, "label": wording.category(name), "on": name in given} for name in names]

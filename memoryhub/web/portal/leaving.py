@@ -23,9 +23,10 @@ from memoryhub.errors import NotFound
 from memoryhub.services import browsing, erasure, export, portal_access
 from memoryhub.services.actors import Actor
 from memoryhub.services.browsing import Copy
+from memoryhub.web import wording
 from memoryhub.web.portal import access, frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
-from memoryhub.web.portal.cards import cards, category_label
+from memoryhub.web.portal.cards import cards
 
 _RECEIPT_COOKIE = "memoryhub_receipt"
 _RECEIPT_SECONDS = 3_600
@@ -102,7 +103,7 @@ def _readable(actor: Actor, copy: Copy, language: str, zone: tzinfo) -> Iterator
         context = {
             "copy": copy,
             "now": timezone.now(),
-            "consents": [category_label(name) for name in copy.person.consents],
+            "consents": [wording.category(name) for name in copy.person.consents],
             "stylesheet": Path(str(finders.find("memoryhub/site.css"))).read_text(encoding="utf-8"),
         }
         head, tail = render_to_string("portal/copy.html", context).split(_MEMORIES_GO_HERE)

@@ -13,6 +13,7 @@ from memoryhub.rules.episodes.outline import CLOSABLE, Item
 from memoryhub.rules.inputs import parse
 from memoryhub.services import browsing, episodes
 from memoryhub.web import replies
+from memoryhub.web.fields import required
 from memoryhub.web.portal import fields, frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import EPISODE_PARTS, Card, cards
@@ -71,7 +72,7 @@ def timeline(request: PortalRequest) -> HttpResponse:
 
 @signed_in("POST")
 def tick(request: PortalRequest, memory_id: UUID) -> HttpResponse:
-    given = fields.required(TickForm(request.POST))
+    given = required(TickForm(request.POST))
     try:
         episodes.tick(request.actor, memory_id, **given)
     except Conflict:

@@ -1,0 +1,177 @@
+"""The audit trail: its events, its chain, its exports, and the alerts drawn from it."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext, pgettext_lazy
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.errors import Invalid, NotFound
+from memoryhub.services import alerts, audit_export, audit_status, audit_trail, directory, staff
+from memoryhub.services.actors import Actor
+from memoryhub.services.audit_trail import Entry, Wanted
+from memoryhub.services.paging import Page, Paging
+from memoryhub.web import replies, wording
+from memoryhub.web.console import events, filters, frame
+from memoryhub.web.console.access import REVIEWER, StaffRequest, staff_view
+from memoryhub.web.console.actions import ACTIONS
+from memoryhub.web.fields import required
+
+_EXPORTS = {
+    "csv": (audit_export.as_csv, "text/csv; charset=utf-8"),
+    "jsonl": (audit_export.as_json_lines, "application/jsonl; charset=utf-8"),
+}
+_ALERTS = {
+    "": pgettext_lazy("alerts", "All"),
+    "keys": _("Keys"),
+    "portal": _("Portal access"),
+    "roles": _("Roles"),
+    "policy": _("Policy"),
+    "exports": _("Exports"),
+}
+
+
+class AuditFilters(filters.Filters):
+    user_id = filters.user_id_field(required=False)
+    action = forms.ChoiceField(
+        label=_("Action"),
+        choices=[filters.ANY, (audit_trail.ANY_READING, _("Any reading")), *ACTIONS.items()],
+        required=False,
+    )
+    actor_id = forms.ChoiceField(label=_("Actor"), required=False)
+    category = forms.ChoiceField(label=_("Category"), required=False)
+    min_level = forms.TypedChoiceField(
+        label=_("Level, at least"),
+        choices=[filters.ANY, (2, wording.LEVELS[2]), (3, wording.LEVELS[3])],
+        coerce=int,
+        required=False,
+    )
+    since = filters.day_field(_("First day"))
+    until = filters.day_field(_("Last day"))
+    person_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    memory_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, actor: Actor, data: Any) -> None:
+        super().__init__(data)
+        members = staff.listing(actor, Paging(limit=1_000)).items
+        known = [(str(each.account_id), each.account.username) for each in members]
+        # Someone who has left is no longer offered, and a link from one of their events still finds the rest.
+        named = data.get("actor_id", "")
+        keys = filters.key_choices(actor)
+        other = (
+            [(named, named)]
+            if named.isprintable() and 0 < len(named) <= 64 and named not in dict(known + keys)
+            else []
+        )
+        self.offer("actor_id", [filters.ANY, *other, (_("Staff"), known), (_("Keys"), keys)])
+        self.offer("category", filters.category_choices(actor))
+
+
+class _Seen(forms.Form):
+    newest = forms.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+@staff_view(REVIEWER, "GET")
+def listing(request: StaffRequest) -> HttpResponse:
+    actor, form = request.actor, AuditFilters(request.actor, request.GET)
+    found: Page[Entry] = Page()
+    if form.is_valid():
+        if hidden := _without_user_id(request, form.cleaned_data["user_id"]):
+            return hidden
+        found = audit_trail.listing(actor, Wanted(**form.given()), frame.paging(request))
+    context = {
+        "form": form,
+        "about": _about(actor, form.cleaned_data.get("person_id")),
+        "events": events.described(actor, found.items),
+        "next": found.cursor,
+        "chain": audit_status.status(actor),
+        "periods": _periods(),
+    }
+    return frame.page(request, "audit", "console/audit.html", **context)
+
+
+@staff_view(REVIEWER, "GET")
+def event(request: StaffRequest, event_id: int) -> HttpResponse:
+    (found,) = events.described(request.actor, [audit_trail.get(request.actor, event_id)])
+    return render(request, "console/dialogs/event.html", {"event": found})
+
+
+@staff_view(REVIEWER, "GET")
+def export(request: StaffRequest, extension: str) -> StreamingHttpResponse:
+    if extension not in _EXPORTS:
+        raise NotFound("An export is csv or jsonl.")
+    form = AuditFilters(request.actor, request.GET)
+    if unknown := set(request.GET) - set(form.fields):
+        raise Invalid("That is not a filter of the audit trail.", field=min(unknown))
+    required(form)
+    write, content_type = _EXPORTS[extension]
+    name = f"audit-{timezone.localdate()}.{extension}"
+    chunks = write(request.actor, Wanted(**form.given()))
+    return StreamingHttpResponse(
+        chunks, content_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+    )
+
+
+@staff_view(REVIEWER, "GET", "POST")
+def chain(request: StaffRequest) -> HttpResponse:
+    """The chain's card alone. A POST starts a full check, and the card asks again until that ends."""
+    if request.method == "POST":
+        audit_status.start_check(request.actor)
+    return render(request, "console/parts/chain.html", {"chain": audit_status.status(request.actor)})
+
+
+@staff_view(REVIEWER, "GET")
+def alert_listing(request: StaffRequest) -> HttpResponse:
+    actor, show = request.actor, frame.chosen(request, _ALERTS)
+    found = alerts.listing(actor, frame.paging(request, 20), kind=show)
+    routine = alerts.by_keys(actor, newest=5) if show in ("", "portal", "exports") else []
+    context = {
+        "events": events.described(actor, [Entry(each, "") for each in found.items]),
+        "routine": events.described(actor, [Entry(each, "") for each in routine]),
+        "next": found.cursor,
+        "choices": _ALERTS,
+        "show": show,
+        "seen": request.membership.alerts_seen,
+    }
+    return frame.page(request, "alerts", "console/alerts.html", **context)
+
+
+@staff_view(REVIEWER, "POST")
+def alerts_seen(request: StaffRequest) -> HttpResponse:
+    alerts.mark_seen(request.actor, required(_Seen(request.POST))["newest"])
+    return replies.done(request, _("Marked as seen."))
+
+
+def _without_user_id(request: StaffRequest, user_id: str) -> HttpResponse | None:
+    """Swap a `user_id` for the internal id, so that it stays out of the history and of shared links."""
+    known = audit_trail.people_called(request.actor, user_id) if user_id else []
+    if len(known) != 1:
+        return None
+    query = request.GET.copy()
+    query["person_id"] = str(known[0])
+    for name in ("user_id", "memory_id"):
+        query.pop(name, None)
+    return redirect(f"{request.path}?{query.urlencode()}")
+
+
+def _about(actor: Actor, person_id: UUID | None) -> str:
+    if person_id is None:
+        return ""
+    return directory.names(actor, [person_id]).get(person_id) or gettext("Erased person")
+
+
+def _periods() -> list[tuple[str, str, str]]:
+    today = timezone.localdate()
+    month_before = today.replace(day=1) - timedelta(days=1)
+    periods = {
+        gettext("Today"): (today, today),
+        gettext("7 days"): (today - timedelta(days=6), today),
+        gettext("30 days"): (today - timedelta(days=29), today),
+        gettext("Last month"): (month_before.replace(day=1), month_before),
+    }
+    return [(label, str(first), str(last)) for label, (first, last) in periods.items()]

@@ -1,0 +1,64 @@
+"""The form above a list."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.services import keys
+from memoryhub.services.actors import Actor
+from memoryhub.web import wording
+
+ANY = ("", _("Any"))
+
+
+def day_field(label: Any, *, required: bool = False) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=required,
+        input_formats=["%Y-%m-%d"],
+        validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(2999, 12, 31))],
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+    )
+
+
+def user_id_field(label: Any = None, *, required: bool = True) -> forms.CharField:
+    """Kept exactly as typed: spaces at its ends make another id."""
+    widget = forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"})
+    return forms.CharField(
+        label=label or _("User ID"), max_length=255, strip=False, required=required, widget=widget
+    )
+
+
+def category_choices(actor: Actor) -> list[tuple[str, Any]]:
+    return [ANY, *((name, wording.category(name)) for name in actor.policy.categories)]
+
+
+def key_choices(actor: Actor) -> list[tuple[str, str]]:
+    return [(str(key.id), key.name) for key in keys.listing(actor)]
+
+
+class Filters(forms.Form):
+    """Subclasses have the day fields `since` and `until`."""
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", _("The last day is before the first."))
+
+    def offer(self, name: str, choices: list[Any]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+    def given(self) -> dict[str, Any]:
+        """What was filled in. The days become moments in the reader's zone, and both are included."""
+        given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        for name, later in (("since", 0), ("until", 1)):
+            if name in given:
+                day = given[name] + timedelta(days=later)
+                given[name] = datetime.combine(day, time(), timezone.get_current_timezone())
+        return given

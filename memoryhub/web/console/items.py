@@ -1,0 +1,103 @@
+"""One memory in the words that the console uses for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from memoryhub.models import Kind, Memory
+from memoryhub.rules import phrasing
+from memoryhub.services import directory, disclosure, facts
+from memoryhub.services.actors import Actor
+from memoryhub.services.disclosure import View
+from memoryhub.web import wording
+
+KINDS = {"message": _("Message"), "fact": _("Fact"), "episode": _("Episode")}
+STATUSES = {
+    "current": pgettext_lazy("fact status", "Current"),
+    "future": pgettext_lazy("fact status", "Starts later"),
+    "history": pgettext_lazy("fact status", "Superseded"),
+    "pending": pgettext_lazy("fact status", "Pending"),
+    "hidden": pgettext_lazy("fact status", "Hidden"),
+    "archived": pgettext_lazy("fact status", "Archived"),
+}
+_SPEAKERS = {
+    "user": pgettext_lazy("speaker", "User"),
+    "assistant": pgettext_lazy("speaker", "Assistant"),
+    "system": pgettext_lazy("speaker", "System"),
+    "tool": pgettext_lazy("speaker", "Tool"),
+}
+_SUMMARY_LENGTH = 300
+
+
+@dataclass
+class Item:
+    view: View
+    actor: Actor
+    person: str = ""
+
+    @property
+    def id(self) -> UUID:
+        return self.view.id
+
+    @property
+    def row(self) -> Memory:
+        return self.view.row
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.view.fields
+
+    @cached_property
+    def text(self) -> str:
+        if self.row.kind != Kind.FACT or self.view.withheld:
+            return self.view.text
+        claim = (self.fields[name] for name in ("about", "key", "value", "context"))
+        extra = self.actor.policy.key_specs
+        return phrasing.sentence(*claim, language=wording.language(), voice="third", extra=extra)  # type: ignore[call-arg]
+
+    @property
+    def summary(self) -> str:
+        text = self.text
+        return text if len(text) <= _SUMMARY_LENGTH else text[:_SUMMARY_LENGTH].rstrip() + "…"
+
+    @property
+    def kind(self) -> Any:
+        return KINDS[self.row.kind]
+
+    @property
+    def speaker(self) -> Any:
+        return _SPEAKERS.get(self.row.role, "")
+
+    @property
+    def status(self) -> str:
+        return facts.status_of(self.row) if self.row.kind == Kind.FACT else "current"
+
+    @property
+    def status_name(self) -> Any:
+        return STATUSES.get(self.status, "")
+
+    @property
+    def strength(self) -> float:
+        return facts.strength(self.row, self.actor.policy)
+
+    @property
+    def agent(self) -> str:
+        return self.fields.get("agent_id") or ""
+
+    @property
+    def categories(self) -> list[str]:
+        return list(map(wording.category, disclosure.categories(self.actor, self.view)))
+
+    @property
+    def editable(self) -> bool:
+        plain = self.row.kind != Kind.MESSAGE or isinstance(self.fields.get("content"), str)
+        return plain and self.status != "history" and directory.may_edit(self.actor, self.view)
+
+
+def items(actor: Actor, views: Iterable[View]) -> list[Item]:
+    return [Item(view, actor) for view in views]

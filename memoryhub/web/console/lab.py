@@ -1,0 +1,133 @@
+"""The recall lab: one query, run as one key, with every score taken apart."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from memoryhub.errors import NotFound
+from memoryhub.rules.bodies import VEIL
+from memoryhub.rules.inputs import MAX_QUERY, parse
+from memoryhub.rules.search.calibration import DEFAULT_MIN_SCORE
+from memoryhub.services import directory, keys, recall_lab
+from memoryhub.services.actors import Actor
+from memoryhub.services.recall import Ask
+from memoryhub.web import wording
+from memoryhub.web.console import filters, frame
+from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view
+from memoryhub.web.console.items import Item
+
+PARTS = {
+    "meaning": pgettext_lazy("score", "Meaning"),
+    "words": pgettext_lazy("score", "Keywords"),
+    "neighbours": pgettext_lazy("score", "Nearby turns"),
+    "session": pgettext_lazy("score", "Conversation"),
+    "speaker": pgettext_lazy("score", "Speaker"),
+    "time": pgettext_lazy("score", "Time"),
+    "form": pgettext_lazy("score", "Form"),
+    "standing": pgettext_lazy("score", "Fact or outdated"),
+    "recency": pgettext_lazy("score", "Recency"),
+    "decay": pgettext_lazy("score", "Decay"),
+    "supersedes": pgettext_lazy("score", "Replaces a message"),
+}
+_CUTS = {
+    "min_score": _("Under the lowest score"),
+    "limit": _("Beyond the limit"),
+    "on_request": _("Only when asked about"),
+}
+_OPENINGS = {
+    "withheld": _("Withheld from this key: its clearance is too low, and no consent opens it"),
+    "clearance": _("This key is cleared for it, and you are not"),
+    "consent": _("The person's consent opens it to this key, and not to you"),
+    "asked": _("The person asked this key to remember it"),
+}
+_UNUSED = {
+    "restricted": _("Use of this person's memory is restricted"),
+    "held": _("Held until the person consents"),
+    "never": _("Never shown to an agent"),
+    "unconfirmed": _("Waiting for the person to confirm"),
+    "archived": _("Faded or put away"),
+    "guess": _("Guesses, which the person has turned off"),
+}
+
+
+class LabForm(filters.Filters):
+    query = forms.CharField(label=_("Query"), max_length=MAX_QUERY)
+    user_id = filters.user_id_field(required=False)
+    key = forms.TypedChoiceField(label=_("Run as key"), coerce=UUID)
+    limit = forms.IntegerField(label=_("Limit"), min_value=1, max_value=50, initial=5)
+    min_score = forms.FloatField(label=_("Lowest score"), min_value=0, max_value=1, initial=DEFAULT_MIN_SCORE)
+
+
+class _Chosen(forms.Form):
+    person_id = forms.UUIDField()
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One part of a score, drawn from the middle of a box 100 wide."""
+
+    name: Any
+    value: str
+    x: float
+    width: float
+    against: bool
+
+
+@staff_view(ANY_ROLE, "GET", "POST")
+def lab(request: StaffRequest) -> HttpResponse:
+    """A query is posted, so that it reaches no address bar or history."""
+    actor, chosen = request.actor, _Chosen(request.GET)
+    person_id = chosen.cleaned_data["person_id"] if chosen.is_valid() else None
+    usable = [key for key in keys.listing(actor) if "read" in key.scopes and not key.revoked_at]
+    form = LabForm(request.POST if request.method == "POST" else None)
+    form.offer("key", [(key.id, f"{key.name} · {wording.LEVELS[key.clearance]}") for key in reversed(usable)])
+    form.fields["user_id"].required = person_id is None
+    if person_id:
+        form.fields["user_id"].widget.attrs["placeholder"] = directory.names(actor, [person_id]).get(
+            person_id, ""
+        )
+    context: dict[str, Any] = {"form": form, "has_keys": bool(usable)}
+    if form.is_valid():
+        given = form.cleaned_data
+        ask = parse(Ask, {name: given[name] for name in ("query", "limit", "min_score")})
+        try:
+            context |= _explained(
+                actor, recall_lab.run(actor, given["key"], given["user_id"] or person_id, ask)
+            )
+        except NotFound:
+            form.add_error("user_id", _("Nobody has exactly that ID. Case and spaces count."))
+    return frame.page(request, "lab", "console/lab.html", **context)
+
+
+def _explained(actor: Actor, trial: recall_lab.Trial) -> dict[str, Any]:
+    parts = (value for each in (*trial.results, *trial.cut) for value in each.explanation["parts"].values())
+    widest = max(map(abs, parts), default=0) or 1
+    return {
+        "trial": trial,
+        "results": [_ranked(actor, each, widest) for each in trial.results],
+        "cut": [_ranked(actor, each, widest) for each in trial.cut],
+        "hidden": [(Item(view, actor), _OPENINGS[opening]) for view, opening in trial.hidden],
+        "beyond": [(floor, _OPENINGS[why], count) for (floor, why), count in sorted(trial.beyond.items())],
+        "unused": [(_UNUSED[cause], count) for cause, count in trial.unused.items()],
+    }
+
+
+def _ranked(actor: Actor, ranked: recall_lab.Ranked, widest: float) -> dict[str, Any]:
+    parts = {name: value for name, value in ranked.explanation["parts"].items() if abs(value) >= 0.005}
+    return {
+        "item": Item(ranked.view, actor),
+        "ranked": ranked,
+        "why": _CUTS.get(ranked.cut or ""),
+        "masked": [_UNUSED["never"] if name == VEIL else wording.category(name) for name in ranked.masked],
+        "bars": [_bar(name, value, 50 * abs(value) / widest) for name, value in parts.items()],
+    }
+
+
+def _bar(name: str, value: float, width: float) -> Bar:
+    written = f"{value:+.2f}".replace("-", "−")
+    return Bar(PARTS.get(name, name), written, round(50 - width * (value < 0), 1), round(width, 1), value < 0)

@@ -1,0 +1,207 @@
+"""The forms of the policy page. Each turns what was changed, and nothing else, into a merge patch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from memoryhub.rules.inputs import MAX_TTL
+from memoryhub.rules.policy import Policy, Treatment
+from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule
+from memoryhub.web import wording
+
+Patch = dict[str, Any]
+
+TREATMENTS = {
+    "keep": _("Keep, masked on read"),
+    "ask": _("Hold until consent"),
+    "redact": _("Redact before storing"),
+    "reject": _("Reject the write"),
+}
+LEVELS = [(level, wording.LEVELS[level]) for level in (1, 2, 3)]
+
+
+@dataclass(frozen=True)
+class Unit:
+    size: int
+    name: Any
+
+
+MINUTES, HOURS = Unit(60, pgettext_lazy("unit", "minutes")), Unit(3_600, pgettext_lazy("unit", "hours"))
+DAYS, MEGABYTES = Unit(86_400, pgettext_lazy("unit", "days")), Unit(10**6, "MB")
+
+
+class Amount(forms.FloatField):
+    """A whole number of seconds or bytes, shown in a larger unit."""
+
+    def __init__(self, label: Any, unit: Unit, least: int = 1, most: int = MAX_TTL, **options: Any) -> None:
+        self.unit, self.least, self.most = unit, least, most
+        super().__init__(label=label, widget=forms.NumberInput({"min": 0, "step": "any"}), **options)
+
+    def shown(self, stored: float | None) -> float | int | None:
+        amount = None if stored is None else float(f"{stored / self.unit.size:.4g}")
+        return int(amount) if amount is not None and amount.is_integer() else amount
+
+    def clean(self, value: Any) -> int | None:
+        amount = super().clean(value)
+        if amount is not None and not self.least <= amount * self.unit.size <= self.most:
+            bounds = {
+                "least": f"{self.least / self.unit.size:.5f}".rstrip("0"),
+                "most": f"{self.most // self.unit.size:,}",
+            }
+            raise forms.ValidationError(_("Enter a number from %(least)s to %(most)s.") % bounds)
+        return None if amount is None else round(amount * self.unit.size)
+
+
+class PolicyForm(forms.Form):
+    """Its fields are named as the policy's are."""
+
+    def __init__(self, policy: Policy, data: Any = None) -> None:
+        super().__init__(data)
+        self.policy = policy
+        self.fill()
+
+    def fill(self) -> None:
+        for name, field in self.fields.items():
+            stored = self.stored(name)
+            self.initial[name] = field.shown(stored) if isinstance(field, Amount) else stored  # type: ignore[index]
+
+    def stored(self, name: str) -> Any:
+        return getattr(self.policy, name)
+
+    def patch(self) -> Patch:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
+class RetentionForm(PolicyForm):
+    message_ttl = Amount(_("Chat messages"), DAYS, help_text=_("Counted from when each arrives."))
+    tool_ttl = Amount(_("Tool results"), MINUTES, help_text=_("Counted from the end of their task."))
+    fact_ttl = Amount(
+        _("Facts"), DAYS, required=False, help_text=_("Empty keeps them until they are forgotten.")
+    )
+    episode_ttl = Amount(
+        _("Episodes"), DAYS, required=False, help_text=_("Empty keeps them until they are forgotten.")
+    )
+    consent_wait = Amount(
+        _("Items held for consent"), DAYS, help_text=_("Deleted if no consent comes in this time.")
+    )
+    task_idle = Amount(_("Idle task"), MINUTES, help_text=_("A task ends after this long without a message."))
+    session_quota = Amount(
+        _("Session quota"),
+        MEGABYTES,
+        1_000,
+        10**9,
+        help_text=_("Working memory beyond this is summarised, and stays searchable."),
+    )
+
+
+def _switch(label: Any, help_text: Any) -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=help_text, required=False)
+
+
+class AccessForm(PolicyForm):
+    admin_clearance = forms.TypedChoiceField(
+        label=_("Clearance of admins"),
+        choices=[(1, _("1: personal memory, with identifiers masked")), (0, _("0: public memory only"))],
+        coerce=int,
+        help_text=_("Reviewers always read at clearance 1."),
+    )
+    require_totp = _switch(
+        _("Require two-step verification"), _("Staff must set up an authenticator app to open this project.")
+    )
+    attestation_ttl = Amount(
+        _("Attested session"),
+        MINUTES,
+        help_text=_("How long a session reads at clearance 2 once a backend has verified the person."),
+    )
+    include_implicit = _switch(
+        _("Use implicit facts"), _("What was noticed in passing, as well as what was stated.")
+    )
+    seal_index = _switch(
+        _("Seal the whole search index"), _("Encrypts every vector and term, not only the sensitive ones.")
+    )
+
+
+class DecayForm(PolicyForm):
+    preference = Amount(_("Preferences and tools"), DAYS)
+    priority = Amount(_("Current priorities"), DAYS)
+    session = Amount(_("Instructions for one session"), HOURS)
+    passing = Amount(_("Things named in passing"), MINUTES)
+    trait = Amount(_("Inferred traits"), DAYS)
+    calibrate = _switch(
+        _("Calibrate daily"), _("Feedback on recalled facts moves these curves, within bounds.")
+    )
+
+    def stored(self, name: str) -> Any:
+        return self.policy.decay_spans.get(name) or super().stored(name)
+
+    def patch(self) -> Patch:
+        changed = super().patch()
+        spans = {name: changed.pop(name) for name in self.policy.decay_spans if name in changed}
+        return {**changed, "decay_spans": spans}
+
+
+class CategoriesForm(PolicyForm):
+    def fill(self) -> None:
+        for name, rule in self.policy.categories.items():
+            label = wording.category(name)
+            level = forms.TypedChoiceField(
+                label=f"{label}: {_('Level')}", choices=LEVELS, coerce=int, initial=rule.level
+            )
+            action = forms.ChoiceField(
+                label=f"{label}: {_('Treatment')}", choices=TREATMENTS, initial=rule.action
+            )
+            self.fields |= {f"{name}-level": level, f"{name}-action": action}
+
+    def rows(self) -> list[tuple[str, Treatment, Any, Any]]:
+        rules = self.policy.categories.items()
+        return [(name, rule, self[f"{name}-level"], self[f"{name}-action"]) for name, rule in rules]
+
+    def patch(self) -> Patch:
+        categories: Patch = {}
+        for field, value in super().patch().items():
+            name, _dash, part = field.partition("-")
+            categories.setdefault(name, {})[part] = value
+        return {"categories": categories}
+
+
+class RuleForm(forms.Form):
+    """The terms and the pattern of one category, new or known."""
+
+    name = forms.RegexField(
+        r"^[a-z][a-z0-9_]{0,63}$",
+        label=_("Name"),
+        help_text=_("Lower-case letters, digits and underscores, such as member_number."),
+    )
+    level = forms.TypedChoiceField(label=_("Level"), choices=LEVELS, coerce=int, initial=2)
+    action = forms.ChoiceField(label=_("Treatment"), choices=TREATMENTS)
+    terms = forms.CharField(
+        label=_("Terms"), required=False, help_text=_("One on each line."), widget=forms.Textarea({"rows": 3})
+    )
+    pattern = forms.CharField(
+        label=_("Pattern"), required=False, help_text=_("A regular expression, in RE2 syntax.")
+    )
+
+    def clean_terms(self) -> list[str]:
+        return [line.strip() for line in self.cleaned_data["terms"].splitlines() if line.strip()]
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        name, terms, pattern = (self.cleaned_data[part] for part in ("name", "terms", "pattern"))
+        if not (terms or pattern):
+            if name not in CATEGORIES:
+                self.add_error("terms", _("Give some terms, or a pattern."))
+            return
+        try:
+            check_rule(CustomRule(name, tuple(terms), pattern))
+        except ValueError as error:
+            self.add_error(
+                "pattern" if pattern else "terms", _("This cannot be used: %(cause)s") % {"cause": error}
+            )
+
+    def patch(self) -> Patch:
+        rule = dict(self.cleaned_data)
+        return {"categories": {rule.pop("name"): rule}}
