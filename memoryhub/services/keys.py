@@ -13,12 +13,14 @@ from pydantic import Field
 
 from memoryhub.errors import NotFound, Unauthenticated
 from memoryhub.models import ApiKey, Project
+from memoryhub.models.lookup import Lookup
 from memoryhub.rules.inputs import Identifier, Input, Label, Level, parse
 from memoryhub.services import actors, audit, ledger, paging, vault
 from memoryhub.services.actors import Actor
 from memoryhub.services.paging import Page, Paging
 
 PREFIX = "mh_"
+_BY_DIGEST = Lookup(ApiKey, "own.digest = %s", related="project")
 _USE_PRECISION = timedelta(minutes=1)
 
 
@@ -103,7 +105,7 @@ def authenticate(authorization: str | None) -> Actor:
     scheme, _, secret = (authorization or "").strip().partition(" ")
     if scheme.lower() not in ("bearer", "token") or not secret.strip():
         raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`.")
-    key = next(iter(ApiKey.objects.select_related("project").filter(digest=digest(secret.strip()))), None)
+    key = _BY_DIGEST.first(digest(secret.strip()))
     if key is None:
         raise Unauthenticated("The API key is not known.")
     if key.revoked_at:

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from memoryhub.crypto.datakey import DataKey
 from memoryhub.errors import Conflict, Invalid, NotFound
 from memoryhub.models import Memory, Person
+from memoryhub.models.lookup import Lookup
 from memoryhub.models.memories import MemoryQuerySet
 from memoryhub.notify import live
 from memoryhub.rules.policy import Policy
@@ -20,6 +21,8 @@ from memoryhub.services.actors import Actor
 
 # A caller's `user_id`; the internal id, as the console uses; or None for the person who is acting.
 Who = str | UUID | None
+
+_BY_USER_ID = Lookup(Person, "own.project_id = %s AND own.digest = %s")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,10 @@ def digest_of(project_id: UUID, user_id: str) -> bytes:
 
 
 def find(actor: Actor, who: Who) -> Subject | None:
-    person = _first(_named(actor, who))
+    if isinstance(who, str) and actor.person_id is None:
+        person = _BY_USER_ID.first(actor.project_id, digest_of(actor.project_id, who))
+    else:
+        person = _first(_named(actor, who))
     return opened(actor, person) if person else None
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from memoryhub import embedding
 from memoryhub.errors import Invalid
 from memoryhub.models import Kind, Memory
+from memoryhub.models.lookup import Lookup
 from memoryhub.rules.access import Reader
 from memoryhub.rules.filters import Filter, compile_filter
 from memoryhub.rules.inputs import Identifier, Input, Moment, Object, Query, Share
@@ -22,6 +23,7 @@ from memoryhub.services.ranking import NO_MODEL, Hit, Scope, Screen, Search
 
 MAX_LIMIT = 1_000
 _CUTS_EXPLAINED = 10
+_BY_IDS = Lookup(Memory, "own.id = ANY(%s) AND own.person_id = %s")
 
 Reason = Literal["min_score", "limit", "on_request"]
 
@@ -141,4 +143,4 @@ def screen_of(subject: Subject, reader: Reader, keep: Filter) -> Screen:
 
 
 def _rows(subject: Subject, ids: Sequence[UUID]) -> list[Memory]:
-    return list(subject.memories.filter(id__in=ids))
+    return _BY_IDS.all(list(ids), subject.id) if ids else []
