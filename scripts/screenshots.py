@@ -1,4 +1,4 @@
-"""Take the portal's screenshots from a running demo: `python -m scripts.screenshots`.
+"""Take screenshots from a running demo: `python -m scripts.screenshots [portal|console]`.
 
 With `--every FOLDER` it takes every page instead, in both languages and themes, wide and on a phone.
 """
@@ -8,11 +8,13 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.hub import Hub, running_hub
+from scripts import console_pages
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 READERS = {"en": ("en-GB", "Europe/London", 0), "zh": ("zh-CN", "Asia/Shanghai", 1)}
@@ -55,13 +57,52 @@ PUBLISHED = {
     "portal-phone-timeline-zh": ("timeline", "zh", "dark", PHONE),
     "portal-phone-controls": ("controls", "en", "light", PHONE),
 }
+CONSOLE = {
+    "en": console_pages.pages("robin@example.com", "What should I know before suggesting lunch?"),
+    "zh": console_pages.pages("xiaoman@example.com", "推荐午餐前要注意什么？"),
+}
+DESK = (1360, 850)
+PUBLISHED_CONSOLE = {
+    "console-queue": ("queue", "en", "light", DESK),
+    "console-audit": ("audit", "en", "dark", DESK),
+    "console-lab": ("lab", "en", "light", DESK),
+    "console-person-zh": ("person-history", "zh", "dark", DESK),
+    "console-policy-zh": ("policy-decay", "zh", "light", DESK),
+    "console": ("overview", "en", "light", DESK),
+}
+
+
+@dataclass(frozen=True)
+class Area:
+    enter: Callable[[Page, str], None]  # given a tab and its language
+    pages: dict[str, dict[str, Callable[[Page], None]]]  # by language
+    published: dict[str, tuple[str, str, str, tuple[int, int]]]
+    wide: tuple[int, int]
+
+
+@contextmanager
+def portal(hub: Hub) -> Iterator[Area]:
+    def enter(tab: Page, language: str) -> None:
+        tab.goto(re.findall(r"\S+/me/enter#\S+", hub.call("demo"))[READERS[language][2]])
+        tab.wait_for_url("**/me/")
+
+    yield Area(enter, dict.fromkeys(READERS, PAGES), PUBLISHED, WIDE)
+
+
+@contextmanager
+def console(hub: Hub) -> Iterator[Area]:
+    password = console_pages.hire(hub)
+    with console_pages.traffic(hub):
+        yield Area(
+            lambda tab, _: console_pages.sign_in(tab, hub.url, password), CONSOLE, PUBLISHED_CONSOLE, DESK
+        )
 
 
 @contextmanager
 def signed_in(
-    browser: Browser, hub: Hub, language: str, theme: str, size: tuple[int, int], scale: int
+    browser: Browser, area: Area, language: str, theme: str, size: tuple[int, int], scale: int
 ) -> Iterator[Page]:
-    locale, zone, place = READERS[language]
+    locale, zone, _ = READERS[language]
     with browser.new_context(
         locale=locale,
         timezone_id=zone,
@@ -71,38 +112,42 @@ def signed_in(
         reduced_motion="reduce",
     ) as context:
         tab = context.new_page()
-        tab.goto(re.findall(r"\S+/me/enter#\S+", hub.call("demo"))[place])
-        tab.wait_for_url("**/me/")
+        area.enter(tab, language)
         yield tab
 
 
-def take_published(browser: Browser, hub: Hub) -> None:
-    for name, (page, language, theme, size) in PUBLISHED.items():
-        with signed_in(browser, hub, language, theme, size, scale=2) as tab:
-            PAGES[page](tab)
+def take_published(browser: Browser, area: Area) -> None:
+    for name, (page, language, theme, size) in area.published.items():
+        with signed_in(browser, area, language, theme, size, scale=2) as tab:
+            area.pages[language][page](tab)
             tab.screenshot(path=IMAGES / f"{name}.png")
 
 
-def take_every(browser: Browser, hub: Hub, folder: Path) -> None:
-    looks = [("en", "light", WIDE), ("zh", "dark", WIDE), ("en", "dark", PHONE), ("zh", "light", PHONE)]
+def take_every(browser: Browser, area: Area, folder: Path) -> None:
+    wide = area.wide
+    looks = [("en", "light", wide), ("zh", "dark", wide), ("en", "dark", PHONE), ("zh", "light", PHONE)]
     for language, theme, size in looks:
-        with signed_in(browser, hub, language, theme, size, scale=1) as tab:
-            for name, go in PAGES.items():
+        with signed_in(browser, area, language, theme, size, scale=1) as tab:
+            for name, go in area.pages[language].items():
                 go(tab)
                 whole = not tab.locator("dialog[open], .menu[open]").count()
                 tab.screenshot(path=folder / f"{name}-{language}-{theme}-{size[0]}.png", full_page=whole)
 
 
 def main() -> None:
+    areas = {"portal": portal, "console": console}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("area", nargs="?", choices=areas)
     parser.add_argument("--every", type=Path, metavar="FOLDER")
-    folder = parser.parse_args().every
+    given = parser.parse_args()
     with running_hub("--demo") as hub, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        if folder:
-            take_every(browser, hub, folder)
-        else:
-            take_published(browser, hub)
+        for name in [given.area] if given.area else areas:
+            with areas[name](hub) as area:
+                if given.every:
+                    take_every(browser, area, given.every / name)
+                else:
+                    take_published(browser, area)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Audit events as CSV or JSON Lines, a batch at a time, so that an export of any size takes the same memory."""
+"""Audit events as CSV or JSON Lines, a batch at a time, so that any size takes the same memory."""
 
 import json
 from collections.abc import Iterator

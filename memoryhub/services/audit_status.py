@@ -1,4 +1,4 @@
-"""The state of a project's audit chain. A full check reads every event, so a job does it and pages quote it."""
+"""The state of a project's audit chain. A full check reads every event, so a job does that."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -75,5 +75,7 @@ def _latest_checkpoint(actor: Actor) -> tuple[datetime | None, str]:
             holds = is_signed(last, vault.signer(actor.project_id).public_key) and (
                 event.filter(hash=bytes.fromhex(last["hash"])).exists()
             )
-            return datetime.fromisoformat(last["at"]), "" if holds else _CUT_OR_CHANGED.format(last["sequence"])
+            return datetime.fromisoformat(last["at"]), "" if holds else _CUT_OR_CHANGED.format(
+                last["sequence"]
+            )
     return None, ""

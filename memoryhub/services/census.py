@@ -1,4 +1,4 @@
-"""How many people and memories a project holds. A small one is counted on the spot, a large one by a sweep."""
+"""How many people and memories a project holds. A sweep counts large projects; a page, small ones."""
 
 import time
 from collections import Counter

@@ -26,7 +26,11 @@ def get(actor: Actor, receipt_id: UUID) -> Receipt:
 
 def of_person(actor: Actor, who: UUID | str) -> Receipt | None:
     """By internal id; or the latest for a `user_id`, which may have been erased more than once."""
-    named = {"person_id": who} if isinstance(who, UUID) else {"person_digest": people.digest_of(actor.project_id, who)}
+    named = (
+        {"person_id": who}
+        if isinstance(who, UUID)
+        else {"person_digest": people.digest_of(actor.project_id, who)}
+    )
     return _all(actor).filter(**named).order_by("-created_at").first()
 
 

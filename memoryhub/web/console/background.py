@@ -54,6 +54,7 @@ SWEEP_NAMES = {
     "staff_sessions": _("Clear staff sessions"),
     "stored_replies": _("Clear stored replies"),
     "summaries": _("Queue missing episodes"),
+    "tombstones": _("Clear old tombstones"),
     "usage": _("Clear old request counts"),
     "vectors": _("Queue missing vectors"),
     "webhook_log": _("Clear the webhook log"),

@@ -84,7 +84,9 @@ def _if_changed(field: forms.Field, old: Any, new: Any) -> Iterator[Difference]:
 def _value(field: forms.Field, value: Any) -> str:
     if isinstance(field, Amount):
         return gettext("No limit") if value is None else amount(field, value)
-    if isinstance(value, bool):
+    if isinstance(value, list):
+        return " ".join(value) or "—"
+    if value is None or isinstance(value, bool):
         return gettext("On") if value else gettext("Off")
     return str(value)
 

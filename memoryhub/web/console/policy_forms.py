@@ -7,8 +7,9 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import MAX_TTL
-from memoryhub.rules.policy import Policy, Treatment
+from memoryhub.rules.policy import Policy, Treatment, resolve
 from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule
 from memoryhub.web import wording
 
@@ -53,6 +54,14 @@ class Amount(forms.FloatField):
             }
             raise forms.ValidationError(_("Enter a number from %(least)s to %(most)s.") % bounds)
         return None if amount is None else round(amount * self.unit.size)
+
+
+class Words(forms.Field):
+    def prepare_value(self, value: Any) -> Any:
+        return " ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return (value or "").split()
 
 
 class PolicyForm(forms.Form):
@@ -122,6 +131,35 @@ class AccessForm(PolicyForm):
     seal_index = _switch(
         _("Seal the whole search index"), _("Encrypts every vector and term, not only the sensitive ones.")
     )
+    dp_epsilon = forms.FloatField(
+        label=_("Noise on stored vectors, ε"),
+        min_value=0.01,
+        max_value=100_000,
+        required=False,
+        help_text=_("Empty is off. Any ε that means much ruins search by meaning."),
+    )
+    dp_delta = forms.FloatField(label=_("Noise, δ"), min_value=1e-15, max_value=0.01)
+    dp_sensitivity = forms.FloatField(
+        label=_("Noise, sensitivity"),
+        min_value=0.001,
+        max_value=2,
+        help_text=_("How far apart two vectors may be and still be hard to tell apart."),
+    )
+    device_origins = Words(
+        label=_("Sites that may sync from a browser"),
+        required=False,
+        help_text=_("Origins such as https://app.example.com, with spaces between."),
+    )
+
+    def clean_device_origins(self) -> list[str]:
+        origins = self.cleaned_data["device_origins"]
+        try:
+            resolve({"device_origins": origins})
+        except Invalid as error:
+            raise forms.ValidationError(
+                _("This cannot be used: %(cause)s") % {"cause": error.message}
+            ) from None
+        return origins
 
 
 class DecayForm(PolicyForm):
