@@ -27,6 +27,8 @@ EXPORTED = {
     "AuditEvent": "activity",
 }
 NOT_EXPORTED = {
+    "Asked": "only which questions a session has been given",
+    "Sighting": "keyed hashes of words in messages that are exported",
     "PortalToken": "the hash of a credential",
     "PortalPassword": "the hash of a credential",
     "IndexEntry": "derived from the memories",

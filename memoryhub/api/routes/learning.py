@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, Listing
-from memoryhub.rules.inputs import Input
+from memoryhub.rules.inputs import Id, Input
 from memoryhub.rules.phrasing import Reason
 from memoryhub.services import calibration, feedback, llm_calls, questions, rebuilding
 from memoryhub.services.actors import Actor
@@ -34,7 +34,7 @@ class QuestionList(Listing):
 
 
 class NewFeedback(Input):
-    id: UUID = Field(description="The recalled memory.")
+    id: Id = Field(description="The recalled memory.")
     verdict: feedback.Verdict
 
 

@@ -39,8 +39,15 @@ def extract(
         else:
             reading.statements += _stated(sentence, reader, now, extra, to_assistant)
     distinct = {(s.about, s.key, s.value.lower(), s.context, s.name, s.ends): s for s in reading.statements}
-    reading.statements = list(distinct.values())[:MAX_STATEMENTS]
+    kept = list(distinct.values())[:MAX_STATEMENTS]
+    reading.statements = [each for each in kept if not any(_is_fuller(other, each) for other in kept)]
     return reading
+
+
+def _is_fuller(one: Statement, other: Statement) -> bool:
+    """我姓赵，叫赵一鸣 gives one name."""
+    same = one.key == other.key == "name" and (one.about, one.name) == (other.about, other.name)
+    return same and one.value != other.value and other.value in one.value
 
 
 def meant_sentences(text: str) -> list[Sentence]:

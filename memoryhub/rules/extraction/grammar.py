@@ -41,6 +41,7 @@ class Rule:
     dated: bool = False
     future: bool = False
     who: str | None = None
+    about: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class ValueType:
     skip: re.Pattern[str] | None = None
     reject: re.Pattern[str] | None = None
     head: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
     has: tuple[str, ...] = ()
     ending: re.Pattern[str] | None = None
     proper: tuple[str, ...] = ()

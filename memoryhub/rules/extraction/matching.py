@@ -81,7 +81,7 @@ def match_clause(
     """The first rule that fits. `answers` read a short answer to the question before."""
     weak = None
     for position, tense in _steps(sentence, clause, opened):
-        for rule in (*_rules(sentence, opened, tense), *answers):
+        for rule in (*_rules(sentence, opened, tense), *(() if tense.negated else answers)):
             match = apply_rule(sentence, rule, position, clause.end) if _allowed(rule, opened) else None
             if match and (opened.said or not _has_own_verb(sentence, match, clause)):
                 if not rule.weak:

@@ -39,7 +39,7 @@ def statements(sentence: Sentence, finding: Finding, now: datetime) -> Iterator[
     since = _date(sentence, finding, now)
     if match.rule.future and not (since and since > now):
         return
-    base = Statement("", "", quote, subject.about, subject.kin, subject.name, since=since)
+    base = Statement("", "", quote, match.rule.about or subject.about, subject.kin, subject.name, since=since)
     if sentence.grammar.cues["hedge"].search(sentence.text, 0, finding.clause.end):
         base = replace(base, confidence=HEDGED_CONFIDENCE)
     if not (match.tense.negated or match.tense.was):

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from memoryhub.rules.catalogue import SELF
 from memoryhub.rules.extraction import words
 from memoryhub.rules.extraction.clauses import Clause, clauses
-from memoryhub.rules.extraction.grammar import Rule, Slot
+from memoryhub.rules.extraction.grammar import Grammar, Rule, Slot
 from memoryhub.rules.extraction.matching import (
     Filled,
     Match,
     apply_rule,
+    first_match,
     match_clause,
     match_tail,
     next_in_list,
 )
 from memoryhub.rules.extraction.source import Sentence
-from memoryhub.rules.extraction.subjects import Opening, Subject, opening, relative_at
+from memoryhub.rules.extraction.subjects import Opening, Subject, opening, relative, relative_at
 from memoryhub.rules.extraction.values import Value
 
 
@@ -49,11 +51,11 @@ class Reader:
             opened = opening(sentence, clause, carried, self.other)
             before = found[-1] if found and found[-1].clause == every[index - 1] else None
             finding = self._finding(sentence, every[index:], opened, before)
-            passing = self._in_passing(sentence, clause)
-            named_pet = any(each.key == "pet_name" for one in passing for each in one.match.filled)
-            repeats = finding and named_pet and any(each.key == "name" for each in finding.match.filled)
-            found += passing if repeats or not finding else [*passing, finding]
+            found += _combined(self._in_passing(sentence, clause), finding)
             carried = opened.subject if finding or opened.said or not _is_foreign(sentence, clause) else None
+            if finding and (child := _newcomer(sentence, finding)):
+                carried = self.other = child
+                found += _said_next(sentence, finding, child)
             if finding or opened.position < clause.end:
                 self.answers = ()
         self.other = self.other and replace(self.other, start=0)
@@ -64,8 +66,7 @@ class Reader:
     ) -> Finding | None:
         clause = rest[0]
         if opened.subject is None:
-            tail = before and match_tail(sentence, before.match, clause.start, clause.end)
-            return Finding(tail, before.subject, clause, before.start) if before and tail else None
+            return self._of_a_pet(sentence, clause, before)
         if before and not opened.said and (more := _continuation(sentence, before, rest, opened)):
             return Finding(more, before.subject, clause, before.start)
         commanding = not opened.said and _is_command(sentence, clause, opened, before)
@@ -76,6 +77,13 @@ class Reader:
             match = _still_past(sentence, match, clause)
         start = clause.start if opened.subject.about == SELF else min(opened.subject.start, clause.start)
         return Finding(match, opened.subject, clause, start) if match else None
+
+    def _of_a_pet(self, sentence: Sentence, clause: Clause, before: Finding | None) -> Finding | None:
+        """A "she" that means no relative may still go on from before: "her name is Juno"."""
+        if before and (tail := match_tail(sentence, before.match, clause.start, clause.end)):
+            return Finding(tail, before.subject, clause, before.start)
+        answer = first_match(sentence, self.answers, clause.start, clause.end)
+        return Finding(answer, self.asked_about, clause, clause.start) if answer else None
 
     def _in_passing(self, sentence: Sentence, clause: Clause) -> list[Finding]:
         """What a clause takes for granted wherever it stands: "my wife Anneke", "our beagle"."""
@@ -92,11 +100,40 @@ class Reader:
         return found
 
 
+def _combined(passing: list[Finding], finding: Finding | None) -> list[Finding]:
+    """ "My dog is called Rex" names the pet once."""
+    named_pet = any(each.key == "pet_name" for one in passing for each in one.match.filled)
+    repeats = finding and named_pet and any(each.key == "name" for each in finding.match.filled)
+    return passing if repeats or not finding else [*passing, finding]
+
+
+def _newcomer(sentence: Sentence, finding: Finding) -> Subject | None:
+    """After "I have a daughter", what follows is about her."""
+    last = finding.match.filled[-1] if finding.match.filled else None
+    if not last or last.key not in ("children", "family_member") or finding.subject.about != SELF:
+        return None
+    one = sentence.grammar.cues["one_relative"].fullmatch(sentence.text, last.value.start, last.value.end)
+    return relative(sentence, one["relation"], finding.clause.start) if one else None
+
+
+def _said_next(sentence: Sentence, finding: Finding, subject: Subject) -> list[Finding]:
+    """ "A daughter" "named Isla"."""
+    start = finding.match.end + sentence.text.startswith(" ", finding.match.end)
+    named = sentence.grammar.cues["called"].match(sentence.text, start, finding.clause.end)
+    match = named and apply_rule(sentence, _naming(sentence.grammar), named.end(), finding.clause.end)
+    return [Finding(match, subject, finding.clause, finding.start)] if match else []
+
+
+@cache
+def _naming(grammar: Grammar) -> Rule:
+    return grammar.rule("{name}")
+
+
 def _introduction(sentence: Sentence, named: Opening, clause: Clause) -> list[Finding]:
     assert named.subject and named.subject.name
     end = len(sentence.text[: named.position].rstrip())
     name = Filled(Slot("name"), Value(end - len(named.subject.name), end))
-    return [Finding(Match(sentence.grammar.rule(""), end, [name]), named.subject, clause, clause.start)]
+    return [Finding(Match(_naming(sentence.grammar), end, [name]), named.subject, clause, clause.start)]
 
 
 def _continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened: Opening) -> Match | None:

@@ -9,7 +9,7 @@ from memoryhub.rules.extraction.grammar import Grammar, ValueType
 Span = tuple[int, int]
 
 _ENGLISH_WORD = re.compile(
-    r"[ ]?([\"“]?[$€£.]?\w(?:[\w+#&]|[./-](?=\w)|'(?!s\b)(?=\w)|(?<=\b[DM]r)\.|'s(?= (?-i:[A-Z])))*[\"”]?|&)"
+    r"[ ]?([\"“]?[$€£.]?\w(?:[\w+#&]|[./-](?=\w)|'(?!s\b)(?=\w)|(?<=\b[DM]r)\.|(?<=\bProf)\.|(?<=\bMrs)\.|(?<=\bMs)\.|'s(?= (?-i:[A-Z])))*[\"”]?|&)"
 )
 _TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监")
 _MAX_WORDS = {"en": 6, "zh": 8}
@@ -36,7 +36,7 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
         return None
     phrase = _Phrase(grammar, text, _words(grammar, kind, text, start, end))
     count = phrase.accepted(kind) if phrase.spans else 0
-    if not count:
+    if not count or words.listed(grammar.language, kind.unless, phrase.words(0, count)):
         return None
     keys = (key for name, key in kind.sort.items() if phrase.contains((name,), count))
     return Value(phrase.spans[0][0], phrase.spans[count - 1][1], next(keys, None))
@@ -112,7 +112,10 @@ class _Phrase:
 
     def _ends_in(self, lists: tuple[str, ...], count: int) -> bool:
         language = self.grammar.language
-        return any(words.listed(language, lists, self.words(first, count)) for first in range(count))
+        endings = [self.words(first, count) for first in range(count)]
+        if language == "zh" and not endings[-1].isascii():  # The tagger takes 园林设计 for one word.
+            endings += [endings[-1][cut:] for cut in range(2, len(endings[-1]) - 1)]
+        return any(words.listed(language, lists, ending) for ending in endings)
 
     def _is_noun(self, index: int) -> bool:
         word = self.words(index, index + 1)
