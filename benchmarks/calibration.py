@@ -69,7 +69,8 @@ def main() -> None:
         ]
         within = sum(error <= 0.2 for error in errors)
         print(
-            f"{decay_class}: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}, {within} of {len(errors)} within 20%"
+            f"{decay_class}: median error {statistics.median(errors):.1%}, worst {max(errors):.1%},"
+            f" {within} of {len(errors)} within 20%"
         )
 
 

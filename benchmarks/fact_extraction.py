@@ -90,7 +90,10 @@ def score(path: Path, show: bool) -> str:
             )
     each = (time.process_time() - started) / len(rows) * 1000
     labels = sum(len(row["facts"]) for row in rows)
-    return f"{path.name}: precision {right / given:.3f} ({right}/{given}), recall {found / labels:.3f} ({found}/{labels}), {each:.1f} ms a message"
+    return (
+        f"{path.name}: precision {right / given:.3f} ({right}/{given}),"
+        f" recall {found / labels:.3f} ({found}/{labels}), {each:.1f} ms a message"
+    )
 
 
 def main() -> None:

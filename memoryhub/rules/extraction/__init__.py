@@ -20,6 +20,8 @@ from memoryhub.rules.language import sentences
 
 __all__ = ["ForgetRequest", "Reading", "Statement", "extract", "meant_sentences"]
 
+# The middle of a very long message is a pasted document, and not the writer speaking.
+FIRST_SENTENCES, LAST_SENTENCES = 150, 50
 MAX_SENTENCE = 1200
 MAX_ANSWER = 120
 MAX_STATEMENTS = 100
@@ -32,8 +34,10 @@ def extract(
 
     Between people (`to_assistant` false), "remember that…" and "always…" are only talk.
     """
-    reader, reading = reader_after(previous if len(text) <= MAX_ANSWER else ""), Reading()
-    for sentence in meant_sentences(text):
+    meant, reading = meant_sentences(text), Reading()
+    short = len(text) <= MAX_ANSWER and len({sentence.grammar for sentence in meant}) == 1
+    reader = reader_after(previous, meant[0].grammar) if short else Reader()
+    for sentence in meant:
         if to_assistant and (span := requests.to_forget(sentence)):
             reading.forget += _forgetting(sentence, span, now, extra)
         else:
@@ -54,7 +58,8 @@ def meant_sentences(text: str) -> list[Sentence]:
     """The writer's own sentences, without jokes, and up to where a story or a text to work on begins."""
     own = own_words(text)
     meant: list[Sentence] = []
-    for start, end in sentences(own):
+    spans = sentences(own)
+    for start, end in spans[:FIRST_SENTENCES] + spans[FIRST_SENTENCES:][-LAST_SENTENCES:]:
         sentence = read_sentence(own[start : min(end, start + MAX_SENTENCE)])
         cues = sentence.grammar.cues
         if joke := cues["joke"].search(sentence.text):
@@ -73,6 +78,7 @@ def _stated(
     if span is None:
         found = _facts(sentence, reader, now, extra)
         return [*found, *requests.instructions(sentence)] if to_assistant else found
+    reader.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
     found = [*_facts(wanted, reader, now, extra), *requests.instructions(wanted)]
     asked = [replace(each, requested=True) for each in found] or list(requests.note(sentence, *span))

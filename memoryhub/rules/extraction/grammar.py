@@ -26,6 +26,7 @@ class Slot:
     key: str
     type: str | None = None  # None takes the group as it is.
     ends: bool = False
+    last: bool = False  # Nothing in the pattern follows it, so the value ends where it will.
 
 
 @dataclass(frozen=True)
@@ -108,9 +109,9 @@ class Grammar:
         slots: dict[str, Slot] = {}
 
         def group(found: re.Match[str]) -> str:
-            name, key = f"slot{len(slots)}", found[2]
-            slots[name] = Slot(key, found[3] or self.data["slots"].get(key, "thing"), bool(found[1]))
-            return f"(?P<{name}>.+)" if found.end() == len(source) else f"(?P<{name}>.{{1,60}}?)"
+            name, key, last = f"slot{len(slots)}", found[2], found.end() == len(source)
+            slots[name] = Slot(key, found[3] or self.data["slots"].get(key, "thing"), bool(found[1]), last)
+            return f"(?P<{name}>.+)" if last else f"(?P<{name}>.{{1,60}}?)"
 
         pattern = self.compile(f"(?:{_SLOT.sub(group, source)}){_WORD_END[self.language]}")
         ordered = {name: slots.get(name, Slot(name)) for name in pattern.groupindex if name != "noun"}

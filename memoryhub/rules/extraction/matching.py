@@ -48,12 +48,11 @@ def apply_rule(sentence: Sentence, rule: Rule, start: int, end: int) -> Match | 
         if found[name] is None:
             continue
         value = read_slot(sentence, slot, *found.span(name))
-        last = found.end(name) == found.end() and slot.type is not None
-        if not value or not (last or _only_padding(sentence, value.end, found.end(name))):
+        if not value or not (slot.last or _only_padding(sentence, value.end, found.end(name))):
             return None
         key = favorite_key(found["noun"]) if slot.key == "favorite" else slot.key
         filled.append(Filled(replace(slot, key=key or "likes"), value))
-        reached = value.end if last else reached
+        reached = value.end if slot.last else reached
     return (
         None
         if sentence.grammar.cues["unfinished"].match(sentence.text, reached, end)

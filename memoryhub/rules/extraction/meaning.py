@@ -35,7 +35,7 @@ _TAKES_CONTEXT = {
 
 def statements(sentence: Sentence, finding: Finding, now: datetime) -> Iterator[Statement]:
     match, subject = finding.match, finding.subject
-    quote = sentence.as_sent(finding.start, max(finding.clause.end, match.end))
+    quote = sentence.as_sent(finding.start, max(finding.clause.end, match.end)).strip()
     since = _date(sentence, finding, now)
     if match.rule.future and not (since and since > now):
         return

@@ -9,7 +9,12 @@ from memoryhub.rules.extraction.grammar import Grammar, ValueType
 Span = tuple[int, int]
 
 _ENGLISH_WORD = re.compile(
-    r"[ ]?([\"“]?[$€£.]?\w(?:[\w+#&]|[./-](?=\w)|'(?!s\b)(?=\w)|(?<=\b[DM]r)\.|(?<=\bProf)\.|(?<=\bMrs)\.|(?<=\bMs)\.|'s(?= (?-i:[A-Z])))*[\"”]?|&)"
+    r"""[ ]?(["“]?[$€£.]?\w(?:
+        [\w+#&] | [./-](?=\w) | '(?!s\b)(?=\w)
+        | (?:(?<=\b[DM]r)|(?<=\bMs)|(?<=\bMrs)|(?<=\bProf))\.  # a title's full stop
+        | 's(?=[ ][A-Z])  # St Olav's Hospital
+    )*["”]? | &)""",
+    re.VERBOSE,
 )
 _TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监")
 _MAX_WORDS = {"en": 6, "zh": 8}

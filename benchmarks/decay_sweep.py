@@ -1,0 +1,99 @@
+"""Time and memory of the decay sweep over a large table, for several numbers of rows due.
+
+    python -m benchmarks.decay_sweep [--facts 1000000] [--people 1000]
+
+The facts are copies of real ones, made in SQL. The sweep runs in a process of its own each time.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+
+import psycopg
+
+from benchmarks.hub import Hub, running_hub
+
+SHARES = (0.0, 0.01, 0.1, 0.3, 0.59)
+
+
+def fill(hub: Hub, database: psycopg.Connection, facts: int, people: int) -> None:
+    with hub.client(hub.key()) as client:
+        for number in range(people):
+            fact = {"user_id": f"p{number}", "key": "trait", "value": "curious", "origin": "inferred"}
+            client.post("/api/v1/facts", json=fact).raise_for_status()
+    names = [
+        column.name for column in database.execute("SELECT * FROM memoryhub_memory LIMIT 0").description or ()
+    ]
+    fresh = {"id": "gen_random_uuid()", "slot_digest": "sha256(int4send(n))", "position": "n"}
+    database.execute(
+        f"INSERT INTO memoryhub_memory ({', '.join(names)})"
+        f" SELECT {', '.join(fresh.get(name, name) for name in names)}"
+        " FROM memoryhub_memory, generate_series(1, %s) AS n",
+        [facts // people - 1],
+    )
+
+
+def age(database: psycopg.Connection, first: int, last: int) -> None:
+    """Makes the same share of everyone's facts due. Each person's were last reinforced close together."""
+    database.execute(
+        "UPDATE memoryhub_memory"
+        " SET reinforced_at = created_at - interval '200 days' + position * interval '1 ms'"
+        " WHERE position >= %s AND position < %s",
+        [first, last],
+    )
+    database.execute("VACUUM ANALYZE memoryhub_memory")
+
+
+def sweep_here() -> None:
+    import django
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
+    django.setup()
+    from memoryhub.services import fading
+
+    started = time.perf_counter()
+    counts = fading.sweep()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps({**counts, "seconds": time.perf_counter() - started, "peak": peak}))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--facts", type=int, default=1_000_000)
+    parser.add_argument("--people", type=int, default=1_000)
+    parser.add_argument("--sweep", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.sweep:
+        return sweep_here()
+    with (
+        running_hub() as hub,
+        hub.without("worker"),
+        psycopg.connect(hub.database_url, autocommit=True) as database,
+    ):
+        fill(hub, database, options.facts, options.people)
+        env = {**hub.env, "DATABASE_URL": hub.database_url, "REDIS_URL": hub.redis_url}
+        done = 0
+        for share in SHARES:
+            age(database, done, done := done + round(share * options.facts / options.people))
+            run = json.loads(
+                subprocess.check_output([sys.executable, "-m", __spec__.name, "--sweep"], env=env)
+            )
+            each = (
+                f"{run['seconds'] / run['archived'] * 1e6:.0f} µs a row" if run["archived"] else "nothing due"
+            )
+            print(
+                f"{run['archived']:>9,} archived in {run['seconds']:6.2f} s ({each}),"
+                f" peak {run['peak']:.0f} MB",
+                flush=True,
+            )
+    return None
+
+
+if __name__ == "__main__":
+    main()

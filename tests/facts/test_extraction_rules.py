@@ -1,0 +1,159 @@
+"""What the rules read in a message. A leading "-" marks a value that no longer holds."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memoryhub.rules.catalogue import KEYS
+from memoryhub.rules.extraction import extract
+from memoryhub.rules.extraction.grammar import grammar_for
+from memoryhub.rules.extraction.noticing import notice
+from memoryhub.rules.language import LANGUAGES
+
+NOW = datetime(2026, 3, 11, 12, tzinfo=UTC)
+
+
+def read(text, previous=""):
+    return "; ".join(
+        f"{'-' * each.ends}{'' if each.about == 'self' else each.about + '.'}{each.key}={each.value}"
+        for each in extract(text, NOW, previous=previous).statements
+        if not each.implied
+    )
+
+
+STATED = {
+    "Name's Wes, 29, welder, living in Tulsa.": "name=Wes; age=29; occupation=welder; city=Tulsa",
+    "hi im tom i live in leeds": "name=tom; city=leeds",
+    "I’m the CTO at Fernway, we're about 40 people": "occupation=CTO; employer=Fernway; team_size=40",
+    "My son Leo is 7 and loves dinosaurs": "son.name=Leo; son.age=7; son.likes=dinosaurs",
+    "I have a daughter named Isla. She is 4.": "children=a daughter; daughter.name=Isla; daughter.age=4",
+    "I report to Dana Whitlock": "manager.name=Dana Whitlock",
+    "We have a beagle called Waffles.": "pet=beagle; pet_name=Waffles",
+    "I hate mushrooms, olives and anchovies": "dislikes=mushrooms; dislikes=olives; dislikes=anchovies",
+    "I'm gluten free and can't have dairy either": "diet=gluten free; dietary_restriction=dairy",
+    "What can I cook given I'm allergic to sesame?": "allergy=sesame",
+    "I'm learning German": "learning=German",
+    "Sushi is my favourite food": "favorite_food=Sushi",
+    "I've moved from VS Code to Zed": "-editor=VS Code; editor=Zed",
+    "I used to live in Paris but now I'm in Lyon": "former_city=Paris; city=Lyon",
+    "I no longer work at Halden": "-employer=Halden",
+    "Always answer in Chinese": "reply_language=Chinese",
+    "When I ask for code, give me TypeScript": "instruction=When I ask for code, give me TypeScript",
+    "For this chat, answer in French": "session_instruction=answer in French",
+    "Remember that the spare key is with Mrs Dunne.": "note=the spare key is with Mrs Dunne",
+    "I live in Leeds. Translate this: I work at Halden.": "city=Leeds",
+    "我在杭州做园林设计": "city=杭州; occupation=园林设计",
+    "刘洋，28岁，程序员": "name=刘洋; age=28; occupation=程序员",
+    "我有一个女儿，今年五岁": "children=一个女儿; daughter.age=五",
+    "儿子对鸡蛋和牛奶过敏": "son.allergy=鸡蛋; son.allergy=牛奶",
+    "我好像对猫毛过敏": "allergy=猫毛",
+    "我以前是老师，现在做运营": "former_occupation=老师; occupation=运营",
+    "我们不用钉钉了，换飞书了": "-tool=钉钉; tool=飞书",
+    "我不吃素了": "-diet=吃素",
+    "我住在台中，對花生過敏": "city=台中; allergy=花生",
+    "我平时用 VS Code 和 Ubuntu": "editor=VS Code; operating_system=Ubuntu",
+    "以后都用中文回答我": "reply_language=中文",
+    "记住，备用钥匙在鞋柜第二层": "note=备用钥匙在鞋柜第二层",
+}
+
+NOTHING = [
+    "Do I live in Leeds and work at Halden?",
+    "I live in Leeds, right?",
+    "If I were a doctor I'd live in Lisbon.",
+    "I'm a pilot. Just kidding!",
+    "My friend thinks I'm a doctor",
+    "I'm considering going vegan",
+    "Living in London is so expensive",
+    "The customer is tall and lives in Paris",
+    "Use Python and write Rust",
+    "I love this idea",
+    "I have a cat problem in bash",
+    "I'm in Paris for the weekend",
+    'She wrote "I live in Leeds" on the form',
+    "```\nI live in Leeds\n```",
+    "> I live in Leeds",
+    "Pretend you are my coach. I live in Leeds.",
+    "Remember when we talked about dogs?",
+    "要是我住在大理就好了",
+    "我是不是对花生过敏",
+    "朋友说我是老师",
+    "住在上海太贵了",
+    "客户对海鲜过敏",
+    "用Python写个爬虫",
+    "我在上海出差",
+    "写个故事：我叫沈默，住在上海",
+    "以后再说吧",
+]
+
+
+@pytest.mark.parametrize("text", STATED)
+def test_a_message_gives_the_facts_that_it_states(text):
+    assert read(text) == STATED[text]
+
+
+@pytest.mark.parametrize("text", NOTHING)
+def test_questions_wishes_jokes_and_other_peoples_words_state_nothing(text):
+    assert read(text) == ""
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "expected"),
+    [
+        ("Nice! Where are you based?", "Leeds", "city=Leeds"),
+        ("Where does your sister live?", "She's in Adelaide.", "sister.city=Adelaide"),
+        ("What's your dog called?", "he's called Otto", "pet_name=Otto"),
+        ("Which languages do you speak?", "Hindi and Tamil", "language=Hindi; language=Tamil"),
+        ("Where are you based?", "I'd rather not say", ""),
+        ("What industry are you in?", "not telling", ""),
+        ("Where should we eat?", "Leeds", ""),
+        ("你住在哪个城市？", "长沙", "city=长沙"),
+        ("你住在哪个城市？", "你猜", ""),
+    ],
+)
+def test_a_short_answer_takes_its_key_from_the_question(question, answer, expected):
+    assert read(answer, question) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Forget that I live in Leeds", [("city", "Leeds")]),
+        ("please forget my address", [("address", "")]),
+        ("把我的地址忘了吧", [("address", "")]),
+        ("Forget that, use plan B", []),
+        ("Forget about Python, let's use Go", []),
+        ("I always forget my keys", []),
+        ("忘记我的密码了怎么办", []),
+    ],
+)
+def test_only_a_request_that_names_something_forgets(text, expected):
+    reading = extract(text, NOW)
+    assert [(each.key, each.words) for each in reading.forget] == expected and not reading.statements
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_rule_names_known_keys_and_types(language):
+    grammar = grammar_for(language)
+    rules = [rule for form in grammar.rules.values() for rule in form] + [
+        rule for _, rule in grammar.questions
+    ]
+    for slot in (slot for rule in rules for slot in rule.slots.values()):
+        assert slot.key in KEYS or slot.key.startswith("favorite")
+        assert slot.type is None or slot.type in grammar.types
+
+
+PIECES = [
+    word for text in (*STATED, *NOTHING) for word in (text, text[: len(text) // 2], text[len(text) // 2 :])
+]
+TEXTS = st.lists(st.sampled_from([*PIECES, *",，。 \n'\"(İß🙂"]) | st.text(max_size=3), max_size=6).map(
+    "".join
+)
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(TEXTS, st.sampled_from(["", "What's your name?", "你是做什么的？"]))
+def test_any_text_gives_values_and_quotes_that_really_occur_in_it(text, previous):
+    for each in (*extract(text, NOW, previous=previous).statements, *notice(text)):
+        assert each.quote in text and each.value in each.quote and (each.value or each.ends)
