@@ -1,5 +1,7 @@
 """PostgreSQL, Redis and Celery. Timeouts are short, so that an outage is a quick error and not a hang."""
 
+from typing import Any
+
 import dj_database_url
 
 from memoryhub.local.servers import Postgres, Redis
@@ -32,7 +34,7 @@ _database["OPTIONS"] = {
 }
 DATABASES = {"default": _database}
 
-REDIS_TIMEOUTS = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
+REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
 
 CACHES = {
     "default": {

@@ -1,6 +1,6 @@
 from typing import Any
 
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from celery.signals import after_task_publish
 from django.core.management.base import BaseCommand
 
@@ -15,4 +15,4 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         heartbeat.beat_on(after_task_publish, "beat")
         # Celery's own command would import the tasks, and so every service, only to send a name.
-        Service(app).start()
+        Service(app, scheduler_cls=Scheduler).start()
