@@ -1,16 +1,17 @@
 """Recall latency as one person, and then the whole store, grows; and under steady traffic.
 
-python -m benchmarks.search.scale LOCOMO_FILE [--people 1000] [--seconds 300]
+python -m benchmarks.search.scale LOCOMO_FILE FOLDER [--people 1000] [--seconds 300]
 """
 
 import argparse
 import json
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.hub import Hub, running_hub
+from benchmarks.hub import Hub
 from benchmarks.search.datasets import Conversation, evidence_recall, load, of_typical_size
 from benchmarks.search.systems import MemoryHub
 from benchmarks.search.timing import Latency, embedding_alone, in_turns
@@ -43,7 +44,6 @@ class Bench:
 
 
 def one_person(bench: Bench) -> None:
-    bench.build({"typical": 0, "warm-up": 0, **_LARGE})
     bench.seconds("warm-up", "Hello")
     names = ["typical", *_LARGE]
     cold = {name: bench.seconds(name, bench.queries[0]) for name in names}
@@ -72,23 +72,22 @@ def against_exhaustive(bench: Bench, name: str) -> None:
     )
 
 
-def many_people(bench: Bench, names: Sequence[str]) -> Latency:
-    """Returns the unloaded latency."""
-    bench.build(dict.fromkeys(names, _EACH))
+def many_people(bench: Bench, small: Bench, names: Sequence[str]) -> Latency:
+    """Beside a hub that holds little else than the typical person. Returns the unloaded latency."""
+    bench.seconds("warm-up", "Hello")
     cold = Latency.of([bench.seconds(name, bench.queries[0]) for name in names])
     chance = random.Random(0)
     timed = {
-        "typical": lambda query: bench.seconds("typical", query),
+        "typical": lambda query: small.seconds("typical", query),
         "anyone": lambda query: bench.seconds(chance.choice(names), query),
     }
     found = in_turns(timed, bench.queries * 3)
-    memory = bench.hub.child("web").memory_full_info().pss / 2**20
-    print(f"{len(names):,} people with {_EACH:,} memories each; the web process holds {memory:.0f} MB")
-    print(f"  typical  {found['typical']}\n  cold     {cold}")
+    ratio, memory = found["anyone"].p50 / found["typical"].p50, bench.hub.child("web").memory_full_info().pss
     print(
-        f"  anyone   {found['anyone']}  {found['anyone'].p50 / found['typical'].p50:.2f} times typical",
-        flush=True,
+        f"{len(names):,} people with {_EACH:,} memories each; the web process holds {memory / 2**20:.0f} MB"
     )
+    print(f"  typical  {found['typical']}\n  cold     {cold}")
+    print(f"  anyone   {found['anyone']}  {ratio:.2f} times typical", flush=True)
     return found["anyone"]
 
 
@@ -105,19 +104,42 @@ def under_traffic(bench: Bench, names: Sequence[str], seconds: int, unloaded: La
             break
 
 
+@contextmanager
+def _store(home: Path, data: Path, sizes: Mapping[str, int]) -> Iterator[Bench]:
+    hub, built = Hub(home).start(), home / "built"
+    try:
+        bench = Bench(hub, data)
+        if not built.exists():
+            bench.build({"warm-up": 0, **sizes})
+            built.touch()
+        yield bench
+    finally:
+        hub.stop()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path)
+    parser.add_argument("folder", type=Path, help="where the stores are built, and kept for the next run")
     parser.add_argument("--people", type=int, default=1_000)
     parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument("--build-only", action="store_true")
     options = parser.parse_args()
-    with running_hub() as hub:
-        bench = Bench(hub, options.locomo)
-        one_person(bench)
-        for name in _LARGE:
-            against_exhaustive(bench, name)
-        names = [f"person-{number}" for number in range(options.people)]
-        under_traffic(bench, names, options.seconds, many_people(bench, names))
+    names = [f"person-{number}" for number in range(options.people)]
+    stores = {"small": {"typical": 0}, "large": {"typical": 0, **_LARGE}, "many": dict.fromkeys(names, _EACH)}
+    small, large, many = (
+        _store(options.folder / name, options.locomo, sizes) for name, sizes in stores.items()
+    )
+    with large as bench:
+        if not options.build_only:
+            one_person(bench)
+            for name in _LARGE:
+                against_exhaustive(bench, name)
+    with many as bench:
+        with small as baseline:
+            unloaded = None if options.build_only else many_people(bench, baseline, names)
+        if unloaded:
+            under_traffic(bench, names, options.seconds, unloaded)
 
 
 if __name__ == "__main__":
