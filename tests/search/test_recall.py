@@ -236,3 +236,7 @@ def test_it_means_the_thing_just_discussed(project):
         project.agent.say(f"My {thing} is making a grinding noise.", session_id=thing)
         results = found(project.agent, "Is it still under warranty?", session_id=thing)
         assert thing in next(text for text in results if "warranty" in text)
+
+
+def test_the_example_in_the_manual_runs(run_example):
+    run_example("search.md")
