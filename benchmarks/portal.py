@@ -130,7 +130,8 @@ def report(shape: str, browsers: list[httpx.Client], rounds: int) -> None:
         for b in browsers
     ]
     print(
-        f"\n| Page ({shape}) | {held[0]:,} memories, ms | {held[1]:,} memories, ms | Ratio |\n|---|---|---|---|"
+        f"\n| Page ({shape}) | {held[0]:,} memories, ms | {held[1]:,} memories, ms | Ratio |"
+        "\n|---|---|---|---|"
     )
     small, large = map(pages, browsers)
     for name in small:

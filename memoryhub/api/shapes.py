@@ -137,7 +137,7 @@ class Fact(Stored):
             text=view.text,
             channel="implicit" if row.implicit else "explicit",
             strength=round(facts.strength(row, policy), 4),
-            status=facts.status_of(row),  # type: ignore[arg-type]
+            status=facts.status_of(row),
             multi=view.fields.get("multi", False),
             **more,
         )

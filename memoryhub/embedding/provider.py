@@ -27,7 +27,9 @@ def current() -> Embedder | None:
     """The embedder, or None until some process has prepared it. Never uses the network."""
     try:
         choice = chosen()
-        return choice and (_loaded.get(choice) or (_load(choice) if _is_prepared(choice) else None))
+        if choice is None:
+            return None
+        return _loaded.get(choice) or (_load(choice) if _is_prepared(choice) else None)
     except EmbedderUnavailable:
         return None  # `prepare` raises the same error, where it is reported.
 

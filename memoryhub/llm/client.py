@@ -48,7 +48,9 @@ def configured() -> Endpoint | None:
     """The endpoint that the settings name, if any."""
     if not settings.LLM_BASE_URL:
         return None
-    return Endpoint(settings.LLM_BASE_URL, settings.LLM_MODEL, settings.LLM_API_KEY, settings.LLM_TIMEOUT)
+    return Endpoint(
+        settings.LLM_BASE_URL, settings.LLM_MODEL or "", settings.LLM_API_KEY or "", settings.LLM_TIMEOUT
+    )
 
 
 def ask_json(

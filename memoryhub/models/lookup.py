@@ -19,9 +19,9 @@ class Lookup(Generic[Row]):
         columns, source = _columns(model, "own"), f"{model._meta.db_table} own"
         self._width = len(columns)
         if self._link:
-            other = self._link.related_model
+            other: Any = self._link.related_model
             columns += _columns(other, "other")
-            source += f" JOIN {other._meta.db_table} other ON other.id = own.{self._link.column}"
+            source += f" JOIN {other._meta.db_table} other ON other.id = own.{related}_id"
         self._sql = f"SELECT {', '.join(columns)} FROM {source} WHERE {where}"
 
     def all(self, *values: Any) -> list[Row]:

@@ -41,7 +41,7 @@ class Step(Input):
     @property
     def targets(self) -> list[list[str]]:
         pointers = {"test": [], "move": [self.source, self.path]}.get(self.op, [self.path])
-        return [JsonPointer(pointer).parts for pointer in pointers]
+        return [JsonPointer(pointer).parts for pointer in pointers if pointer]
 
 
 def names(steps: Sequence[Step], editable: Collection[str]) -> list[str]:

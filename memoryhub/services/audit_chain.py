@@ -74,7 +74,7 @@ def note_restore(taken_at: datetime) -> None:
             "backup_taken_at": taken_at.isoformat(),
             "kept": kept,
         }
-        gap |= {"reached": reached, "last_checkpoint": checkpoints[0][0] if checkpoints else 0}  # type: ignore[dict-item]
+        gap |= {"reached": reached, "last_checkpoint": checkpoints[0][0] if checkpoints else 0}
         if name in projects:
             audit.record(actors.system(projects[name], "restore"), "restore", **signer.signed(gap))
         transaction.on_commit(partial(vault.store().add_checkpoint, name, signer.signed(gap)))

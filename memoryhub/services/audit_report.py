@@ -53,9 +53,10 @@ def wanted_for(first: date, last: date, person_id: UUID | None) -> Wanted:
 def report(actor: Actor, first: date, last: date, person_id: UUID | None = None) -> Report:
     actor.require("review")
     events = audit_trail.matching(actor, wanted_for(first, last, person_id))
-    made = Report(
-        *(_listed(actor, events.filter(each)) for each in (Q(action="reveal"), ALERT, Q(action="erase")))
+    reveals, alerts, erasures = (
+        _listed(actor, events.filter(each)) for each in (Q(action="reveal"), ALERT, Q(action="erase"))
     )
+    made = Report(reveals, alerts, erasures)
     for action, kind, name, level, count in (
         _counted(events) if person_id else _tallied(actor, events, first, last)
     ):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db.models import OuterRef, Q, Subquery
@@ -94,7 +95,7 @@ def conversations(actor: Actor, show: str, page: Paging) -> Page[tuple[Session, 
     rows = Session.objects.filter(chosen, person_id=subject.id).annotate(
         opener=Subquery(said.values("id")[:1])
     )
-    found = paging.rows(rows, ["-created_at", "-id"], page)
+    found: Page[Any] = paging.rows(rows, ["-created_at", "-id"], page)
     openers = subject.memories.filter(id__in=[row.opener for row in found.items])
     views = {view.row.session_id: view for view in disclosure.show(subject, openers, "portal").views}
     return Page([(row, views.get(row.id)) for row in found.items], found.cursor)

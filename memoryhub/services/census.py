@@ -58,7 +58,12 @@ def _take(project_id: UUID) -> Census:
     everyone = Person.objects.filter(project_id=project_id)
     held = Memory.objects.unexpired().filter(person__in=everyone)  # memories are indexed by person
     rows = held.values_list("kind", "level").annotate(count=Count("*")).order_by("kind", "level")
-    census = Census(project_id, everyone.count(), [list(row) for row in rows], timezone.now())
+    census = Census(
+        project_id=project_id,
+        people=everyone.count(),
+        memories=[list(row) for row in rows],
+        taken_at=timezone.now(),
+    )
     census.due_at = census.taken_at + timedelta(seconds=_REST * (time.monotonic() - began))
     changing = ["people", "memories", "taken_at", "due_at", "wanted"]
     Census.objects.bulk_create(

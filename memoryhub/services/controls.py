@@ -53,9 +53,8 @@ def change(actor: Actor, who: Who, changes: Changes) -> Person:
         if subject.person.erasure_requested and named.get("restricted") is False:
             raise Conflict("Use stays restricted while an erasure waits for a legal hold.", code="legal_hold")
         set_standing(subject, **named)
-        audit.record(
-            subject, "controls", **{name: "none" if value is None else value for name, value in named.items()}
-        )
+        detail: dict[str, Any] = {name: "none" if value is None else value for name, value in named.items()}
+        audit.record(subject, "controls", **detail)
         if {"keep_days", "keep_count"} & set(named):
             expiry.enforce_retention(subject)
         return subject.person

@@ -19,7 +19,7 @@ from memoryhub.services.people import Subject
 from memoryhub.services.records import Record
 
 _ROLES: dict[str, Any] = {"person": "owner", "staff": "staff"}
-BLANK = {
+BLANK: dict[Kind, dict[str, Any]] = {
     Kind.MESSAGE: {"content": FULL_MASK},
     Kind.FACT: {"about": "self", "key": "note", "value": FULL_MASK, "context": None, "language": "en"},
     Kind.EPISODE: {"title": FULL_MASK},
@@ -98,7 +98,7 @@ def view(subject: Subject, reader: Reader, record: Record) -> View:
     """Mask one record, or blank it if the reader may not see it."""
     row = record.row
     if reader.verdict(row) is not Verdict.SHOWN:
-        ids = {
+        ids: dict[str, Any] = {
             name: record.fields[name] for name in ("role", "session_id", "agent_id") if name in record.fields
         }
         return View(row, {**BLANK[Kind(row.kind)], **ids}, FULL_MASK, masked=True, withheld=True)

@@ -1,5 +1,6 @@
 """Changes to a stored memory. An edit keeps the id and the owner, and every field that it does not name."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -166,7 +167,7 @@ def _set_mention(subject: Subject, record: Record, mention: str | None) -> None:
     record.row.chosen_mention = mention or ""
 
 
-_COLUMNS = {
+_COLUMNS: dict[str, Callable[[Subject, Record, Any], None]] = {
     "sensitivity": _set_level,
     "ttl": _set_ttl,
     "mention": _set_mention,

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
+from uuid import UUID
 
 from memoryhub.models import Kind, Link, Memory, Task
 from memoryhub.rules.bodies import VEIL, content_text
@@ -17,7 +19,7 @@ _FLEETING = 3_600  # a turn that was given no longer than this to live is not wo
 _KEPT_FIELDS = ("session_id", "agent_id", "metadata", "continues")
 
 
-def turns_of(subject: Subject, task_id: object) -> list[Record]:
+def turns_of(subject: Subject, task_id: UUID | None) -> list[Record]:
     return records.load(subject, usable(subject.memories.unexpired().filter(task=task_id, kind=Kind.MESSAGE)))
 
 
@@ -58,7 +60,9 @@ def write(subject: Subject, task: Task, outline: Outline, turns: Sequence[Record
     if task.episode_id and not earlier:
         return None
     latest = turns[-1]
-    ids = {name: latest.fields[name] for name in ("session_id", "agent_id") if name in latest.fields}
+    ids: dict[str, Any] = {
+        name: latest.fields[name] for name in ("session_id", "agent_id") if name in latest.fields
+    }
     record = earlier or records.draft(subject, Kind.EPISODE, ids, session_id=task.session_id, task=task)
     if not earlier:
         record.row.written_by = None  # or it would count as the live conversation of the key that evicted
@@ -97,7 +101,7 @@ def rewrite(subject: Subject, episodes: Sequence[Memory], changed: Collection[ob
             _fill(subject, record, outline, turns)
         else:
             storing.delete(subject, [record.row])
-            Task.objects.filter(id=record.row.task_id).update(episode_id=None)
+            Task.objects.filter(person_id=subject.id, episode_id=record.row.id).update(episode_id=None)
         audit.record(subject, "rewrite" if outline.text else "forget", [record.row], cause="source")
         if old.method == "llm" and turns:
             jobs.enqueue(subject, "summarise", task=str(record.row.task_id), again=True)
@@ -126,7 +130,7 @@ def _fill(subject: Subject, record: Record, outline: Outline, turns: Sequence[Re
     records.grade(subject, record, refuse=False)
     storing.save(subject, [record])
     if outline.method != "llm":
-        Link.objects.filter(derived=record.row).exclude(source__in=cited).delete()
+        Link.objects.filter(derived=record.row).exclude(source__id__in=cited).delete()
     storing.link(subject, record.row, [(turn, "") for turn, _ in sources])
 
 

@@ -38,8 +38,6 @@ NOT_EXPORTED = {
     "ImportChunk": "a piece of that file",
     "ImportSkip": "where in that file a record was left out, and why",
     "ImportMark": "a keyed hash of an imported record",
-    "Sighting": "a keyed hash of a topic that a message raised",
-    "Asked": "the id of a fact that a session was asked about",
     "Job": "ids of work to do",
     "StoredReply": "a copy of a reply, kept for a day",
     "PushedChange": "a keyed hash of a change that a device sent, and its outcome",
@@ -109,8 +107,8 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
 def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
     tasks = defaultdict(list)
     for task in Task.objects.filter(person_id=subject.id).order_by("started_at"):
-        named = task.sealed_title and reader is None
-        title = subject.key.unseal(task.sealed_title, "task.title", task.id).decode() if named else None
+        sealed = task.sealed_title if reader is None else None
+        title = subject.key.unseal(sealed, "task.title", task.id).decode() if sealed else None
         tasks[task.session_id].append(
             {"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at}
         )

@@ -129,7 +129,10 @@ class _Feed:
         listed = sorted([*sizes[: self.limit + 1], *((each.revision, 0) for each in tombstones)])
         self.after = self._page_end(listed)
         rows = Memory.objects.filter(span, revision__lte=self.after) if listed else []
-        entries = [*rows, *(each for each in tombstones if each.revision <= self.after)]
+        entries: list[Memory | Tombstone] = [
+            *rows,
+            *(each for each in tombstones if each.revision <= self.after),
+        ]
         return sorted(entries, key=lambda entry: entry.revision)
 
     def _page_end(self, listed: list[tuple[int, int]]) -> int:

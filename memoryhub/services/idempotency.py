@@ -35,7 +35,13 @@ def once(actor: Actor, key: str, route: str, request: Any, write: Callable[[], A
         reply = write()
         ids = list(_memories_quoted(reply))
         person = _person(actor, request, ids)
-        stored = StoredReply(digest, actor.project_id, person and person.id, request_digest, memory_ids=ids)
+        stored = StoredReply(
+            digest=digest,
+            project_id=actor.project_id,
+            person=person,
+            request_digest=request_digest,
+            memory_ids=ids,
+        )
         stored.sealed = _key(actor.project_id, person).seal_json(reply, "reply.body", digest.hex())
         stored.save(force_insert=True)
         return reply, False

@@ -101,7 +101,7 @@ def _unknown_turns(batch: Batch, session_id: str, turns: list[Turn]) -> list[Tur
     if session := sessions.find(subject, session_id):
         stored = subject.memories.unexpired().filter(session=session, external_digest__in=list(by_digest))
         for digest in stored.values_list("external_digest", flat=True):
-            del by_digest[bytes(digest)]
+            del by_digest[bytes(digest or b"")]
     place = subject.key.digest("session", session_id)[:8]
     return [turn for digest, turn in by_digest.items() if not batch.is_repeat(place + digest[:8])]
 

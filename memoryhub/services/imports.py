@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import IO, Literal
+from typing import IO, Any, Literal
 from uuid import UUID
 
 from django.db import transaction
@@ -153,7 +153,9 @@ def _begin(actor: Actor, who: Who, file: IO[bytes], options: Options) -> Import:
             pass
     if subject and subject.person.paused:
         raise Forbidden(import_runs.PAUSED, code="paused")
-    run = Import(project_id=actor.project_id, person=subject and subject.person, dry_run=options.dry_run)
+    run = Import(
+        project_id=actor.project_id, person=subject.person if subject else None, dry_run=options.dry_run
+    )
     run.format, run.digest, run.size = name, _digest(actor, file, options), file.tell()
     run.sealed = import_state.sealed_notes(
         run, Notes(options.model_dump(), subject.user_id if subject else str(who))
@@ -163,7 +165,7 @@ def _begin(actor: Actor, who: Who, file: IO[bytes], options: Options) -> Import:
 
 def _digest(actor: Actor, file: IO[bytes], options: Options) -> bytes:
     file.seek(0)
-    content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     file.seek(0, 2)
     return vault.project_key(actor.project_id).digest(
         "import", content, options.model_dump_json(exclude={"dry_run"})
@@ -181,7 +183,12 @@ def _unfinished(new: Import) -> Import | None:
 def _claim(actor: Actor, run: Import) -> None:
     run.actor, run.finished_at, run.error = import_state.stored_actor(actor), None, ""
     run.save(update_fields=None if run._state.adding else ["actor", "finished_at", "error", "job"])
-    detail = {"run": str(run.id), "format": run.format, "size": run.size, "dry_run": run.dry_run}
+    detail: dict[str, Any] = {
+        "run": str(run.id),
+        "format": run.format,
+        "size": run.size,
+        "dry_run": run.dry_run,
+    }
     audit.record(actor, "import", person_id=run.person_id, **detail)
     live.changed(run.project_id, run.person_id)
 

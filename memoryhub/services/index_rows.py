@@ -61,7 +61,7 @@ _DELETED = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Profile:
     """What many rows have in common, so that access is decided once for all of them."""
 

@@ -78,7 +78,9 @@ def _digest(subject: Subject, row: Memory, source: Indexable) -> bytes:
 
 def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
     entries = IndexEntry.objects.filter(memory_id__in=ids, chunk=0)
-    return {memory: bytes(digest) for memory, digest in entries.values_list("memory_id", "text_digest")}
+    return {
+        memory: bytes(digest or b"") for memory, digest in entries.values_list("memory_id", "text_digest")
+    }
 
 
 def _entry(subject: Subject, record: Record) -> IndexEntry:

@@ -68,7 +68,9 @@ def get(actor: Actor, job_id: UUID) -> Job:
 
 def unfinished(job_id: UUID | None) -> UUID | None:
     """The same id, unless the job has been done or cleared away."""
-    return job_id if Job.objects.filter(id=job_id).exclude(status=Job.Status.DONE).exists() else None
+    return (
+        job_id if job_id and Job.objects.filter(id=job_id).exclude(status=Job.Status.DONE).exists() else None
+    )
 
 
 @transaction.atomic

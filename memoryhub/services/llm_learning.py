@@ -95,7 +95,8 @@ def _believed(
 ) -> list[tuple[Utterance, list[Statement]]]:
     found = []
     for utterance in sources if proposed else ():
-        known, new = utterance.read(subject).statements, []
+        known = utterance.read(subject).statements
+        new: list[Any] = []
         for proposal in proposed:
             if statement := proposals.believed(
                 proposal, utterance.text, [*known, *new], subject.policy.key_specs

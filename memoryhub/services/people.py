@@ -85,7 +85,7 @@ def confined(actor: Actor, user_id: str) -> Actor:
 def among(actor: Actor, person_ids: Iterable[UUID | None]) -> list[Subject]:
     """For staff pages that span people. Whoever has been erased is left out."""
     actor.require("admin", "review")
-    found = Person.objects.filter(project_id=actor.project_id, id__in=set(person_ids) - {None})
+    found = Person.objects.filter(project_id=actor.project_id, id__in=set(filter(None, person_ids)))
     return [opened(actor, person) for person in found]
 
 

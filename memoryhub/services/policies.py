@@ -63,7 +63,7 @@ def progress(actor: Actor) -> int | None:
     open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished, kind="reclassify")
     job = open_jobs.order_by("-created_at").first()
     # People are taken in the order of their ids, which are spread evenly.
-    return job and UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 >> 128
+    return UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 >> 128 if job else None
 
 
 def reclassify(job: Job) -> None:

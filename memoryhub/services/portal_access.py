@@ -177,7 +177,7 @@ def _group(visit_id: UUID) -> str:
 
 def _store_password(subject: people.Subject, hashed: str, *, keep: UUID | None = None) -> None:
     PortalPassword.objects.update_or_create(person_id=subject.id, defaults={"hash": hashed})
-    _end(PortalToken.objects.filter(person_id=subject.id).exclude(id=keep))
+    _end(PortalToken.objects.filter(person_id=subject.id).exclude(id__in=[keep] if keep else []))
     audit.record(subject, "portal_password")
 
 

@@ -228,7 +228,8 @@ class Search:
         }
         facts = self._subject.memories.facts_at(self._moment).filter(slot_digest__in=set(slots.values()))
         holders = {
-            bytes(slot): self._eligible_row(fact) for slot, fact in facts.values_list("slot_digest", "id")
+            bytes(slot or b""): self._eligible_row(fact)
+            for slot, fact in facts.values_list("slot_digest", "id")
         }
         return {
             messages[source]: row for source, slot in slots.items() if (row := holders.get(slot)) is not None

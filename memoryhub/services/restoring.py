@@ -90,7 +90,9 @@ class Restorer:
     def _drafted(self, kind: str, given: shapes.Memory, fields: dict[str, Any]) -> Record:
         subject, kept, ids = self._subject, given.kept, self._ids
         ids.look_up({given.id, *(source.message_id for source in given.sources)})
-        row = Memory(ids.memory(given.id), subject.actor.project_id, subject.id, kind)
+        row = Memory(
+            id=ids.memory(given.id), project_id=subject.actor.project_id, person_id=subject.id, kind=kind
+        )
         for name, value in kept.model_dump(exclude=_NOT_COLUMNS).items():
             setattr(row, name, value)
         row.occurred_at, row.role = given.occurred_at, fields.get("role", "").replace("developer", "system")
@@ -152,7 +154,7 @@ class Restorer:
         reinforced_at = row.reinforced_at
         for at, arrival, kind, source, since in given.kept.events:
             slots.add_event(
-                row, Event(at, arrival, kind, b"", None, source and str(ids.memory(source)), since)
+                row, Event(at, arrival, kind, b"", None, str(ids.memory(source)) if source else None, since)
             )
         row.occurred_at, row.reinforced_at = given.occurred_at, reinforced_at
         if row.state == State.ACTIVE and self._is_contested(row):

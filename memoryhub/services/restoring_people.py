@@ -58,7 +58,13 @@ def _restore_task(
     given: restoring_shapes.Task,
     of: restoring_shapes.Session,
 ) -> None:
-    task = Task(task_id, subject.id, session.id, start=session.length, started_at=given.started_at)
+    task = Task(
+        id=task_id,
+        person_id=subject.id,
+        session_id=session.id,
+        start=session.length,
+        started_at=given.started_at,
+    )
     task.active_at, task.ended_at = given.ended_at or of.active_at, given.ended_at
     if given.ended_at or sessions.current_task(session):
         task.ended_at, task.summary_job = task.active_at, _SUMMARISED_ELSEWHERE

@@ -123,7 +123,7 @@ class _Placed(Memory):
     metadata: Object | None = None
 
 
-class Message(_Placed, Turn):  # type: ignore[misc]
+class Message(_Placed, Turn):
     kept: KeptInSession
     session_id: Identifier
     utc_offset: Annotated[int, Field(gt=-1_440, lt=1_440)] | None = None

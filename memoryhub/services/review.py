@@ -79,7 +79,7 @@ def redact_rows(subject: Subject, ids: list[str]) -> None:
         records.grade(subject, record, refuse=False)
     storing.save(subject, found)
     storing.drop_stored_replies(subject, [record.row.id for record in found])
-    Link.objects.filter(source__in=ids).update(sealed_quote=None)
+    Link.objects.filter(source__id__in=ids).update(sealed_quote=None)
 
 
 def _mask_for_good(record: Record) -> None:

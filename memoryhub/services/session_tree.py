@@ -32,7 +32,10 @@ def read(
     ids = {view.row.task_id for view in turns.items}
     if not (turns.cursor or tag or subject.person.restricted):
         ids.add(reader.live_task)  # It may have no turn yet.
-    branches = {task.id: Branch(task) for task in Task.objects.filter(id__in=ids).order_by("started_at")}
+    branches = {
+        task.id: Branch(task)
+        for task in Task.objects.filter(id__in=list(filter(None, ids))).order_by("started_at")
+    }
     for view in turns.items:
         if view.row.task_id in branches:
             branches[view.row.task_id].turns.append(view)

@@ -191,7 +191,9 @@ def _end_open_task(subject: Subject, session: Session) -> Ended:
         end_task(subject, task)
     elif task and task.summary_job is None:
         _queue_summary(subject, task, 0)
-    return Ended(task and task.id, task and jobs.unfinished(task.summary_job), subject.person.paused)
+    if task is None:
+        return Ended(None, None, subject.person.paused)
+    return Ended(task.id, jobs.unfinished(task.summary_job), subject.person.paused)
 
 
 def _queue_summary(subject: Subject, task: Task, priority: int) -> None:

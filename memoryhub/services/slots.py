@@ -131,7 +131,7 @@ class Slot:
             storing.link(self.subject, row, [source])
         for row, part, run in parted:
             sources = [event.source for event in run.events if event.source]
-            Link.objects.filter(derived=row, source__in=sources).update(derived=part)
+            Link.objects.filter(derived=row, source__id__in=sources).update(derived=part)
         mark_outdated(self.subject, [record.row for record in changed])
         self._changed = {}
 

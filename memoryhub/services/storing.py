@@ -102,7 +102,14 @@ def drop_stored_replies(subject: Subject, ids: Sequence[UUID]) -> None:
 
 def _delete_batch(subject: Subject, rows: Sequence[Memory], now: datetime) -> None:
     tombstones = [
-        Tombstone(row.id, subject.id, row.kind, row.version + 1, revision, now)
+        Tombstone(
+            id=row.id,
+            person_id=subject.id,
+            kind=row.kind,
+            version=row.version + 1,
+            revision=revision,
+            deleted_at=now,
+        )
         for row, revision in zip(rows, next_revisions(subject, len(rows)), strict=True)
     ]
     Tombstone.objects.bulk_create(tombstones, ignore_conflicts=True)

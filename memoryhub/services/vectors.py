@@ -111,12 +111,12 @@ def _in_hand() -> QuerySet:
     return Job.objects.filter(failed | due, person__isnull=False).values("person_id")
 
 
-def _queue(person_ids: Sequence[UUID] | QuerySet) -> int:
+def _queue(person_ids: Sequence[UUID | None] | QuerySet) -> int:
     for person_id in person_ids:
         with people.working_on(person_id) as subject:
             if (
                 subject
-                and not Job.objects.filter(person_id=person_id, kind="embed", finished_at=None).exists()
+                and not Job.objects.filter(person_id=subject.id, kind="embed", finished_at=None).exists()
             ):
                 jobs.enqueue(subject, "embed", priority=jobs.BULK)
     return len(person_ids)
@@ -129,10 +129,10 @@ def _index_again(person_id: UUID, ids: list[UUID]) -> None:
             _announce(subject, ids)
 
 
-def _embed_batch(person_id: UUID, which: Q) -> bool:
+def _embed_batch(person_id: UUID | None, which: Q) -> bool:
     """Says whether more may be waiting."""
     embedder = embedding.current()
-    if embedder is None:
+    if embedder is None or person_id is None:
         return False
     waiting = _stale(embedder).filter(which, person_id=person_id).select_related("memory")
     entries = list(waiting.order_by("embedder")[:_BATCH])
@@ -155,7 +155,7 @@ def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> li
         vectors = noise.noised(vectors, deviation)
     groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])
     return [
-        _Made(entry.memory_id, bytes(entry.text_digest), entry.terms is None, group)
+        _Made(entry.memory_id, bytes(entry.text_digest or b""), entry.terms is None, group)
         for entry, group in zip(entries, groups, strict=True)
     ]
 

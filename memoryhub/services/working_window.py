@@ -128,7 +128,7 @@ def mark_used(ids: Sequence[UUID]) -> None:
 def _candidates(
     session: Session, task: Task | None, relevance: Mapping[UUID, float], budget: int
 ) -> list[_Row]:
-    values = {
+    values: dict[str, Any] = {
         "session": session.id,
         "task": task and task.id,
         "start": task.start if task else session.length,

@@ -18,15 +18,15 @@ LEVELS = (
 
 def language() -> str:
     """`en` or `zh`, as the rules name them."""
-    return get_language()[:2]
+    return (get_language() or "en")[:2]
 
 
-def _locale() -> str:
-    return to_locale(get_language())
+def locale() -> str:
+    return to_locale(get_language() or "en")
 
 
 def day(moment: datetime) -> str:
-    return dates.format_date(timezone.localtime(moment), "medium", _locale())
+    return dates.format_date(timezone.localtime(moment), "medium", locale())
 
 
 def clock(moment: datetime) -> str:
@@ -44,19 +44,19 @@ def ago(moment: datetime) -> str:
         return gettext("just now")
     if abs(gap) >= timedelta(days=7):
         return day(moment)
-    return dates.format_timedelta(gap, add_direction=True, threshold=1, locale=_locale())
+    return dates.format_timedelta(gap, add_direction=True, threshold=1, locale=locale())
 
 
 def span(length: timedelta) -> str:
-    return dates.format_timedelta(length, threshold=1, locale=_locale())
+    return dates.format_timedelta(length, threshold=1, locale=locale())
 
 
 def number(value: float) -> str:
-    return numbers.format_decimal(value, locale=_locale())
+    return numbers.format_decimal(value, locale=locale())
 
 
 def compact(value: float) -> str:
-    return numbers.format_compact_decimal(value, locale=_locale(), fraction_digits=2)
+    return numbers.format_compact_decimal(value, locale=locale(), fraction_digits=2)
 
 
 def category(name: str) -> str:

@@ -13,9 +13,12 @@ from tests.harness.examples import example_blocks
 @asynccontextmanager
 async def over_http(project, query="", *, caller=None, **options):
     headers = {"Authorization": f"Bearer {(caller or project.agent).key}"}
-    async with httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http, Client(
-        streamable_http_client(f"{project.hub.url}/mcp{query}", http_client=http), **options
-    ) as client:
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
+        Client(
+            streamable_http_client(f"{project.hub.url}/mcp{query}", http_client=http), **options
+        ) as client,
+    ):
         yield client
 
 

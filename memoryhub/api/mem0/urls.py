@@ -50,7 +50,9 @@ def _serve(call: Call, request: Request, path: dict[str, Any]) -> Response:
     if not isinstance(body, dict):
         raise Invalid("The request must be a JSON object.")
     data = {name: value for name, value in {**query, **body}.items() if name not in _SENT_BY_OLDER_CLIENTS}
-    arguments = {name: views.uuid_of(value) if name == "id" else value for name, value in path.items()}
+    arguments: dict[str, Any] = {
+        name: views.uuid_of(value) if name == "id" else value for name, value in path.items()
+    }
     if shape := get_type_hints(call).get("request"):
         arguments["request"] = parse(shape, data, from_text=bool(query))
     else:

@@ -137,4 +137,6 @@ def get_snapshot(actor: Actor, request: ForPerson) -> Snapshot:
 
 def _line(item: Item) -> EpisodeLine:
     said = {"text": item.text, "reason": item.reason or None, "closed_by": item.closed_by or None}
-    return EpisodeLine.model_validate(said | {name: getattr(item, name) for name in ("done", "sources", "reason_sources")})
+    return EpisodeLine.model_validate(
+        said | {name: getattr(item, name) for name in ("done", "sources", "reason_sources")}
+    )

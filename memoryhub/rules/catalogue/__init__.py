@@ -41,7 +41,7 @@ def _read(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
 
 
-_WORDS = {language: _read(language) for language in LANGUAGES}
+_WORDS: dict[str, dict[str, Any]] = {language: _read(language) for language in LANGUAGES}
 
 
 def _built_in(name: str, group: str, options: dict[str, Any]) -> KeySpec:
@@ -99,7 +99,7 @@ def spec_for(key: str, extra: Sequence[KeySpec] = ()) -> KeySpec:
 def _favorite(name: str) -> KeySpec:
     noun = name.removeprefix(FAVORITE)
     words = {language: _WORDS[language]["favorites"] for language in LANGUAGES}
-    labels = {
+    labels: dict[str, str] = {
         language: entry["label"].format(noun=entry["nouns"].get(noun, noun.replace("_", " ")))
         for language, entry in words.items()
     }
@@ -184,7 +184,8 @@ def _labels(name: str, labels: Any) -> dict[str, str]:
     if not isinstance(labels, dict) or not set(labels) <= set(LANGUAGES):
         raise ValueError(f"Fact key '{name}': labels must be an object with 'en', 'zh' or both.")
     _phrases(name, "labels", list(labels.values()))
-    return dict.fromkeys(LANGUAGES, labels.get("en", name.replace("_", " ").capitalize())) | labels
+    fallback: str = labels.get("en") or name.replace("_", " ").capitalize()
+    return {language: labels.get(language, fallback) for language in LANGUAGES}
 
 
 def _phrases(name: str, part: str, phrases: Any) -> tuple[str, ...]:

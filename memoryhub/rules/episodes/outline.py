@@ -33,9 +33,8 @@ class Item:
         if isinstance(stored, str):
             return cls(stored)
         known = {name: stored[name] for name in cls.__slots__ if stored.get(name)}
-        return cls(
-            **{"text": "", **{name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}}
-        )
+        fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}
+        return cls(fields.pop("text", ""), **fields)
 
     def to_field(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in self.__slots__}

@@ -90,7 +90,7 @@ class Grammar:
     @cached_property
     def rules(self) -> dict[str, list[Rule]]:
         """Rules by form, each form's in the order of the file."""
-        found = defaultdict(list)
+        found: dict[str, list[Rule]] = defaultdict(list)
         for form, entries in data_file(self.language, "rules").items():
             for entry in entries if form != "question" else ():
                 options = {name: _frozen(value) for name, value in entry.items() if name != "match"}
@@ -121,12 +121,11 @@ class Grammar:
         patterns = ("shape", "skip", "reject", "ending")
         inherited = self.data["types"].get(options.get("like"), {}) | options
         inherited.pop("like", None)
-        return ValueType(
-            **{
-                name: self.compile(value) if name in patterns else _frozen(value)
-                for name, value in inherited.items()
-            }
-        )
+        fields: dict[str, Any] = {
+            name: self.compile(value) if name in patterns else _frozen(value)
+            for name, value in inherited.items()
+        }
+        return ValueType(**fields)
 
 
 def _frozen(value: Any) -> Any:

@@ -26,7 +26,7 @@ def _from_cldr(language: Language, name: str) -> list[str]:
     if name == "cities":
         zones = Locale("zh").time_zones
         if language == "en":
-            return [zone.rpartition("/")[2].replace("_", " ") for zone in zones]
+            return [str(zone).rpartition("/")[2].replace("_", " ") for zone in zones]
         return [zone.get("city", "") for zone in zones.values()]
     return []
 

@@ -52,11 +52,11 @@ def prepare() -> Demo:
         for story in stories.values():
             _tell(project, story)
     operator = actors.system(project, "demo")
-    links = {
+    links: dict[str, str] = {
         language: portal_access.create_link(operator, story["user_id"], seconds=_LINK_SECONDS).url
         for language, story in stories.items()
     }
-    user_ids = {language: story["user_id"] for language, story in stories.items()}
+    user_ids: dict[str, str] = {language: story["user_id"] for language, story in stories.items()}
     return Demo(project, _key(project, _OWN_KEY, ["read", "write", "portal"]), links, user_ids, sign_ins)
 
 

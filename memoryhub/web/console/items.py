@@ -58,7 +58,7 @@ class Item:
             return self.view.text
         claim = (self.fields[name] for name in ("about", "key", "value", "context"))
         extra = self.actor.policy.key_specs
-        return phrasing.sentence(*claim, language=wording.language(), voice="third", extra=extra)  # type: ignore[call-arg]
+        return phrasing.sentence(*claim, language=wording.language(), voice="third", extra=extra)
 
     @property
     def summary(self) -> str:

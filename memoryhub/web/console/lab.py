@@ -97,7 +97,7 @@ def lab(request: StaffRequest) -> HttpResponse:
         ask = parse(Ask, {name: given[name] for name in ("query", "limit", "min_score")})
         try:
             context |= _explained(
-                actor, recall_lab.run(actor, given["key"], given["user_id"] or person_id, ask)
+                actor, recall_lab.run(actor, given["key"], given["user_id"] or person_id or "", ask)
             )
         except NotFound:
             form.add_error("user_id", _("Nobody has exactly that ID. Case and spaces count."))

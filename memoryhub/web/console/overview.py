@@ -9,7 +9,7 @@ from babel.dates import format_skeleton
 from django.conf import settings
 from django.http import HttpResponse
 from django.utils import timezone
-from django.utils.translation import get_language, gettext, to_locale
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub import embedding
@@ -83,7 +83,7 @@ def _stored(totals: census.Totals) -> dict[str, Any]:
 
 def _axis_label(period: str) -> Callable[[datetime], str]:
     def day(moment: datetime) -> str:
-        return format_skeleton("MMMd", timezone.localtime(moment).date(), locale=to_locale(get_language()))
+        return format_skeleton("MMMd", timezone.localtime(moment).date(), locale=wording.locale())
 
     labels = {"month": day, "week": lambda moment: f"{day(moment)} {wording.clock(moment)}"}
     return labels.get(period, wording.clock)

@@ -75,7 +75,7 @@ class PolicyForm(forms.Form):
     def fill(self) -> None:
         for name, field in self.fields.items():
             stored = self.stored(name)
-            self.initial[name] = field.shown(stored) if isinstance(field, Amount) else stored  # type: ignore[index]
+            self.initial[name] = field.shown(stored) if isinstance(field, Amount) else stored
 
     def stored(self, name: str) -> Any:
         return getattr(self.policy, name)

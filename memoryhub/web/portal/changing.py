@@ -1,5 +1,6 @@
 """One-click changes, which can be undone, and forgetting, which asks first."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -18,7 +19,7 @@ from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import CHANGES, cards
 from memoryhub.web.replies import Undo
 
-_SETTINGS = {
+_SETTINGS: dict[str, dict[str, Any]] = {
     "pin": {"pinned": True},
     "unpin": {"pinned": False},
     "hush": {"mention": "never"},

@@ -80,7 +80,7 @@ def preview(request: PortalRequest) -> HttpResponse:
     """The sliders give positions; from here on the limits travel as they are, so that they cannot shift."""
     limits = {name: _limit_at(request.GET, name) for name in _STEPS}
     query = QueryDict(mutable=True)
-    query.update({name: limit for name, limit in limits.items() if limit})
+    query.update({name: str(limit) for name, limit in limits.items() if limit})
     url = f"{reverse('portal:limits')}?{query.urlencode()}"
     return render(request, "portal/parts/preview.html", {**_going(request, limits), "url": url})
 

@@ -11,9 +11,9 @@ from memoryhub.web.portal.cards import Card
 def rebase(form: forms.Form, card: Card) -> None:
     """Keep what was typed, say that the memory has changed, and let the next save go through."""
     form.data = form.data.copy()  # type: ignore[attr-defined]
-    form.data["version"] = card.row.version  # type: ignore[index]
+    form.data["version"] = card.row.version
     if "target" in form.fields:
-        form.data["target"] = card.id  # type: ignore[index]
+        form.data["target"] = card.id
     notice = gettext(
         "This changed while you were editing, and now reads as shown. "
         "What you typed is still here: save again to use it."

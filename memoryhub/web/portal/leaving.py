@@ -52,7 +52,7 @@ def export_json(request: PortalRequest) -> Any:
 @signed_in("POST")
 def export_page(request: PortalRequest) -> Any:
     copy = browsing.copy(request.actor)
-    page = _readable(request.actor, copy, translation.get_language(), timezone.get_current_timezone())
+    page = _readable(request.actor, copy, translation.get_language() or "en", timezone.get_current_timezone())
     return _download(page, "text/html; charset=utf-8", "html")
 
 
@@ -66,7 +66,11 @@ def erase(request: PortalRequest) -> HttpResponse:
     if document is None:  # a legal hold, which every page now explains
         return redirect("portal:controls")
     response = access.let_out(redirect("portal:receipt"))
-    options = {"path": "/me/receipt", "secure": settings.SESSION_COOKIE_SECURE, "httponly": True}
+    options: dict[str, Any] = {
+        "path": "/me/receipt",
+        "secure": settings.SESSION_COOKIE_SECURE,
+        "httponly": True,
+    }
     response.set_signed_cookie(_RECEIPT_COOKIE, document["id"], samesite="Lax", **options)
     return response
 
