@@ -1,5 +1,6 @@
 """Staff who use the console through Django's test client."""
 
+import re
 from uuid import uuid4
 
 from django.urls import reverse
@@ -53,3 +54,15 @@ def visitor():
 
 def events(project, action):
     return list(AuditEvent.objects.filter(project=project.row, action=action).order_by("id"))
+
+
+def invitation_token(admin):
+    return re.search(
+        r"/console/invitation#([\w-]+)", admin.post("invite", label="Noor", roles=["reviewer"]).text
+    )[1]
+
+
+def opened_invitation(token):
+    client = visitor()
+    assert client.post("/console/invitation", {"token": token})["Location"] == "/console/join"
+    return client

@@ -98,6 +98,7 @@ def edit(request: StaffRequest, memory_id: UUID) -> HttpResponse:
         try:
             _save(request.actor, item, form.changes())
         except (Conflict, Invalid, Rejected) as error:
+            form.data = {**form.data.dict(), "version": item.row.version}  # type: ignore[attr-defined]
             masked = error.code == "masked_value"
             form.add_error(
                 None, gettext("Replace each masked part in full.") if masked else failures.wording(error)

@@ -1,0 +1,116 @@
+import html
+import re
+
+import pytest
+
+from memoryhub.models import Calibration
+from memoryhub.rules.policy import Policy
+from memoryhub.web.console import policy_forms
+from tests.harness.portal import words
+
+FORMS = {
+    "categories": policy_forms.CategoriesForm,
+    "retention": policy_forms.RetentionForm,
+    "decay": policy_forms.DecayForm,
+    "access": policy_forms.AccessForm,
+}
+
+
+def policy(project):
+    return project.system().policy
+
+
+def preview(admin, project, tab, **typed):
+    """Submit a tab's form as it is shown, with `typed` changed."""
+    shown = {field.name: field.value() for field in FORMS[tab](policy(project))} if tab in FORMS else {}
+    fields = {
+        name: value for name, value in (shown | typed).items() if value is not None and value is not False
+    }
+    return admin.client.post(
+        f"{admin.url('policy_preview')}?tab={tab}", fields, headers={"HX-Request": "true"}
+    )
+
+
+def save(admin, dialog):
+    admin.do(
+        "policy_save", changes=html.unescape(re.search(r'name="changes" value="([^"]*)"', dialog.text)[1])
+    )
+
+
+def test_every_setting_but_the_fact_keys_is_on_a_form():
+    offered = {name for form in FORMS.values() for name in form.base_fields}
+    assert set(Policy.model_fields) - offered == {"preset", "categories", "decay_spans", "fact_keys"}
+
+
+@pytest.mark.parametrize("tab", FORMS)
+def test_a_form_sent_back_as_it_was_shown_changes_nothing(project, admin, tab):
+    project.admin.patch("/policy", message_ttl=100_001, decay_spans={"trait": 1234567.8})
+    assert words(preview(admin, project, tab)) == "Nothing has been changed."
+
+
+def test_the_preview_counts_what_a_change_touches_and_saves_nothing(project, admin):
+    project.agent.say(
+        "Call me on 13912340987.", "Or on 13800138000.", "Write to ida@example.org.", "Hi", wait=False
+    )
+    dialog = preview(admin, project, "categories", **{"phone-level": 3})
+    assert "It touches 2 stored memories." in words(dialog)
+    assert policy(project).categories["phone"].level == 2
+    save(admin, dialog)
+    assert project.row.policy == {"categories": {"phone": {"level": 3}}}
+    assert "Applying the last change" in admin.read("policy")
+
+
+def test_a_decay_change_counts_the_facts_on_that_curve_and_plots_both(project, admin):
+    project.agent.state("favorite_color", "green")
+    project.agent.state("name", "Ida")
+    dialog = preview(admin, project, "decay", preference=30)
+    assert re.search("It touches 1 stored memory.*365 days → 30 days", words(dialog))
+    assert dialog.text.count('class="stroke') == 2
+    save(admin, dialog)
+    assert policy(project).decay_spans["preference"] == 30 * 86_400
+
+
+@pytest.mark.parametrize(
+    ("tab", "name", "typed"),
+    [
+        ("retention", "message_ttl", "0"),
+        ("retention", "message_ttl", ""),
+        ("retention", "session_quota", "1e308"),
+        ("decay", "trait", "nan"),
+        ("access", "admin_clearance", "3"),
+        ("access", "device_origins", "not-a-site"),
+    ],
+)
+def test_a_bad_value_is_marked_on_its_field(project, admin, tab, name, typed):
+    reply = preview(admin, project, tab, **{name: typed})
+    assert (reply["HX-Retarget"], f'id="id_{name}_error"' in reply.text) == ("#policy", True)
+
+
+def test_a_preset_overrides_the_projects_own_value_for_what_it_decides(project, admin):
+    project.admin.patch("/policy", categories={"card": {"action": "keep"}}, task_idle=60)
+    dialog = preview(admin, project, "presets", preset="ecommerce")
+    assert "lost for good" in words(dialog)
+    save(admin, dialog)
+    assert (policy(project).categories["card"].action, policy(project).task_idle) == ("redact", 60)
+
+
+def test_a_category_of_ones_own_is_checked_added_and_removed(project, admin):
+    rule = {"name": "member_number", "level": 2, "action": "keep"}
+    assert "This cannot be used" in admin.post("policy_rule", **rule, pattern="M(").text
+    assert "Give some terms" in admin.post("policy_rule", **rule).text
+    save(admin, admin.post("policy_rule", **rule, pattern=r"M-\d{6}"))
+    assert project.agent.post("/redact", text="I am M-123456")["categories"] == ["member_number"]
+    url = f"{admin.url('policy_rule')}?name=member_number"
+    save(admin, admin.client.post(url, {"remove": 1}, headers={"HX-Request": "true"}))
+    assert "member_number" not in policy(project).categories
+
+
+def test_a_calibration_is_listed_and_undone(project, admin):
+    project.admin.patch("/policy", decay_spans={"trait": 20 * 86_400})
+    move = Calibration.objects.create(
+        project=project.row, decay="trait", before=30 * 86_400, after=20 * 86_400, samples=80
+    )
+    assert "Inferred traits 30 days → 20 days 80 Undo" in admin.read("policy", tab="decay")
+    admin.do("undo_calibration", move.id)
+    assert policy(project).decay_spans["trait"] == 30 * 86_400
+    assert "80 Undone" in admin.read("policy", tab="decay")
