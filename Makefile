@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 VENV := .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 
 # Tests and `up` start Python many times, and each start would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,9 +29,11 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MemoryHub needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
+# Compiled here on every core, where pip would use one. Some packages ship files that do not compile.
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Python packages into $(VENV) (a minute or two, once)"
 	@$(INSTALL) --editable .
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib memoryhub || true
 	@touch $@
 
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip

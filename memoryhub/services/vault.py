@@ -2,6 +2,7 @@
 
 import atexit
 from collections import OrderedDict
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -39,6 +40,12 @@ def open_store() -> KeyStore:
 
 def master_keys() -> MasterKeys:
     return MasterKeys(settings.MASTER_KEY, Path(settings.HOME) / "keys" / "master.key")
+
+
+def require_master_key() -> None:
+    """Raises KeyStoreError for a missing or wrong one. A key store that is down may yet come back."""
+    with suppress(Unavailable):
+        keyring()
 
 
 def store() -> KeyStore:

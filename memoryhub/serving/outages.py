@@ -10,6 +10,7 @@ from django import db
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
+from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import Unavailable
 from memoryhub.serving.protocol import error_body
 
@@ -39,6 +40,10 @@ def as_outage(error: BaseException) -> Unavailable | None:
         return _DOWN
     if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):  # a failover in progress
         return _DOWN
+    if isinstance(error, KeyStoreError):
+        return Unavailable(
+            "The master key cannot be used. Run `memoryhub doctor`.", code="keystore_unavailable"
+        )
     return error if isinstance(error, Unavailable) else None
 
 
@@ -46,7 +51,7 @@ def guarded(respond: Respond) -> Respond:
     def respond_or_apologise(request: HttpRequest) -> HttpResponseBase:
         try:
             return respond(request)
-        except (db.Error, psycopg.Error, OSError, Unavailable) as error:
+        except (db.Error, psycopg.Error, OSError, KeyStoreError, Unavailable) as error:
             if (outage := as_outage(error)) is None:
                 raise
             if outage is _FULL:

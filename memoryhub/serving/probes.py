@@ -12,7 +12,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from redis import RedisError
 
 from memoryhub import embedding, schema
-from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import Unauthenticated, Unavailable
 from memoryhub.local.errors import StartupError
 from memoryhub.services import health
@@ -32,8 +31,8 @@ def readyz(request: HttpRequest) -> HttpResponse:
     try:
         _require_schema()
         health.require_storage()
-    except (KeyStoreError, StartupError) as error:
-        raise Unavailable("MemoryHub is not set up. Run `memoryhub doctor`.") from error
+    except StartupError as newer_schema:
+        raise Unavailable(str(newer_schema)) from None
     outages.require_room()
     return JsonResponse({"status": "ready", "degraded": list(_degraded())})
 

@@ -56,6 +56,11 @@ def use_everything(client):
         ("/api/v1/context", {**where, "query": WORD["query"], "max_tokens": 500}),
         ("/api/v1/redact", {"text": said}),
         ("/api/v1/sessions/close", {**where, "wait": True}),
+        (
+            "/api/v1/sync",
+            {**who, "device_id": WORD["device"], "creates": [{"key": "city", "value": CHINESE}]},
+        ),
+        (f"/api/v1/imports?user_id={WORD['user']}", turns[0]),
         ("/api/v1/users/portal-link", who),
         ("/v3/memories/add/", {**who, "messages": turns[:1]}),
     ]:

@@ -104,9 +104,11 @@ def test_a_missing_master_key_stops_start_up_and_is_not_replaced(_spare_hub):
     master = Home(_spare_hub.home).folder("keys") / "master.key"
     aside = master.rename(master.with_suffix(".aside"))
     try:
-        result = _spare_hub.run("up", "--port", _spare_hub.port, check=False)
-        assert (result.returncode, master.exists()) == (1, False)
-        assert "master key is missing" in result.stderr
-        assert "Traceback" not in result.stderr
+        with _spare_hub.servers():
+            for command in ("up", "web"):
+                result = _spare_hub.run(command, "--port", _spare_hub.port, check=False)
+                assert (result.returncode, master.exists()) == (1, False)
+                assert "master key is missing" in result.stderr
+                assert "Traceback" not in result.stderr
     finally:
         aside.replace(master)

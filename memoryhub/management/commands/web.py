@@ -4,6 +4,8 @@ import uvicorn
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
+from memoryhub.services import vault
+
 
 class Command(BaseCommand):
     help = "Run one web process: the API, pages and WebSockets."
@@ -15,6 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        vault.require_master_key()
         uvicorn.run(
             "memoryhub.asgi:application",
             host=host,

@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand
 
 from memoryhub import heartbeat
 from memoryhub.celery import app
+from memoryhub.services import vault
 
 
 class Command(BaseCommand):
@@ -13,6 +14,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        vault.require_master_key()
         heartbeat.beat_on(task_postrun, "worker")
         # Threads share one copy of the embedding model, which releases the GIL while it runs.
         pool = ["--pool=threads", f"--concurrency={settings.WORKER_THREADS}"]
