@@ -52,7 +52,7 @@ def _waiting(person_id: UUID, policy: Policy, reason: str) -> QuerySet[Memory]:
         "hidden": Q(state=State.HIDDEN),
         "consent": Q(held_until__isnull=False),
         "stale": current & Q(pinned=False) & reduce(or_, (_faded(name, policy) for name in _WORTH_ASKING)),
-        "guess": current & Q(origin="inferred"),
+        "guess": current & Q(origin="inferred") & ~Q(decay="passing"),  # a name in passing is no claim
     }
     chosen = reasons.get(reason) or reduce(or_, reasons.values())
     return Memory.objects.unexpired().filter(chosen, person_id=person_id)

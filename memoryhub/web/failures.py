@@ -59,6 +59,9 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def _failure(request: HttpRequest, status: int, text: str = "") -> HttpResponse:
     title, general = _WORDS[status]
+    if status == 404 and request.headers.get("HX-Target") == "div#content":
+        # What the page shows was deleted while it was open. A refresh has to take it off the screen.
+        return render(request, "components/gone.html", {"title": title, "text": general})
     if "HX-Request" in request.headers:
         return replies.toast(request, text or general, failed=True, status=status)
     home = next((door for door in ("/me/", "/console/") if request.path.startswith(door)), "/")

@@ -1,8 +1,9 @@
 """The socket behind live pages. It says only that something changed; the page then fetches again."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
@@ -24,14 +25,21 @@ class LiveSocket(AsyncJsonWebsocketConsumer):
         """The groups that this visitor may hear; none refuses them. Asked again before every notice."""
         raise NotImplementedError
 
+    def has_missed(self, cookies: dict[str, str], seen: str) -> bool:
+        """Whether anything changed between rendering a page, which gives `?seen=`, and its connecting."""
+        return False
+
     async def connect(self) -> None:
-        self.groups = await self._admitted() if self._is_from_our_page() else []
+        self.groups = await self._ask(self.admit) if self._is_from_our_page() else []
         if not self.groups:
             await self.close()
             return
         for group in self.groups:
             await self.channel_layer.group_add(group, self.channel_name)
         await self.accept()
+        seen = parse_qs(self.scope["query_string"].decode("latin1")).get("seen")
+        if seen and await self._ask(self.has_missed, seen[0]):
+            await self.changed({})
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Pages have nothing to say over the socket."""
@@ -51,15 +59,15 @@ class LiveSocket(AsyncJsonWebsocketConsumer):
     async def _tell(self) -> None:
         while self._wanted:
             self._wanted = False
-            if await self._admitted() != self.groups:
+            if await self._ask(self.admit) != self.groups:
                 await self.close(SIGNED_OUT)
                 return
             await self.send_json({"type": "changed"})
             await asyncio.sleep(self.pause)
 
-    async def _admitted(self) -> list[str]:
+    async def _ask(self, question: Callable[..., Any], *arguments: str) -> Any:
         cookies = parse_cookie(self._header(b"cookie"))
-        return await database_sync_to_async(self.admit, thread_sensitive=False)(cookies)
+        return await database_sync_to_async(question, thread_sensitive=False)(cookies, *arguments)
 
     def _is_from_our_page(self) -> bool:
         # The port counts: cookies are shared with every other port on the same host.

@@ -1,6 +1,7 @@
 // Behaviour shared by every page. Pages opt in with the attributes that docs/pages.md lists.
 (() => {
   const SIGNED_OUT = 4401;
+  const CONNECTION_LOST = 1006;
   const REFRESH_GAP_MS = 400;
   const NAVIGATION_MS = 20000;
   const TOAST_MS = 8000;
@@ -9,6 +10,21 @@
   const on = (name, handler) => document.addEventListener(name, handler);
   const dialog = one("#dialog");
   const toasts = one("#toasts");
+
+  // ----- Requests -----
+
+  // Signing in to the console in another tab replaces the token that this page was rendered with.
+  const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
+
+  on("htmx:config:request", ({ detail }) => {
+    const { headers, body } = detail.ctx.request;
+    body.delete("csrfmiddlewaretoken");
+    Object.assign(headers, { "X-CSRFToken": csrfToken(), "X-Viewer": document.body.dataset.viewer });
+  });
+
+  on("formdata", ({ formData }) => {
+    if (formData.has("csrfmiddlewaretoken") && csrfToken()) formData.set("csrfmiddlewaretoken", csrfToken());
+  });
 
   // ----- Fetching the page again -----
 
@@ -43,6 +59,8 @@
     delete document.documentElement.dataset.live;
     const leaving = performance.now() - submittedAt < NAVIGATION_MS;
     if (detail.code === SIGNED_OUT) setTimeout(() => location.reload(), leaving ? NAVIGATION_MS : 0);
+    // Each failed attempt to reconnect fetches the page instead, which also notices a missed sign-out.
+    if (detail.code === CONNECTION_LOST && !leaving && !document.hidden) refresh();
   });
 
   // A refresh leaves alone whatever is marked data-dirty.
@@ -156,5 +174,9 @@
 
   on("change", ({ target }) => (target.matches("[data-pick-all]") ? pickAll(target.checked) : countPicked()));
 
+  for (const link of all(".chips [aria-current], .nav [aria-current]")) {
+    const row = link.parentElement;
+    row.scrollLeft = link.getBoundingClientRect().left - (row.clientWidth - link.clientWidth) / 2;
+  }
   expireToasts();
 })();

@@ -164,3 +164,14 @@ def test_removing_the_password_shuts_every_way_in(project):
     project.admin.delete("/users/portal-password", user_id="ida")
     browser.enter(link)
     assert not is_in(browser) and not is_in(sign_in(project, password)[0])
+
+
+def test_a_tab_left_open_by_one_person_cannot_act_on_the_next(project):
+    browser = visitor(project)
+    idas_cookie, idas_id = browser.cookies["memoryhub_portal"].value, str(project.person().person_id)
+    browser.enter(link_for(project, "omar"))
+    browser.post("/me/erase", {"confirmation": "erase", "viewer": idas_id})
+    browser.post("/me/add", {"key": "city", "value": "Leeds"}, headers={"X-Viewer": idas_id})
+    assert is_in(browser) and project.agent.facts("omar") == []
+    browser.cookies["memoryhub_portal"] = idas_cookie
+    assert not is_in(browser)

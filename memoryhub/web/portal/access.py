@@ -37,6 +37,8 @@ def signed_in(*methods: str) -> Callable[[View], View]:
             visit = portal_access.visit_for(request.COOKIES.get(COOKIE, ""))
             if visit is None:
                 return _turn_away(request)
+            if not _is_own_page(request, visit):
+                return redirect("portal:remembered")
             request.visit, request.actor = visit, visit.actor
             return view(request, **arguments)
 
@@ -57,6 +59,12 @@ def let_out(response: HttpResponse) -> HttpResponse:
     return response
 
 
+def _is_own_page(request: HttpRequest, visit: Visit) -> bool:
+    """On a shared browser, a tab left open on one person's memory must not act on the next person's."""
+    viewer = request.headers.get("X-Viewer") or request.POST.get("viewer")
+    return not viewer or viewer == str(visit.person.id)
+
+
 def _turn_away(request: HttpRequest) -> HttpResponse:
     if request.method == "POST" and request.headers.get("HX-Target") == "dialog#dialog":
         # Leaving the page would lose what was typed. Signing in again in another tab lets it be sent.
@@ -68,3 +76,7 @@ class PortalSocket(LiveSocket):
     def admit(self, cookies: dict[str, str]) -> list[str]:
         visit = portal_access.visit_for(cookies.get(COOKIE, ""))
         return visit.groups if visit else []
+
+    def has_missed(self, cookies: dict[str, str], seen: str) -> bool:
+        visit = portal_access.visit_for(cookies.get(COOKIE, ""))
+        return visit is None or seen != str(visit.person.revision)

@@ -46,8 +46,7 @@ def enter(request: HttpRequest) -> HttpResponse:
     except Unauthenticated:
         # Whoever was signed in here stays so, but is not shown: the link may have been someone else's.
         return render(request, "portal/enter.html", {"spent": True})
-    _end_earlier_visit(request)
-    return access.let_in(token)
+    return _let_in(request, token)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -66,8 +65,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             form.add_error(None, failures.wording(error))
             return render(request, "portal/sign_in.html", {"form": form}, status=error.status)
         else:
-            _end_earlier_visit(request)
-            return access.let_in(token)
+            return _let_in(request, token)
     return render(request, "portal/sign_in.html", {"form": form})
 
 
@@ -101,7 +99,9 @@ def _landing(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _end_earlier_visit(request: HttpRequest) -> None:
-    """A tab left open on another person's memory must not go on as this one."""
-    if earlier := portal_access.visit_for(request.COOKIES.get(access.COOKIE, "")):
+def _let_in(request: HttpRequest, token: str) -> HttpResponse:
+    """Someone else who was signed in here is signed out, which clears their open tabs."""
+    earlier, visit = map(portal_access.visit_for, (request.COOKIES.get(access.COOKIE, ""), token))
+    if earlier and visit and earlier.person.id != visit.person.id:
         portal_access.sign_out(earlier)
+    return access.let_in(token)
