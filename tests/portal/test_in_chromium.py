@@ -208,3 +208,7 @@ def test_a_socket_hears_only_its_own_person_and_closes_on_sign_out(hub, live_pro
         with pytest.raises(ConnectionClosed, match="4401"):
             while True:
                 socket.recv(timeout=20)
+
+
+def test_the_example_in_the_docs_runs(run_example):
+    run_example("portal.md")
