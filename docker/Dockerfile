@@ -4,6 +4,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY memoryhub memoryhub
 COPY templates templates
 COPY static static
+COPY clients/browser clients/browser
 RUN python -m venv /opt/memoryhub
 RUN /opt/memoryhub/bin/pip install --no-cache-dir --constraint constraints.txt .
 

@@ -109,9 +109,12 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [
-    folder for folder in [_PACKAGE.parent / "static"] if _ASSETS != _PACKAGE and folder.exists()
+_CHECKOUT_STATIC = [
+    _ASSETS / "static",
+    ("memoryhub/client", _ASSETS / "clients/browser/src"),
+    ("memoryhub/example", _ASSETS / "clients/browser/example"),
 ]
+STATICFILES_DIRS = _CHECKOUT_STATIC if _ASSETS != _PACKAGE else []
 WHITENOISE_USE_FINDERS = True
 
 AUTH_PASSWORD_VALIDATORS = [

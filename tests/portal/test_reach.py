@@ -20,12 +20,14 @@ def idas(project):
     project.agent.close()
     project.agent.state("employer", SECRET)
     project.agent.facts()
+    project.admin.post("/devices/token", user_id="ida", device_id="laptop", name=SECRET)
     rows = Memory.objects.filter(project=project.row)
     assert {row.kind for row in rows} == {"message", "fact", "episode"}
     return {
         "memory_id": [row.id for row in rows],
         "import_id": [upload(project.agent, b"key,value\ncity,Porto\n").json()["id"]],
         "session_id": [Session.objects.get(person__project=project.row).id],
+        "device_id": [project.admin.get("/devices", user_id="ida")["results"][0]["id"]],
         "event_id": [AuditEvent.objects.filter(project=project.row, action="read").latest("id").id],
     }
 

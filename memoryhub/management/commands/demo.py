@@ -4,7 +4,8 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from memoryhub.errors import HubError
-from memoryhub.services import demo
+from memoryhub.services import demo, keys
+from memoryhub.services.demo import browser
 
 
 class Command(BaseCommand):
@@ -16,6 +17,7 @@ class Command(BaseCommand):
             ready = demo.prepare()
         except HubError as error:
             raise CommandError(error.message) from None
+        key_id = keys.authenticate(f"Bearer {ready.key}").id
         lines = [
             f"Demo project '{demo.PROJECT}', with made-up people:\n",
             f"  Portal         {ready.links['en']}",
@@ -23,6 +25,7 @@ class Command(BaseCommand):
             "                 Each link works once, within an hour. `memoryhub demo` prints new ones.",
             f"  Console        {settings.PUBLIC_URL}/console/",
             *(f"  {role.title():15}{name}  {password}" for role, (name, password) in ready.sign_ins.items()),
+            f"  Browser client {browser.link(key_id, ready.user_ids['en'])}",
             f"  API key        {ready.key}",
             f"  user_id        {' or '.join(ready.user_ids.values())}",
         ]
