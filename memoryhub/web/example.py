@@ -31,7 +31,9 @@ def page(request: HttpRequest) -> HttpResponse:
 
 def _token(request: HttpRequest, ticket: str, user_id: str, name: str) -> HttpResponse:
     try:
-        token = browser.token(ticket, parse(NewToken, {"device_id": request.POST.get("device_id"), "name": name}))
+        token = browser.token(
+            ticket, parse(NewToken, {"device_id": request.POST.get("device_id"), "name": name})
+        )
     except HubError as error:
         return JsonResponse(error_body(error), status=error.status)
     return JsonResponse({**vars(token), "user_id": user_id})

@@ -14,7 +14,9 @@ from memoryhub.web.portal.access import PortalRequest, signed_in
 
 @signed_in("GET")
 def listing(request: PortalRequest) -> HttpResponse:
-    return frame.page(request, "portal/devices.html", "controls", devices=devices.listing(request.actor, None))
+    return frame.page(
+        request, "portal/devices.html", "controls", devices=devices.listing(request.actor, None)
+    )
 
 
 @signed_in("GET", "POST")
