@@ -45,6 +45,8 @@ STATED = {
     "Remember that the spare key is with Mrs Dunne.": "note=the spare key is with Mrs Dunne",
     "I live in Leeds. Translate this: I work at Halden.": "city=Leeds",
     "我在杭州做园林设计": "city=杭州; occupation=园林设计",
+    "I run a small bakery and I'm learning to make cheese": "business=a small bakery; learning=to make cheese",
+    "我上周搬到了临湖市。": "city=临湖市",
     "刘洋，28岁，程序员": "name=刘洋; age=28; occupation=程序员",
     "我有一个女儿，今年五岁": "children=一个女儿; daughter.age=五",
     "儿子对鸡蛋和牛奶过敏": "son.allergy=鸡蛋; son.allergy=牛奶",

@@ -51,6 +51,7 @@ class ValueType:
 
     shape: re.Pattern[str] | None = None
     skip: re.Pattern[str] | None = None
+    keep: re.Pattern[str] | None = None
     reject: re.Pattern[str] | None = None
     head: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
@@ -118,7 +119,7 @@ class Grammar:
         return Rule(pattern, ordered, **options)
 
     def _value_type(self, options: dict[str, Any]) -> ValueType:
-        patterns = ("shape", "skip", "reject", "ending")
+        patterns = ("shape", "skip", "keep", "reject", "ending")
         inherited = self.data["types"].get(options.get("like"), {}) | options
         inherited.pop("like", None)
         fields: dict[str, Any] = {

@@ -32,6 +32,7 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
     """The value that begins at `start`. It may stop short of `end`."""
     if kind.reject and kind.reject.match(text, start, end):
         return None
+    first = start
     if kind.skip and (skipped := kind.skip.match(text, start, end)):
         start = skipped.end()
     if kind.shape:
@@ -44,7 +45,8 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
     if not count or words.listed(grammar.language, kind.unless, phrase.words(0, count)):
         return None
     keys = (key for name, key in kind.sort.items() if phrase.contains((name,), count))
-    return Value(phrase.spans[0][0], phrase.spans[count - 1][1], next(keys, None))
+    kept = kind.keep and kind.keep.fullmatch(text, first, start)
+    return Value(first if kept else phrase.spans[0][0], phrase.spans[count - 1][1], next(keys, None))
 
 
 def _is_person(name: str) -> bool:
