@@ -38,6 +38,18 @@ FAMILIES = [
     "work_mode work_schedule",
     "school alma_mater degree education",
     "birthday birth_year",
+    "language native_language",
+    "market customers",
+    "product_category product",
+    "work_location office_location",
+    "housing living_situation",
+    "habit commute",
+    "trait handedness zodiac",
+    "possession camera",
+    "phone_model phone",
+    "tool cloud_provider sales_channel",
+    "name surname",
+    "instruction prefers likes response_style currency",
 ]
 
 

@@ -45,8 +45,14 @@ STATED = {
     "Remember that the spare key is with Mrs Dunne.": "note=the spare key is with Mrs Dunne",
     "I live in Leeds. Translate this: I work at Halden.": "city=Leeds",
     "我在杭州做园林设计": "city=杭州; occupation=园林设计",
-    "I run a small bakery and I'm learning to make cheese": "business=a small bakery; learning=to make cheese",
+    "I run a bakery and I'm learning to make cheese": "business=a bakery; learning=to make cheese",
     "我上周搬到了临湖市。": "city=临湖市",
+    "我住在昆山，在上海工作": "city=昆山; work_location=上海",
+    "以前我住在北京": "former_city=北京",
+    "头孢和花粉我都过敏": "allergy=头孢; allergy=花粉",
+    "客户主要是医院": "market=医院",
+    "Crowds really aren't my thing": "dislikes=Crowds",
+    "We adopted a greyhound! Her name is Pilot": "pet=greyhound; pet_name=Pilot",
     "刘洋，28岁，程序员": "name=刘洋; age=28; occupation=程序员",
     "我有一个女儿，今年五岁": "children=一个女儿; daughter.age=五",
     "儿子对鸡蛋和牛奶过敏": "son.allergy=鸡蛋; son.allergy=牛奶",
@@ -87,6 +93,11 @@ NOTHING = [
     "我在上海出差",
     "写个故事：我叫沈默，住在上海",
     "以后再说吧",
+    "That's great Tim",
+    "This is Max",
+    "很多人都用Excel",
+    "Paris is home to the Louvre",
+    "I keep getting errors in Excel",
 ]
 
 

@@ -43,6 +43,7 @@ class Rule:
     future: bool = False
     who: str | None = None
     about: str | None = None
+    otherwise: str | None = None
 
 
 @dataclass(frozen=True)

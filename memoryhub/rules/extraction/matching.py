@@ -26,6 +26,7 @@ class Tense:
     """What the words between subject and verb have said."""
 
     be: bool = False
+    own: bool = False  # "Been a nurse" can only be the speaker, where "is a nurse" can be anyone.
     negated: bool = False
     was: bool = False
     used_to: bool = False
@@ -81,7 +82,9 @@ def match_clause(
     weak = None
     for position, tense in _steps(sentence, clause, opened):
         for rule in (*_rules(sentence, opened, tense), *(() if tense.negated else answers)):
-            match = apply_rule(sentence, rule, position, clause.end) if _allowed(rule, opened) else None
+            match = (
+                apply_rule(sentence, rule, position, clause.end) if _allowed(rule, opened, tense) else None
+            )
             if match and (opened.said or not _has_own_verb(sentence, match, clause)):
                 if not rule.weak:
                     return with_tails(sentence, replace(match, tense=tense), clause.end)
@@ -91,7 +94,10 @@ def match_clause(
 
 def _steps(sentence: Sentence, clause: Clause, opened: Opening) -> Iterator[tuple[int, Tense]]:
     """The clause from after the subject, then from after each adverb, auxiliary and negation in turn."""
-    cues, position, tense = sentence.grammar.cues, opened.position, Tense()
+    cues, position = sentence.grammar.cues, opened.position
+    tense = Tense(
+        used_to=bool(cues["formerly"].match(sentence.text, clause.start, clause.end)) and opened.said
+    )
     yield position, tense
     while step := cues["step"].match(sentence.text, position, clause.end):
         position = step.end()
@@ -108,12 +114,12 @@ def _rules(sentence: Sentence, opened: Opening, tense: Tense) -> Iterator[Rule]:
     else:
         yield from rules["do"]
         if not opened.said:
-            yield from (*rules["own"], *rules["be"])
+            yield from (rule for rule in (*rules["own"], *rules["be"]) if not rule.said)
 
 
-def _allowed(rule: Rule, opened: Opening) -> bool:
+def _allowed(rule: Rule, opened: Opening, tense: Tense) -> bool:
     subject = opened.subject
-    if subject is None or (rule.said and not opened.said):
+    if subject is None or (rule.said and not (opened.said or opened.continues or tense.own or tense.used_to)):
         return False
     speaker = subject.about == SELF
     return {None: True, "self": speaker, "we": speaker and subject.plural, "other": not speaker}[rule.who]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from memoryhub.rules.dates import find_dates
+from memoryhub.rules.extraction.continuing import Finding
 from memoryhub.rules.extraction.matching import Filled
-from memoryhub.rules.extraction.reader import Finding
 from memoryhub.rules.extraction.source import Sentence
 from memoryhub.rules.extraction.statements import HEDGED_CONFIDENCE, Statement
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from memoryhub.rules.catalogue import SELF
-from memoryhub.rules.extraction import words
 from memoryhub.rules.extraction.clauses import Clause, clauses
+from memoryhub.rules.extraction.continuing import Finding, continuation, is_command, is_foreign, still_past
 from memoryhub.rules.extraction.grammar import Grammar, Rule, Slot
 from memoryhub.rules.extraction.matching import (
     Filled,
@@ -15,21 +15,18 @@ from memoryhub.rules.extraction.matching import (
     first_match,
     match_clause,
     match_tail,
-    next_in_list,
+    with_tails,
 )
 from memoryhub.rules.extraction.source import Sentence
-from memoryhub.rules.extraction.subjects import Opening, Subject, opening, relative, relative_at
+from memoryhub.rules.extraction.subjects import (
+    Opening,
+    Subject,
+    after_fillers,
+    opening,
+    relative,
+    relative_at,
+)
 from memoryhub.rules.extraction.values import Value
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A match with its place in the sentence. `start` is where the words that it rests on begin."""
-
-    match: Match
-    subject: Subject
-    clause: Clause
-    start: int
 
 
 @dataclass
@@ -39,6 +36,7 @@ class Reader:
     answers: Sequence[Rule] = ()
     asked_about: Subject = field(default_factory=Subject)
     other: Subject | None = None
+    seen: set[str] = field(default_factory=set)  # the keys found so far
 
     def findings(self, sentence: Sentence) -> list[Finding]:
         found: list[Finding] = []
@@ -50,16 +48,42 @@ class Reader:
                 continue
             opened = opening(sentence, clause, carried, self.other)
             before = found[-1] if found and found[-1].clause == every[index - 1] else None
+            opened = replace(opened, continues=before is not None and not before.match.rule.weak)
             finding = self._finding(sentence, every[index:], opened, before)
+            if (carried or opened.said) and (not finding or finding.match.rule.weak):
+                finding = self._whole(sentence, clause, opened) or finding
             found += _combined(self._in_passing(sentence, clause), finding)
-            carried = opened.subject if finding or opened.said or not _is_foreign(sentence, clause) else None
+            carried = opened.subject if finding or opened.said or not is_foreign(sentence, clause) else None
             if finding and (child := _newcomer(sentence, finding)):
-                carried = self.other = child
+                carried = child
                 found += _said_next(sentence, finding, child)
-            if finding or opened.position < clause.end:
-                self.answers = ()
+            self._take_note(carried, finding, answered=opened.position < clause.end)
         self.other = self.other and replace(self.other, start=0)
-        return _without_lone_guesses(found)
+        return _giving_way(_without_lone_guesses(found))
+
+    def _take_note(self, subject: Subject | None, finding: Finding | None, *, answered: bool) -> None:
+        if finding:
+            self.seen |= {each.key for each in finding.match.filled}
+            subject = Subject(finding.match.rule.about) if finding.match.rule.about else subject
+        if subject and subject.about != SELF:
+            self.other = subject
+        if finding or answered:
+            self.answers = ()
+
+    def _whole(self, sentence: Sentence, clause: Clause, opened: Opening) -> Finding | None:
+        """A clause about the speaker that does not begin with them: "Crowds aren't my thing"."""
+        ours = opened.subject is not None and opened.subject.about == SELF
+        rules = (
+            rule
+            for rule in sentence.grammar.rules["whole"]
+            if (self.seen & {*rule.after} if rule.after else ours)
+        )
+        match = first_match(sentence, rules, after_fillers(sentence, clause), clause.end)
+        return (
+            Finding(with_tails(sentence, match, clause.end), Subject(), clause, clause.start)
+            if match
+            else None
+        )
 
     def _finding(
         self, sentence: Sentence, rest: list[Clause], opened: Opening, before: Finding | None
@@ -67,14 +91,14 @@ class Reader:
         clause = rest[0]
         if opened.subject is None:
             return self._of_a_pet(sentence, clause, before)
-        if before and not opened.said and (more := _continuation(sentence, before, rest, opened)):
+        if before and not opened.said and (more := continuation(sentence, before, rest, opened)):
             return Finding(more, before.subject, clause, before.start)
-        commanding = not opened.said and _is_command(sentence, clause, opened, before)
+        commanding = not opened.said and is_command(sentence, clause, opened, before)
         match = (
             None if commanding and not self.answers else match_clause(sentence, clause, opened, self.answers)
         )
         if match and before and not opened.said and before.match.tense.used_to:
-            match = _still_past(sentence, match, clause)
+            match = still_past(sentence, match, clause)
         start = clause.start if opened.subject.about == SELF else min(opened.subject.start, clause.start)
         return Finding(match, opened.subject, clause, start) if match else None
 
@@ -136,63 +160,6 @@ def _introduction(sentence: Sentence, named: Opening, clause: Clause) -> list[Fi
     return [Finding(Match(_naming(sentence.grammar), end, [name]), named.subject, clause, clause.start)]
 
 
-def _continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened: Opening) -> Match | None:
-    clause = rest[0]
-    own = match_clause(sentence, clause, opened, ())
-    if tail := match_tail(sentence, before.match, opened.position, clause.end):
-        return replace(tail, tense=before.match.tense) if not own or own.rule.weak else None
-    if (own and not own.rule.weak) or not _continues_list(sentence, before, rest):
-        return None
-    more = next_in_list(sentence, before.match, clause)
-    # After "hiking with friends", an "and" more likely goes on about the friends than names a hobby.
-    last = before.match.filled[-1].value
-    phrase = sentence.grammar.cues["has_preposition"].search(sentence.text, last.start, last.end)
-    return None if more and phrase and not more.filled[0].value.key else more
-
-
-def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> bool:
-    """After a bare comma, only a later "and" shows that this is a list and not an aside."""
-    cues, text = sentence.grammar.cues, sentence.text
-    if not before.match.filled or not cues["list_gap"].fullmatch(text, before.match.end, before.clause.end):
-        return False
-    if _starts_with_verb(sentence, rest[0]):
-        return False
-    for clause in rest:
-        if cues["list_joiner"].fullmatch(clause.joiner):
-            return clause is rest[0] or not cues["speaker"].match(text, clause.start, clause.end)
-        if clause.joiner != "," or sentence.grammar.language == "zh":
-            return False
-    return False
-
-
-def _starts_with_verb(sentence: Sentence, clause: Clause) -> bool:
-    if sentence.grammar.language != "en":
-        return False
-    first, *others = sentence.text[clause.start : clause.end].split() or [""]
-    return bool(others) and first.islower() and words.english_tag(first) in ("VB", "VBD", "VBP", "VBZ", "MD")
-
-
-def _is_command(sentence: Sentence, clause: Clause, opened: Opening, before: Finding | None) -> bool:
-    """ "Use Python" asks for something, where "I write Go and use Vim" tells."""
-    continues = before is not None and bool(sentence.grammar.cues["list_joiner"].fullmatch(clause.joiner))
-    return not continues and bool(
-        sentence.grammar.cues["imperative"].match(sentence.text, opened.position, clause.end)
-    )
-
-
-def _is_foreign(sentence: Sentence, clause: Clause) -> bool:
-    """Whether a clause that no rule knows has a subject of its own, which the next clause would share."""
-    return bool(sentence.grammar.cues["foreign"].search(sentence.text[clause.start : clause.end]))
-
-
-def _still_past(sentence: Sentence, match: Match, clause: Clause) -> Match:
-    if clause.joiner not in (",", "and") or sentence.grammar.cues["present"].search(
-        sentence.text, clause.start, clause.end
-    ):
-        return match
-    return replace(match, tense=replace(match.tense, used_to=True))
-
-
 def _without_lone_guesses(found: list[Finding]) -> list[Finding]:
     """A bare "29" or "welder" counts only in a sentence that is plainly an introduction."""
     weak = {each.key for finding in found if finding.match.rule.weak for each in finding.match.filled}
@@ -201,3 +168,23 @@ def _without_lone_guesses(found: list[Finding]) -> list[Finding]:
     if strong & introducing or (len(weak) >= 2 and "age" in weak):
         return [each for each in found if not (each.match.rule.weak and each.match.filled[0].key in strong)]
     return [finding for finding in found if not finding.match.rule.weak]
+
+
+def _giving_way(found: list[Finding]) -> list[Finding]:
+    """Someone who works in Shanghai lives there, unless the sentence says where they do live."""
+    sure = {
+        (one.subject.about, each.key)
+        for one in found
+        if not one.match.rule.otherwise
+        for each in one.match.filled
+    }
+
+    def settled(finding: Finding) -> Finding:
+        key, filled = finding.match.rule.otherwise, finding.match.filled
+        if not key or (finding.subject.about, filled[0].key) not in sure:
+            return finding
+        return replace(
+            finding, match=replace(finding.match, filled=[Filled(Slot(key), filled[0].value), *filled[1:]])
+        )
+
+    return list(map(settled, found))

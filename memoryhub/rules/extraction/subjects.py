@@ -25,6 +25,7 @@ class Opening:
     position: int
     said: bool = True
     owner: bool = False  # "My…" or "her…": what follows is something of theirs.
+    continues: bool = False  # It is left out because the clause before has it.
     introduced: bool = False  # The subject's name stands in this clause.
 
 

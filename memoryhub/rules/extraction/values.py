@@ -1,6 +1,7 @@
 """Reads one value: where it ends, and whether it is the kind of thing that its slot takes."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memoryhub.rules.extraction import words
@@ -16,7 +17,7 @@ _ENGLISH_WORD = re.compile(
     )*["”]? | &)""",
     re.VERBOSE,
 )
-_TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监")
+_TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监", "姐", "哥")
 _MAX_WORDS = {"en": 6, "zh": 8}
 _MAX_LONG = {"en": 16, "zh": 18}
 
@@ -40,11 +41,15 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
         return Value(*shaped.span()) if shaped and (not kind.person or _is_person(shaped[0])) else None
     if grammar.cues["pointing"].match(text, start, end):
         return None
-    phrase = _Phrase(grammar, text, _words(grammar, kind, text, start, end))
+    active = kind.activity and any(grammar.cues["activity"].match(text, at, end) for at in (first, start))
+    long = kind.long or active
+    phrase = _Phrase(grammar, text, _words(grammar, kind, text, start, end, long=long))
     count = phrase.accepted(kind) if phrase.spans else 0
     if not count or words.listed(grammar.language, kind.unless, phrase.words(0, count)):
         return None
-    keys = (key for name, key in kind.sort.items() if phrase.contains((name,), count))
+    keys: Iterator[str] = (key for name, key in kind.sort.items() if phrase.contains((name,), count))
+    if words.listed(grammar.language, ("tools",), phrase.words(0, count)):
+        keys = iter(())  # 华为云 is no phone.
     kept = kind.keep and kind.keep.fullmatch(text, first, start)
     return Value(first if kept else phrase.spans[0][0], phrase.spans[count - 1][1], next(keys, None))
 
@@ -52,17 +57,12 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
 def _is_person(name: str) -> bool:
     """Most surnames also begin ordinary words, which the tagger knows better."""
     tags = [tag for _, tag in words.chinese_tags(name)]
-    likely = (
-        name[0] in "阿小老"
-        or name.endswith(_TITLES)
-        or tags[0].startswith(("nr", "eng"))
-        or (len(tags) > 1 and len(name) == 3)
-    )
+    tagged = any(tag.startswith(("nr", "eng")) for tag in tags) or len(tags) == len(name) == 3
+    likely = tagged or name[0] in "阿小老" or name.endswith(_TITLES)
     return likely and not words.listed("zh", ("not_names", "jobs", "cities"), name)
 
 
-def _words(grammar: Grammar, kind: ValueType, text: str, start: int, end: int) -> list[Span]:
-    long = kind.long or (kind.activity and bool(grammar.cues["activity"].match(text, start, end)))
+def _words(grammar: Grammar, kind: ValueType, text: str, start: int, end: int, *, long: bool) -> list[Span]:
     stop = grammar.cues["long_stop" if long else "stop"]
     spans = (_english if grammar.language == "en" else _chinese)(stop, text, start, end)
     while spans and grammar.cues["loose_end"].fullmatch(text, *spans[-1]):
