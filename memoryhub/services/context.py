@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.db import transaction
 from pydantic import Field
 
 from memoryhub.models import Kind, Link, Session, Task
@@ -19,6 +18,7 @@ from memoryhub.services.people import Subject, Who
 from memoryhub.services.questions import Question
 
 MAX_TOKENS = 2_000_000
+_WORTH_TRACKING = 0.1  # of the quota: in a smaller task, reads need not write down which turns they used
 
 
 class ContextRequest(Input):
@@ -63,20 +63,27 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
     found = gatherer.gather(request.query)
     packer = Packer(found, request.max_tokens, count, _taught(found))
     packer.essentials()
-    due = questions.pick(subject, reader, session, packer.relevant_facts, packer.language)
-    packer.ask([question for question in due if gatherer.is_wanted(question.view)])
+    if found.has_doubts:
+        due = questions.pick(subject, reader, session, packer.relevant_facts, packer.language)
+        packer.ask([question for question in due if gatherer.is_wanted(question.view)])
     packer.the_rest()
     context = _packed(subject, packer, found, tokenizer)
     if context.confirm:
         _note_asked(subject, session, request.session_id, context.confirm)
-    _record(subject, task, context)
+    _record(subject, context)
+    if task:
+        _note_use(subject, task, context, settles_topic=found.resumed.asked_for or gatherer.is_young)
     return context
 
 
 def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
     """For each fact learnt from a candidate turn, those turns."""
-    has_facts = found.profile or any(view.row.kind == Kind.FACT for view, _ in found.relevant)
-    spoken = [view.id for view in found.turns if view.row.role == "user"] if has_facts else []
+    facts = (
+        view for view in (*found.profile, *(view for view, _ in found.relevant)) if view.row.kind == Kind.FACT
+    )
+    values = {view.fields["value"].lower() for view in facts}
+    said = ((view.id, view.text.lower()) for view in found.turns if view.row.role == "user")
+    spoken = [turn for turn, text in said if any(value in text for value in values)]
     taught: dict[UUID, set[UUID]] = {}
     for fact, turn in (
         Link.objects.filter(source__in=spoken).values_list("derived", "source") if spoken else ()
@@ -99,7 +106,7 @@ def _packed(subject: Subject, packer: Packer, found: Gathered, tokenizer: str) -
         earlier=packer.used("earlier_messages"),
         confirm=packer.questions,
         tokens=tokens,
-        withheld=found.withheld,
+        withheld=len(found.withheld),
         over_budget=packer.over_budget,
         paused=subject.person.paused,
         notice=found.notice,
@@ -113,15 +120,17 @@ def _note_asked(subject: Subject, session: Session | None, session_id: str, aske
             questions.note_asked(subject, session or sessions.find_or_create(locked, session_id), asked)
 
 
-@transaction.atomic
-def _record(subject: Subject, task: Task | None, context: Context) -> None:
+def _record(subject: Subject, context: Context) -> None:
     shown = [*context.turns, *context.facts, *context.episodes, *context.earlier]
     shown += [view for each in context.confirm for view in (each.view, each.current) if view]
-    disclosure.record_read(
-        subject, list({view.id: view for view in shown}.values()), "context", withheld=context.withheld
-    )
-    working_window.mark_used([view.id for view in context.turns])
-    lead = next((view.id for view in context.episodes if task and view.id != task.episode_id), None)
-    if task and lead and lead != task.resumes:
-        free = Task.objects.filter(id=task.id).select_for_update(skip_locked=True, no_key=True)
-        Task.objects.filter(id__in=list(free.values_list("id", flat=True))).update(resumes=lead)
+    distinct = list({view.id: view for view in shown}.values())
+    disclosure.record_read(subject, distinct, "context", withheld=context.withheld)
+
+
+def _note_use(subject: Subject, task: Task, context: Context, *, settles_topic: bool) -> None:
+    """For eviction, and so that the episode taken up stays in the prompt for the rest of the task."""
+    if task.size >= subject.policy.session_quota * _WORTH_TRACKING:
+        working_window.mark_used([view.id for view in context.turns])
+    lead = next((view.id for view in context.episodes if view.id != task.episode_id), None)
+    if settles_topic and lead and lead != task.resumes:
+        Task.objects.filter(id=task.id).update(resumes=lead)

@@ -1,31 +1,39 @@
-"""Collects everything that might go into a context, masked for the reader. `context` decides what fits."""
+"""Collects everything that might go into a context, masked for the reader. `packing` decides what fits."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from uuid import UUID
 
-from django.db.models import Q
-
 from memoryhub.models import Kind, Memory, Session, Task
-from memoryhub.rules import topics
 from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.prompt import strip_recalled
-from memoryhub.services import disclosure, profile, recall, references, resuming, working_window
+from memoryhub.services import disclosure, profile, quick_rows, recall, references, resuming, working_window
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject
+from memoryhub.services.questions import LOW_CONFIDENCE
 from memoryhub.services.ranking import Hit, Scope, Search
 
 MIN_SCORE = 0.02  # Lower than a recall's: the budget, not the caller's eye, cuts this list.
-_TOKENS_A_LINE = 30
+_TOKENS_A_LINE = 40
 _MOST_LINES = 200
 _SMALL_TASK = 200  # turns, up to which every one is scored against the query
-_YOUNG_TASK = 12  # turns, up to which the opening says what is being resumed
+_YOUNG_TASK = 12  # turns, up to which its opening says what is being resumed
 _QUERY = 1_000
 _GOOD_MATCH = 0.3
 _WITHHELD = (10, 0.1)  # counted as a default recall would
+
+_LATEST_USER_TURN = (
+    "session_id = %(session)s AND position > %(start)s AND role = 'user' ORDER BY position DESC LIMIT 1"
+)
+_SETS = {
+    "chosen": "id = ANY(%(ids)s::uuid[])",
+    "profile": profile.CANDIDATES,
+    "episodes": resuming.POINTED_AT,
+    "waiting": "kind = 'fact' AND state IN ('pending', 'hidden') LIMIT 1",
+}
 
 
 @dataclass
@@ -37,7 +45,8 @@ class Gathered:
     relevant: list[tuple[View, float]] = field(default_factory=list)  # facts and messages, best first
     faded: set[UUID] = field(default_factory=set)  # of those facts
     resumed: resuming.Resumed = field(default_factory=resuming.Resumed)
-    withheld: int = 0
+    has_doubts: bool = False  # whether there may be anything to ask the person
+    withheld: set[UUID] = field(default_factory=set)
     notice: str | None = None
 
 
@@ -52,18 +61,27 @@ class Gatherer:
     keep: Filter | None = None  # applies to long-term memory; the live conversation is never filtered
 
     def gather(self, query: str | None) -> Gathered:
-        found = Gathered(query=strip_recalled(query or "").strip()[: 4 * _QUERY] or self._latest_words())
-        hits, withheld = self._search(found)
-        own = [hit for hit in hits if self._is_own(hit)]
-        best = max([_GOOD_MATCH, *(hit.score for hit in own)])
-        relevance = {hit.id: hit.score / best for hit in own}
+        found = Gathered(query=strip_recalled(query or "").strip() or self._latest_words())
+        hits = self._search(found)
+        own = {hit.id: hit.score for hit in hits if self._is_own(hit)}
+        best = max([_GOOD_MATCH, *own.values()])
+        relevance = {turn: score / best for turn, score in own.items()}
         found.shortlist = working_window.shortlist(self.session, self.task, relevance, self.budget)
-        recalled = [hit for hit in hits if hit.kind != Kind.EPISODE and hit.score >= MIN_SCORE]
-        withheld |= self._open(found, recalled[: self._lines + len(own)])
-        found.withheld = len(withheld)
-        finder = resuming.Finder(self.subject, self.reader, self.keep)
-        found.resumed = finder.find(self.task, found.query, hits, opening=self._opening(found))
+        recalled = self._recalled(hits, found.shortlist)
+        finder = resuming.Finder(self.subject, self.reader, self.task, found.query, hits, self.keep)
+        ids = list({*found.shortlist.worth, *(hit.id for hit in recalled)})
+        rows = quick_rows.fetch(self.subject, _SETS, ids=ids, **finder.values)
+        self._open(found, rows, recalled)
+        found.resumed = finder.find(rows["episodes"], self._opening(found))
         return found
+
+    @property
+    def is_young(self) -> bool:
+        return self._length <= _YOUNG_TASK
+
+    def is_wanted(self, view: View) -> bool:
+        implicit = self.include_implicit and self.subject.policy.include_implicit
+        return (implicit or not view.row.implicit) and (self.keep is None or self.keep(view.filterable))
 
     @property
     def _lines(self) -> int:
@@ -79,25 +97,21 @@ class Gatherer:
     def _latest_words(self) -> str:
         if self.task is None:
             return ""
-        turns = self.subject.memories.unexpired().filter(session=self.session, position__gt=self.task.start)
-        latest = disclosure.sift(
-            self.subject, self.reader, turns.filter(role="user").order_by("-position")[:1]
+        rows = quick_rows.matching(
+            self.subject, _LATEST_USER_TURN, session=self.task.session_id, start=self.task.start
         )
-        return "".join(map(_words, latest.views))
+        return "".join(map(_words, disclosure.sift(self.subject, self.reader, rows).views))
 
-    def _opening(self, found: Gathered) -> str:
-        spoken = [
-            view
-            for view in found.turns
-            if view.row.role == "user" and view.row.task_id == self.reader.live_task
-        ]
-        early = [*map(_words, spoken[:3]), found.query] if self._length <= _YOUNG_TASK else []
-        fallback = found.query if self._length <= _YOUNG_TASK else "…"
-        return next((text for text in early[: 4 if len(spoken) < 3 else 3] if topics.resumes(text)), fallback)
+    def _opening(self, found: Gathered) -> list[str] | None:
+        if not self.is_young:
+            return None
+        own = (view for view in found.turns if self.task and view.row.task_id == self.task.id)
+        spoken = [_words(view) for view in own if view.row.role == "user"][:3]
+        return [*spoken, found.query] if len(spoken) < 3 and found.query else spoken
 
-    def _search(self, found: Gathered) -> tuple[list[Hit], set[UUID]]:
+    def _search(self, found: Gathered) -> list[Hit]:
         if not found.query:
-            return [], set()
+            return []
         scope = Scope(
             include_implicit=self.include_implicit,
             screen=recall.screen_of(self.subject, self.reader, self.keep) if self.keep else None,
@@ -105,29 +119,38 @@ class Gatherer:
         )
         background = references.background(self.subject, self.reader, self.session, found.query)
         search = Search(self.subject, self.reader, found.query, scope, background=background)
-        hits = [hit for hit in islice(search.hits(self._lines), self._lines + _SMALL_TASK) if not hit.unasked]
+        ranked = islice(search.hits(self._lines), self._lines + min(self._length, self._lines))
+        hits = [hit for hit in takewhile(lambda hit: hit.score >= MIN_SCORE, ranked) if not hit.unasked]
         found.notice = search.notice
-        return hits, set(search.withheld(hits[: _WITHHELD[0]], *_WITHHELD))
+        found.withheld |= set(search.withheld(hits[: _WITHHELD[0]], *_WITHHELD))
+        return hits
 
-    def _open(self, found: Gathered, recalled: Sequence[Hit]) -> set[UUID]:
-        """Decrypts what was chosen. Returns the ids of what proved to be above the reader's clearance."""
-        ids = {*found.shortlist.worth, *(hit.id for hit in recalled)}
-        standing = profile.candidates(self.subject)
-        wanted = Q(id__in=ids - {row.id for row in standing})
-        rows = [*standing, *(self.subject.memories.unexpired().filter(wanted) if ids else ())]
-        views = {view.id: view for view in disclosure.sift(self.subject, self.reader, rows).views}
+    def _recalled(self, hits: Sequence[Hit], shortlist: working_window.Shortlist) -> list[Hit]:
+        """A window that takes much of the budget leaves room for fewer lines."""
+        left = self._lines - shortlist.tokens // (2 * _TOKENS_A_LINE)
+        recalled = []
+        for hit in hits:
+            if hit.kind != Kind.EPISODE and (hit.id in shortlist.worth or left > 0):
+                recalled.append(hit)
+                left -= hit.id not in shortlist.worth
+        return recalled
+
+    def _open(self, found: Gathered, rows: dict[str, list[Memory]], recalled: Sequence[Hit]) -> None:
+        subject = self.subject
+        every = {row.id: row for row in (*rows["chosen"], *rows["profile"])}
+        views = {view.id: view for view in disclosure.sift(subject, self.reader, every.values()).views}
         found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
         found.relevant = [(views[hit.id], hit.score) for hit in recalled if hit.id in views]
-        found.faded = {view.id for view, _ in found.relevant if not profile.is_fresh(self.subject, view.row)}
-        found.profile = profile.of(filter(self.is_wanted, _among(views, (row.id for row in standing))))
-        return {row.id for row in rows if row.id in ids and self._is_withheld(row)}
-
-    def is_wanted(self, view: View) -> bool:
-        implicit = self.include_implicit and self.subject.policy.include_implicit
-        return (implicit or not view.row.implicit) and (self.keep is None or self.keep(view.filterable))
-
-    def _is_withheld(self, row: Memory) -> bool:
-        return self.reader.verdict(row) is Verdict.WITHHELD
+        found.profile = profile.of(
+            subject, filter(self.is_wanted, _among(views, (r.id for r in rows["profile"])))
+        )
+        facts = [view.row for view, _ in found.relevant if view.row.kind == Kind.FACT]
+        found.faded = {row.id for row in facts if not profile.is_fresh(subject, row)}
+        found.has_doubts = bool(
+            rows["waiting"] or found.faded or any(row.confidence < LOW_CONFIDENCE for row in facts)
+        )
+        unseen = (row for row in (*rows["chosen"], *rows["episodes"]) if row.id not in views)
+        found.withheld |= {row.id for row in unseen if self.reader.verdict(row) is Verdict.WITHHELD}
 
 
 def _among(views: dict[UUID, View], ids: Iterable[UUID]) -> list[View]:

@@ -20,6 +20,7 @@ _PROFILE = 0.2
 _FACTS = 0.25
 _EPISODE_ASKED_FOR = 0.7
 _EPISODE_IN_PASSING = 0.3
+_SHORTEST_LINE = 10
 _ESSENTIAL = 0.6  # the worth of a turn that goes in ahead of long-term memory
 _RELEVANT = 0.1  # the score of a memory that goes in ahead of the window's small talk
 
@@ -91,15 +92,14 @@ class Packer:
     def finish(self) -> tuple[str, int]:
         """The prompt, and what it and the window cost together."""
         self._drop_repeats()
-        prompt, tokens = self.draft.finish(limit=self._budget - self.window.tokens)
-        return prompt, tokens + self.window.tokens
+        return self.draft.text, self.draft.tokens + self.window.tokens
 
-    def is_in_window(self, view: View) -> bool:
-        if view.row.kind == Kind.MESSAGE:
-            return any(view.text == turn.text for turn in self.turns)
-        sources = self._taught.get(view.id, ())
-        value = view.fields.get("value", "").lower()
-        return bool(sources) and any(turn.id in sources and value in turn.text.lower() for turn in self.turns)
+    def is_in_window(self, fact: View) -> bool:
+        """Whether a turn in the window states it. One that was since corrected is not."""
+        sources, value = self._taught.get(fact.id), fact.fields["value"].lower()
+        return sources is not None and any(
+            turn.id in sources and value in turn.text.lower() for turn in self.turns
+        )
 
     def _episodes(self) -> None:
         resumed = self._found.resumed
@@ -138,7 +138,9 @@ class Packer:
         left = self._budget * _FACTS
         said = {view.text for view in (*self.turns, *self.used("earlier_messages"))}
         for view, score in self._found.relevant:
-            if score < at_least or view.id in self._tried or view.text in said:
+            if score < at_least or self._budget - self.window.tokens - self.draft.tokens < _SHORTEST_LINE:
+                break
+            if view.id in self._tried or view.text in said:
                 continue
             if view.row.kind == Kind.FACT:
                 entry = entries.fact(
@@ -162,17 +164,22 @@ class Packer:
 
     def _is_resumed(self, view: View) -> bool:
         """Whether the task being resumed already says all that this message does."""
-        if not self._found.resumed.asked_for:
+        resumed = self._found.resumed
+        if not resumed.asked_for or all(view.row.task_id != each.row.task_id for each in resumed.episodes):
             return False
         lines = [entry.text for entry in self.draft.entries if entry.section == "resumed_task"]
         return bool(lines) and keywords(view.text) <= frozenset().union(*map(keywords, lines))
 
     def _drop_repeats(self) -> bool:
-        repeats = [
-            entry
-            for entry in self.draft.entries
-            if entry.section not in ("resumed_task", "to_confirm") and self.is_in_window(self._behind[entry])
-        ]
+        said = {view.text for view in self.turns}
+
+        def is_repeat(entry: Entry) -> bool:
+            view = self._behind[entry]
+            if entry.section == "earlier_messages":
+                return view.text in said
+            return entry.section in ("user_profile", "known_facts") and self.is_in_window(view)
+
+        repeats = list(filter(is_repeat, self.draft.entries))
         self.draft.drop(repeats)
         return bool(repeats)
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from uuid import UUID
-
-from django.db.models import Q
+from typing import Any
 
 from memoryhub.models import Kind, Memory, Task
 from memoryhub.rules import topics
@@ -12,7 +10,7 @@ from memoryhub.rules.access import Reader
 from memoryhub.rules.episodes import revising
 from memoryhub.rules.episodes.outline import Outline
 from memoryhub.rules.filters import Filter
-from memoryhub.services import disclosure
+from memoryhub.services import disclosure, quick_rows
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Subject
 from memoryhub.services.ranking import Hit
@@ -20,8 +18,15 @@ from memoryhub.services.ranking import Hit
 _LEADERS = 4  # hits that may point at an episode
 _LIKELY = 0.15
 _CERTAIN = 0.6
-_RECENT = 10
 _THREAD = 3  # episodes of one topic that are shown
+
+POINTED_AT = (
+    "kind = 'episode' AND id = ANY(%(episodes)s::uuid[]"
+    " || ARRAY(SELECT episode_id FROM memoryhub_task WHERE id = ANY(%(tasks)s::uuid[])))"
+)
+_NEWEST = "ORDER BY occurred_at DESC, created_at DESC LIMIT"
+_SAME_THREAD = f"kind = 'episode' AND thread = %(thread)s AND mention <> 'on_request' {_NEWEST} {_THREAD}"
+_RECENT = f"kind = 'episode' AND mention IN ('silent', 'free') AND (unfinished OR %(any)s) {_NEWEST} 10"
 
 
 @dataclass(frozen=True)
@@ -30,62 +35,80 @@ class Resumed:
     asked_for: bool = False
 
 
-@dataclass(frozen=True)
 class Finder:
-    subject: Subject
-    reader: Reader
-    keep: Filter | None = None
+    """`values` go with POINTED_AT, whose rows `find` takes."""
 
-    def find(self, task: Task | None, query: str, hits: Sequence[Hit], *, opening: str) -> Resumed:
-        """`opening` is how the person began the open task, or the query if they have only just begun."""
-        asked = topics.resumes(query)
-        if asked and not topics.resumed_topic(query):
-            hits = ()  # Whatever matches "that plan" does so by chance.
-        lead = self._on_topic(task, query, hits, asked)
-        if lead is None and task and task.resumes:
-            lead, asked = next(iter(self._episodes(Q(id=task.resumes))), None), True
-        if lead is None and (not opening or (topics.resumes(opening) and not topics.resumed_topic(opening))):
-            lead, asked = self._latest(only_open=not opening), True
-        thread = self._episodes(Q(thread=lead.row.thread), _THREAD) if lead else []
-        if lead and all(each.id != lead.id for each in thread):
-            thread[-1:] = [lead]
-        return Resumed(thread + self._so_far(task, thread), asked)
+    def __init__(
+        self,
+        subject: Subject,
+        reader: Reader,
+        task: Task | None,
+        query: str,
+        hits: Sequence[Hit],
+        keep: Filter | None,
+    ) -> None:
+        self._subject, self._reader, self._task, self._keep = subject, reader, task, keep
+        self._asked = topics.resumes(query)
+        self._words = topics.resumed_topic(query) if self._asked else topics.keywords(query)
+        self._matched = {hit.id for hit in hits}
+        # Whatever matches a bare "go on with that plan" does so by chance.
+        elsewhere = [hit for hit in hits if task is None or hit.task_id != task.id] if self._words else []
+        self._leaders = [
+            hit for hit in elsewhere[:_LEADERS] if hit.kind != Kind.FACT and hit.score >= _LIKELY
+        ]
 
-    def _on_topic(self, task: Task | None, query: str, hits: Sequence[Hit], asked: bool) -> View | None:
-        """The episode that the query matches, or whose turns it does."""
-        own = task.id if task else None
-        leaders = [hit for hit in hits if hit.task_id != own or own is None][:_LEADERS]
-        leaders = [hit for hit in leaders if hit.kind != Kind.FACT and hit.score >= _LIKELY]
-        if not leaders:
-            return None
-        found = self._episodes(
-            Q(task__in=[hit.task_id for hit in leaders]) | Q(id__in=[hit.id for hit in leaders])
+    @property
+    def values(self) -> dict[str, Any]:
+        own = (self._task.resumes, self._task.episode_id) if self._task else ()
+        return {
+            "episodes": [*(hit.id for hit in self._leaders), *filter(None, own)],
+            "tasks": [hit.task_id for hit in self._leaders if hit.task_id],
+        }
+
+    def find(self, pointed_at: Sequence[Memory], opening: Sequence[str] | None) -> Resumed:
+        """`opening` is what the person has said in a task that has only just begun, or else None."""
+        views = {view.id: view for view in self._open(pointed_at)}
+        task = self._task
+        lead = self._on_topic(list(views.values())) or (
+            views.get(task.resumes) if task and task.resumes else None
         )
-        words = topics.resumed_topic(query) if asked else topics.keywords(query)
-        for hit in leaders:
-            for view in (
-                each for each in found if hit.id == each.id or hit.task_id == each.row.task_id is not None
-            ):
-                if view.row.mention == "on_request" and all(each.id != view.id for each in hits):
+        asked = self._asked
+        if lead is None and opening is not None and (not opening or any(map(_is_bare_request, opening))):
+            lead, asked = self._latest(finished_too=bool(opening)), True
+        thread = self._thread(lead) if lead else []
+        evicted = views.get(task.episode_id) if task and task.episode_id else None
+        return Resumed(list({view.id: view for view in (*thread, evicted) if view}.values()), asked)
+
+    def _on_topic(self, episodes: Sequence[View]) -> View | None:
+        """The episode that the query matches, or whose turns it does."""
+        for hit in self._leaders:
+            for view in episodes:
+                itself = hit.id == view.id
+                if not itself and (hit.task_id is None or hit.task_id != view.row.task_id):
                     continue
-                certain = hit.id == view.id and hit.score >= _CERTAIN
-                if asked or revising.returns_to(words, Outline.from_fields(view.fields), alike=certain):
+                if view.row.mention == "on_request" and view.id not in self._matched:
+                    continue
+                outline = Outline.from_fields(view.fields)
+                if self._asked or revising.returns_to(
+                    self._words, outline, alike=itself and hit.score >= _CERTAIN
+                ):
                     return view
         return None
 
-    def _latest(self, *, only_open: bool) -> View | None:
-        free = Q(mention__in=("silent", "free"))
-        recent = self._episodes(free & Q(unfinished=True) if only_open else free, _RECENT)
+    def _latest(self, *, finished_too: bool) -> View | None:
+        recent = self._open(quick_rows.matching(self._subject, _RECENT, any=finished_too))
         outlines = [Outline.from_fields(view.fields) for view in recent]
         return recent[revising.most_resumable(outlines)] if recent else None
 
-    def _so_far(self, task: Task | None, thread: Sequence[View]) -> list[View]:
-        """The summary of the open task's evicted turns."""
-        wanted: UUID | None = task.episode_id if task else None
-        return self._episodes(Q(id=wanted)) if wanted and all(each.id != wanted for each in thread) else []
+    def _thread(self, lead: View) -> list[View]:
+        rows = quick_rows.matching(self._subject, _SAME_THREAD, thread=lead.row.thread)
+        others = self._open([row for row in rows if row.id != lead.id][: _THREAD - 1])
+        return sorted([lead, *others], key=lambda view: view.row.occurred_at, reverse=True)
 
-    def _episodes(self, which: Q, limit: int = 2 * _LEADERS) -> list[View]:
-        stored = self.subject.memories.unexpired().filter(which, kind=Kind.EPISODE)
-        rows: list[Memory] = list(stored.order_by("-occurred_at", "-created_at")[:limit])
-        views = disclosure.sift(self.subject, self.reader, rows).views
-        return [view for view in views if self.keep is None or self.keep(view.filterable)]
+    def _open(self, rows: Sequence[Memory]) -> list[View]:
+        views = disclosure.sift(self._subject, self._reader, rows).views
+        return [view for view in views if self._keep is None or self._keep(view.filterable)]
+
+
+def _is_bare_request(text: str) -> bool:
+    return topics.resumes(text) and not topics.resumed_topic(text)

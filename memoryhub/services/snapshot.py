@@ -7,7 +7,7 @@ from typing import Any
 from memoryhub.models import Kind
 from memoryhub.rules.episodes.dialogue import tidy
 from memoryhub.rules.episodes.outline import Item, Outline
-from memoryhub.services import disclosure, people, profile
+from memoryhub.services import disclosure, people, profile, quick_rows
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.people import Who
@@ -31,11 +31,14 @@ def take(actor: Actor, who: Who) -> Json:
     unfinished = subject.memories.unexpired().filter(
         kind=Kind.EPISODE, unfinished=True, mention__in=("silent", "free")
     )
-    facts = disclosure.sift(subject, reader, profile.candidates(subject))
+    facts = disclosure.sift(subject, reader, quick_rows.matching(subject, profile.CANDIDATES))
     episodes = disclosure.sift(subject, reader, unfinished.order_by("-occurred_at", "id")[: _EPISODES + 1])
     snapshot["withheld"] = facts.withheld + episodes.withheld
     shown = _fit(
-        snapshot, "profile", [(view, _fact(view)) for view in profile.of(facts.views)], _PROFILE_BYTES
+        snapshot,
+        "profile",
+        [(view, _fact(view)) for view in profile.of(subject, facts.views)],
+        _PROFILE_BYTES,
     )
     shown += _fit(
         snapshot, "episodes", [(view, _episode(view)) for view in episodes.views[:_EPISODES]], MAX_BYTES

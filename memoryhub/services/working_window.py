@@ -15,7 +15,7 @@ from memoryhub.rules.tokens import MESSAGE_OVERHEAD, Counter, message_tokens
 from memoryhub.rules.window import STANDING, Turn
 from memoryhub.services.disclosure import View
 
-_CONSTRAINTS = 40  # looked at from each end of a long task
+_CONSTRAINTS = 30  # looked at from each end of a long task
 _OPENING = 4
 _RELEVANT = 0.05
 _SURPLUS = 1.3  # stored token counts are rough
@@ -27,15 +27,20 @@ _TURNS = (
     " AND (expires_at IS NULL OR expires_at > %(now)s)"
 )
 _RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = %(task)s AND NOT evicted"
+_STANDING = f"{_TURNS} AND (pinned OR salience = {STANDING})"
+_ALL = f"{_RESIDENT} UNION {_STANDING}"
 _CANDIDATES = f"""
 WITH picked AS (
-    ({_RESIDENT} ORDER BY position DESC LIMIT %(recent)s)
+    SELECT {_COLUMNS} FROM (
+        SELECT *, sum(least(tokens, %(room)s / 8)) OVER (ORDER BY position DESC) AS spent
+        FROM ({_RESIDENT} ORDER BY position DESC LIMIT %(recent)s) AS latest
+    ) AS costed WHERE spent <= %(room)s
     UNION ALL ({_RESIDENT} AND role = 'user' ORDER BY position DESC LIMIT 1)
     UNION ALL ({_RESIDENT} AND (position <= %(start)s + {_OPENING}))
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position LIMIT {_CONSTRAINTS})
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position DESC LIMIT {_CONSTRAINTS})
     UNION ALL ({_RESIDENT} AND id = ANY(%(relevant)s::uuid[]))
-    UNION ALL ({_TURNS} AND (pinned OR salience = {STANDING}))
+    UNION ALL ({_STANDING})
 )
 SELECT * FROM picked
 UNION {_TURNS} AND exchange = ANY(ARRAY(SELECT exchange FROM picked WHERE exchange IS NOT NULL))
@@ -63,6 +68,7 @@ class Shortlist:
 
     worth: dict[UUID, float] = field(default_factory=dict)
     required: set[UUID] = field(default_factory=set)
+    tokens: int = 0  # roughly, and no more than the budget
 
     def turns(self, views: Iterable[View], count: Counter) -> list[Turn]:
         """A system message that was sent again counts once, at its first place."""
@@ -105,7 +111,9 @@ def shortlist(
         )
         for row in rows
     }
-    return Shortlist({row.id: worth[row.id] for row in _affordable(rows, worth, required, budget)}, required)
+    chosen = _affordable(rows, worth, required, budget)
+    tokens = min(budget, sum(row.tokens for row in chosen))
+    return Shortlist({row.id: worth[row.id] for row in chosen}, required, tokens)
 
 
 def chat_message(view: View) -> dict[str, Any]:
@@ -128,16 +136,21 @@ def mark_used(ids: Sequence[UUID]) -> None:
 def _candidates(
     session: Session, task: Task | None, relevance: Mapping[UUID, float], budget: int
 ) -> list[_Row]:
+    start = task.start if task else session.length
+    recent = budget // (MESSAGE_OVERHEAD + 1) + 1
     values: dict[str, Any] = {
         "session": session.id,
         "task": task and task.id,
-        "start": task.start if task else session.length,
+        "start": start,
         "now": timezone.now(),
-        "recent": budget // (MESSAGE_OVERHEAD + 1) + 1,
+        "recent": recent,
+        "room": int(budget * _SURPLUS),
         "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
     }
     with connection.cursor() as cursor:
-        cursor.execute(_CANDIDATES, values)
+        cursor.execute(
+            _ALL if session.length - start <= recent and not session.last_call else _CANDIDATES, values
+        )
         return sorted(map(_Row._make, cursor.fetchall()), key=lambda row: row.position)
 
 

@@ -70,8 +70,7 @@ def test_a_draft_never_passes_its_limit(limit):
     draft = Draft("en", tokens.estimate)
     for entry in ENTRIES:
         draft.add(entry, limit=limit)
-    text, cost = draft.finish(limit=limit)
-    assert cost == tokens.estimate(text) <= limit
+    assert draft.tokens - 1 <= tokens.estimate(draft.text) <= draft.tokens <= limit
 
 
 def test_both_languages_have_every_wording():

@@ -19,6 +19,7 @@ ROOT = "recalled_memory"
 SECTIONS = ("user_profile", "resumed_task", "known_facts", "earlier_messages", "to_confirm")
 
 _BRACKETS = str.maketrans("<＜﹤>＞﹥", "‹‹‹›››")
+_BRACKET = re.compile("[<＜﹤>＞﹥]")
 _UNUSUAL = re.compile(r"[^ -~\u4e00-\u9fff]")
 
 
@@ -66,12 +67,15 @@ def _line(entry: Entry, language: Language) -> str:
 def inert(text: str) -> str:
     """The same words on one line, with nothing that reads as a tag or as a leading label."""
     visible = _UNUSUAL.sub(lambda found: "" if unicodedata.category(found[0]) == "Cf" else found[0], text)
-    line = " ".join(visible.translate(_BRACKETS).split())
+    line = " ".join((visible.translate(_BRACKETS) if _BRACKET.search(visible) else visible).split())
     return line.replace("[", "(", 1).replace("]", ")", 1) if line.startswith("[") else line
 
 
 class Draft:
-    """A prompt that is filled most important entry first, and knows roughly what it costs so far."""
+    """A prompt that is filled most important entry first, and knows what it costs so far.
+
+    Tokens do not cross lines, so the lines are counted one by one.
+    """
 
     def __init__(self, language: Language, count: Counter) -> None:
         self.language = language
@@ -102,20 +106,17 @@ class Draft:
             for entry in kept:
                 self.add(entry, limit=limit)
 
-    def finish(self, *, limit: int) -> tuple[str, int]:
-        """The text and its exact cost. Lines can cost more together than apart, so the last may go."""
-        while True:
-            text = render(self.entries, self.language)
-            tokens = self._count(text) if text else 0
-            if tokens <= limit or not self.entries:
-                return text, tokens
-            self.entries.pop()
+    @property
+    def text(self) -> str:
+        return render(self.entries, self.language)
 
     def _frames(self, entry: Entry) -> Sequence[str]:
         words = wording(self.language)
         frames = [
             f"<{ROOT}>\n{words['preamble']}\n</{ROOT}>",
-            f"<{entry.section}>\n{words['leads'].get(entry.section, '')}\n</{entry.section}>",
+            "\n".join(
+                filter(None, [f"<{entry.section}>", words["leads"].get(entry.section), f"</{entry.section}>"])
+            ),
         ]
         return [*frames, f"{entry.day}:"] if entry.day else frames
 
@@ -131,6 +132,7 @@ _FIXED = _alternatives(
 )
 _LABELS = _alternatives(label for each in LANGUAGES for label in wording(each)["labels"].values())
 _OUR_LINE = rf"[ \t>]{{0,8}}(?:- |[0-9]{{4}}-[0-9-]{{5}}:|</?(?:{_NAMES})>|{_FIXED}|\r?$).*"
+_ANY_SIGN = re.compile(rf"[<&\\]|- \[|{_FIXED}")
 _FRAGMENT = re.compile(
     rf"(?:<(?:{_NAMES})>|{_FIXED}|- \[(?:{_LABELS})[\],]).*(?:\n{_OUR_LINE})*+", re.MULTILINE
 )
@@ -138,6 +140,8 @@ _FRAGMENT = re.compile(
 
 def strip_recalled(text: str) -> str:
     """Blanks every copy of our prompt in the text, whole or in part. Offsets are kept."""
+    if not _ANY_SIGN.search(text):
+        return text
     rest = _FRAGMENT.sub(lambda found: _blank(found[0]), _without_closed_blocks(text))
     return _TAG.sub(lambda found: _blank(found[0]), rest)
 
