@@ -841,6 +841,19 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(fields=["project", "at", "id"], name="event_by_time"),
                     models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+                    models.Index(
+                        condition=models.Q(
+                            models.Q(
+                                ("action__in", ("read", "reveal", "export")),
+                                ("actor_kind__in", ("key", "device", "staff")),
+                            ),
+                            ("actor_kind", "staff"),
+                            models.Q(("action", "export"), ("actor_kind", "system")),
+                            _connector="OR",
+                        ),
+                        fields=["person_id", "at", "id"],
+                        name="event_of_note",
+                    ),
                     models.Index(fields=["project", "action", "at", "id"], name="event_by_action"),
                     models.Index(fields=["project", "actor_id", "at", "id"], name="event_by_actor"),
                     models.Index(
@@ -1223,6 +1236,39 @@ class Migration(migrations.Migration):
                 condition=models.Q(("held_until__isnull", False)),
                 fields=["held_until"],
                 name="memory_by_hold",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(
+                    ("state__in", ("pending", "hidden")),
+                    ("held_until__isnull", False),
+                    models.Q(
+                        ("kind", "fact"), ("state", "active"), ("valid_to", None), ("origin", "inferred")
+                    ),
+                    _connector="OR",
+                ),
+                fields=["person", "occurred_at", "id"],
+                name="memory_in_doubt",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("kind", "fact"), ("state", "active"), ("valid_to", None)),
+                fields=["person", "decay", "reinforced_at"],
+                name="fact_by_age",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(
+                    ("pinned", True), ("mention", "never"), ("state", "archived"), _connector="OR"
+                ),
+                fields=["person"],
+                name="memory_set_apart",
             ),
         ),
         migrations.AddIndex(

@@ -16,6 +16,13 @@ ALERT = (
     Q(action__in=("key_create", "role_change", "invite", "staff_reset", "policy"))
     | Q(action__in=OPENS_A_PERSON, actor_kind__in=("staff", "system"))
 ) & ~Q(actor_id="calibration")
+# What the person is shown unasked: each read by someone else, and all that staff did.
+READS = ("read", "reveal", "export")
+OF_NOTE = (
+    Q(action__in=READS, actor_kind__in=("key", "device", "staff"))
+    | Q(actor_kind="staff")
+    | Q(action="export", actor_kind="system")
+)
 CATEGORISED = ~Q(categories=[])
 
 
@@ -42,6 +49,7 @@ class AuditEvent(models.Model):
             models.Index(fields=["project", "id"], condition=Q(sequence=None), name="unchained_event"),
             models.Index(fields=["project", "at", "id"], name="event_by_time"),
             models.Index(fields=["person_id", "at", "id"], name="event_by_person"),
+            models.Index(fields=["person_id", "at", "id"], condition=OF_NOTE, name="event_of_note"),
             models.Index(fields=["project", "action", "at", "id"], name="event_by_action"),
             models.Index(fields=["project", "actor_id", "at", "id"], name="event_by_actor"),
             models.Index(fields=["project", "at", "id"], condition=Q(level__gte=2), name="sensitive_event"),

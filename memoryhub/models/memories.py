@@ -40,6 +40,15 @@ FADING = Q(kind="fact", state="active", implicit=True, pinned=False, valid_to=No
 DATED = Q(kind="fact") & (Q(valid_from__gt=F("updated_at")) | Q(valid_to__gt=F("updated_at")))
 
 
+# What the portal asks the person about, apart from facts that have faded.
+STANDING_FACT = Q(kind=Kind.FACT, state=State.ACTIVE, valid_to=None)
+IN_DOUBT = (
+    Q(state__in=(State.PENDING, State.HIDDEN))
+    | Q(held_until__isnull=False)
+    | (STANDING_FACT & Q(origin="inferred"))
+)
+
+
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def unexpired(self) -> Self:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())).exclude(state=State.MARKER)
@@ -164,6 +173,15 @@ class Memory(models.Model):
             ),
             models.Index(fields=["person", "value_digest"], condition=Q(kind="fact"), name="fact_by_value"),
             models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="memory_by_hold"),
+            models.Index(fields=["person", "occurred_at", "id"], condition=IN_DOUBT, name="memory_in_doubt"),
+            models.Index(
+                fields=["person", "decay", "reinforced_at"], condition=STANDING_FACT, name="fact_by_age"
+            ),
+            models.Index(
+                fields=["person"],
+                condition=Q(pinned=True) | Q(mention="never") | Q(state=State.ARCHIVED),
+                name="memory_set_apart",
+            ),
             # The review queue, and one for each of its filters. Ordinary memories are in none of them.
             models.Index(fields=["project", "created_at", "id"], condition=AWAITS_REVIEW, name="unreviewed"),
             models.Index(fields=["project", "created_at", "id"], condition=REVIEWED, name="reviewed"),

@@ -7,27 +7,22 @@ from django.db.models import Q, QuerySet
 
 from memoryhub.errors import NotFound
 from memoryhub.models import AuditEvent
+from memoryhub.models.audit import OF_NOTE, READS
 from memoryhub.services import audit, browsing, disclosure, paging
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
 from memoryhub.services.paging import Page, Paging
 from memoryhub.services.people import Subject
 
-READS = ("read", "reveal", "export")
 _ORDER = ("-at", "-id")
 _NAMED = 3
 
-_BY_OTHERS = Q(actor_kind__in=["key", "device", "staff"])
 _FILTERS = {
-    "agents": Q(actor_kind__in=["key", "device"], action__in=READS),
-    "staff": Q(actor_kind="staff"),
+    "agents": OF_NOTE & Q(actor_kind__in=["key", "device"], action__in=READS),
+    "staff": OF_NOTE & Q(actor_kind="staff"),
     "changes": Q(action__in=["write", "edit", "confirm", "forget", "expire", "reclassify"]),
     "sign_ins": Q(action__in=["portal_link", "portal_password", "sign_in", "sign_out"]),
 }
-# Reads, and every way in which somebody else could come to read as the person.
-_NOTABLE = (
-    (_BY_OTHERS & Q(action__in=READS)) | Q(actor_kind="staff") | Q(actor_kind="system", action="export")
-)
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ class Entry:
 
 def listing(actor: Actor, show: str, page: Paging) -> Page[Entry]:
     subject = browsing.own(actor)
-    found = paging.rows(_events(subject).filter(_FILTERS.get(show, _NOTABLE)), _ORDER, page)
+    found = paging.rows(_events(subject).filter(_FILTERS.get(show, OF_NOTE)), _ORDER, page)
     named = {memory_id for event in found.items for memory_id in event.memory_ids[:_NAMED]}
     shown = disclosure.show(subject, subject.memories.unexpired().filter(id__in=named), "portal")
     views = {view.id: view for view in shown.views}
@@ -49,7 +44,7 @@ def listing(actor: Actor, show: str, page: Paging) -> Page[Entry]:
 
 def readers(actor: Actor, memory_id: UUID, page: Paging) -> Page[Entry]:
     subject = browsing.own(actor)
-    events = _events(subject).filter(_BY_OTHERS, action__in=READS, memory_ids__contains=[memory_id])
+    events = _events(subject).filter(OF_NOTE, action__in=READS, memory_ids__contains=[memory_id])
     found = paging.rows(events, _ORDER, page)
     return Page([Entry(event, audit.reason_of(subject, event), [], 0) for event in found.items], found.cursor)
 

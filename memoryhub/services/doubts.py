@@ -9,7 +9,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memoryhub.models import Kind, Memory, State
+from memoryhub.models import Memory, State
+from memoryhub.models.memories import STANDING_FACT
 from memoryhub.rules import decay
 from memoryhub.rules.policy import Policy
 from memoryhub.services import browsing, disclosure, paging
@@ -46,13 +47,14 @@ def count(actor: Actor, *, up_to: int) -> int:
 
 
 def _waiting(person_id: UUID, policy: Policy, reason: str) -> QuerySet[Memory]:
-    current = Q(kind=Kind.FACT, state=State.ACTIVE, valid_to=None)
     reasons = {
         "conflict": Q(state=State.PENDING),
         "hidden": Q(state=State.HIDDEN),
         "consent": Q(held_until__isnull=False),
-        "stale": current & Q(pinned=False) & reduce(or_, (_faded(name, policy) for name in _WORTH_ASKING)),
-        "guess": current & Q(origin="inferred") & ~Q(decay="passing"),  # a name in passing is no claim
+        "stale": STANDING_FACT
+        & Q(pinned=False)
+        & reduce(or_, (_faded(name, policy) for name in _WORTH_ASKING)),
+        "guess": STANDING_FACT & Q(origin="inferred") & ~Q(decay="passing"),  # a name in passing is no claim
     }
     chosen = reasons.get(reason) or reduce(or_, reasons.values())
     return Memory.objects.unexpired().filter(chosen, person_id=person_id)
