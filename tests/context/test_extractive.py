@@ -71,6 +71,27 @@ def test_questions_and_suppositions_decide_nothing(reply):
     ]
 
 
+@pytest.mark.parametrize(
+    ("turns", "choice", "reason"),
+    [
+        (
+            ("Monthly or annual?", "Annual is cheaper.", "Monthly is best for me because I might move."),
+            "Monthly",
+            "I might move",
+        ),
+        (
+            ("Lite or Plus?", "Both work.", "I might travel, so I'll take Plus, as it has roaming."),
+            "take Plus",
+            "roaming",
+        ),
+        (("自己搬还是请搬家公司", "自己搬最省钱。", "用搬家公司吧，我腰不好"), "搬家公司", "我腰不好"),
+    ],
+)
+def test_a_reason_is_told_from_the_choice_however_unsure_it_sounds(turns, choice, reason):
+    (decision,) = outline(*turns)["decisions"]
+    assert choice in decision.text and reason in decision.reason
+
+
 def test_doubt_that_a_decision_ends_is_not_left_open():
     written = outline(
         "Red or blue door?", "Red is bold.", "I'm not sure about red.", "Blue hides dirt.", "Blue it is."

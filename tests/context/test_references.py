@@ -63,6 +63,8 @@ def test_a_thing_that_the_assistant_offered_can_be_meant():
     [
         ("let's go on with that plan", False),
         ("Where were we?", False),
+        ("Let's move forward with the plan we chose", False),
+        ("按那个方案来吧", False),
         ("ok, back to the kitchen plan", True),
         ("我们继续那个方案吧", False),
         ("接着上次的聊", False),

@@ -83,7 +83,8 @@ def _title(goal: Sequence[Phrase]) -> str:
     lead = sentence.says("title_lead")
     text = sentence.text[lead.end() if lead else 0 :] or sentence.text
     limit = _TITLE[sentence.language]
-    if len(text) > limit and (clause := re.match(rf".{{{limit // 3},{limit}}}(?=[,，:：;；]\D)", text)):
+    cuts = (re.match(rf".{{{limit // 3},{limit}}}(?=[{marks}]\D)", text) for marks in (":：;；", ",，"))
+    if len(text) > limit and (clause := next(filter(None, cuts), None)):
         text = clause[0]
     text = tidy(text.rstrip(".。!！"), limit)
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text

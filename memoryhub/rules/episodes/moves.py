@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memoryhub.rules.episodes.dialogue import Phrase, Turn
+from memoryhub.rules.episodes.reasons import split_reason
 
 DECISION, TODO, OPEN = "decisions", "todos", "open_questions"
 _OPTIONS_LAST = 12  # turns for which an option stays on the table
@@ -74,6 +75,7 @@ def _signs_of_choice(sentence: Phrase, first_todo: int | None) -> int:
         turn.after and not turn.after.by_user and turn.after.sentences[0].says("acknowledges"),
         first_todo is not None and 0 <= first_todo - turn.index <= 1,
         turn.before and turn.before.says("proposal"),
+        sentence.says("because"),
     ]
     if not any(signs[:2]):
         return 0
@@ -117,12 +119,17 @@ def _user_move(clause: Phrase, sentence: Phrase) -> str | None:
         return TODO if clause.says("asks_reminder") else None
     if clause.turn.index == 0 and clause.turn.after and not clause.says("announces"):
         return TODO if clause.says("asks_reminder") else None  # The opening states the goal.
-    hedged = clause.says("hedge") or sentence.says("supposes")
+    hedged = _is_hedged(clause) or sentence.says("supposes")
     if clause.says("decided") and not hedged and not _is_errand(clause):
         return DECISION
     if _is_todo(clause):
         return None if hedged and not (clause.says("when") and clause.says("task")) else TODO
     return DECISION if not hedged and _leans_to_an_option(clause) else None
+
+
+def _is_hedged(clause: Phrase) -> bool:
+    """A doubt in the reason does not weaken the choice: "monthly, because I might move"."""
+    return bool(clause.part(split_reason(clause)[0]).says("hedge"))
 
 
 def _leans_to_an_option(clause: Phrase) -> bool:
@@ -182,9 +189,10 @@ def _implied(turn: Turn, made: Sequence[Move], decided: bool) -> list[Move]:
     if not turn.by_user or turn.index == 0:
         return []
     free = [each for each in turn.sentences if all(move.sentence is not each for move in made)]
-    if (asked := turn.says("question")) in free and asked and _goes_unanswered(turn):
+    kinds = {move.kind for move in made}
+    if OPEN not in kinds and (asked := turn.says("question")) and asked in free and _goes_unanswered(turn):
         return [Move(OPEN, asked, asked)]
-    if any(move.kind in (DECISION, OPEN) for move in made):
+    if kinds & {DECISION, OPEN}:
         return []
     choice = next((each for each in free if _is_bare_choice(each, decided)), None)
     return [Move(DECISION, choice, choice)] if choice else []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from memoryhub.rules.cues import language_file
-from memoryhub.rules.episodes.dialogue import Phrase, Turn, joined, tidy
+from memoryhub.rules.episodes.dialogue import Phrase, Turn, form, joined, tidy
 
 _LOOK_BACK = 8
 _SEPARATOR = re.compile(r",? or |, |; |、|，?还是|，?或者?|；|，也可以")
@@ -14,7 +14,10 @@ def split_reason(phrase: Phrase) -> tuple[str, str]:
     """A sentence's choice, and the reason that it gives itself, if it gives one."""
     text = phrase.text
     if cue := phrase.says("therefore"):
-        return tidy(text[cue.end() :]), tidy(text[: cue.start()])
+        choice, more = split_reason(phrase.part(text[cue.end() :]))
+        return choice, form("both", phrase.language).format(
+            tidy(text[: cue.start()]), more
+        ) if more else tidy(text[: cue.start()])
     cue = phrase.says("because")
     if cue and cue.start() > 3 and len(text) - cue.end() > 2:
         return tidy(text[: cue.start()]), tidy(text[cue.end() :])
