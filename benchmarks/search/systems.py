@@ -37,6 +37,7 @@ class JsonClient:
     def send(self, method: str, path: str, body: Any = None) -> tuple[Any, float]:
         if time.monotonic() - self._used > 4:  # The server may have closed it.
             self._connection.close()
+            self._connection.connect()
         start = time.perf_counter()
         self._connection.request(
             method, path, None if body is None else json.dumps(body).encode(), self._headers
@@ -67,9 +68,9 @@ class MemoryHub:
                 }
                 jobs.append(self.client.send("POST", "/api/v1/messages", batch)[0]["job_id"])
         for job in reversed(jobs):
-            while (status := self.client.send("GET", f"/api/v1/jobs/{job}")[0]["status"]) != "done":
-                if status == "failed":
-                    raise RuntimeError(f"Job {job} failed.")
+            while (state := self.client.send("GET", f"/api/v1/jobs/{job}")[0])["status"] != "done":
+                if state["status"] == "failed":
+                    raise RuntimeError(state["error"])
                 time.sleep(0.1)
 
     def ask(self, user_id: str, query: str) -> Answer:
