@@ -26,8 +26,9 @@ from memoryhub.rules.search.chunking import spoken_by
 from memoryhub.rules.search.terms import terms
 from memoryhub.rules.search.traits import FORMAT, TRAITS, speaker_hash, traits
 from memoryhub.services import actors, disclosure, keys, people, sessions, storing
+from memoryhub.services.index_sight import Scope
 from memoryhub.services.people import Subject
-from memoryhub.services.ranking import Scope, Search
+from memoryhub.services.ranking import Search
 
 _SESSION_TURNS = 25
 

@@ -12,9 +12,10 @@ from memoryhub.rules.filters import Filter
 from memoryhub.rules.prompt import strip_recalled
 from memoryhub.services import disclosure, profile, quick_rows, recall, references, resuming, working_window
 from memoryhub.services.disclosure import View
+from memoryhub.services.index_sight import Scope
 from memoryhub.services.people import Subject
 from memoryhub.services.questions import LOW_CONFIDENCE
-from memoryhub.services.ranking import Hit, Scope, Search
+from memoryhub.services.ranking import Hit, Search
 
 MIN_SCORE = 0.02  # Lower than a recall's: the budget, not the caller's eye, cuts this list.
 _TOKENS_A_LINE = 40

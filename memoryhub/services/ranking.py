@@ -1,9 +1,8 @@
 """Ranks one person's memories for one reader. It returns ids and scores: nothing is shown or audited here."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from uuid import UUID
 
@@ -12,39 +11,23 @@ from django.utils import timezone
 
 from memoryhub import embedding
 from memoryhub.embedding import Embedder, EmbedderUnavailable
-from memoryhub.models import Kind, Link, State
+from memoryhub.models import Kind, Link
 from memoryhub.rules import decay
-from memoryhub.rules.access import Reader, Verdict
-from memoryhub.rules.bodies import Mark
+from memoryhub.rules.access import Reader
 from memoryhub.rules.leaves import spliced
 from memoryhub.rules.masking import FULL_MASK
 from memoryhub.rules.scanning import detect_in
 from memoryhub.rules.search import ranker
-from memoryhub.rules.search.matching import Matches, Sight
+from memoryhub.rules.search.matching import Matches
 from memoryhub.rules.search.query import parse
 from memoryhub.services import index_cache
-from memoryhub.services.index_rows import Profile, uuid_of
+from memoryhub.services.index_rows import uuid_of
+from memoryhub.services.index_sight import Scope, reach
 from memoryhub.services.people import Subject
-
-# Says which of some memories pass a test that needs them decrypted.
-Screen = Callable[[Sequence[UUID]], Collection[UUID]]
 
 NO_MODEL = "No embedding model is loaded, so only keywords were matched."
 _KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Which memories are wanted."""
-
-    kinds: Collection[str] = tuple(Kind)
-    states: Collection[str] = (State.ACTIVE,)
-    as_of: datetime | None = None
-    include_implicit: bool = True
-    screen: Screen | None = None
-    without: Collection[UUID] = ()
-    whole_task: UUID | None = None  # every turn of this task is ranked, however poorly it matches
 
 
 class Hit(NamedTuple):
@@ -61,7 +44,7 @@ class Search:
     """One query put to one index. `background` is what the query leans on, from earlier turns."""
 
     def __init__(
-        self, subject: Subject, reader: Reader, text: str, scope: Scope = Scope(), *, background: str = ""
+        self, subject: Subject, reader: Reader, text: str, scope: Scope, *, background: str = ""
     ) -> None:
         self._subject, self._reader, self._scope = subject, reader, scope
         self._moment = scope.as_of or timezone.now()
@@ -70,12 +53,9 @@ class Search:
         self._index = index = index_cache.current(subject, embedder)
         query = parse(text, index.corpus, now=self._moment, hasher=subject.key.term, background=background)
         vector = self._vector(embedder, query.meaning, f"{text} {background}")
-        shown, withheld, unmasked, wanted = self._access()
-        present = self._present()
-        self._eligible, self._unseen = shown & wanted & present, withheld & wanted & present
-        if scope.without:
-            self._eligible &= ~np.isin(index.rows["id"], [each.bytes for each in scope.without])
-        self._matches = Matches(index.corpus, query, vector, Sight(shown & present, unmasked & present))
+        implicit = scope.include_implicit and subject.policy.include_implicit
+        sight, self._eligible, self._unseen = reach(index, reader, replace(scope, include_implicit=implicit))
+        self._matches = Matches(index.corpus, query, vector, sight)
         self._ranking: ranker.Ranking | None = None
 
     def hits(self, count: int = 10) -> Iterator[Hit]:
@@ -147,39 +127,6 @@ class Search:
             spliced(text, ((span.start, span.end, FULL_MASK) for span in found.spans))
             if found.spans
             else meaning
-        )
-
-    def _access(self) -> np.ndarray:
-        """For each row: shown, withheld, spans unmasked, and of a kind that is wanted."""
-        index, live_task = self._index, self._reader.live_task
-        profiles, numbers = index.profiles, index.rows["profile"]
-        if live_task:
-            numbers = numbers + len(profiles) * (index.rows["task"] == live_task.bytes)
-            profiles = profiles + [replace(profile, task_id=live_task) for profile in profiles]
-        return np.array([self._judge(profile) for profile in profiles], bool).reshape(-1, 4).T[:, numbers]
-
-    def _judge(self, profile: Profile) -> tuple[bool, bool, bool, bool]:
-        reader, scope = self._reader, self._scope
-        implicit = scope.include_implicit and self._subject.policy.include_implicit
-        if profile.state not in scope.states or (profile.implicit and not implicit):
-            return False, False, False, False
-        verdict = reader.verdict(profile)
-        shown = verdict is Verdict.SHOWN
-        marks = (Mark(0, 0, 0, category, level) for category, level in profile.spans)
-        unmasked = shown and (
-            reader.role == "owner" or not any(reader.hides(profile, mark) for mark in marks)
-        )
-        return shown, verdict is Verdict.WITHHELD, unmasked, profile.kind in scope.kinds
-
-    def _present(self) -> np.ndarray:
-        """Unexpired; and for a fact, true at the moment asked about."""
-        index, moment = self._index, self._moment.timestamp()
-        rows = index.rows
-        dated = [each.kind == Kind.FACT and each.state == State.ACTIVE for each in index.profiles]
-        fact = np.array(dated, bool)[rows["profile"]]
-        absent = (rows["valid_from"] > moment) & (fact | bool(self._scope.as_of))
-        return (
-            (rows["expires"] > timezone.now().timestamp()) & ~absent & ~(fact & (rows["valid_to"] <= moment))
         )
 
     def _shortlist(self, count: int) -> np.ndarray:

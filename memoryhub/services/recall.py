@@ -18,8 +18,9 @@ from memoryhub.rules.search.calibration import DEFAULT_MIN_SCORE
 from memoryhub.services import disclosure, people, references, sessions
 from memoryhub.services.actors import Actor
 from memoryhub.services.disclosure import View
+from memoryhub.services.index_sight import Scope, Screen
 from memoryhub.services.people import Subject, Who
-from memoryhub.services.ranking import NO_MODEL, Hit, Scope, Screen, Search
+from memoryhub.services.ranking import NO_MODEL, Hit, Search
 
 MAX_LIMIT = 1_000
 _CUTS_EXPLAINED = 10

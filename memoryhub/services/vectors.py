@@ -54,10 +54,11 @@ def embed(job: Job) -> None:
     """The `embed` job: every entry of the person that lacks a vector from the present embedder."""
     deadline = time.monotonic() + _TURN_SECONDS
     try:
-        while _embed_batch(job.person_id, Q()):
-            if time.monotonic() > deadline:
-                Job.objects.filter(id=job.id).update(priority=jobs.BULK)
-                raise jobs.Defer
+        for which in (Q(embedder=indexing.AWAITING), Q()):
+            while _embed_batch(job.person_id, which):
+                if time.monotonic() > deadline:
+                    Job.objects.filter(id=job.id).update(priority=jobs.BULK)
+                    raise jobs.Defer
     except EmbedderUnavailable as error:
         raise jobs.Retry(str(error)) from None
 
@@ -135,7 +136,7 @@ def _embed_batch(person_id: UUID | None, which: Q) -> bool:
     if embedder is None or person_id is None:
         return False
     waiting = _stale(embedder).filter(which, person_id=person_id).select_related("memory")
-    entries = list(waiting.order_by("embedder")[:_BATCH])
+    entries = list(waiting[:_BATCH])
     actor = people.system_for(person_id) if entries else None
     subject = actor and people.find(actor, person_id)
     if not subject:
