@@ -1,0 +1,11 @@
+import pytest
+
+from benchmarks.hub import running_hub
+from tests.harness.receiver import NETWORK
+
+
+@pytest.fixture(scope="package")
+def own_hub():
+    """A hub that may send webhooks to loopback, and whose queue no other test waits behind."""
+    with running_hub(env={"MEMORYHUB_WEBHOOK_ALLOWED_NETWORKS": NETWORK}) as running:
+        yield running
