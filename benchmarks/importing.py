@@ -28,8 +28,16 @@ travel music school winter market bridge engine coffee report question because b
 
 
 def write_export(path: Path, megabytes: float) -> None:
-    """Conversations of 20 turns in ChatGPT's shape: questions of 25 words, and answers of 300."""
+    """Conversations of 20 turns in ChatGPT's shape: questions of 25 words, and answers of 150.
+
+    As in a real export, most of the bytes are not what was said: each answer has its web search results.
+    """
     chance, words = random.Random(1), _WORDS.split()
+
+    results = [
+        {"url": f"https://example.org/{n}", "snippet": " ".join(chance.choices(words, k=60))}
+        for n in range(20)
+    ]
 
     def new_id() -> str:
         return str(UUID(int=chance.getrandbits(128)))
@@ -37,9 +45,10 @@ def write_export(path: Path, megabytes: float) -> None:
     def conversation(start: int) -> dict[str, Any]:
         mapping, parent = {}, None
         for turn in range(20):
-            text = " ".join(chance.choices(words, k=300 if turn % 2 else 25))
+            text = " ".join(chance.choices(words, k=150 if turn % 2 else 25))
             node = new_id()
             message = _message(node, ("user", "assistant")[turn % 2], text, start + 60 * turn)
+            message["metadata"]["search_result_groups"] = results if turn % 2 else []
             mapping[node] = {"id": node, "message": message, "parent": parent, "children": []}
             parent = node
         return {

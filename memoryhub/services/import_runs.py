@@ -25,9 +25,9 @@ from memoryhub.services.people import Subject
 
 PAUSED = "Remembering is paused for this person. Resume it, and import again."
 MAX_SKIPS_LISTED = 100_000
-BATCH = 200  # records, and more to finish a conversation; the person's other writes wait for one batch
-_LONGEST_BATCH = 500
-_BATCH_CHARACTERS = 1_000_000
+BATCH = 200  # records; the person's other writes wait for one batch
+_STRETCH = 2.5  # how much larger a batch may grow to keep a conversation in one task
+_BATCH_CHARACTERS = 200_000
 _TURN_SECONDS = 10
 _LARGE_BYTES = 1 << 20
 _one_large_import = threading.Lock()
@@ -124,7 +124,8 @@ def _in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
     for record in records:
         is_message = isinstance(record, MessageRecord)
         goes_on = is_message and record.session_id == session  # type: ignore[union-attr]
-        if len(batch) >= (_LONGEST_BATCH if goes_on else BATCH) or characters > _BATCH_CHARACTERS:
+        fullness = max(len(batch) / BATCH, characters / _BATCH_CHARACTERS)
+        if fullness >= (_STRETCH if goes_on else 1):
             yield batch
             batch, characters = [], 0
         session = getattr(record, "session_id", session)
