@@ -1,0 +1,1 @@
+"""Whether console pages and the audit export cost the same however much is stored."""
