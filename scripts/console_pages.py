@@ -61,7 +61,7 @@ def pages(user_id: str, query: str) -> dict[str, Callable[[Page], None]]:
         "keys": _at("keys"),
         "new-key": _at("keys", ".page-head .primary"),
         "staff": _at("staff"),
-        "jobs": _at("jobs?show=done"),
+        "jobs": _at("jobs"),
         "account": _at("../account"),
         "add-app": _at("../account/app"),
         "overview": _at(""),

@@ -93,7 +93,7 @@ def stalled(runs: list[LastRun]) -> bool:
 @staff_view(ADMIN, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
     status, counts, runs = frame.chosen(request, STATUSES), jobs.counts(request.actor), sweeps()
-    found = jobs.listing(request.actor, status, frame.paging(request, 20))
+    found = jobs.listing(request.actor, status, frame.paging(request, 10))
     context = {
         "tabs": [(name, label, counts.get(name)) for name, label in STATUSES.items()],
         "show": status,

@@ -62,7 +62,8 @@ def receipt_file(request: StaffRequest, receipt_id: UUID) -> HttpResponse:
 @staff_view(REVIEWER, "GET")
 def report(request: StaffRequest) -> HttpResponse:
     today = timezone.now().date()
-    form = ReportForm({"since": today - timedelta(days=29), "until": today, **request.GET.dict()})
+    month = {"since": today - timedelta(days=29), "until": today}
+    form = ReportForm({**month, **request.GET.dict()}, initial=month)
     if form.is_valid() and form.cleaned_data["user_id"]:
         if known := audit_trail.people_called(request.actor, form.cleaned_data["user_id"]):
             days = "&".join(f"{name}={form.cleaned_data[name]}" for name in ("since", "until"))

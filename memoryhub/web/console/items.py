@@ -62,7 +62,7 @@ class Item:
 
     @property
     def summary(self) -> str:
-        text = self.text
+        text = " · ".join(self.text.splitlines()) if self.row.kind == Kind.EPISODE else self.text
         return text if len(text) <= _SUMMARY_LENGTH else text[:_SUMMARY_LENGTH].rstrip() + "…"
 
     @property

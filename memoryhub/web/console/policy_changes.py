@@ -1,7 +1,6 @@
 """What a change of policy would do, in words and curves."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -50,7 +49,7 @@ def differences(before: Policy, after: Policy) -> Iterator[Difference]:
     for name in {**before.categories, **after.categories}:
         old, new = before.categories.get(name), after.categories.get(name)
         if old != new:
-            yield wording.category(name), _treatment(old), _treatment(new)
+            yield wording.category(name), _treatment(old, new), _treatment(new, old)
 
 
 def curve(name: str, *policies: Policy) -> charts.Chart:
@@ -72,8 +71,8 @@ def amount(field: Any, value: float, *, digits: int = 4) -> str:
     return f"{wording.number(shown)} {field.unit.name}"
 
 
-def fades_after(name: str, policy: Policy) -> timedelta:
-    return timedelta(seconds=decay.fades_after(name, policy.decay_spans) or 0)
+def fades_after(name: str, policy: Policy) -> str:
+    return amount(DecayForm.base_fields[name], decay.fades_after(name, policy.decay_spans) or 0, digits=2)
 
 
 def _if_changed(field: forms.Field, old: Any, new: Any) -> Iterator[Difference]:
@@ -91,8 +90,15 @@ def _value(field: forms.Field, value: Any) -> str:
     return str(value)
 
 
-def _treatment(rule: Treatment | None) -> str:
+def _treatment(rule: Treatment | None, other: Treatment | None) -> str:
+    """Only the parts in which it differs from `other`."""
     if rule is None:
         return "—"
-    own = ", ".join(filter(None, [*rule.terms[:5], "…" if rule.terms[5:] else "", rule.pattern]))
-    return " · ".join(filter(None, [str(wording.LEVELS[rule.level]), str(TREATMENTS[rule.action]), own]))
+    parts = {
+        "level": wording.LEVELS[rule.level],
+        "action": TREATMENTS[rule.action],
+        "terms": ", ".join(rule.terms),
+        "pattern": rule.pattern,
+    }
+    changed = (text for part, text in parts.items() if getattr(rule, part) != getattr(other, part, None))
+    return " · ".join(filter(None, map(str, changed))) or "—"
