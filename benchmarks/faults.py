@@ -13,12 +13,15 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import httpx
 import redis
 
 from benchmarks.hub import Hub, running_hub
+from memoryhub.local.home import Home
 from memoryhub.local.processes import wait_until
+from memoryhub.local.servers import SERVERS
 
 VICTIMS = ("web", "worker", "redis", "postgres")
 # How a writer makes a repeat safe. One that has no way sends each call once.
@@ -68,19 +71,27 @@ class Writer:
             url = page["next"]
 
 
+def is_at_work(hub: Hub, name: str) -> bool:
+    if (process := hub.child(name)) is None:
+        return False
+    if name == "worker":
+        pulse = Home(hub.home).run_file("worker.alive")
+        return pulse.exists() and pulse.stat().st_mtime > process.create_time() + 1
+    return hub.is_ready() if name == "web" else SERVERS[name](Home(hub.home)).answers()
+
+
 def wreak_havoc(hub: Hub, kills: int, chance: random.Random) -> Counter[str]:
-    """Kills do not wait for each other's recovery, so outages overlap."""
+    """A kill waits only for its own victim to be back at work, so outages overlap."""
     plan = [*itertools.islice(itertools.cycle(VICTIMS), kills), "emptied redis"]
     chance.shuffle(plan)
     for step in plan:
         time.sleep(chance.uniform(1, 6))
         name = step.split()[-1]
-        if not wait_until(lambda name=name: hub.child(name), seconds=120):
+        if not wait_until(partial(is_at_work, hub, name), seconds=300):
             sys.exit(f"{name} was not restarted.")
         if step in VICTIMS:
             hub.child(name).kill()
         else:
-            time.sleep(1)
             redis.Redis.from_url(hub.redis_url).flushall()
     return Counter(plan)
 
