@@ -131,10 +131,12 @@ STORM = """{
   for (let step = 0; step < 60; step++) {
     const [replica, luck] = [pick(replicas), random()];
     const id = pick(replica.list().sort((x, y) => x.key.localeCompare(y.key)))?.id;
-    const edits = [{ value: `v${step}` }, { pinned: random() < 0.5 }, { metadata: { [pick("xy")]: pick([step, null]) } }];
+    const metadata = { [pick("xy")]: pick([step, null]) };
+    const edits = [{ value: `v${step}` }, { pinned: random() < 0.5 }, { metadata }];
+    const key = pick(["thing_0", `new_${step}`]);
     if (luck < 0.25) await replica.sync().catch((error) => { if (error.code !== "offline") throw error; });
     else if (luck < 0.32) await delayed.splice(Math.floor(random() * delayed.length), 1)[0]?.();
-    else if (luck < 0.42 || !id) await replica.remember({ key: pick(["thing_0", `new_${step}`]), value: `n${step}` });
+    else if (luck < 0.42 || !id) await replica.remember({ key, value: `n${step}` });
     else if (luck < 0.48) await replica.forget(forgotten[forgotten.push(id) - 1]);
     else await replica.update(id, pick(edits));
   }
@@ -193,7 +195,8 @@ def test_the_replica_is_encrypted_outlasts_a_reload_and_is_searched_offline(agen
       const database = await done(indexedDB.open((await indexedDB.databases())[0].name));
       const table = (name) => database.transaction(name).objectStore(name);
       const key = await done(table("own").get("key"));
-      const stored = (await done(table("entries").getAll())).map(({ data }) => new TextDecoder().decode(data));
+      const envelopes = await done(table("entries").getAll());
+      const stored = envelopes.map(({ data }) => new TextDecoder().decode(data));
       return { stored, exported: await crypto.subtle.exportKey("raw", key).then(() => true, () => false) };
     }""")
     assert len(raw["stored"]) >= 5 and not raw["exported"]
@@ -286,7 +289,8 @@ def test_an_applications_own_rule_merges_a_clash(agent, device):
     fact = agent.state("shopping", "milk")
     laptop = device()
     laptop.run("""{
-      const merge = ({ path, base, mine, theirs }) => (path === "/value" ? `${theirs}+${mine}/${base}` : undefined);
+      const merge = ({ path, base, mine, theirs }) =>
+        (path === "/value" ? `${theirs}+${mine}/${base}` : undefined);
       memory.close();
       memory = await openOne({ merge });
     }""")

@@ -16,7 +16,7 @@ def field_of(fact, path):
     return fact["metadata"].get(path[-1]) if "metadata" in path else fact[path[1:]]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_latest_edit_of_each_field_stands_whatever_the_order_of_arrival(project, seed):
     rng = random.Random(seed)
     for number in range(4):

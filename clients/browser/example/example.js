@@ -39,7 +39,8 @@ function drawStatus(status) {
 function row(remembered) {
   const item = one("#row").content.cloneNode(true).firstElementChild;
   const form = one("form", item);
-  const toggle = () => [form, one(".text", item), one(".cluster", item)].forEach((part) => (part.hidden = !part.hidden));
+  const toggle = () =>
+    [form, one(".text", item), one(".cluster", item)].forEach((part) => (part.hidden = !part.hidden));
   one(".text", item).textContent = remembered.text;
   one(".badge", item).hidden = !remembered.unsent;
   one("[data-edit]", item).hidden = remembered.kind !== "fact";

@@ -10,7 +10,8 @@ export function create(replica, draft, given) {
   if (replica.controls.paused) throw new MemoryHubError("paused", "Memory is switched off.");
   const fields = { kind: "fact", ...sendable(given) };
   for (const field of fields.kind === "message" ? ["session_id", "role"] : ["key", "value"]) {
-    if ([undefined, null, ""].includes(fields[field])) throw new MemoryHubError("invalid", `${field} is required.`, { field });
+    if ([undefined, null, ""].includes(fields[field]))
+      throw new MemoryHubError("invalid", `${field} is required.`, { field });
   }
   const id = `new-${crypto.randomUUID()}`;
   draft.queue({ action: "create", id, fields, edited_at: new Date().toISOString() });
@@ -27,7 +28,14 @@ export function edit(replica, draft, id, given) {
   }
   const base = replica.memories(own.filter(({ state }) => ["sent", "done"].includes(state))).get(id);
   const seen = Object.fromEntries(patch.map(({ path }) => [path, valueAt(base, path)]));
-  draft.queue({ action: "edit", id, patch, seen, base_version: base?.version ?? 0, edited_at: new Date().toISOString() });
+  draft.queue({
+    action: "edit",
+    id,
+    patch,
+    seen,
+    base_version: base?.version ?? 0,
+    edited_at: new Date().toISOString(),
+  });
 }
 
 export function forget(replica, draft, id) {
@@ -40,6 +48,7 @@ export function forget(replica, draft, id) {
 
 function sendable(value) {
   const text = JSON.stringify(value);
-  if (new TextEncoder().encode(text).length > LARGEST) throw new MemoryHubError("too_large", "A change holds at most 4 MB.");
+  if (new TextEncoder().encode(text).length > LARGEST)
+    throw new MemoryHubError("too_large", "A change holds at most 4 MB.");
   return JSON.parse(text);
 }

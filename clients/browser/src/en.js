@@ -1,6 +1,8 @@
 export const stop = `a about also am an and any are as at be been but by can could did do does for from had has have he
 her him his how i if in into is it its just me my of on or our she should so some than that the their them then there
-these they this those to up us very was we were what when where which who whom why will with would you your`.split(/\s+/);
+these they this those to up us very was we were what when where which who whom why will with would you your`.split(
+  /\s+/,
+);
 
 // Forms that no ending explains: the base form first.
 export const irregular = `begin began begun, bring brought, build built, buy bought, child children kid kids,

@@ -23,7 +23,7 @@ export class Exchange {
     await this.#pull();
     // What was remembered before a pause, or after its end, must reach a server that is not paused.
     if (this.#replica.state.wanted?.paused === false) await this.#pushControls();
-    for (let batch; (batch = await this.#nextBatch()).length; ) {
+    for (let batch; (batch = await this.#nextBatch()).length;) {
       await this.#push(batch);
       await this.#pull();
     }
@@ -31,7 +31,7 @@ export class Exchange {
   }
 
   async #pull() {
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const { cursor } = this.#replica.state;
       const { kinds } = this.#options;
       const query = { ...(cursor && { cursor }), ...(kinds && { kinds: kinds.join() }) };
@@ -57,10 +57,12 @@ export class Exchange {
   async #pushControls() {
     const { wanted } = this.#replica.state;
     const settle = (draft) => same(draft.state.wanted, wanted) && draft.set({ wanted: undefined });
-    await this.#server.call("PATCH", "/users/controls", { user_id: this.#options.userId, ...wanted }).catch(async (error) => {
-      if (FINAL.includes(error.status)) await this.#replica.change(settle);
-      throw error;
-    });
+    await this.#server
+      .call("PATCH", "/users/controls", { user_id: this.#options.userId, ...wanted })
+      .catch(async (error) => {
+        if (FINAL.includes(error.status)) await this.#replica.change(settle);
+        throw error;
+      });
     await this.#replica.change((draft) => {
       draft.set({ controls: { ...draft.state.controls, ...wanted } });
       settle(draft);
@@ -75,8 +77,12 @@ export class Exchange {
     await this.#applyMergeRule();
     return this.#replica.change((draft) => {
       const outbox = this.#replica.outbox;
-      const unborn = new Set(outbox.filter(({ action, state }) => action === "create" && state !== "done").map(({ id }) => id));
-      const ready = outbox.filter(({ action, state, id }) => state === "queued" && (action === "create" || !unborn.has(id)));
+      const unborn = new Set(
+        outbox.filter(({ action, state }) => action === "create" && state !== "done").map(({ id }) => id),
+      );
+      const ready = outbox.filter(
+        ({ action, state, id }) => state === "queued" && (action === "create" || !unborn.has(id)),
+      );
       let size = 0;
       const batch = ready.filter((change, at) => (size += JSON.stringify(change).length) <= BATCH_CHARACTERS || !at);
       const sent = batch.slice(0, BATCH_CHANGES).map((change) => ({ ...change, state: "sent" }));
@@ -86,7 +92,9 @@ export class Exchange {
   }
 
   async #push(batch) {
-    const [creates, edits, deletes] = ["create", "edit", "delete"].map((action) => batch.filter((each) => each.action === action));
+    const [creates, edits, deletes] = ["create", "edit", "delete"].map((action) =>
+      batch.filter((each) => each.action === action),
+    );
     const lists = {
       creates: creates.map(({ id, edited_at, fields }) => ({ ...fields, id, edited_at })),
       edits: edits.map(({ id, base_version, edited_at, patch }) => ({ id, base_version, edited_at, patch })),

@@ -120,11 +120,19 @@ class Memory extends EventTarget {
   }
 
   refused() {
-    return this.#inState("refused").map(({ id, action, fields, patch, error }) => ({ id, action, fields, patch, error }));
+    return this.#inState("refused").map(({ id, action, fields, patch, error }) => ({
+      id,
+      action,
+      fields,
+      patch,
+      error,
+    }));
   }
 
   async retry(id) {
-    await this.#change((draft) => this.#inState("refused", id).forEach((change) => draft.put({ ...change, state: "queued" })));
+    await this.#change((draft) =>
+      this.#inState("refused", id).forEach((change) => draft.put({ ...change, state: "queued" })),
+    );
   }
 
   async discard(id) {
@@ -158,20 +166,29 @@ class Memory extends EventTarget {
 
   async #open(name, options) {
     [this.#name, this.#options] = [name, options];
-    this.#live = new Live(() => this.sync().then(() => !this.#replica.state.deviceOnly, () => false), () => this.#server.listen());
+    this.#live = new Live(
+      () =>
+        this.sync().then(
+          () => !this.#replica.state.deviceOnly,
+          () => false,
+        ),
+      () => this.#server.listen(),
+    );
     this.#store = await Store.open(name, () => this.#wipedElsewhere("requested"));
     this.#tabs = new BroadcastChannel(name);
     this.#tabs.onmessage = ({ data }) => (data.wiped ? this.#wipedElsewhere(data.wiped) : this.#changedElsewhere());
     this.#replica = new Replica(this.#store, options.maxBytes, () => this.#changedHere());
     this.#server = new Server(options, this.#replica);
     this.#exchange = new Exchange(options, this.#replica, this.#server, (type, detail) => this.#emit(type, detail));
-    await this.#replica.change((draft) => {
-      const deviceOnly = this.#mustBeDeviceOnly(options.deviceOnly ?? draft.state.deviceOnly ?? false);
-      draft.set({ deviceId: draft.state.deviceId ?? crypto.randomUUID(), deviceOnly });
-    }).catch((error) => {
-      this.close();
-      throw error;
-    });
+    await this.#replica
+      .change((draft) => {
+        const deviceOnly = this.#mustBeDeviceOnly(options.deviceOnly ?? draft.state.deviceOnly ?? false);
+        draft.set({ deviceId: draft.state.deviceId ?? crypto.randomUUID(), deviceOnly });
+      })
+      .catch((error) => {
+        this.close();
+        throw error;
+      });
     this.#followMode();
   }
 
@@ -183,6 +200,8 @@ class Memory extends EventTarget {
   async #change(plan) {
     this.#refuseIfClosed();
     const result = await this.#replica.change(plan);
+    // The only copy is here, so the browser is asked not to clear it when the disk runs low.
+    if (this.#replica.state.deviceOnly) navigator.storage?.persist?.();
     this.#live.now();
     this.#followMode();
     return result;
@@ -228,7 +247,12 @@ class Memory extends EventTarget {
 
   /** Null when the server cannot be reached. */
   async #recall(query, limit, kinds) {
-    const asked = { user_id: this.#options.userId, query, limit: Math.min(limit, 100), kinds: kinds ?? this.#options.kinds };
+    const asked = {
+      user_id: this.#options.userId,
+      query,
+      limit: Math.min(limit, 100),
+      kinds: kinds ?? this.#options.kinds,
+    };
     try {
       const { results } = await this.#withServer(() => this.#server.call("POST", "/recall", asked));
       return (await Promise.all(results.map(({ id }) => this.get(id)))).filter(Boolean);
@@ -304,7 +328,9 @@ class Memory extends EventTarget {
 function fused(...lists) {
   const scored = new Map();
   for (const list of lists) {
-    list.forEach((memory, at) => scored.set(memory.id, { memory, score: (scored.get(memory.id)?.score ?? 0) + 1 / (FUSION + at) }));
+    list.forEach((memory, at) =>
+      scored.set(memory.id, { memory, score: (scored.get(memory.id)?.score ?? 0) + 1 / (FUSION + at) }),
+    );
   }
   return [...scored.values()].sort((a, b) => b.score - a.score).map(({ memory }) => memory);
 }

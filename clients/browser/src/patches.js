@@ -5,7 +5,11 @@ const LISTS = ["decisions", "open_questions", "todos", "rejected", "pitfalls"];
 const WORDED = ["about", "key", "value", "context", "content", "title", "goal", ...LISTS];
 
 const pointer = (...names) => names.map((name) => `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
-const namesIn = (path) => path.split("/").slice(1).map((name) => name.replaceAll("~1", "/").replaceAll("~0", "~"));
+const namesIn = (path) =>
+  path
+    .split("/")
+    .slice(1)
+    .map((name) => name.replaceAll("~1", "/").replaceAll("~0", "~"));
 const member = (holder, name) => (holder && Object.hasOwn(Object(holder), name) ? holder[name] : undefined);
 
 export const valueAt = (memory, path) => namesIn(path).reduce(member, memory);
@@ -51,8 +55,13 @@ export function textOf(memory) {
     const about = [memory.about === "self" ? "" : memory.about, String(memory.key).replaceAll("_", " ")];
     return `${about.filter(Boolean).join(", ")}: ${value}${memory.context ? ` (${memory.context})` : ""}`;
   }
-  const lines = memory.kind === "message" ? [memory.content] : [memory.title, memory.goal, ...LISTS.map((name) => memory[name])];
-  return lines.flat().map((line) => line?.text ?? line).filter((line) => line && typeof line === "string").join("\n");
+  const lines =
+    memory.kind === "message" ? [memory.content] : [memory.title, memory.goal, ...LISTS.map((name) => memory[name])];
+  return lines
+    .flat()
+    .map((line) => line?.text ?? line)
+    .filter((line) => line && typeof line === "string")
+    .join("\n");
 }
 
 function change(memory, op, path, value) {
@@ -60,7 +69,11 @@ function change(memory, op, path, value) {
   const last = names.pop();
   const holder = names.reduce(member, memory);
   if (Array.isArray(holder)) {
-    holder.splice(last === "-" ? holder.length : Number(last), op === "add" ? 0 : 1, ...(op === "remove" ? [] : [value]));
+    holder.splice(
+      last === "-" ? holder.length : Number(last),
+      op === "add" ? 0 : 1,
+      ...(op === "remove" ? [] : [value]),
+    );
   } else if (holder && typeof holder === "object") {
     if (op === "remove") delete holder[last];
     else Object.defineProperty(holder, last, { value, enumerable: true, writable: true, configurable: true });

@@ -114,7 +114,8 @@ export class Replica {
   #evict(draft, room) {
     const used = { ...this.#store.entries.get("used"), ...Object.fromEntries(this.#used) };
     const edited = new Set(this.#after(draft, CHANGE).map(({ id }) => id));
-    const size = (memory) => (draft.writes.has(COPY + memory.id) ? sealedSize(memory) : this.#store.sizeOf(COPY + memory.id));
+    const size = (memory) =>
+      draft.writes.has(COPY + memory.id) ? sealedSize(memory) : this.#store.sizeOf(COPY + memory.id);
     const lastUse = (memory) => Math.max(used[memory.id] ?? 0, Date.parse(memory.updated_at));
     const loose = this.#after(draft, COPY).filter(({ id }) => !edited.has(id));
     let total = loose.reduce((sum, memory) => sum + size(memory), 0);

@@ -59,7 +59,10 @@ function terms(text, stop = new Set()) {
 /** Without differences of width, case or Latin accents, and without "'s" and its like. */
 function fold(text) {
   const bare = text.normalize("NFKD").replace(/(?<=[a-z])\p{Mn}+/giu, "");
-  return bare.normalize("NFC").toLowerCase().replace(/['’](?:s|m|d|ll|re|ve)\b/g, "");
+  return bare
+    .normalize("NFC")
+    .toLowerCase()
+    .replace(/['’](?:s|m|d|ll|re|ve)\b/g, "");
 }
 
 function stem(word) {

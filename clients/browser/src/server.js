@@ -29,18 +29,26 @@ export class Server {
 
   /** A socket that sends a message whenever there is something to pull. */
   listen() {
-    this.#refuseIfDeviceOnly();
+    this.#checkAllowed();
     return new WebSocket(this.#address("/sync/live").replace(/^http/, "ws"), [PROTOCOL, this.#replica.state.token]);
   }
 
   async #send(method, path, fields) {
-    this.#refuseIfDeviceOnly();
+    this.#checkAllowed();
     const headers = { Authorization: `Bearer ${this.#replica.state.token}` };
     const query = method === "GET" && Object.keys(fields).length ? `?${new URLSearchParams(fields)}` : "";
-    const body = method === "GET" ? {} : { body: JSON.stringify(fields), headers: { ...headers, "Content-Type": "application/json" } };
+    const body =
+      method === "GET"
+        ? {}
+        : { body: JSON.stringify(fields), headers: { ...headers, "Content-Type": "application/json" } };
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(this.#address(path) + query, {
-      method, headers, signal, credentials: "omit", referrerPolicy: "strict-origin", ...body,
+      method,
+      headers,
+      signal,
+      credentials: "omit",
+      referrerPolicy: "strict-origin",
+      ...body,
     }).catch(unreachable);
     const reply = await response.json().catch(unreachable);
     if (response.ok) return reply;
@@ -49,7 +57,7 @@ export class Server {
   }
 
   async #renew() {
-    this.#refuseIfDeviceOnly();
+    this.#checkAllowed();
     const { deviceId, personId } = this.#replica.state;
     const given = await Promise.resolve(deviceId).then(this.#options.getToken).catch(unreachable);
     if (given?.error) throw new MemoryHubError(given.error.code, given.error.message);
@@ -60,7 +68,8 @@ export class Server {
     await this.#replica.change((draft) => draft.set({ token: given.token, personId: given.person_id }));
   }
 
-  #refuseIfDeviceOnly() {
+  #checkAllowed() {
+    if (!this.#replica.state.deviceId) throw new MemoryHubError("closed", "The replica has been closed or wiped.");
     if (this.#replica.state.deviceOnly) throw new MemoryHubError("device_only", "Device-only mode is on.");
   }
 

@@ -131,11 +131,16 @@ function settled(request) {
 
 function failure(cause) {
   return cause?.name === "QuotaExceededError"
-    ? new MemoryHubError("store_full", "The browser has no room left, so this was not saved. Nothing unsent was dropped.", { cause })
+    ? new MemoryHubError(
+        "store_full",
+        "The browser has no room left, so this was not saved. Nothing unsent was dropped.",
+        { cause },
+      )
     : new MemoryHubError("store_failed", `The browser's store failed: ${cause?.name}.`, { cause });
 }
 
 export function frozen(value) {
-  if (value && typeof value === "object" && !Object.isFrozen(value)) Object.values(Object.freeze(value)).forEach(frozen);
+  if (value && typeof value === "object" && !Object.isFrozen(value))
+    Object.values(Object.freeze(value)).forEach(frozen);
   return value;
 }
