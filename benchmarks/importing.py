@@ -1,6 +1,6 @@
 """Memory and speed of importing a large ChatGPT export, by the command and through the API.
 
-python -m benchmarks.importing [--megabytes 500] [--door command|api] [--file EXPORT]
+python -m benchmarks.importing [--megabytes 500] [--door command|api|api-dry-run] [--file EXPORT]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -122,14 +123,15 @@ def by_command(hub: Hub, small: Path, large: Path) -> dict[str, Any]:
     return {**{name: round(value) for name, value in figures.items()}, "first": summary, "again": repeat}
 
 
-def by_api(hub: Hub, small: Path, large: Path) -> dict[str, Any]:
+def by_api(hub: Hub, small: Path, large: Path, *, dry_run: bool = False) -> dict[str, Any]:
     """Extra memory is each process's peak, less its size after one conversation. The worker also learns."""
     client = hub.client(hub.key("benchmark"), timeout=600)
 
     def run(path: Path) -> tuple[float, dict[str, Any]]:
         began = time.monotonic()
+        query: dict[str, Any] = {"user_id": path.stem, "dry_run": dry_run}
         with path.open("rb") as file:
-            report = client.post("/api/v1/imports", params={"user_id": path.stem}, content=file).json()
+            report = client.post("/api/v1/imports", params=query, content=file).json()
         uploaded = time.monotonic() - began
         while report["status"] in ("pending", "running"):
             time.sleep(1)
@@ -169,7 +171,11 @@ def refusals(hub: Hub, folder: Path) -> dict[str, Any]:
 
 
 def main() -> None:
-    doors: dict[str, Callable[[Hub, Path, Path], dict[str, Any]]] = {"command": by_command, "api": by_api}
+    doors: dict[str, Callable[[Hub, Path, Path], dict[str, Any]]] = {
+        "command": by_command,
+        "api": by_api,
+        "api-dry-run": partial(by_api, dry_run=True),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=500)
     parser.add_argument("--door", choices=doors, default="command")

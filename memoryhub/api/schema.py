@@ -10,7 +10,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import BaseModel
 
-from memoryhub.api.operations import Operation
+from memoryhub.api.operations import OPERATIONS, Operation
 from memoryhub.api.shapes import Error
 
 RENDERERS = [OpenApiJsonRenderer2, OpenApiJsonRenderer, OpenApiYamlRenderer]
@@ -81,6 +81,19 @@ def require_bodies(result: dict[str, Any], **options: Any) -> dict[str, Any]:
             if "requestBody" in method:
                 method["requestBody"]["required"] = True
     return result
+
+
+def drop_patch_defaults(result: dict[str, Any], **options: Any) -> dict[str, Any]:
+    """A field that a patch leaves out stays as it is. A generated client would send its default instead."""
+    for name, shape in result["components"]["schemas"].items():
+        if name.removeprefix("Patched") in _patch_shapes():
+            for member in shape.get("properties", {}).values():
+                member.pop("default", None)
+    return result
+
+
+def _patch_shapes() -> set[str]:
+    return {each.request.__name__ for each in OPERATIONS if each.method == "PATCH" and each.request}
 
 
 def _query_parameters(shape: type[BaseModel]) -> list[OpenApiParameter]:

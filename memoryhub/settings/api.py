@@ -16,7 +16,10 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
     "OAS_VERSION": "3.1.0",
     "SERVE_INCLUDE_SCHEMA": False,
     "PREPROCESSING_HOOKS": ["memoryhub.api.schema.only_documented"],
-    "POSTPROCESSING_HOOKS": ["memoryhub.api.schema.require_bodies"],
+    "POSTPROCESSING_HOOKS": [
+        "memoryhub.api.schema.require_bodies",
+        "memoryhub.api.schema.drop_patch_defaults",
+    ],
     # From the installed package, never a CDN.
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
