@@ -4,7 +4,6 @@ With `--every FOLDER` it takes every page instead, in both languages and themes,
 """
 
 import argparse
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +16,10 @@ from benchmarks.hub import Hub, running_hub
 from scripts import console_pages
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
-READERS = {"en": ("en-GB", "Europe/London", 0), "zh": ("zh-CN", "Asia/Shanghai", 1)}
+READERS = {
+    "en": ("en-GB", "Europe/London", "robin@example.com"),
+    "zh": ("zh-CN", "Asia/Shanghai", "xiaoman@example.com"),
+}
 WIDE, PHONE = (1200, 800), (360, 740)
 
 
@@ -83,7 +85,7 @@ class Area:
 @contextmanager
 def portal(hub: Hub) -> Iterator[Area]:
     def enter(tab: Page, language: str) -> None:
-        tab.goto(re.findall(r"\S+/me/enter#\S+", hub.call("demo"))[READERS[language][2]])
+        tab.goto(hub.call("portal", "link", "--project", "memoryhub-demo", "--user-id", READERS[language][2]))
         tab.wait_for_url("**/me/")
 
     yield Area(enter, dict.fromkeys(READERS, PAGES), PUBLISHED, WIDE)
