@@ -34,7 +34,7 @@ class Agent:
 
 
 @contextmanager
-def scratch_agent() -> Iterator[Agent]:
-    """With a default key, on a hub with no LLM."""
+def scratch_agent(clearance: int = 1) -> Iterator[Agent]:
+    """On a hub with no LLM."""
     with running_hub() as hub:
-        yield Agent(hub.client(hub.key(), timeout=600))
+        yield Agent(hub.client(hub.key(clearance=clearance), timeout=600))

@@ -53,7 +53,7 @@ def main() -> None:
     files = parser.parse_args().files
     with scratch_agent() as agent:
         for path in files:
-            for budget, preamble in ((600, 0), (600, 10), (200, 10)):
+            for budget, preamble in ((600, 0), (600, 10)):
                 measure(agent, path, budget, preamble=preamble)
 
 

@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
     files = parser.parse_args().files
-    with scratch_agent() as agent:
+    with scratch_agent(clearance=3) as agent:  # or a task about health or money would be withheld
         for path in files:
             for part, counts in measure(agent, path).items():
                 right, labelled, written = counts["right"], counts["labelled"], counts["written"]

@@ -10,7 +10,8 @@ RECENT_TURNS = 4  # the exchange in progress, which a reply cannot do without
 _HALF_LIFE = 6  # turns after which recency counts half
 _CONSTRAINT_WORTH = (0.0, 0.35, 0.9)
 _OPENING_WORTH = 0.5
-_NEIGHBOUR_SHARE = 0.5
+_NEIGHBOUR_SHARE = 0.7  # of a relevant turn's worth, for each step away from it
+REACH = range(-1, 7)  # the turns around a relevant one that are likely to be on its topic
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +42,18 @@ class Unit:
         return max(turn.worth for turn in self.turns)
 
 
-def worth(*, age: int, relevance: float, nearby: float, constraint: int, opening: bool) -> float:
-    """How much a turn matters to the reply. `age` is in turns; `nearby` is its neighbours' relevance.
+def nearby(position: int, relevance: Mapping[int, float]) -> float:
+    """Details follow the turn that raises a topic, and seldom name it again."""
+    return max(relevance.get(position - step, 0.0) * _NEIGHBOUR_SHARE ** abs(step) for step in REACH)
+
+
+def worth(*, age: int, topical: float, constraint: int, opening: bool) -> float:
+    """How much a turn matters to the reply. `age` is in turns.
 
     The opening of a task says what it is for, so it counts even when it shares no word with the query.
     """
     recency = 2.0 if age < RECENT_TURNS else 0.0
     recency += 0.5 * math.pow(0.5, age / _HALF_LIFE)
-    topical = max(relevance, _NEIGHBOUR_SHARE * nearby)
     return recency + topical + _CONSTRAINT_WORTH[constraint] * (1 + topical) + _OPENING_WORTH * opening
 
 

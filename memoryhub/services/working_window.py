@@ -12,12 +12,14 @@ from django.utils import timezone
 from memoryhub.models import Session, Task
 from memoryhub.rules import window
 from memoryhub.rules.tokens import MESSAGE_OVERHEAD, Counter, message_tokens
-from memoryhub.rules.window import STANDING, Turn
+from memoryhub.rules.window import REACH, STANDING, Turn
 from memoryhub.services.disclosure import View
 
 _CONSTRAINTS = 30  # looked at from each end of a long task
-_OPENING = 4
+_OPENING = 6  # turns in which a task is set out
+_REPLY_SHARE = 0.8  # what the person said counts for more than what they were told
 _RELEVANT = 0.05
+_LEADING = 5  # relevant turns whose neighbours are looked at too
 _SURPLUS = 1.3  # stored token counts are rough
 _NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]+")  # OpenAI's API refuses these
 
@@ -39,6 +41,10 @@ WITH picked AS (
     UNION ALL ({_RESIDENT} AND (position <= %(start)s + {_OPENING}))
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position LIMIT {_CONSTRAINTS})
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position DESC LIMIT {_CONSTRAINTS})
+    UNION ALL ({_RESIDENT} AND position = ANY(ARRAY(
+        SELECT position + generate_series({REACH[0]}, {REACH[-1]})
+        FROM memoryhub_memory WHERE id = ANY(%(leading)s::uuid[])
+    )))
     UNION ALL ({_RESIDENT} AND id = ANY(%(relevant)s::uuid[]))
     UNION ALL ({_STANDING})
 )
@@ -99,13 +105,12 @@ def shortlist(
     required = {row.id for row in rows if row.pinned or row.salience == STANDING} | {
         row.id for row in own[-1:]
     }
-    opening = {row.id for row in own[:1] if task and row.position <= task.start + _OPENING}
+    opening = {row.id for row in own[:3] if task and row.position <= task.start + _OPENING}
     by_position = {row.position: relevance.get(row.id, 0.0) for row in rows}
     worth = {
         row.id: window.worth(
             age=rows[-1].position - row.position,
-            relevance=relevance.get(row.id, 0.0),
-            nearby=max(by_position.get(row.position + step, 0.0) for step in (-1, 1)),
+            topical=window.nearby(row.position, by_position) * (1 if row.role == "user" else _REPLY_SHARE),
             constraint=row.salience % STANDING,
             opening=row.id in opening,
         )
@@ -145,6 +150,7 @@ def _candidates(
         "now": timezone.now(),
         "recent": recent,
         "room": int(budget * _SURPLUS),
+        "leading": sorted(relevance, key=relevance.__getitem__)[-_LEADING:],
         "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
     }
     with connection.cursor() as cursor:

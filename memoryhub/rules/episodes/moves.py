@@ -5,16 +5,22 @@ from dataclasses import dataclass
 
 from memoryhub.rules.episodes.dialogue import Phrase, Turn
 from memoryhub.rules.episodes.reasons import split_reason
+from memoryhub.rules.episodes.shape import (
+    SHORT,
+    agrees,
+    is_brisk,
+    is_next_step,
+    is_terse,
+    names_option,
+    options,
+    states_choice,
+    turning_point,
+)
 
 DECISION, TODO, OPEN = "decisions", "todos", "open_questions"
-_OPTIONS_LAST = 12  # turns for which an option stays on the table
-_TERSE = 1.5
 _MOST_ADVICE = 3  # to-dos taken from one turn of the assistant
-_NO_CHOICE = ("question", "hedge", "past", "small_talk", "pleasantry")
 _EARLY = 4
 _CLOSING = 3
-_ENOUGH_SIGNS = 2
-_SHORT = {"en": 70, "zh": 22}  # characters in an answer that only names a choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,58 +35,35 @@ class Move:
 
 
 def moves(turns: Sequence[Turn]) -> list[Move]:
+    """Wording is read first. If that finds no choice, the shape of the conversation may show one."""
+    found = _in_order(turns, None)
+    if any(move.kind == DECISION for move in found):
+        return found
+    choice = turning_point(turns, {move.turn: move.kind for move in reversed(found)})
+    return _in_order(turns, choice) if choice else found
+
+
+def _in_order(turns: Sequence[Turn], choice: Turn | None) -> list[Move]:
     found: list[Move] = []
-    decided = False
+    decided, brisk = False, is_brisk(turns)
     for turn in turns:
         # Before anything is settled, the assistant's advice is one option among others.
         settled = decided or turn.index >= len(turns) - _CLOSING
         made = [move for sentence in turn.sentences for move in _moves_in(sentence, settled)]
-        made = made if turn.by_user else made[:_MOST_ADVICE]
         made += _implied(turn, made, decided)
+        if turn is choice:
+            made += [Move(DECISION, each, each) for each in _unclaimed(turn, made) if states_choice(each)][
+                -2:
+            ]
+        elif brisk and settled and turn.index > 1 and all(move.kind == TODO for move in made):
+            made += [Move(TODO, each, each) for each in _unclaimed(turn, made) if is_next_step(each)]
         decided = decided or any(move.kind == DECISION for move in made)
-        found += made
-    return (
-        found
-        if decided
-        else sorted([*found, *_likely_choice(turns, found)], key=lambda move: move.turn.index)
-    )
+        found += made if turn.by_user else made[:_MOST_ADVICE]
+    return found
 
 
-def _likely_choice(turns: Sequence[Turn], made: Sequence[Move]) -> list[Move]:
-    """Options were weighed and no cue chose one: the turn at which talk moves from which to how."""
-    first_todo = next((move.turn.index for move in made if move.kind == TODO), None)
-    used = {move.sentence for move in made}
-    candidates = [
-        (_signs_of_choice(sentence, first_todo), turn.index, sentence)
-        for turn in turns[1:]
-        if turn.by_user and _is_terse(turn) and not turn.says("unsettled") and _options(turn)
-        for sentence in turn.sentences
-        if sentence not in used and not any(map(sentence.says, _NO_CHOICE))
-    ]
-    signs, _, best = max(candidates, key=lambda each: each[:2], default=(0, 0, None))
-    return [Move(DECISION, best, best)] if best and signs >= _ENOUGH_SIGNS else []
-
-
-def _is_terse(turn: Turn) -> bool:
-    """A choice with no cue is made in few words. A long turn shares some with the options by chance."""
-    return sum(len(each.text) / _SHORT[each.language] for each in turn.sentences) <= _TERSE
-
-
-def _signs_of_choice(sentence: Phrase, first_todo: int | None) -> int:
-    turn = sentence.turn
-    signs = [
-        _names_option(sentence),
-        any(clause.says("leaning") or clause.says("command") for clause in sentence.clauses()),
-        _agrees(turn) or turn.says("reversal"),
-        turn.after and not turn.after.by_user and turn.after.sentences[0].says("acknowledges"),
-        first_todo is not None and 0 <= first_todo - turn.index <= 1,
-        turn.before and turn.before.says("proposal"),
-        sentence.says("because"),
-    ]
-    if not any(signs[:2]):
-        return 0
-    answers_fact = turn.prompt and not turn.prompt.says("asks_choice")
-    return sum(map(bool, signs)) - bool(answers_fact) - bool(sentence.says("describes"))
+def _unclaimed(turn: Turn, made: Sequence[Move]) -> list[Phrase]:
+    return [each for each in turn.sentences if all(move.sentence is not each for move in made)]
 
 
 def _moves_in(sentence: Phrase, settled: bool) -> Iterator[Move]:
@@ -136,11 +119,11 @@ def _leans_to_an_option(clause: Phrase) -> bool:
     """Wording that chooses only where there is something to choose from."""
     turn = clause.turn
     if clause.says("proposes"):
-        return bool(_options(turn)) and (_is_terse(turn) or _names_option(clause))
+        return bool(options(turn)) and (is_terse(turn) or names_option(clause))
     if not clause.says("leaning"):
         return False
-    advised = turn.before and not turn.before.by_user and (_options(turn) or turn.before.says("offer"))
-    return _names_option(clause) or bool(advised and _agrees(turn) and _is_terse(turn))
+    advised = turn.before and not turn.before.by_user and (options(turn) or turn.before.says("offer"))
+    return names_option(clause) or bool(advised and agrees(turn) and is_terse(turn))
 
 
 def _is_errand(clause: Phrase) -> bool:
@@ -153,7 +136,7 @@ def _is_todo(clause: Phrase) -> bool:
         return False
     if clause.says("adds_errand"):
         return True
-    if clause.says("leaning") and not _soon(clause) and (_names_option(clause) or clause.says("concludes")):
+    if clause.says("leaning") and not _soon(clause) and (names_option(clause) or clause.says("concludes")):
         return False
     if clause.says("task") or clause.says("delegated"):
         return not _is_circumstance(clause)
@@ -188,7 +171,7 @@ def _implied(turn: Turn, made: Sequence[Move], decided: bool) -> list[Move]:
     """Moves that no cue marks, and that show only in their place in the conversation."""
     if not turn.by_user or turn.index == 0:
         return []
-    free = [each for each in turn.sentences if all(move.sentence is not each for move in made)]
+    free = _unclaimed(turn, made)
     kinds = {move.kind for move in made}
     if OPEN not in kinds and (asked := turn.says("question")) and asked in free and _goes_unanswered(turn):
         return [Move(OPEN, asked, asked)]
@@ -211,40 +194,23 @@ def _is_bare_choice(sentence: Phrase, decided: bool) -> bool:
     if sentence.says("accepts"):
         offer = turn.before.says("proposal") if turn.before and not turn.before.by_user else None
         return bool(offer and len(turn.sentences) == 1 and offer.says("question") and not decided)
-    if sentence.says("pleasantry") or (not _is_terse(turn) and not sentence.says("command")):
+    if sentence.says("pleasantry") or (not is_terse(turn) and not sentence.says("command")):
         return False
-    if not sentence.words or sentence.says("small_talk") or len(sentence.text) > _SHORT[sentence.language]:
+    if not sentence.words or sentence.says("small_talk") or len(sentence.text) > SHORT[sentence.language]:
         return False
     follows_up = turn.prompt and turn.before and turn.before.sentences[0].says("acknowledges")
-    if (decided or follows_up) and turn.prompt and turn.prompt.says("either_or"):
-        return bool(sentence.words & turn.prompt.words or turn.prompt.says("asks_choice"))
+    if (decided or follows_up) and turn.prompt and turn.before and turn.before.says("either_or"):
+        return bool(sentence.words & turn.before.words or turn.prompt.says("asks_choice"))
     if turn.prompt and turn.prompt.says("asks_choice"):
-        return bool(_options(turn)) and (sentence is turn.sentences[0] or _names_option(sentence))
+        return bool(options(turn)) and (sentence is turn.sentences[0] or names_option(sentence))
     if turn.prompt and not sentence.says("command"):
         return False  # It answers a question of fact.
-    if not _names_option(sentence) or sentence.says("describes"):
+    if not names_option(sentence) or sentence.says("describes"):
         return False
-    if sentence.says("command") or _agrees(turn) or turn.says("retracts"):
+    if sentence.says("command") or agrees(turn) or turn.says("retracts"):
         return True
     return not decided and _only_names(sentence)
 
 
 def _only_names(sentence: Phrase) -> bool:
-    return sentence.words <= _options(sentence.turn) and sentence is sentence.turn.sentences[0]
-
-
-def _agrees(turn: Turn) -> bool:
-    return bool(turn.says("assent"))
-
-
-def _names_option(phrase: Phrase) -> bool:
-    pointer = phrase.says("points_back")
-    return bool(pointer and pointer["ordinal"]) or bool(phrase.words & _options(phrase.turn))
-
-
-def _options(turn: Turn) -> frozenset[str]:
-    """The words of what is on the table, if a choice is being weighed at all."""
-    earlier = list(turn.earlier(_OPTIONS_LAST))
-    if not any(each.says("weighs") for each in earlier):
-        return frozenset()
-    return frozenset().union(*(each.words for each in earlier if each.says("offer") or each.says("weighs")))
+    return sentence.words <= options(sentence.turn) and sentence is sentence.turn.sentences[0]
