@@ -1,6 +1,6 @@
 """Memory and speed of importing a large ChatGPT export, by the command and through the API.
 
-python -m benchmarks.importing [--megabytes 500] [--door command|api|api-dry-run] [--file EXPORT]
+python -m benchmarks.importing [--megabytes 500] [--door command|api|api-dry-run|reader] [--file EXPORT]
 """
 
 import argparse
@@ -21,6 +21,7 @@ from uuid import UUID
 import psutil
 
 from benchmarks.hub import Hub, running_hub
+from memoryhub.formats.reading import ImportFile
 
 _MB = 2**20
 _WORDS = """the a we to of and plan garden train invoice recipe budget meeting server letter window
@@ -152,6 +153,16 @@ def by_api(hub: Hub, small: Path, large: Path, *, dry_run: bool = False) -> dict
     return {**extra, **seconds, "status": report["status"], "counts": report["counts"]}
 
 
+def by_reader(large: Path) -> dict[str, Any]:
+    """One reading of the file, with no database. Processor time, so that other load matters less."""
+    process, began = psutil.Process(), time.process_time()
+    before = _resident(process)
+    with large.open("rb") as file, watching(process) as peaks:
+        count = sum(1 for _ in ImportFile(file, max_bytes=1_024 * _MB).records())
+    extra = round(max(0, peaks[process.pid] - before))
+    return {"records": count, "extra_mb": extra, "cpu_seconds": round(time.process_time() - began, 1)}
+
+
 def refusals(hub: Hub, folder: Path) -> dict[str, Any]:
     """How long a zip that is over the limit only when unzipped takes to be refused."""
     with (
@@ -178,16 +189,20 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=500)
-    parser.add_argument("--door", choices=doors, default="command")
+    parser.add_argument("--door", choices=[*doors, "reader"], default="command")
     parser.add_argument("--file", type=Path, help="An export of your own, in place of the generated one.")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, running_hub() as hub:
+    with tempfile.TemporaryDirectory() as name:
         small, large = Path(name) / "small.json", options.file or Path(name) / "large.json"
         write_export(small, 0)
         if not options.file:
             write_export(large, options.megabytes)
-        print("refusal", json.dumps(refusals(hub, Path(name))), flush=True)
-        print(options.door, json.dumps(doors[options.door](hub, small, large)), flush=True)
+        if options.door == "reader":
+            print("reader", json.dumps(by_reader(large)))
+            return
+        with running_hub() as hub:
+            print("refusal", json.dumps(refusals(hub, Path(name))), flush=True)
+            print(options.door, json.dumps(doors[options.door](hub, small, large)))
 
 
 if __name__ == "__main__":
