@@ -20,7 +20,7 @@ from benchmarks.search.regression import fit_choice, fit_logistic
 from memoryhub.local.home import cache_dir
 from memoryhub.rules.search.calibration import DEFAULT_MIN_SCORE, row_evidence, subject_evidence
 from memoryhub.rules.search.features import Candidates
-from memoryhub.rules.search.ranker import Ranking, Weights, rank
+from memoryhub.rules.search.ranker import WEIGHTS, Ranking, Weights, rank
 
 FOLDS = 5
 LISTED = 30  # the rows of each ranking on which the score is calibrated
@@ -160,6 +160,10 @@ def main() -> None:
     embedder.save()
     for (file, name), values in sorted(held_out(cases).items()):
         print(f"{file:18} {name:36} {np.mean(values):.3f}  n={len(values)}")
+    shipped = [case for case in cases if case.example.kind == "asked"]
+    for file in FILE_WEIGHTS:
+        found = [_figures(case, WEIGHTS)["recall@10"] for case in shipped if case.file == file]
+        print(f"{file:18} {'recall@10 with the shipped weights':36} {np.mean(found):.3f}")
     if options.write:
         target = Path(str(files("memoryhub.rules.search") / "weights.json"))
         target.write_text(json.dumps(fit(cases), indent=2) + "\n")

@@ -67,11 +67,11 @@ def main() -> None:
     parser.add_argument("locomo", type=Path)
     parser.add_argument("peers", type=Path, help="holds the virtual environments `mem0` and `hindsight`")
     parser.add_argument("--sample", type=int, default=100, help="questions for the rerankers, which are slow")
-    parser.add_argument("--speed-only", action="store_true", help="one conversation, and no recall figures")
+    parser.add_argument("--one", action="store_true", help="only the conversation nearest to 600 turns")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     options = parser.parse_args()
     people = load(options.locomo)
-    if options.speed_only:
+    if options.one:
         people = [of_typical_size(people)]
     with ExitStack() as stack:
         hub = stack.enter_context(running_hub())
@@ -84,19 +84,17 @@ def main() -> None:
         ingest(quick | {"Hindsight": hindsight, "BM25": bm25}, people)
         quick |= {"Hindsight": hindsight.variant(rerank=False, budget="low")}
         latencies = speed(quick, people)
-        if not options.speed_only:
-            cleared = {"MemoryHub, clearance 3": MemoryHub(hub, clearance=3, min_score=0), "BM25": bm25}
-            slow = {
-                "mem0, reranked": qdrant.reranking(),
-                "Hindsight, reranked": hindsight.variant(rerank=True, budget="mid"),
+        cleared = {"MemoryHub, clearance 3": MemoryHub(hub, clearance=3, min_score=0), "BM25": bm25}
+        slow = {
+            "mem0, reranked": qdrant.reranking(),
+            "Hindsight, reranked": hindsight.variant(rerank=True, budget="mid"),
+        }
+        points = _qualities(cleared | quick, slow, people, options.sample)
+        if options.chart:
+            shown = {
+                name: (latencies.get(name, points[name][1]).p50, points[name][0]) for name in [*quick, *slow]
             }
-            points = _qualities(cleared | quick, slow, people, options.sample)
-            if options.chart:
-                shown = {
-                    name: (latencies.get(name, points[name][1]).p50, points[name][0])
-                    for name in [*quick, *slow]
-                }
-                options.chart.write_text(chart.svg(shown))
+            options.chart.write_text(chart.svg(shown))
 
 
 def _qualities(
