@@ -6,10 +6,16 @@ python -m benchmarks.context.episodes benchmarks/data/tasks-b.en.jsonl benchmark
 import argparse
 import json
 from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from benchmarks.context.agent import Agent, Json, scratch_agent
+from memoryhub.rules.episodes.extractive import summarise
+from memoryhub.rules.episodes.outline import Said
 
+Writer = Callable[[str, Json], tuple[Json | None, list[str]]]
 PARTS = ("decisions", "todos", "open_questions")
 
 
@@ -25,30 +31,44 @@ def score(task: Json, episode: Json | None, ids: list[str], part: str) -> Counte
     return counts
 
 
-def measure(agent: Agent, path: Path) -> dict[str, Counter[str]]:
+def through_hub(agent: Agent, person: str, task: Json) -> tuple[Json | None, list[str]]:
+    ids = agent.say(person, "task", task["messages"])
+    agent.close(person, "task")
+    return next(iter(agent.episodes(person)), None), ids
+
+
+def by_rules(person: str, task: Json) -> tuple[Json | None, list[str]]:
+    said = [Said(str(at), turn["role"], turn["content"]) for at, turn in enumerate(task["messages"])]
+    outline = summarise(said)
+    return outline.to_fields() if outline else None, [turn.id for turn in said]
+
+
+def measure(write: Writer, path: Path) -> None:
     totals: dict[str, Counter[str]] = {part: Counter() for part in PARTS}
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()):
-        task, person = json.loads(line), f"{path.name}-{number}"
-        ids = agent.say(person, "task", task["messages"])
-        agent.close(person, "task")
-        episode = next(iter(agent.episodes(person)), None)
+        task = json.loads(line)
+        episode, ids = write(f"{path.name}-{number}", task)
         for part in PARTS:
             totals[part] += score(task, episode, ids, part)
-    return {"decisions and to-dos": totals["decisions"] + totals["todos"], **totals}
+    for part, counts in {"decisions and to-dos": totals["decisions"] + totals["todos"], **totals}.items():
+        right, labelled, written = counts["right"], counts["labelled"], counts["written"]
+        print(
+            f"{path.name} {part}: found {right}/{labelled} = {right / max(labelled, 1):.2f},"
+            f" wrong {written - right}/{written} = {(written - right) / max(written, 1):.2f}"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    files = parser.parse_args().files
-    with scratch_agent(clearance=3) as agent:  # or a task about health or money would be withheld
-        for path in files:
-            for part, counts in measure(agent, path).items():
-                right, labelled, written = counts["right"], counts["labelled"], counts["written"]
-                print(
-                    f"{path.name} {part}: found {right}/{labelled} = {right / max(labelled, 1):.2f},"
-                    f" wrong {written - right}/{written} = {(written - right) / max(written, 1):.2f}"
-                )
+    parser.add_argument("--rules-only", action="store_true", help="call the summariser, and start no hub")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        write: Writer = by_rules
+        if not options.rules_only:  # A default key would be refused a task about health or money.
+            write = partial(through_hub, stack.enter_context(scratch_agent(clearance=3)))
+        for path in options.files:
+            measure(write, path)
 
 
 if __name__ == "__main__":
