@@ -56,8 +56,6 @@ PUBLISHED = {
     "portal-check": ("check", "en", "dark", WIDE),
     "portal-memory": ("memory", "en", "light", WIDE),
     "portal-phone-zh": ("remembered", "zh", "light", PHONE),
-    "portal-phone-timeline-zh": ("timeline", "zh", "dark", PHONE),
-    "portal-phone-controls": ("controls", "en", "light", PHONE),
 }
 CONSOLE = {
     "en": console_pages.pages("robin@example.com", "What should I know before suggesting lunch?"),

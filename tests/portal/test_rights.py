@@ -61,12 +61,14 @@ def test_facts_read_as_sentences_by_topic_in_the_readers_language(project, ida):
     assert "你的团队有 20 人。 你说的" in visitor(project, language="zh-CN").read("/me/")
 
 
-def test_paging_shows_every_fact_once(project, ida):
+def test_paging_and_search_show_every_fact_once(project, ida):
     for number in range(35):
         project.agent.state(("hobby", "skill")[number % 2], f"craft{number}x")
     first = ida.get("/me/")
     second = ida.read("/me/" + html.unescape(re.search(r'rel="next" href="([^"]+)"', first.text)[1]))
     assert sorted(map(int, re.findall(r"craft(\d+)x", words(first) + second))) == list(range(35))
+    assert "Show more matches" in words(ida.post("/me/", {"q": "hobbies"}))
+    assert words(ida.post("/me/", {"q": "hobbies", "more": ""})).count("Your hobbies include") == 18
 
 
 def test_times_are_in_the_readers_zone(project, ida):

@@ -24,6 +24,7 @@ FILTERS = {
 }
 _KINDS = {Kind.FACT: _("What is remembered"), Kind.EPISODE: _("Timeline"), Kind.MESSAGE: _("Conversations")}
 _PAGE = 30
+_FOUND, _MORE_FOUND = 15, 100
 
 Topics = list[tuple[object, list[Card]]]
 
@@ -31,9 +32,7 @@ Topics = list[tuple[object, list[Card]]]
 @signed_in("GET", "POST")
 def remembered(request: PortalRequest) -> HttpResponse:
     if query := request.POST.get("q", "").strip():
-        return frame.page(
-            request, "portal/remembered.html", "remembered", query=query, topics=_found(request, query)
-        )
+        return _search(request, query)
     found = browsing.facts(request.actor, frame.chosen_filter(request, FILTERS), frame.paging(request, _PAGE))
     topics = _by_topic(cards(request.actor, found.items))
     context = {"topics": topics, "filters": FILTERS, "next": found.cursor}
@@ -47,7 +46,10 @@ def _by_topic(facts: list[Card]) -> Topics:
     ]
 
 
-def _found(request: PortalRequest, query: str) -> Topics:
-    found = cards(request.actor, browsing.search(request.actor, query, limit=_PAGE))
+def _search(request: PortalRequest, query: str) -> HttpResponse:
+    more = "more" in request.POST
+    found = cards(request.actor, browsing.search(request.actor, query, limit=_MORE_FOUND if more else _FOUND))
     by_kind = ((title, [card for card in found if card.row.kind == kind]) for kind, title in _KINDS.items())
-    return [(title, members) for title, members in by_kind if members]
+    topics = [(title, members) for title, members in by_kind if members]
+    context = {"query": query, "topics": topics, "more": more, "full": len(found) == _FOUND}
+    return frame.page(request, "portal/remembered.html", "remembered", **context)
