@@ -27,7 +27,7 @@ def wording(error: HubError) -> str:
     """An error for the reader. Services speak English, so other languages get a sentence before it."""
     if error.code == "legal_hold":
         return str(_("The law requires this data to be kept for now, so that cannot be done."))
-    general = str(_WORDS[error.status][1])
+    general = str(_WORDS.get(error.status, _WORDS[400])[1])
     if error.status not in _CAUSE_IS_WORTH_NAMING:
         return general
     return error.message if get_language() == "en" else f"{general} ({error.message})"
@@ -58,7 +58,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def _failure(request: HttpRequest, status: int, text: str = "") -> HttpResponse:
-    title, general = _WORDS[status]
+    title, general = _WORDS.get(status, _WORDS[400])
     if status == 404 and request.headers.get("HX-Target") == "div#content":
         # What the page shows was deleted while it was open. A refresh has to take it off the screen.
         return render(request, "components/gone.html", {"title": title, "text": general})
