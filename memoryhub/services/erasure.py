@@ -10,7 +10,7 @@ from django.utils import timezone
 from memoryhub.errors import Forbidden
 from memoryhub.models import Kind, Person, Receipt, Session, State
 from memoryhub.notify import live
-from memoryhub.services import audit, controls, index_cache, ledger, people, vault
+from memoryhub.services import audit, controls, index_cache, jobs, ledger, people, vault
 from memoryhub.services.actors import Actor
 from memoryhub.services.people import Subject, Who
 
@@ -36,6 +36,8 @@ def hold(actor: Actor, who: Who, *, held: bool, reason: str = "") -> dict[str, A
     with people.writing(actor, who) as subject:
         controls.set_standing(subject, legal_hold=held)
         audit.record(subject, "legal_hold", held=held, reason=reason)
+        if not held:  # a redaction that the policy asked for meanwhile can now be made
+            jobs.enqueue(subject, "reclassify", priority=1)
         return _erase(subject) if subject.person.erasure_requested and not held else None
 
 

@@ -69,7 +69,8 @@ def progress(actor: Actor) -> int | None:
 def reclassify(job: Job) -> None:
     """One batch a turn, from where the last one stopped."""
     person_id, after = job.payload.get("person"), job.payload.get("after")
-    everyone = Person.objects.filter(project_id=job.project_id).order_by("id")
+    whose = Q(id=job.person_id) if job.person_id else Q(project_id=job.project_id)
+    everyone = Person.objects.filter(whose).order_by("id")
     remaining = everyone.filter(
         (Q(id__gte=person_id) if after else Q(id__gt=person_id)) if person_id else Q()
     )

@@ -84,7 +84,14 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     """Classify again after a change to the fields, the declared level, the veils or the policy."""
     row = record.row
     base = row.declared if row.declared is not None else int(row.role != "tool")
-    found = classify(record.body, subject.policy, base=base, lowered_to=row.lowered_to, refuse=refuse)
+    held = subject.person.legal_hold and not (refuse or row._state.adding)
+    found = classify(
+        record.body,
+        subject.policy.sparing if held else subject.policy,
+        base=base,
+        lowered_to=row.lowered_to,
+        refuse=refuse,
+    )
     row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
     row.categories, row.gates = found.categories, found.gates
     restricted = max(row.floor, *(mark.level for mark in record.body.marks if mark.category != VEIL), 0) == 3

@@ -9,6 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
+from redis import RedisError
 
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.services import audit
@@ -43,6 +44,9 @@ class PageMiddleware:
         if isinstance(error, OperationalError | InterfaceError):
             logger.error("A page could not reach the database: %s", type(error).__name__)
             error = Unavailable("The database cannot be reached.")
+        if isinstance(error, RedisError):
+            logger.error("A page could not reach Redis: %s", type(error).__name__)
+            error = Unavailable("Redis cannot be reached.")
         if not isinstance(error, HubError):
             return None
         if (actor := getattr(request, "actor", None)) and request.resolver_match:

@@ -1,10 +1,14 @@
 import html
 import re
+from datetime import timedelta
 
 import pytest
+import time_machine
+from django.utils import timezone
 
 from memoryhub.models import Calibration
 from memoryhub.rules.policy import Policy
+from memoryhub.services import erasure, work
 from memoryhub.web.console import policy_forms
 from tests.harness.portal import words
 
@@ -114,3 +118,18 @@ def test_a_calibration_is_listed_and_undone(project, admin):
     admin.do("undo_calibration", move.id)
     assert policy(project).decay_spans["trait"] == 30 * 86_400
     assert "80 Undone" in admin.read("policy", tab="decay")
+
+
+def test_a_policy_that_redacts_waits_for_a_legal_hold_to_lift(project, admin):
+    def stored():
+        with time_machine.travel(timezone.now() + timedelta(seconds=5)):
+            work.drain()
+        return [project.admin.messages(user_id)[0]["content"] for user_id in ("ida", "omar")]
+
+    for user_id in ("ida", "omar"):
+        project.agent.say("Call 13912340987", user_id=user_id, wait=False)
+    erasure.hold(project.system(), "ida", held=True)
+    save(admin, preview(admin, project, "categories", **{"phone-action": "redact"}))
+    assert stored() == ["Call 13912340987", "Call 139****0987"]
+    erasure.hold(project.system(), "ida", held=False)
+    assert stored() == ["Call 139****0987"] * 2

@@ -4,7 +4,9 @@ from uuid import uuid4
 
 import pytest
 from allauth.mfa.models import Authenticator
+from django.core.cache import cache
 from django.core.management import CommandError, call_command
+from redis import RedisError
 
 from memoryhub.services import policies
 from tests.console.authenticator import code
@@ -125,3 +127,11 @@ def test_one_account_holds_both_roles_and_loses_them(project, rhea):
 def test_a_bad_user_name_is_refused_with_the_rule(project, name):
     with pytest.raises(CommandError, match="1 to 150 letters"):
         staff_command("create", name, "--project", project.name, "--role", "admin")
+
+
+def test_nobody_signs_in_unthrottled_while_redis_is_down(project, rhea, monkeypatch):
+    def down(*args, **kwargs):
+        raise RedisError
+
+    monkeypatch.setattr(cache, "add", down)
+    assert sign_in(rhea)[1].status_code == 503

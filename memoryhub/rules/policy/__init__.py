@@ -121,6 +121,17 @@ class Policy(Input):
         """The standard deviation that each coordinate of a stored vector gets."""
         return self.dp_epsilon and noise.sigma(self.dp_epsilon, self.dp_delta, self.dp_sensitivity)
 
+    @cached_property
+    def sparing(self) -> "Policy":
+        """The same levels, with nothing redacted: for what is already stored under a legal hold."""
+        spared = {
+            name: rule.model_copy(update={"action": "keep"}) if rule.action in ("redact", "reject") else rule
+            for name, rule in self.categories.items()
+        }
+        return Policy.model_construct(
+            **{name: getattr(self, name) for name in Policy.model_fields} | {"categories": spared}
+        )
+
     def treatment(self, category: str) -> Treatment:
         """A category that has left the policy is still treated with care where it was inherited."""
         return self.categories.get(category) or Treatment()
