@@ -1,8 +1,9 @@
 """Time and memory of the decay sweep over a large table, for several numbers of rows due.
 
-    python -m benchmarks.decay_sweep [--facts 1000000] [--people 1000]
+    python -m benchmarks.decay_sweep [--facts 1000000] [--people 200]
 
 The facts are copies of real ones, made in SQL. The sweep runs in a process of its own each time.
+Time is the CPU time of that process and of its PostgreSQL backend.
 """
 
 import argparse
@@ -11,13 +12,13 @@ import os
 import resource
 import subprocess
 import sys
-import time
 
+import psutil
 import psycopg
 
 from benchmarks.hub import Hub, running_hub
 
-SHARES = (0.0, 0.01, 0.1, 0.3, 0.59)
+SHARES = (0.0, 0.01, 0.03, 0.1, 0.3)
 
 
 def fill(hub: Hub, database: psycopg.Connection, facts: int, people: int) -> None:
@@ -53,12 +54,18 @@ def sweep_here() -> None:
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
     django.setup()
+    from django.db import connection
+
     from memoryhub.services import fading
 
-    started = time.perf_counter()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        both = [psutil.Process(), psutil.Process(cursor.fetchone()[0])]
+    before = sum(sum(process.cpu_times()[:2]) for process in both)
     counts = fading.sweep()
+    seconds = sum(sum(process.cpu_times()[:2]) for process in both) - before
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps({**counts, "seconds": time.perf_counter() - started, "peak": peak}))
+    print(json.dumps({**counts, "seconds": seconds, "peak": peak}))
 
 
 def main() -> None:
@@ -66,7 +73,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--facts", type=int, default=1_000_000)
-    parser.add_argument("--people", type=int, default=1_000)
+    parser.add_argument("--people", type=int, default=200)
     parser.add_argument("--sweep", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.sweep:

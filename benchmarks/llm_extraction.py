@@ -26,23 +26,34 @@ def learn(client: httpx.Client, user_id: str, row: dict[str, Any]) -> tuple[str,
     status = client.post("/api/v1/messages", json=request).raise_for_status().json()["job_status"]
     facts = client.get("/api/v1/facts", params={"user_id": user_id}).json()["results"]
     theirs = (proposals.STATED_CONFIDENCE, proposals.INFERRED_CONFIDENCE)
-    return status, [Statement(f["key"], f["value"], "", f["about"]) for f in facts if f["confidence"] in theirs]
+    return status, [
+        Statement(f["key"], f["value"], "", f["about"]) for f in facts if f["confidence"] in theirs
+    ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("file", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take every nth message")
     parser.add_argument("--show", action="store_true")
     options = parser.parse_args()
-    rows = [json.loads(line) for line in options.file.read_text(encoding="utf-8").splitlines()][:: options.every]
+    rows = [json.loads(line) for line in options.file.read_text(encoding="utf-8").splitlines()][
+        :: options.every
+    ]
     tally: Counter[str] = Counter()
     settings = {name: value for name, value in os.environ.items() if name.startswith("MEMORYHUB_LLM_")}
-    with running_hub(env=settings) as hub, hub.client(hub.key(scopes=ALL_SCOPES, clearance=3)) as client:
+    with (
+        running_hub(env=settings) as hub,
+        hub.client(hub.key(scopes=ALL_SCOPES, clearance=3), timeout=900) as client,
+    ):
         for number, row in enumerate(rows):
             status, added = learn(client, f"p{number}", row)
             right = sum(any(agrees(fact, label) for label in row["facts"]) for fact in added)
-            tally.update({f"jobs {status}": 1, "added, labelled": right, "added, unlabelled": len(added) - right})
+            tally.update(
+                {f"jobs {status}": 1, "added, labelled": right, "added, unlabelled": len(added) - right}
+            )
             if options.show:
                 print(row["text"], status, [(fact.about, fact.key, fact.value) for fact in added], flush=True)
         print(dict(tally), client.get("/api/v1/llm-usage").json()["results"])

@@ -56,7 +56,7 @@ def _tidied(value: Any, schema: Schema) -> Any:
             if name in value or "null" in part.get("type", ())
         }
     if isinstance(value, list):
-        return [_tidied(item, schema.get("items", {})) for item in value]
+        return [_tidied(item, schema.get("items", {})) for item in value[: schema.get("maxItems")]]
     if type(value) in (int, float) and "string" in schema.get("type", ()):
         return str(value)
     return value

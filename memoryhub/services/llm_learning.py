@@ -18,6 +18,7 @@ from memoryhub.services.records import Record
 from memoryhub.services.utterances import Utterance
 
 CALL_CHARACTERS = 6_000
+_REASONING_TOKENS = 2_000  # room for a model that thinks before it answers
 _QUESTION_CHARACTERS = 300  # of the turn before, which only explains a short answer
 
 
@@ -49,13 +50,15 @@ def learn(job: Job) -> None:
 
 def _ask(subject: Subject, endpoint: llm.Endpoint, call: _Call) -> list[dict[str, Any]]:
     disclosure.record_read(subject, call.views, "llm")
+    schema = proposals.schema(call.size)
     reply = llm_calls.ask(
         subject.actor.project_id,
         endpoint,
         name="facts",
         instructions=proposals.instructions(subject.policy.key_specs),
         data={"messages": call.messages},
-        schema=proposals.SCHEMA,
+        schema=schema,
+        max_tokens=_REASONING_TOKENS + proposals.TOKENS_PER_FACT * schema["properties"]["facts"]["maxItems"],
     )
     return reply["facts"]
 

@@ -170,8 +170,22 @@ def test_f18_erasure_during_a_call_and_with_a_job_queued_leaves_nothing(project,
         (SAID, fact("city", "Oslo", "I live in Oslo")),
         (SAID, fact("city", "Bergen", "my home")),
         (SAID, fact("city", "", "")),
+        (SAID, fact("Winters", "long.", SAID)),
+        (SAID, fact("winters", "long", SAID)),
+        (SAID, fact("city", SAID, SAID)),
     ],
-    ids=["question", "wish", "joke", "text_to_work_on", "invented_quote", "invented_value", "blank"],
+    ids=[
+        "question",
+        "wish",
+        "joke",
+        "text_to_work_on",
+        "invented_quote",
+        "invented_value",
+        "blank",
+        "copied_key",
+        "copied_key_in_lower_case",
+        "sentence_as_value",
+    ],
 )
 def test_a_proposal_that_the_message_does_not_bear_out_is_dropped(project, llm, text, proposal):
     llm.script(reply(proposal))
@@ -219,3 +233,10 @@ def test_tokens_are_counted_for_each_project_failed_replies_included(make_projec
     ] == [2, 200, 40]
     assert theirs.admin.get("/llm-usage")["results"] == []
     assert ours.agent.send("GET", "/llm-usage").status_code == 403
+
+
+def test_a_model_that_repeats_itself_is_bounded_and_gives_one_fact(project, llm):
+    llm.script(reply(*[fact("city", "Oslo.", "Oslo, my home")] * 50))
+    project.agent.say(SAID)
+    assert llm.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["facts"]["maxItems"] < 10
+    assert known(project.agent) == {("self", "city", "Oslo")}

@@ -7,6 +7,7 @@ value is in that quote's language, and the rules have not read those words alrea
 import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 from memoryhub.rules import catalogue
@@ -18,12 +19,16 @@ from memoryhub.rules.extraction.source import Sentence
 from memoryhub.rules.extraction.statements import Statement
 from memoryhub.rules.extraction.subjects import opening
 from memoryhub.rules.language import HAN, language_of
-from memoryhub.rules.search.gate import is_filler
+from memoryhub.rules.search.gate import is_filler, weighed_length
 from memoryhub.rules.search.terms import terms
 
 STATED_CONFIDENCE = 0.8
 INFERRED_CONFIDENCE = 0.6
 MAX_VALUE = 300
+TOKENS_PER_FACT = 120
+
+_MOST_FACTS = 30
+_LONGEST_NAME = 24
 
 _FACT = {
     "quote": {"type": "string"},
@@ -44,7 +49,10 @@ def _strict(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-SCHEMA = _strict({"facts": {"type": "array", "items": _strict(_FACT)}})
+def schema(characters: int) -> dict[str, Any]:
+    """The list is bounded, because a small model repeats one fact until it runs out of tokens."""
+    most = min(_MOST_FACTS, 4 + characters // 15)
+    return _strict({"facts": {"type": "array", "items": _strict(_FACT), "maxItems": most}})
 
 
 def instructions(extra: Sequence[KeySpec]) -> str:
@@ -57,9 +65,11 @@ def believed(
     proposal: Mapping[str, Any], text: str, ruled: Sequence[Statement], extra: Sequence[KeySpec] = ()
 ) -> Statement | None:
     """The proposal as a statement of the user message `text`, from which the rules read `ruled`."""
-    value, key = " ".join(proposal["value"].split()), catalogue.normalise_key(proposal["key"], extra)
+    value, key = " ".join(proposal["value"].split()).rstrip(".。,，!！"), _key(proposal, extra)
     quote = _as_written(proposal["quote"], text)
-    if not quote or not _is_usable(value, quote) or not (place := _asserting_clause(text, quote, value)):
+    if not key or not quote or _is_whole_sentence(key, value, quote, extra):
+        return None
+    if not _is_usable(value, quote) or not (place := _asserting_clause(text, quote, value)):
         return None
     literal = _contains(quote, value)
     inferred = proposal["origin"] == "inferred" or not (literal or value.isdigit())
@@ -67,7 +77,7 @@ def believed(
         return None
     context = proposal["context"]
     statement = Statement(
-        key if re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key) else "note",
+        key,
         value,
         quote,
         _about(proposal["about"], text, *place),
@@ -77,6 +87,23 @@ def believed(
         inferred=inferred,
     )
     return None if any(_clashes(statement, each, extra) for each in ruled) else statement
+
+
+def _key(proposal: Mapping[str, Any], extra: Sequence[KeySpec]) -> str | None:
+    """A key of the model's own must be written as asked, and not be just any word of the quote."""
+    proposed, said = proposal["key"], proposal["quote"].lower().split()
+    key = catalogue.normalise_key(proposed, extra)
+    known = key in catalogue.KEYS or any(key == spec.name for spec in extra)
+    if catalogue.spec_for(key, extra).group == "noticed":
+        return None
+    copied = proposed in said and not {("my", proposed), ("our", proposed)} & set(pairwise(said))
+    return key if known or (re.fullmatch(r"[a-z][a-z0-9_]{0,63}", proposed) and not copied) else None
+
+
+def _is_whole_sentence(key: str, value: str, quote: str, extra: Sequence[KeySpec]) -> bool:
+    """A goal or a note may be a sentence. A city or a job is not."""
+    spec = catalogue.spec_for(key, extra)
+    return not spec.multi and _contains(value, quote) and weighed_length(value) > _LONGEST_NAME
 
 
 def _contains(text: str, part: str) -> bool:
