@@ -4,14 +4,12 @@ python -m benchmarks.devices FILE [FILE ...] [--memories 100000]
 """
 
 import argparse
-import json
 import shutil
 import time
 from collections.abc import Sequence
 from itertools import cycle, islice, zip_longest
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
 
 import httpx
 import psycopg
@@ -22,8 +20,20 @@ from benchmarks.hub import ALL_SCOPES, Hub, running_hub
 from benchmarks.search.datasets import load
 from benchmarks.search.systems import JsonClient
 
-PULLS = 500
+PULLS = 300
 _BATCH = 500
+_RESERVE = """
+    UPDATE memoryhub_person SET revision = revision + %(copies)s
+    WHERE created_at = (SELECT max(created_at) FROM memoryhub_person) RETURNING id, revision - %(copies)s
+"""
+_COPY = """
+    INSERT INTO memoryhub_memory
+    SELECT copied.* FROM (SELECT m FROM memoryhub_memory m WHERE person_id = %(person)s LIMIT 1) AS one,
+        generate_series(%(first)s::bigint + 1, %(first)s::bigint + %(copies)s) AS n,
+        jsonb_populate_record(
+            one.m, jsonb_build_object('id', md5(n::text)::uuid, 'revision', n, 'index_revision', n)
+        ) AS copied
+"""
 _SEARCH = """async (queries) => {
   const times = [];
   for (const query of queries) {
@@ -63,7 +73,9 @@ def edit_bytes(page: Page, client: httpx.Client, hub: Hub) -> None:
 def local_search(page: Page, hub: Hub, user_id: str, queries: list[str]) -> None:
     options = {"url": hub.url, "userId": user_id, "autoSync": False}
     page.evaluate(OPEN, options)
+    started = time.perf_counter()
     page.evaluate("memory.sync()")
+    print(f"first sync: {time.perf_counter() - started:.1f} s")
     page.reload()
     page.evaluate(OPEN, {**options, "name": "so that the module is loaded"})
     opening = page.evaluate("""async () => {
@@ -79,10 +91,26 @@ def local_search(page: Page, hub: Hub, user_id: str, queries: list[str]) -> None
     )
 
 
-def empty_pulls(hub: Hub, key: str, sizes: Sequence[int]) -> None:
+def grown(hub: Hub, client: httpx.Client, texts: Sequence[str], size: int) -> str:
+    """The address of a pull with nothing new, for a person with `size` memories.
+
+    100 are written through the API. The rest are copies of one row, at revisions that the cursor has passed.
+    """
+    user_id, copies = f"pulls-{size}", size - 100
+    fill(client, user_id, texts, 100)
+    _settle(hub)
+    with psycopg.connect(hub.database_url, autocommit=True) as connection:
+        person, first = connection.execute(_RESERVE, {"copies": copies}).fetchone() or ()
+        cursor = client.get("/api/v1/sync", params={"user_id": user_id}).json()["cursor"]
+        connection.execute(_COPY, {"person": person, "first": first, "copies": copies})
+        connection.execute("ANALYZE")
+    assert hub.count(f"memoryhub_memory WHERE person_id = '{person}'") == size
+    return f"/api/v1/sync?user_id={user_id}&cursor={cursor}"
+
+
+def empty_pulls(client: JsonClient, addresses: dict[int, str]) -> None:
     """In alternation, so that both people see the same machine."""
-    client = JsonClient(hub.port, key)
-    addresses = {size: _caught_up(client, str(size)) for size in sizes}
+    sizes = list(addresses)
     times: dict[int, list[float]] = {size: [] for size in sizes}
     for _ in range(PULLS):
         for size, address in addresses.items():
@@ -94,19 +122,6 @@ def empty_pulls(hub: Hub, key: str, sizes: Sequence[int]) -> None:
             f"nothing new at {size:,}: median {median(taken):.2f} ms,"
             f" p95 {quantiles(taken, n=20)[-1]:.2f} ms, ratio {median(taken) / median(times[sizes[0]]):.2f}"
         )
-
-
-def _caught_up(client: JsonClient, user_id: str) -> str:
-    reply: dict[str, Any] = {"cursor": "", "more": True}
-    started, count, size = time.perf_counter(), 0, 0
-    while reply["more"]:
-        reply, _ = client.send("GET", f"/api/v1/sync?user_id={user_id}&cursor={reply['cursor']}")
-        count, size = (
-            count + len(reply["changes"]),
-            size + len(json.dumps(reply, ensure_ascii=False).encode()),
-        )
-    print(f"first pull of {count:,}: {time.perf_counter() - started:.1f} s, {size / 2**20:.1f} MB")
-    return f"/api/v1/sync?user_id={user_id}&cursor={reply['cursor']}"
 
 
 def _in_browser(browser: Browser, hub: Hub, client: httpx.Client, queries: list[str]) -> None:
@@ -122,8 +137,6 @@ def _in_browser(browser: Browser, hub: Hub, client: httpx.Client, queries: list[
 def _settle(hub: Hub) -> None:
     while hub.count("memoryhub_job WHERE finished_at IS NULL"):
         time.sleep(1)
-    with psycopg.connect(hub.database_url, autocommit=True) as connection:
-        connection.execute("ANALYZE")
 
 
 def _mixed(lists: list[list[str]]) -> list[str]:
@@ -143,10 +156,10 @@ def main() -> None:
     with running_hub(env={"MEMORYHUB_EMBEDDING_MODEL": "none"}) as hub:
         key = hub.key("benchmark", scopes=ALL_SCOPES, clearance=3)
         client = hub.client(key)
-        for count in {100, 500, 5_000, options.memories}:
+        for count in (500, 5_000):
             fill(client, str(count), texts, count)
-        _settle(hub)
-        empty_pulls(hub, key, [100, options.memories])
+        addresses = {size: grown(hub, client, texts, size) for size in (100, options.memories)}
+        empty_pulls(JsonClient(hub.port, key), addresses)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             _in_browser(browser, hub, client, queries)
