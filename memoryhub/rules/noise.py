@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+# Noise moves a cosine by σ. Beyond this, vectors rank worse than leaving them out.
+DROWNING = 0.15
 _ASYMPTOTIC_BELOW = -30.0  # where erfc is about to underflow
 
 

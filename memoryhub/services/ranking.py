@@ -12,7 +12,7 @@ from django.utils import timezone
 from memoryhub import embedding
 from memoryhub.embedding import Embedder, EmbedderUnavailable
 from memoryhub.models import Kind, Link
-from memoryhub.rules import decay
+from memoryhub.rules import decay, noise
 from memoryhub.rules.access import Reader
 from memoryhub.rules.leaves import spliced
 from memoryhub.rules.masking import FULL_MASK
@@ -27,6 +27,7 @@ from memoryhub.services.people import Subject
 
 NO_MODEL = "No embedding model is loaded, so only keywords were matched."
 _KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
+_DROWNED = "The policy's dp_epsilon leaves more noise than meaning in vectors, so only keywords were matched."
 _log = logging.getLogger(__name__)
 
 
@@ -105,6 +106,9 @@ class Search:
     def _vector(self, embedder: Embedder | None, meaning: str, text: str) -> np.ndarray | None:
         if embedder is None:
             self.notice = NO_MODEL
+            return None
+        if (self._subject.policy.vector_noise or 0) > noise.DROWNING:
+            self.notice = _DROWNED
             return None
         if embedder.remote and (meaning := self._fit_to_send(meaning, text)) == "":
             self.notice = _KEPT_HOME

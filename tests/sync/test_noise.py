@@ -57,7 +57,9 @@ def test_stored_vectors_are_noised_once_and_again_only_when_the_setting_changes(
     assert abs(clean @ noisy) < 0.35
     project.agent.patch(f"/messages/{message['id']}", pinned=True)
     assert np.array_equal(stored_after(3, categories={"health": {"action": "ask"}}), noisy)
-    assert project.agent.recall("saffron kiln")[0]["id"] == message["id"]
+    found = project.agent.post("/recall", user_id="ida", query="saffron kiln")
+    assert found["results"][0]["id"] == message["id"] and "dp_epsilon" in found["notice"]
     expected = 1 / math.sqrt(1 + len(clean) * noise.sigma(1_000, 1e-6, 2) ** 2)
     assert clean @ stored_after(4, dp_epsilon=1_000) == pytest.approx(expected, abs=0.15)
+    assert project.agent.post("/recall", user_id="ida", query="kiln")["mode"] == "hybrid"
     assert clean @ stored_after(5, dp_epsilon=None) > 0.99
