@@ -91,7 +91,9 @@ def move_on(run: Import, **columns: Any) -> None:
 
 
 def end(run: Import, error: str = "") -> None:
-    move_on(run, finished_at=timezone.now(), error=error)
+    # With no person, no erasure would ever reach the ids in the notes.
+    notes = notes_of(run) if run.person else Notes({}, "", notes_of(run).remarks)
+    move_on(run, finished_at=timezone.now(), error=error, sealed=sealed_notes(run, notes))
     # The person checks a file first and then decides, which should not take a second upload.
     if error or not (run.dry_run and run.actor["kind"] == "person"):
         ImportChunk.objects.filter(run=run).delete()

@@ -233,3 +233,12 @@ def test_an_idempotency_key_is_bound_to_the_file(project):
         upload(project.agent, each, headers={"Idempotency-Key": "k"}) for each in (CSV, CSV, CHAT)
     )
     assert (again.json(), other.status_code) == (first.json(), 409)
+
+
+def test_facts_are_learnt_from_old_conversations_whose_requests_to_forget_are_not_obeyed(project, run_import):
+    project.agent.state("city", "Leeds")
+    content = as_json([chatgpt_chat("c1", "I work at Quillon Mills", "Noted", "Forget that I live in Leeds")])
+    run_import(content)
+    run_import(content, user_id="omar", learn=False)
+    assert {"Leeds", "Quillon Mills"} <= {fact["value"] for fact in project.agent.facts()}
+    assert project.agent.facts("omar") == []
