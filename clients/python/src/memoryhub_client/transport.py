@@ -126,8 +126,11 @@ def run(steps: Steps[T], connection: Connection, http: httpx.Client) -> T:
             step = exchange.send(outcome)
         except StopIteration as end:
             return end.value
+        if not isinstance(step, httpx.Request):
+            time.sleep(step)
+            continue
         try:
-            outcome = http.send(step) if isinstance(step, httpx.Request) else time.sleep(step)
+            outcome = http.send(step)
         except httpx.RequestError as error:
             outcome = error
 
