@@ -1,0 +1,43 @@
+import re
+import shlex
+import subprocess
+
+from tests.harness.examples import ROOT, example_blocks
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def readme_block(language):
+    return next(block["code"] for block in example_blocks("../README.md") if block["language"] == language)
+
+
+def test_the_quick_start_gives_the_answer_that_the_readme_shows(hub):
+    script = readme_block("bash").replace(".venv/bin/memoryhub", shlex.join(hub.command))
+    script = script.replace("http://127.0.0.1:8000", hub.url)
+    printed = subprocess.run(["bash", "-ec", script], env=hub.env, capture_output=True, text=True, check=True)
+    promised = re.search(r'`("text":"[^`]+)`', (ROOT / "README.md").read_text())[1]
+    assert promised in printed.stdout
+
+
+def test_the_readmes_loop_is_the_example_agents():
+    assert readme_block("python") in (ROOT / "examples" / "agent.py").read_text()
+
+
+def test_the_example_on_the_api_page_runs(run_example):
+    run_example("api.md")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    broken = []
+    for page in PAGES:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)\s]+))?\)", prose):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
