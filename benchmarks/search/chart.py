@@ -46,5 +46,6 @@ def _axes() -> Iterator[str]:
 
 def _mark(name: str, milliseconds: float, recall: float) -> str:
     x, y, colour = _x(milliseconds), _y(recall), _COLOURS[name.partition(",")[0]]
-    label = f'<text x="{x}" y="{y - 11}" text-anchor="middle" fill="{colour}">{escape(name)}</text>'
+    place = f'x="{x + 10}" y="{y + 4}"' if x < _WIDTH - 200 else f'x="{x}" y="{y - 11}" text-anchor="middle"'
+    label = f'<text {place} fill="{colour}">{escape(name)}</text>'
     return f'<circle cx="{x}" cy="{y}" r="6" fill="{colour}"/>{label}'
