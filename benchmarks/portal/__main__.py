@@ -67,8 +67,8 @@ def milliseconds(call: Callable[[], httpx.Response]) -> float:
     return (time.perf_counter() - started) * 1_000
 
 
-def fill(hub: Hub, shapes: list[str]) -> None:
-    wanted = {f"{shape} {size}": SHAPES[shape](size) for shape in shapes for size in SIZES}
+def fill(hub: Hub, shape: str) -> None:
+    wanted = {f"{shape} {size}": SHAPES[shape](size) for size in SIZES}
     hub.run(
         "shell",
         "-c",
@@ -101,8 +101,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=40)
     options = parser.parse_args()
     with running_hub() as hub:
-        fill(hub, options.shapes)
         for shape in options.shapes:
+            fill(hub, shape)
             report(shape, [sign_in(hub, f"{shape} {size}") for size in SIZES], options.rounds)
 
 
