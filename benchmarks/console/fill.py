@@ -2,10 +2,14 @@
 
 import json
 import random
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from copy import copy
 from datetime import timedelta
+from operator import attrgetter
+from types import SimpleNamespace as Event  # far quicker to make than a model
+from typing import Any
 from uuid import UUID, uuid4
 
 import django
@@ -35,6 +39,7 @@ from memoryhub.services.actors import Actor  # noqa: E402
 from memoryhub.services.people import Subject  # noqa: E402
 
 PROJECT, DAYS, ITEMS_EACH = "bench", 90, 20
+MOST_PEOPLE = 1_000
 # Text, and how common it is. Religion is the rare category, and no item has a passport.
 TEXTS = {
     "Please call me on 13912340987 about the delivery.": 400,
@@ -51,11 +56,13 @@ def fill(events: int, items: int) -> dict[str, object]:
     password = staff.create(system, "dana", staff.ROLES)
     reviewer = staff.actor_of(staff.memberships(staff.account_named("dana").pk)[0])
     agents = [actors.of_key(keys.create(system, keys.NewKey(name=f"agent-{n}"))[0]) for n in range(5)]
-    subjects = [_person(system, f"person-{number}") for number in range(items // ITEMS_EACH)]
+    subjects = [
+        _person(system, f"person-{number}") for number in range(min(items // ITEMS_EACH, MOST_PEOPLE))
+    ]
     fact = facts.write(agents[0], "person-0", facts.NewFact(key="city", value="Porto")).view
     messages.add(agents[0], "person-0", "main", [messages.Turn(role="user", content=text) for text in TEXTS])
     receipt = erasure.erase(system, _person(system, "erased").id)
-    _copy(Memory, _memories(chance, subjects, agents))
+    _copy(Memory, _memories(chance, items, subjects, agents))
     audit_chain.seal()
     _copy(AuditEvent, _chained(system, _events(chance, events, subjects, agents, reviewer)))
     with connection.cursor() as cursor:
@@ -77,13 +84,15 @@ def _person(system: Actor, user_id: str) -> Subject:
         return subject
 
 
-def _memories(chance: random.Random, subjects: list[Subject], agents: list[Actor]) -> Iterator[Memory]:
+def _memories(
+    chance: random.Random, count: int, subjects: list[Subject], agents: list[Actor]
+) -> Iterator[Memory]:
     """Each text is classified once, and then sealed afresh for every row."""
     drafts = [records.draft(subjects[0], "message", {"role": "user", "content": text}) for text in TEXTS]
     assert all(draft.row.level > 1 for draft in drafts)
     now = timezone.now()
     for subject in subjects:
-        for draft in chance.choices(drafts, list(TEXTS.values()), k=ITEMS_EACH):
+        for draft in chance.choices(drafts, list(TEXTS.values()), k=count // len(subjects)):
             row, agent, body = copy(draft.row), chance.choice(agents), draft.body.to_json()
             body["fields"] = {**body["fields"], "agent_id": agent.name}
             row.id, row.person_id, row.role, row.written_by = uuid4(), subject.id, "user", agent.key_id
@@ -96,13 +105,15 @@ def _memories(chance: random.Random, subjects: list[Subject], agents: list[Actor
 
 def _events(
     chance: random.Random, count: int, subjects: list[Subject], agents: list[Actor], reviewer: Actor
-) -> Iterator[AuditEvent]:
+) -> Iterator[Any]:
     start, step = timezone.now() - timedelta(days=DAYS), timedelta(days=DAYS) / count
     kinds = [(1, []), (2, ["phone"]), (2, ["email"]), (3, ["health"]), (3, ["religion"])]
     for number, action in enumerate(chance.choices(list(ACTIONS), list(ACTIONS.values()), k=count)):
         actor = reviewer if action in ("reveal", "policy") else chance.choice(agents)
         subject = chance.choice(subjects)
-        event = AuditEvent(count + number, actor.project_id, start + number * step, action=action)
+        event = Event(id=count + number, project_id=actor.project_id, at=start + number * step, action=action)
+        event.person_id = event.sealed_reason = None
+        event.memory_ids, event.level, event.categories = [], 0, []
         event.actor_kind, event.actor_id, event.actor_name = actor.kind, actor.id, actor.name
         event.detail = {"read": {"via": "recall"}, "policy": {"changed": {"task_idle": "900"}}}.get(
             action, {}
@@ -116,10 +127,10 @@ def _events(
         yield event
 
 
-def _chained(system: Actor, events: Iterable[AuditEvent]) -> Iterator[AuditEvent]:
+def _chained(system: Actor, events: Iterable[Any]) -> Iterator[Any]:
     head = audit_chain.head(system.project_id)  # now, since nothing else can be asked during a COPY
 
-    def linked(sequence: int, digest: bytes) -> Iterator[AuditEvent]:
+    def linked(sequence: int, digest: bytes) -> Iterator[Any]:
         for event in events:
             event.sequence = sequence = sequence + 1
             event.hash = digest = audit_chain.link_hash(digest, event)
@@ -129,19 +140,21 @@ def _chained(system: Actor, events: Iterable[AuditEvent]) -> Iterator[AuditEvent
 
 
 @transaction.atomic
-def _copy(model: type[Model], rows: Iterable[Model]) -> None:
+def _copy(model: type[Model], rows: Iterable[Any]) -> None:
+    """The model's indexes are built again afterwards, which is several times quicker than keeping them up."""
     fields = model._meta.concrete_fields
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    is_json = [field.get_internal_type() == "JSONField" for field in fields]
-    with (
-        connection.cursor() as cursor,
-        cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN") as stream,
-    ):
-        for row in rows:
-            values = (getattr(row, field.attname) for field in fields)
-            stream.write_row(
-                [json.dumps(value) if dump else value for value, dump in zip(values, is_json, strict=True)]
-            )
+    values_of = attrgetter(*(field.attname for field in fields))
+    with connection.schema_editor() as editor, connection.cursor() as cursor:
+        for index in model._meta.indexes:
+            editor.remove_index(model, index)
+        with cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN (FORMAT BINARY)") as stream:
+            stream.set_types([re.sub(r"\(\d+\)", "", field.db_type(connection) or "") for field in fields])
+            for row in rows:
+                stream.write_row(values_of(row))
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        for index in model._meta.indexes:
+            editor.add_index(model, index)
 
 
 if __name__ == "__main__":

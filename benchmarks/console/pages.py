@@ -132,7 +132,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--no-export", action="store_true")
+    parser.add_argument("--exports", nargs="*", default=["csv", "jsonl"])
     given = parser.parse_args()
     with ExitStack() as stack:
         small = console(stack, given.folder.resolve(), 1_000, 1_000)
@@ -143,9 +143,9 @@ def main() -> None:
             rounds = [(small.seconds(page), large.seconds(page)) for _ in range(given.rounds + 1)][1:]
             few, many = (1_000 * statistics.median(times) for times in zip(*rounds, strict=True))
             print(f"| {name} | {few:.0f} | {many:.0f} | {many / few:.1f} |", flush=True)
-        if not given.no_export:
+        if given.exports:
             print("\n| Export | Lines | MB | Seconds | Before, MB | Peak, MB |\n|---|--:|--:|--:|--:|--:|")
-            for extension in ("csv", "jsonl"):
+            for extension in given.exports:
                 print(small.export(extension), large.export(extension), sep="\n", flush=True)
 
 

@@ -11,11 +11,14 @@ _MARK = "\ufeff"
 # Full-width signs start a formula too where Excel runs in Chinese or Japanese. Where it splits at
 # semicolons it ignores the quoting, so what follows one, a tab or a line break may begin a cell.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"\ufeff\u200b]*[=+\-@＝＋－＠])|^(?=[\t\r\n])""")
+_SPLITS = re.compile(r"[;\t\r\n]")
 
 
 def as_text(cell: Any) -> Any:
     """An apostrophe goes before whatever would be run as a formula."""
-    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+    if not isinstance(cell, str) or (cell[:1].isalnum() and not _SPLITS.search(cell)):
+        return cell
+    return _FORMULA.sub("'", cell)
 
 
 def csv_chunks(header: Sequence[str], batches: Iterable[Iterable[Sequence[Any]]]) -> Iterator[str]:
