@@ -38,3 +38,9 @@ def pytest_collection_modifyitems(items):
     """Keep an area's tests in one process, so that what they share is started once."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """A worker that inherited this would load settings before this file, and so share our home."""
+    del os.environ["DJANGO_SETTINGS_MODULE"]
