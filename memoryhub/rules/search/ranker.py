@@ -17,7 +17,8 @@ Screen = Callable[[np.ndarray], np.ndarray]
 
 WEIGHTS: Weights = json.loads(files(__package__).joinpath("weights.json").read_text())
 SEEDS = 64
-_SEEDS_WITH_NEIGHBOURS = 24
+_ROWS_A_SEED, _MOST_SEEDS = 16, 2000
+_SHARE_WITH_NEIGHBOURS = 3 / 8
 _LARGEST_BATCH = 2048
 _MARGIN = 0.01
 _FACT_BONUS = 0.5
@@ -42,12 +43,13 @@ class Ranking:
 def shortlist(matches: Matches, eligible: np.ndarray, count: int, screen: Screen | None = None) -> np.ndarray:
     """The rows that match best by themselves, and the turns around the very best."""
     rows = np.flatnonzero(eligible)
-    count = max(count, SEEDS)
+    # Among more rows, more outdo the right one by chance. A screen costs by the row, so it gets no extra.
+    count = max(count, SEEDS, 0 if screen else min(len(rows) // _ROWS_A_SEED, _MOST_SEEDS))
     if screen is None and len(rows) > count:
         rows = rows[np.argpartition(-matches.rough[rows], count)[:count]]
     rows = rows[np.argsort(-matches.rough[rows], kind="stable")]
     seeds = rows if screen is None else _first_passing(rows, count, screen)
-    corpus, best = matches.corpus, seeds[:_SEEDS_WITH_NEIGHBOURS]
+    corpus, best = matches.corpus, seeds[: int(count * _SHARE_WITH_NEIGHBOURS)]
     following = corpus.after[best]
     around = np.zeros(corpus.size + 1, bool)
     around[np.concatenate([corpus.before[best], following, corpus.after[following]])] = True
