@@ -71,7 +71,7 @@ def main() -> None:
     for path in files:
         gate(path)
     with running_hub() as hub:
-        storage(hub, load(files[0]))
+        storage(hub, [of_typical_size(load(files[0]))])
         masking(hub, of_typical_size(load(files[0])))
 
 

@@ -97,7 +97,7 @@ def under_traffic(bench: Bench, names: Sequence[str], seconds: int, unloaded: La
     print(f"{_RATE} requests a second for {seconds} s\n  {outcome}")
     print(f"  p95 is {outcome.everything.p95 / unloaded.p50:.2f} times the unloaded p50", flush=True)
     print(f"Higher rates for {_STEP_SECONDS} s each, until an error, a backlog or a p95 over 250 ms")
-    for rate in range(2 * _RATE, 400, 20):
+    for rate in range(_RATE + 15, 400, 15):
         outcome = traffic.run(rate, _STEP_SECONDS)
         print(f"  {rate:4}/s  {outcome}", flush=True)
         if outcome.errors or outcome.backlog or outcome.everything.p95 > 250:
