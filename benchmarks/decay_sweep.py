@@ -18,7 +18,7 @@ import psycopg
 
 from benchmarks.hub import Hub, running_hub
 
-SHARES = (0.0, 0.01, 0.03, 0.1, 0.3)
+SHARES = (0.0, 0.01, 0.03, 0.1)
 
 
 def fill(hub: Hub, database: psycopg.Connection, facts: int, people: int) -> None:
