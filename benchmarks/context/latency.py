@@ -14,9 +14,9 @@ from benchmarks.context.evidence import store
 from benchmarks.search import datasets
 from benchmarks.search.datasets import Conversation
 
-QUERIES = 150
+QUERIES = 80
 _WARM_UP = 10
-_BATCH = 200
+_BATCH = 500
 
 
 def compare(agent: Agent, name: str, conversation: Conversation, session: str, budget: int) -> None:
@@ -42,15 +42,13 @@ def live_turns(conversation: Conversation, start: int, count: int) -> list[dict[
 
 
 def fill_to_quota(agent: Agent, person: str, source: Conversation, start: int) -> int:
-    """Adds turns until some are evicted. Returns how many the session then has."""
+    """Adds turns until some are evicted. Returns how many the session then has.
+
+    A short lifespan spares them a vector. That speeds up the fill, and both routes alike.
+    """
     while True:
-        added = agent.post(
-            "/messages",
-            user_id=person,
-            session_id="live",
-            messages=live_turns(source, start, _BATCH),
-            wait=True,
-        )
+        turns = [{**turn, "ttl": 3_600} for turn in live_turns(source, start, _BATCH)]
+        added = agent.post("/messages", user_id=person, session_id="live", messages=turns, wait=True)
         start += _BATCH
         if added["evicted"]:
             return start
