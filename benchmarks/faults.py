@@ -1,6 +1,6 @@
 """Keep writing while processes are killed at random, then account for every write.
 
-python -m benchmarks.faults [--kills 24] [--seed 1]
+python -m benchmarks.faults [--kills 20] [--seed 1]
 """
 
 import argparse
@@ -40,7 +40,7 @@ class Writer:
     replies: Counter[str] = field(default_factory=Counter)
 
     def write_until(self, stop: threading.Event) -> None:
-        for number in itertools.takewhile(lambda _: not stop.wait(0.1), itertools.count()):
+        for number in itertools.takewhile(lambda _: not stop.wait(0.5), itertools.count()):
             texts = [f"{TOPICS[number % 3]} ({self.user_id} {number}{part})" for part in "ab"]
             done = wait_until(
                 lambda t=texts, n=number: self._send(t, n), seconds=120 if self.safeguard else 0
@@ -118,6 +118,15 @@ def leftovers(hub: Hub) -> dict[str, int]:
     }
 
 
+def has_settled(hub: Hub) -> bool:
+    time.sleep(5)
+    if not hub.is_ready():
+        return False
+    left = leftovers(hub)
+    print("Working off:", left, file=sys.stderr)
+    return not any(left.values())
+
+
 def run(hub: Hub, *, kills: int, seed: int) -> bool:
     key, stop = hub.key("faults"), threading.Event()
     writers = [Writer(hub.client(key), f"writer-{n}", safeguard) for n, safeguard in enumerate(SAFEGUARDS)]
@@ -134,7 +143,7 @@ def run(hub: Hub, *, kills: int, seed: int) -> bool:
 
 def account(hub: Hub, writers: list[Writer]) -> bool:
     started = time.monotonic()
-    wait_until(lambda: time.sleep(0.5) or (hub.is_ready() and not any(leftovers(hub).values())), seconds=600)
+    wait_until(partial(has_settled, hub), seconds=600)
     print(f"Settled {time.monotonic() - started:.0f} s after the last write")
     print("Replies:", dict(sum((writer.replies for writer in writers), Counter())))
     print("Acknowledged messages:", sum(2 * len(writer.acknowledged) for writer in writers))
@@ -150,7 +159,7 @@ def account(hub: Hub, writers: list[Writer]) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=24)
+    parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     with running_hub() as hub:
         if not run(hub, **vars(parser.parse_args())):

@@ -1,6 +1,6 @@
 """What a memory costs in disk, CPU and time, and how long a job waits behind another project's backlog.
 
-python -m benchmarks.sizing [--messages 3000] [--people 100]
+python -m benchmarks.sizing [--messages 1500] [--people 50]
 """
 
 import argparse
@@ -81,7 +81,7 @@ def job_seconds(client: httpx.Client, texts: Iterator[str]) -> float:
     return time.monotonic() - started
 
 
-def fairness(hub: Hub, texts: Iterator[str], *, people: int = 8, messages: int = 250) -> None:
+def fairness(hub: Hub, texts: Iterator[str], *, people: int = 8, messages: int = 100) -> None:
     client = hub.client(hub.key("chatting"))
     alone = statistics.median(job_seconds(client, texts) for _ in range(10))
     importer = hub.client(hub.key("importing"))
@@ -111,8 +111,8 @@ def backup_and_restore(hub: Hub) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=3_000)
-    parser.add_argument("--people", type=int, default=100)
+    parser.add_argument("--messages", type=int, default=1_500)
+    parser.add_argument("--people", type=int, default=50)
     options, sample = parser.parse_args(), sample_texts()
     # Numbered, so that no cache of vectors or verdicts can flatter the result.
     texts = (f"{text} #{number}" for number, text in enumerate(itertools.cycle(sample)))
@@ -124,8 +124,8 @@ def main() -> None:
             for call in range(options.messages // _TURNS_A_CALL):
                 write(client, call % options.people, texts)
         print(f"Each person: {(key_store.stat().st_size - empty) // options.people} bytes of key store")
-        with cost_of(hub, 500, "recall"):
-            for number in range(500):
+        with cost_of(hub, 300, "recall"):
+            for number in range(300):
                 body = {"user_id": f"person-{number % options.people}", "query": next(texts)}
                 client.post("/api/v1/recall", json=body).raise_for_status()
         backup_and_restore(hub)

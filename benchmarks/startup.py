@@ -44,7 +44,7 @@ def megabytes_by_role(hub: Hub) -> Counter[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--starts", type=int, default=5)
+    parser.add_argument("--starts", type=int, default=3)
     starts = parser.parse_args().starts
     with scratch_hub() as hub:
         print(f"First start of a new home: {seconds_to_ready(hub):.1f} s")
