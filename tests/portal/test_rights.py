@@ -261,6 +261,8 @@ def test_a_limit_deletes_only_as_much_as_the_person_was_warned_of(project, ida):
     assert "Things about you 2" in words(ida.press("/me/controls/limits?keep_days=30", agreed=1))
     assert len(values(project)) == 4
     ida.do("/me/controls/limits?keep_days=30", agreed=2)
+    ida.get("/me/controls", headers={"HX-Request": "true"})  # a live refresh that gets in first
+    assert "Your limits are saved" in ida.read("/me/controls")
     assert values(project) == ["knitting", "rowing"]
 
 
