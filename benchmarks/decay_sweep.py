@@ -56,7 +56,7 @@ def sweep_here() -> None:
     django.setup()
     from django.db import connection
 
-    from memoryhub.services import fading
+    from memoryhub.services.knowledge import fading
 
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_backend_pid()")

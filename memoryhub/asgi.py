@@ -28,7 +28,7 @@ django.setup()
 
 # These import models, which have to wait for the line above.
 from memoryhub.mcp import http as mcp  # noqa: E402
-from memoryhub.services import usage  # noqa: E402
+from memoryhub.services.console import usage  # noqa: E402
 from memoryhub.web import sockets  # noqa: E402
 
 

@@ -7,8 +7,8 @@ from functools import partial
 from django.db import InterfaceError, OperationalError, connection
 
 from memoryhub.celery import app
-from memoryhub.services import sweeps
-from memoryhub.services.work import drain
+from memoryhub.services.operating import sweeps
+from memoryhub.services.operating.work import drain
 
 logger = logging.getLogger(__name__)
 

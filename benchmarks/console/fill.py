@@ -21,22 +21,15 @@ from django.db.models import Model  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from memoryhub.models import AuditEvent, Memory  # noqa: E402
-from memoryhub.services import (  # noqa: E402
-    actors,
-    audit,
-    audit_chain,
-    audit_report,
-    erasure,
-    facts,
-    keys,
-    messages,
-    people,
-    records,
-    staff,
-    storing,
-)
-from memoryhub.services.actors import Actor  # noqa: E402
-from memoryhub.services.people import Subject  # noqa: E402
+from memoryhub.services.auditing import audit_chain, audit_report  # noqa: E402
+from memoryhub.services.base import actors, audit, people, records, storing  # noqa: E402
+from memoryhub.services.base.actors import Actor  # noqa: E402
+from memoryhub.services.base.people import Subject  # noqa: E402
+from memoryhub.services.console import staff  # noqa: E402
+from memoryhub.services.conversation import messages  # noqa: E402
+from memoryhub.services.knowledge import facts  # noqa: E402
+from memoryhub.services.operating import keys  # noqa: E402
+from memoryhub.services.privacy import erasure  # noqa: E402
 
 PROJECT, DAYS, ITEMS_EACH = "bench", 90, 20
 MOST_PEOPLE = 1_000

@@ -18,9 +18,12 @@ from django.utils import timezone
 from memoryhub import embedding
 from memoryhub.models import AuditEvent, Job, Kind, Memory
 from memoryhub.rules.episodes.outline import Item, Outline
-from memoryhub.services import actors, keys, people, records, sessions, storing, vectors
-from memoryhub.services.people import Subject
-from memoryhub.services.records import Record
+from memoryhub.services.base import actors, people, records, storing
+from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
+from memoryhub.services.conversation import sessions
+from memoryhub.services.operating import keys
+from memoryhub.services.search import vectors
 
 THINGS = ("kiln", "ladder", "tent", "printer", "bicycle", "kayak", "lamp", "desk", "camera", "oven", "drill")
 KEYS = ("hobby", "skill", "likes", "tool", "visited", "goal", "note", "pet", "learning", "language")

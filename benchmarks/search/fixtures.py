@@ -25,10 +25,12 @@ from memoryhub.models import IndexEntry, Kind, Memory, Session
 from memoryhub.rules.search.chunking import spoken_by
 from memoryhub.rules.search.terms import terms
 from memoryhub.rules.search.traits import FORMAT, TRAITS, speaker_hash, traits
-from memoryhub.services import actors, disclosure, keys, people, sessions, storing
-from memoryhub.services.index_sight import Scope
-from memoryhub.services.people import Subject
-from memoryhub.services.ranking import Search
+from memoryhub.services.base import actors, disclosure, people, storing
+from memoryhub.services.base.people import Subject
+from memoryhub.services.conversation import sessions
+from memoryhub.services.operating import keys
+from memoryhub.services.search.index_sight import Scope
+from memoryhub.services.search.ranking import Search
 
 _SESSION_TURNS = 25
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
-from memoryhub.services import work
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.operating import work
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 

@@ -11,9 +11,9 @@ from memoryhub.errors import Invalid
 from memoryhub.rules.filters import Filter, compile_filter
 from memoryhub.rules.inputs import Identifier, Input, Query, read_json
 from memoryhub.rules.policy import Policy
-from memoryhub.services import facts
-from memoryhub.services.disclosure import View
-from memoryhub.services.paging import Page, Paging
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.base.paging import Page, Paging
+from memoryhub.services.knowledge import facts
 
 UserId = Annotated[Identifier, Field(description="The person, by an id of your choosing.")]
 SessionId = Annotated[Identifier, Field(description="The conversation, by an id of your choosing.")]

@@ -22,8 +22,10 @@ from memoryhub.api import origins
 from memoryhub.api.operations import Operation, after_waiting
 from memoryhub.errors import HubError, Invalid, NotFound
 from memoryhub.rules.inputs import clean, parse, read_json
-from memoryhub.services import audit, devices, idempotency, keys
-from memoryhub.services.actors import Actor
+from memoryhub.services.base import audit, idempotency
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.operating import keys
+from memoryhub.services.replicas import devices
 from memoryhub.telemetry import trace
 
 _IDEMPOTENCY_KEY = "HTTP_IDEMPOTENCY_KEY"

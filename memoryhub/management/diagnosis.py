@@ -12,7 +12,8 @@ from redis import RedisError
 from memoryhub import embedding, llm, schema
 from memoryhub.local import locks
 from memoryhub.local.home import Home
-from memoryhub.services import health, vault
+from memoryhub.services.base import vault
+from memoryhub.services.operating import health
 from memoryhub.serving import counters
 
 _LEAST_FREE_BYTES = 200 * 2**20

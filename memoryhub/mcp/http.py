@@ -11,7 +11,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from memoryhub.errors import HubError, Invalid, Unavailable
 from memoryhub.mcp.server import Binding, Connection, in_thread, make_server
 from memoryhub.rules.inputs import parse
-from memoryhub.services import keys
+from memoryhub.services.operating import keys
 from memoryhub.serving.protocol import Receive, Scope, Send, header, refuse
 from memoryhub.telemetry import trace
 

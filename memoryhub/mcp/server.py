@@ -18,8 +18,8 @@ from pydantic import Field, create_model
 from memoryhub.errors import HubError, Invalid
 from memoryhub.mcp.tools import INSTRUCTIONS, TOOLS, Tool
 from memoryhub.rules.inputs import Identifier, Input, clean, parse
-from memoryhub.services import audit, people
-from memoryhub.services.actors import Actor
+from memoryhub.services.base import audit, people
+from memoryhub.services.base.actors import Actor
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 from memoryhub.errors import Unavailable
 from memoryhub.mcp.server import Connection, in_thread, make_server
 from memoryhub.mcp.tools import INSTRUCTIONS
-from memoryhub.services import keys
+from memoryhub.services.operating import keys
 
 _TIMEOUT = 150  # seconds; `remember` waits for extraction
 

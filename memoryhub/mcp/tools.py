@@ -9,10 +9,14 @@ from pydantic import Field
 
 from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import Id, Identifier, Input, Label, Query, Text
-from memoryhub.services import confirmations, context, facts, flat_memories, forgetting, messages, work
-from memoryhub.services import recall as recalling
-from memoryhub.services.actors import Actor
-from memoryhub.services.disclosure import View
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.conversation import messages
+from memoryhub.services.knowledge import confirmations, facts, flat_memories
+from memoryhub.services.operating import work
+from memoryhub.services.privacy import forgetting
+from memoryhub.services.prompting import context
+from memoryhub.services.search import recall as recalling
 
 Json = dict[str, Any]
 SessionId = Annotated[Identifier | None, Field(description="The conversation in progress, if it has an id.")]

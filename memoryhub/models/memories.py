@@ -82,7 +82,7 @@ class Memory(models.Model):
     written_by = models.UUIDField(null=True)
     agent_digest = models.BinaryField(null=True)
     external_digest = models.BinaryField(null=True)
-    stamps = models.JSONField(null=True)  # the last edit of each field: see services.stamps
+    stamps = models.JSONField(null=True)  # the last edit of each field: see services.base.stamps
 
     # Who may read it. `declared` and `lowered_to` are inputs; rules.classification derives the rest.
     declared = models.SmallIntegerField(null=True)

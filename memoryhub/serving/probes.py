@@ -14,7 +14,7 @@ from redis import RedisError
 from memoryhub import embedding, schema
 from memoryhub.errors import Unauthenticated, Unavailable
 from memoryhub.local.errors import StartupError
-from memoryhub.services import health
+from memoryhub.services.operating import health
 from memoryhub.serving import counters, metrics, outages
 from memoryhub.serving.protocol import error_body
 

@@ -12,7 +12,7 @@ from memoryhub.api.views import error_body
 from memoryhub.errors import HubError
 from memoryhub.rules.inputs import parse
 from memoryhub.services.demo import browser
-from memoryhub.services.devices import NewToken
+from memoryhub.services.replicas.devices import NewToken
 
 _SPANS = [timedelta(days=days) for days in (7, 30, 90, 180, 365, 730)]
 

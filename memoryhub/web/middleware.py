@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from redis import RedisError
 
 from memoryhub.errors import HubError, Unavailable
-from memoryhub.services import audit
+from memoryhub.services.base import audit
 from memoryhub.web import failures, translations
 
 logger = logging.getLogger(__name__)

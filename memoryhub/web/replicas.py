@@ -5,7 +5,9 @@ from urllib.parse import parse_qsl
 
 from memoryhub.api import origins
 from memoryhub.errors import HubError
-from memoryhub.services import devices, keys, people
+from memoryhub.services.base import people
+from memoryhub.services.operating import keys
+from memoryhub.services.replicas import devices
 from memoryhub.web.live import LiveSocket
 
 PROTOCOL = "memoryhub.sync"

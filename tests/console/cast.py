@@ -6,7 +6,7 @@ from uuid import uuid4
 from django.urls import reverse
 
 from memoryhub.models import AuditEvent
-from memoryhub.services import staff
+from memoryhub.services.console import staff
 from tests.harness.portal import Visitor, words
 
 

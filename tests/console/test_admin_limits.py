@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from memoryhub.services import keys, people
+from memoryhub.services.base import people
+from memoryhub.services.operating import keys
 from tests.console.cast import Member, events
 
 USER = "ida.lund@example.org"

@@ -14,7 +14,10 @@ from hypothesis import strategies as st
 from memoryhub.crypto.signatures import canonical
 from memoryhub.models import AuditEvent, Receipt
 from memoryhub.rules import spreadsheet
-from memoryhub.services import audit, audit_chain, audit_export, audit_report, erasure, people, sweeps, work
+from memoryhub.services.auditing import audit_chain, audit_export, audit_report
+from memoryhub.services.base import audit, people
+from memoryhub.services.operating import sweeps, work
+from memoryhub.services.privacy import erasure
 from tests.console.cast import events
 
 

@@ -5,7 +5,9 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.models import Job, Usage
-from memoryhub.services import census, jobs, sweeps, usage, work
+from memoryhub.services.base import jobs
+from memoryhub.services.console import census, usage
+from memoryhub.services.operating import sweeps, work
 from memoryhub.telemetry import meter
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from memoryhub.services import people
+from memoryhub.services.base import people
 from tests.harness.portal import words
 
 

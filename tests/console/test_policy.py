@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from memoryhub.models import Calibration
 from memoryhub.rules.policy import Policy
-from memoryhub.services import erasure, work
+from memoryhub.services.operating import work
+from memoryhub.services.privacy import erasure
 from memoryhub.web.console import policy_forms
 from tests.harness.portal import words
 

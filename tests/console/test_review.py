@@ -7,7 +7,7 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.models import Memory
-from memoryhub.services import erasure, review
+from memoryhub.services.privacy import erasure, review
 from tests.console.cast import events
 from tests.harness import portal
 from tests.harness.portal import words

@@ -8,7 +8,11 @@ from django.db import transaction
 from django.urls import URLPattern, reverse
 
 from memoryhub.models import Calibration, Invitation, Job
-from memoryhub.services import erasure, invitations, keys, people, staff, webhooks
+from memoryhub.services.base import people
+from memoryhub.services.console import invitations, staff
+from memoryhub.services.notifying import webhooks
+from memoryhub.services.operating import keys
+from memoryhub.services.privacy import erasure
 from memoryhub.web.console import urls
 from tests.console.cast import Member, events, visitor
 

@@ -5,7 +5,7 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.models import Invitation, LedgerDraft, Membership
-from memoryhub.services import staff
+from memoryhub.services.console import staff
 from tests.console.cast import Member, events, invitation_token, opened_invitation, visitor
 
 pytestmark = pytest.mark.usefixtures("quick_passwords")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memoryhub.services import sweeps, work
+from memoryhub.services.operating import sweeps, work
 from tests.context.plans import PLANS, dialogue, episodes, finish
 
 pytestmark = pytest.mark.usefixtures("keywords_only")

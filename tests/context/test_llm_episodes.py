@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memoryhub.services import work
+from memoryhub.services.operating import work
 from tests.context.plans import PLANS, dialogue, episodes, finish
 from tests.harness.llm import Status
 

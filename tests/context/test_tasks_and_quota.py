@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memoryhub.models import AuditEvent
-from memoryhub.services import sweeps
+from memoryhub.services.operating import sweeps
 from tests.context.plans import PLANS, context, dialogue, episodes, tool_exchange
 
 pytestmark = pytest.mark.usefixtures("embedder")

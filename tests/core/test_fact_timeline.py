@@ -9,8 +9,9 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from memoryhub.models import Memory
-from memoryhub.services import edits, people, records, statements
-from memoryhub.services.statements import Statement
+from memoryhub.services.base import people, records
+from memoryhub.services.knowledge import edits, statements
+from memoryhub.services.knowledge.statements import Statement
 
 
 def on(month):

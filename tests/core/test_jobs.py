@@ -6,7 +6,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from memoryhub.models import Job, Sweep
-from memoryhub.services import jobs, sweeps, work
+from memoryhub.services.base import jobs
+from memoryhub.services.operating import sweeps, work
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.models import AuditEvent, Job, Memory, Person
-from memoryhub.services import sweeps
+from memoryhub.services.operating import sweeps
 
 CALL = {"id": "call_1", "type": "function", "function": {"name": "weather", "arguments": '{"city": "Ghent"}'}}
 

@@ -9,7 +9,8 @@ from benchmarks.calibration import simulate
 from memoryhub.models import Feedback
 from memoryhub.rules.calibration import BOUND, MAX_STEP, MIN_SAMPLES, next_span
 from memoryhub.rules.decay import DAY, DEFAULT_SPANS
-from memoryhub.services import fading, sweeps
+from memoryhub.services.knowledge import fading
+from memoryhub.services.operating import sweeps
 
 
 @pytest.fixture

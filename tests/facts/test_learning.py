@@ -5,7 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memoryhub.models import Job, Memory
-from memoryhub.services import jobs, noticing, work
+from memoryhub.services.base import jobs
+from memoryhub.services.extracting import noticing
+from memoryhub.services.operating import work
 
 
 def known(caller, **query):

@@ -7,7 +7,7 @@ import pytest
 
 from memoryhub import llm as client
 from memoryhub.models import IndexEntry, Job, Memory, Person
-from memoryhub.services import work
+from memoryhub.services.operating import work
 from tests.harness.llm import Hang, Status
 
 # The rules read nothing in this, so any fact is the LLM's.

@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from memoryhub.services import disclosure, people, questions
-from memoryhub.services.paging import Paging
+from memoryhub.services.base import disclosure, people
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.knowledge import questions
 
 
 def listed(caller, **query):

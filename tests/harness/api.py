@@ -16,7 +16,8 @@ from django.test import override_settings
 
 from benchmarks.hub import ALL_SCOPES
 from memoryhub.models import Project
-from memoryhub.services import actors, keys, people
+from memoryhub.services.base import actors, people
+from memoryhub.services.operating import keys
 
 
 class Caller:

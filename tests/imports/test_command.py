@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from memoryhub.models import ImportChunk
-from memoryhub.services import import_runs, import_writes
+from memoryhub.services.importing import import_runs, import_writes
 from tests.imports.exports import as_json, chatgpt_chat
 
 

@@ -6,7 +6,9 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from memoryhub.models import ImportChunk, Job, Memory, Person
-from memoryhub.services import import_runs, import_state, import_writes, jobs, work
+from memoryhub.services.base import jobs
+from memoryhub.services.importing import import_runs, import_state, import_writes
+from memoryhub.services.operating import work
 from tests.imports.exports import as_json, as_lines, chatgpt_chat, counts, upload, zipped
 
 CHAT = as_json([chatgpt_chat("c1", "I keep bees on the allotment", "How many hives?")])

@@ -7,7 +7,8 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from memoryhub.models import ImportChunk
-from memoryhub.services import imports, work
+from memoryhub.services.importing import imports
+from memoryhub.services.operating import work
 from tests.harness.pages import MARKUP, check_page
 from tests.harness.portal import open_portal, visitor, wait_for_socket, words
 from tests.imports.exports import as_json, chatgpt_chat, zipped

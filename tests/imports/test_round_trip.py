@@ -5,7 +5,8 @@ from itertools import count
 import pytest
 
 from memoryhub.models import Memory
-from memoryhub.services import edits, work
+from memoryhub.services.knowledge import edits
+from memoryhub.services.operating import work
 from tests.imports.exports import as_json, counts
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

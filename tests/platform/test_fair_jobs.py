@@ -1,6 +1,7 @@
 from memoryhub.errors import Unavailable
 from memoryhub.models import Job
-from memoryhub.services import jobs, work
+from memoryhub.services.base import jobs
+from memoryhub.services.operating import work
 
 
 def test_one_projects_backlog_does_not_hold_up_anothers_jobs(make_project, monkeypatch):

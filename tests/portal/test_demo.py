@@ -5,7 +5,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from memoryhub.models import ApiKey, Memory, Person, Session
-from memoryhub.services import actors, demo, keys
+from memoryhub.services import demo
+from memoryhub.services.base import actors
+from memoryhub.services.operating import keys
 from tests.harness.portal import Visitor
 
 

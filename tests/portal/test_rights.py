@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from memoryhub.models import Memory, Person, Session
-from memoryhub.services import erasure, policies, review
+from memoryhub.services.privacy import erasure, policies, review
 from tests.harness.portal import visitor, words
 
 PLAN = (

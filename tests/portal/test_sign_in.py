@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from memoryhub.models import AuditEvent, Person, PortalPassword, PortalToken
-from memoryhub.services import sweeps
+from memoryhub.services.operating import sweeps
 from tests.harness.portal import Visitor, link_for, visitor, words
 
 

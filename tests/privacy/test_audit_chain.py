@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from memoryhub.errors import Forbidden, Invalid, Throttled
 from memoryhub.models import AuditEvent
-from memoryhub.services import audit_chain, audit_proof, audit_trail, review
-from memoryhub.services.paging import Paging
+from memoryhub.services.auditing import audit_chain, audit_proof, audit_trail
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.privacy import review
 
 
 @pytest.fixture

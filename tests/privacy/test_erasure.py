@@ -10,7 +10,10 @@ from django.utils import timezone
 
 from memoryhub.errors import Forbidden
 from memoryhub.models import AuditEvent, Memory, Person, Receipt
-from memoryhub.services import audit_proof, erasure, export, ledger, sweeps, vault
+from memoryhub.services.auditing import audit_proof
+from memoryhub.services.base import ledger, vault
+from memoryhub.services.operating import sweeps
+from memoryhub.services.privacy import erasure, export
 
 EVIDENCE = {AuditEvent, Receipt}  # they name a person by id, and outlive them on purpose
 

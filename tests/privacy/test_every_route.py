@@ -12,7 +12,7 @@ from memoryhub.api.operations import OPERATIONS
 from memoryhub.mcp import server
 from memoryhub.mcp.tools import TOOLS
 from memoryhub.models import Job, Person
-from memoryhub.services import keys, work
+from memoryhub.services.operating import keys, work
 
 # The clearance that each needs. No clearance is enough for 4.
 SECRETS = {

@@ -6,7 +6,9 @@ import time_machine
 from django.utils import timezone
 
 from memoryhub.models import IndexEntry, Link, Memory
-from memoryhub.services import controls, ledger, recovery, sweeps
+from memoryhub.services.base import ledger
+from memoryhub.services.operating import recovery, sweeps
+from memoryhub.services.privacy import controls
 
 SAID = "I work at Quillon Mills. The kiln arrives on Friday."
 ECHO = {"role": "assistant", "content": "How is life at Quillon? I can track that delivery."}

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from memoryhub.errors import Forbidden
 from memoryhub.models import AuditEvent, Memory, Task
-from memoryhub.services import review, sweeps, work
+from memoryhub.services.operating import sweeps, work
+from memoryhub.services.privacy import review
 
 PHONE = "13912340987"
 HEALTH = "I was diagnosed with diabetes last spring."

@@ -3,7 +3,7 @@ import pytest
 from memoryhub import embedding
 from memoryhub.embedding import Embedder
 from memoryhub.models import IndexEntry, Job
-from memoryhub.services import sweeps, work
+from memoryhub.services.operating import sweeps, work
 
 BEES, BOILER = "I keep bees on the roof", "The boiler broke again today"
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import transaction
 
 from memoryhub.models import Memory, Person
-from memoryhub.services import index_cache
+from memoryhub.services.search import index_cache
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from memoryhub import embedding
 from memoryhub.models import IndexEntry
-from memoryhub.services import recall, work
+from memoryhub.services.operating import work
+from memoryhub.services.search import recall
 
 PHONE = "You can reach my mobile on 13912340987 after six."
 ILLNESS = "I was diagnosed with diabetes last winter."

@@ -5,7 +5,7 @@ import time_machine
 from django.db import connection
 
 from memoryhub.models import IndexEntry, Memory
-from memoryhub.services import people
+from memoryhub.services.base import people
 
 TALK = [
     "I keep three beehives on the roof of our building.",

@@ -6,7 +6,9 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from memoryhub.models import AuditEvent, Tombstone
-from memoryhub.services import facts, feed, recovery, sweeps
+from memoryhub.services.knowledge import facts
+from memoryhub.services.operating import recovery, sweeps
+from memoryhub.services.replicas import feed
 from tests.sync.replicas import Replica
 
 

@@ -7,7 +7,7 @@ import time_machine
 
 from memoryhub.models import IndexEntry
 from memoryhub.rules import noise
-from memoryhub.services import work
+from memoryhub.services.operating import work
 
 
 def integrated_delta(epsilon, deviation):

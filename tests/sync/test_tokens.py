@@ -8,7 +8,7 @@ import time_machine
 from memoryhub.api.operations import OPERATIONS
 from memoryhub.errors import Unauthenticated
 from memoryhub.models import Device
-from memoryhub.services import keys, recovery
+from memoryhub.services.operating import keys, recovery
 from tests.sync.replicas import Replica, as_device
 
 APP = "https://app.example.com"

@@ -7,8 +7,10 @@ from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from memoryhub.notify import webhook_sender
-from memoryhub.services import erasure, jobs, people, sweeps, work
-from memoryhub.services.webhook_delivery import BACKOFF
+from memoryhub.services.base import jobs, people
+from memoryhub.services.notifying.webhook_delivery import BACKOFF
+from memoryhub.services.operating import sweeps, work
+from memoryhub.services.privacy import erasure
 from tests.harness.receiver import HANG
 
 

@@ -8,19 +8,13 @@ from django.db import transaction
 from memoryhub.api.mem0 import replies, requests, scope
 from memoryhub.errors import Conflict, Invalid
 from memoryhub.models import Job, Kind
-from memoryhub.services import (
-    erasure,
-    facts,
-    feedback,
-    flat_memories,
-    forgetting,
-    jobs,
-    messages,
-    people,
-    recall,
-    work,
-)
-from memoryhub.services.actors import Actor
+from memoryhub.services.base import jobs, people
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.conversation import messages
+from memoryhub.services.knowledge import facts, feedback, flat_memories
+from memoryhub.services.operating import work
+from memoryhub.services.privacy import erasure, forgetting
+from memoryhub.services.search import recall
 
 Json = dict[str, Any]
 

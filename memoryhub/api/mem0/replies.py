@@ -5,7 +5,7 @@ from typing import Any
 
 from memoryhub.api.mem0 import scope
 from memoryhub.errors import Invalid
-from memoryhub.services.disclosure import View
+from memoryhub.services.base.disclosure import View
 
 
 def memory(view: View, person: str, **more: Any) -> dict[str, Any]:

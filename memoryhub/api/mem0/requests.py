@@ -23,7 +23,7 @@ from memoryhub.rules.inputs import (
     Text,
     read_json,
 )
-from memoryhub.services.messages import Turn
+from memoryhub.services.conversation.messages import Turn
 
 MAX_BATCH = 1_000
 

@@ -12,7 +12,7 @@ from memoryhub.api import views
 from memoryhub.api.mem0 import calls, requests
 from memoryhub.errors import HubError, Invalid
 from memoryhub.rules.inputs import clean, parse
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
 
 Call = Callable[..., Any]
 

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from memoryhub.api.operations import operation
 from memoryhub.api.routes.episodes import Episode
 from memoryhub.api.shapes import Fact, ForPerson
-from memoryhub.services import context
-from memoryhub.services.actors import Actor
-from memoryhub.services.disclosure import View
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.prompting import context
 
 
 class ContextRequest(context.ContextRequest, ForPerson):

@@ -2,8 +2,8 @@ from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
 from memoryhub.rules.inputs import Input, Text
-from memoryhub.services import redaction
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.privacy import redaction
 
 
 class TextToCheck(Input):

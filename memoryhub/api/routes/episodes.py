@@ -8,9 +8,10 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import Filtered, ForPerson, Listing, SessionId, Stored
 from memoryhub.rules.episodes.outline import PARTS, Item
 from memoryhub.rules.inputs import Input
-from memoryhub.services import episodes, snapshot
-from memoryhub.services.actors import Actor
-from memoryhub.services.disclosure import View
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.episodic import episodes
+from memoryhub.services.prompting import snapshot
 
 
 class EpisodeLine(BaseModel):

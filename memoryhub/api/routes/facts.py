@@ -8,9 +8,10 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import Fact, Filtered, ForPerson, Listing
 from memoryhub.models import Kind
 from memoryhub.rules.inputs import Input, Label, Moment
-from memoryhub.services import confirmations, edits, facts, forgetting
-from memoryhub.services.actors import Actor
-from memoryhub.services.statements import Outcome
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.knowledge import confirmations, edits, facts
+from memoryhub.services.knowledge.statements import Outcome
+from memoryhub.services.privacy import forgetting
 
 
 class NewFact(facts.NewFact, ForPerson):

@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, Listing
-from memoryhub.services import imports
-from memoryhub.services.actors import Actor
-from memoryhub.services.import_state import Options
-from memoryhub.services.paging import Paging
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.importing import imports
+from memoryhub.services.importing.import_state import Options
 
 
 class NewImport(Options, ForPerson):

@@ -5,8 +5,8 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
-from memoryhub.services import jobs
-from memoryhub.services.actors import Actor
+from memoryhub.services.base import jobs
+from memoryhub.services.base.actors import Actor
 
 
 class Job(BaseModel):

@@ -8,9 +8,11 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, Listing
 from memoryhub.rules.inputs import Id, Input
 from memoryhub.rules.phrasing import Reason
-from memoryhub.services import calibration, feedback, llm_calls, questions, rebuilding
-from memoryhub.services.actors import Actor
-from memoryhub.services.paging import Paging
+from memoryhub.services.base import llm_calls
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.extracting import rebuilding
+from memoryhub.services.knowledge import calibration, feedback, questions
 
 
 class Row(BaseModel):

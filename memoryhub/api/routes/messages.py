@@ -7,8 +7,10 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import Filtered, ForSession, Listing, Message
 from memoryhub.models import Kind
 from memoryhub.rules.inputs import MAX_MESSAGES, Identifier, Input
-from memoryhub.services import edits, facts, forgetting, messages
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.conversation import messages
+from memoryhub.services.knowledge import edits, facts
+from memoryhub.services.privacy import forgetting
 
 
 class NewMessages(ForSession):

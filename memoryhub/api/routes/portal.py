@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson
-from memoryhub.services import portal_access
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.portal import portal_access
 
 
 class NewPortalLink(ForPerson):

@@ -8,9 +8,12 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import Listing
 from memoryhub.rules.inputs import Object
 from memoryhub.rules.policy import Policy
-from memoryhub.services import audit_chain, audit_trail, keys, policies, vault
-from memoryhub.services.actors import Actor
-from memoryhub.services.paging import Paging
+from memoryhub.services.auditing import audit_chain, audit_trail
+from memoryhub.services.base import vault
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.operating import keys
+from memoryhub.services.privacy import policies
 
 
 class PolicyPatch(RootModel[Object]):

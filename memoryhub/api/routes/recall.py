@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, Stored
 from memoryhub.models import Kind
-from memoryhub.services import recall as recalling
-from memoryhub.services.actors import Actor
-from memoryhub.services.facts import value_as_sent
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.knowledge.facts import value_as_sent
+from memoryhub.services.search import recall as recalling
 
 
 class RecallRequest(recalling.Ask, ForPerson):

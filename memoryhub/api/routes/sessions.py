@@ -8,9 +8,10 @@ from memoryhub.api.operations import operation
 from memoryhub.api.routes.messages import KeepFacts
 from memoryhub.api.shapes import ForPerson, ForSession, Listing, Message
 from memoryhub.rules.inputs import Label
-from memoryhub.services import forgetting, session_tree, sessions
-from memoryhub.services.actors import Actor
-from memoryhub.services.paging import Paging
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.conversation import session_tree, sessions
+from memoryhub.services.privacy import forgetting
 
 
 class SessionQuery(ForPerson, Paging):

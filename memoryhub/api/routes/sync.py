@@ -9,9 +9,9 @@ from memoryhub.api.routes.episodes import Episode
 from memoryhub.api.shapes import Fact, Fault, ForPerson, Message, UserId
 from memoryhub.models import Kind
 from memoryhub.rules.inputs import Input, clean
-from memoryhub.services import devices, feed, pushing
-from memoryhub.services.actors import Actor
-from memoryhub.services.disclosure import View
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.replicas import devices, feed, pushing
 
 
 class Synced(Input):

@@ -9,8 +9,9 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, ForSession
 from memoryhub.mcp import tools
 from memoryhub.rules.inputs import Id, Input, Text
-from memoryhub.services import messages, people
-from memoryhub.services.actors import Actor
+from memoryhub.services.base import people
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.conversation import messages
 
 
 class _Form(ForPerson):

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, RootModel
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, ForSession, Listing
 from memoryhub.rules.inputs import Identifier, Note
-from memoryhub.services import controls, erasure, export, forgetting
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.privacy import controls, erasure, export, forgetting
 
 
 class Export(BaseModel):

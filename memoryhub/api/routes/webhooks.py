@@ -8,9 +8,9 @@ from memoryhub.api.operations import operation
 from memoryhub.api.shapes import Listing
 from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import Id, Identifier, Input
-from memoryhub.services import webhooks
-from memoryhub.services.actors import Actor
-from memoryhub.services.paging import Page, Paging
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Page, Paging
+from memoryhub.services.notifying import webhooks
 
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 

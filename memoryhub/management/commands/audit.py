@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from memoryhub.services import audit_proof
+from memoryhub.services.auditing import audit_proof
 
 
 class Command(BaseCommand):

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from memoryhub.backups.dump import dump
-from memoryhub.services import vault
+from memoryhub.services.base import vault
 
 
 class Command(BaseCommand):

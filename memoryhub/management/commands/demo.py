@@ -4,8 +4,9 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from memoryhub.errors import HubError
-from memoryhub.services import demo, keys
+from memoryhub.services import demo
 from memoryhub.services.demo import browser
+from memoryhub.services.operating import keys
 
 
 class Command(BaseCommand):

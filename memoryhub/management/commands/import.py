@@ -15,10 +15,12 @@ from memoryhub.crypto.spool import sealed_spool
 from memoryhub.errors import HubError
 from memoryhub.formats.times import DATE_ORDERS
 from memoryhub.rules.inputs import parse
-from memoryhub.services import actors, imports, keys
-from memoryhub.services.actors import Actor
-from memoryhub.services.import_state import Options
-from memoryhub.services.paging import Paging
+from memoryhub.services.base import actors
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.importing import imports
+from memoryhub.services.importing.import_state import Options
+from memoryhub.services.operating import keys
 
 _NOUNS = {"messages": "message", "facts": "fact", "episodes": "episode"}
 

@@ -4,7 +4,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from memoryhub.errors import HubError
 from memoryhub.rules.inputs import parse
-from memoryhub.services import actors, keys
+from memoryhub.services.base import actors
+from memoryhub.services.operating import keys
 
 
 class Command(BaseCommand):

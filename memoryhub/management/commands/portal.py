@@ -4,7 +4,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from memoryhub.errors import HubError
 from memoryhub.rules.inputs import Identifier, Input, parse
-from memoryhub.services import actors, portal_access
+from memoryhub.services.base import actors
+from memoryhub.services.portal import portal_access
 
 
 class _Named(Input):

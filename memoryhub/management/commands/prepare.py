@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from memoryhub import embedding
 from memoryhub.crypto.keystore import KeyStoreError
-from memoryhub.services import recovery
+from memoryhub.services.operating import recovery
 
 
 class Command(BaseCommand):

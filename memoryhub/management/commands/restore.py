@@ -7,7 +7,8 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from memoryhub.backups.load import inspect, load
 from memoryhub.backups.manifest import BackupError, Manifest
-from memoryhub.services import ledger, recovery, vault
+from memoryhub.services.base import ledger, vault
+from memoryhub.services.operating import recovery
 
 
 class Command(BaseCommand):

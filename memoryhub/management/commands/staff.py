@@ -4,8 +4,10 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from memoryhub.errors import HubError
-from memoryhub.services import actors, keys, second_factors, staff
-from memoryhub.services.paging import Paging
+from memoryhub.services.base import actors
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.console import second_factors, staff
+from memoryhub.services.operating import keys
 
 
 class Command(BaseCommand):

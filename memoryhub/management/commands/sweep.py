@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from memoryhub.services import sweeps
+from memoryhub.services.operating import sweeps
 
 
 class Command(BaseCommand):

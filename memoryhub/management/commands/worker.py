@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand
 
 from memoryhub import heartbeat
 from memoryhub.celery import app
-from memoryhub.services import vault
+from memoryhub.services.base import vault
 
 
 class Command(BaseCommand):

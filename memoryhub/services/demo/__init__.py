@@ -9,22 +9,16 @@ from typing import Any
 from memoryhub.errors import Conflict
 from memoryhub.models import ApiKey, AuditEvent, Project
 from memoryhub.rules.language import LANGUAGES
-from memoryhub.services import (
-    actors,
-    facts,
-    keys,
-    messages,
-    policies,
-    portal_access,
-    recall,
-    review,
-    sessions,
-    staff,
-    vault,
-    work,
-)
-from memoryhub.services.actors import Actor
-from memoryhub.services.paging import Paging
+from memoryhub.services.base import actors, vault
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.console import staff
+from memoryhub.services.conversation import messages, sessions
+from memoryhub.services.knowledge import facts
+from memoryhub.services.operating import keys, work
+from memoryhub.services.portal import portal_access
+from memoryhub.services.privacy import policies, review
+from memoryhub.services.search import recall
 
 PROJECT = "memoryhub-demo"
 _LINK_SECONDS = 3_600

@@ -8,7 +8,8 @@ from django.core import signing
 
 from memoryhub.errors import NotFound
 from memoryhub.models import ApiKey
-from memoryhub.services import actors, devices
+from memoryhub.services.base import actors
+from memoryhub.services.replicas import devices
 
 _SALT = "memoryhub.demo.browser"
 _LINK_LASTS = timedelta(days=7)

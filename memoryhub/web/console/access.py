@@ -18,8 +18,8 @@ from django.views.decorators.http import require_http_methods
 
 from memoryhub.errors import Forbidden, NotFound
 from memoryhub.models import Membership
-from memoryhub.services import second_factors, staff
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.console import second_factors, staff
 from memoryhub.web.live import LiveSocket
 
 ADMIN, REVIEWER, ANY_ROLE = ("admin",), ("reviewer",), staff.ROLES

@@ -22,7 +22,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.notify import live
-from memoryhub.services import invitations, second_factors, staff
+from memoryhub.services.console import invitations, second_factors, staff
 from memoryhub.web.console.access import PASSED_TOTP, session_group
 
 INVITATION = "invitation"  # in the session, once its token has been shown

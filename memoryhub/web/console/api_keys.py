@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from memoryhub.services import keys
+from memoryhub.services.operating import keys
 from memoryhub.web import replies
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view

@@ -12,10 +12,11 @@ from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Invalid, NotFound
-from memoryhub.services import alerts, audit_export, audit_status, audit_trail, directory, staff
-from memoryhub.services.actors import Actor
-from memoryhub.services.audit_trail import Entry, Wanted
-from memoryhub.services.paging import Page, Paging
+from memoryhub.services.auditing import alerts, audit_export, audit_status, audit_trail
+from memoryhub.services.auditing.audit_trail import Entry, Wanted
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Page, Paging
+from memoryhub.services.console import directory, staff
 from memoryhub.web import replies, wording
 from memoryhub.web.console import events, filters, frame
 from memoryhub.web.console.access import REVIEWER, StaffRequest, staff_view

@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from memoryhub.models import Sweep
-from memoryhub.services import health, jobs
-from memoryhub.services.sweeps import SWEEPS
+from memoryhub.services.base import jobs
+from memoryhub.services.operating import health
+from memoryhub.services.operating.sweeps import SWEEPS
 from memoryhub.web import replies
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view

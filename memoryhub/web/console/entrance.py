@@ -20,7 +20,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 from requests import RequestException
 
-from memoryhub.services import second_factors, staff
+from memoryhub.services.console import second_factors, staff
 from memoryhub.web.console import adapters
 from memoryhub.web.console.access import PASSED_TOTP, StaffRequest
 from memoryhub.web.middleware import CONTENT_SECURITY_POLICY

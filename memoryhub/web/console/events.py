@@ -9,9 +9,9 @@ from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.models import AuditEvent
-from memoryhub.services import directory
-from memoryhub.services.actors import Actor
-from memoryhub.services.audit_trail import Entry
+from memoryhub.services.auditing.audit_trail import Entry
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.console import directory
 from memoryhub.web import wording
 from memoryhub.web.console.actions import ACTIONS, ACTOR_KINDS, PATHS
 from memoryhub.web.console.tags import role_names

@@ -11,8 +11,10 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.services import audit_report, audit_status, audit_trail, directory, receipts
-from memoryhub.services.actors import Actor
+from memoryhub.services.auditing import audit_report, audit_status, audit_trail
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.console import directory
+from memoryhub.services.privacy import receipts
 from memoryhub.web.console import events, filters, frame
 from memoryhub.web.console.access import ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
 from memoryhub.web.console.actions import ACTIONS, ACTOR_KINDS

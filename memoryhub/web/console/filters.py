@@ -8,8 +8,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.services import keys
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.operating import keys
 from memoryhub.web import wording
 
 ANY = ("", _("Any"))

@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import parse
-from memoryhub.services import alerts, review_queue
-from memoryhub.services.paging import Paging
+from memoryhub.services.auditing import alerts
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.console import review_queue
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}

@@ -11,9 +11,11 @@ from django.utils.translation import pgettext_lazy
 
 from memoryhub.models import Kind, Memory
 from memoryhub.rules import phrasing
-from memoryhub.services import directory, disclosure, facts
-from memoryhub.services.actors import Actor
-from memoryhub.services.disclosure import View
+from memoryhub.services.base import disclosure
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.console import directory
+from memoryhub.services.knowledge import facts
 from memoryhub.web import wording
 
 KINDS = {"message": _("Message"), "fact": _("Fact"), "episode": _("Episode")}

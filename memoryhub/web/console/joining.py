@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from memoryhub.errors import Conflict
-from memoryhub.services import invitations
+from memoryhub.services.console import invitations
 from memoryhub.web.console import entrance
 from memoryhub.web.console.adapters import INVITATION
 

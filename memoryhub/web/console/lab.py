@@ -13,9 +13,10 @@ from memoryhub.errors import NotFound
 from memoryhub.rules.bodies import VEIL
 from memoryhub.rules.inputs import MAX_QUERY, parse
 from memoryhub.rules.search.calibration import DEFAULT_MIN_SCORE
-from memoryhub.services import directory, keys, recall_lab
-from memoryhub.services.actors import Actor
-from memoryhub.services.recall import Ask
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.console import directory, recall_lab
+from memoryhub.services.operating import keys
+from memoryhub.services.search.recall import Ask
 from memoryhub.web import wording
 from memoryhub.web.console import filters, frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view

@@ -13,8 +13,10 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Conflict, Forbidden, Invalid, Rejected
 from memoryhub.models import Kind
 from memoryhub.rules.inputs import MAX_MESSAGE, parse
-from memoryhub.services import directory, edits, episodes, facts
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.console import directory
+from memoryhub.services.episodic import episodes
+from memoryhub.services.knowledge import edits, facts
 from memoryhub.web import failures, replies
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view

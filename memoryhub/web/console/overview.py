@@ -13,7 +13,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub import embedding
-from memoryhub.services import census, jobs, keys, llm_calls, usage
+from memoryhub.services.base import jobs, llm_calls
+from memoryhub.services.console import census, usage
+from memoryhub.services.operating import keys
 from memoryhub.web import charts, wording
 from memoryhub.web.charts import Series
 from memoryhub.web.console import background, frame

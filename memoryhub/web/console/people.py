@@ -11,10 +11,15 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from memoryhub.errors import NotFound
-from memoryhub.services import audit_trail, directory, episodes, facts, messages, receipts, sessions
-from memoryhub.services import people as persons
-from memoryhub.services.disclosure import View
-from memoryhub.services.paging import Page
+from memoryhub.services.auditing import audit_trail
+from memoryhub.services.base import people as persons
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.base.paging import Page
+from memoryhub.services.console import directory
+from memoryhub.services.conversation import messages, sessions
+from memoryhub.services.episodic import episodes
+from memoryhub.services.knowledge import facts
+from memoryhub.services.privacy import receipts
 from memoryhub.web.console import events, filters, frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, address, staff_view
 from memoryhub.web.console.items import STATUSES, items

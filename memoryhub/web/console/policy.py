@@ -14,8 +14,9 @@ from memoryhub.rules.calibration import MIN_SAMPLES
 from memoryhub.rules.inputs import read_json
 from memoryhub.rules.policy import PRESETS
 from memoryhub.rules.sensitivity import CATEGORIES
-from memoryhub.services import calibration, policies
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.knowledge import calibration
+from memoryhub.services.privacy import policies
 from memoryhub.web import replies
 from memoryhub.web.console import frame, policy_changes
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, StaffRequest, address, staff_view

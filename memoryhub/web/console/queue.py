@@ -12,9 +12,11 @@ from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict, HubError, NotFound, Throttled
-from memoryhub.services import audit, forgetting, review, review_queue
-from memoryhub.services.actors import Actor
-from memoryhub.services.paging import Page
+from memoryhub.services.base import audit
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Page
+from memoryhub.services.console import review_queue
+from memoryhub.services.privacy import forgetting, review
 from memoryhub.web import replies, wording
 from memoryhub.web.console import filters, frame
 from memoryhub.web.console.access import ANY_ROLE, REVIEWER, StaffRequest, address, staff_view

@@ -9,7 +9,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict
-from memoryhub.services import controls, directory, erasure, export, portal_access, review
+from memoryhub.services.console import directory
+from memoryhub.services.portal import portal_access
+from memoryhub.services.privacy import controls, erasure, export, review
 from memoryhub.web import replies, wording
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address, staff_view

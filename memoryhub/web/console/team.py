@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict
-from memoryhub.services import invitations, second_factors, staff
+from memoryhub.services.console import invitations, second_factors, staff
 from memoryhub.web import replies
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, StaffRequest, staff_view

@@ -13,9 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Conflict, Invalid
 from memoryhub.notify.webhook_address import MAX_URL_LENGTH
 from memoryhub.rules.inputs import parse
-from memoryhub.services import webhook_delivery, webhooks
-from memoryhub.services.paging import Paging
-from memoryhub.services.webhooks import NewWebhook, WebhookChange, WebhookView
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.notifying import webhook_delivery, webhooks
+from memoryhub.services.notifying.webhooks import NewWebhook, WebhookChange, WebhookView
 from memoryhub.web import replies
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ADMIN, StaffRequest, address, staff_view

@@ -10,9 +10,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from memoryhub.errors import Unauthenticated
-from memoryhub.services import portal_access
-from memoryhub.services.actors import Actor
-from memoryhub.services.portal_access import Visit
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.portal import portal_access
+from memoryhub.services.portal.portal_access import Visit
 from memoryhub.web.live import LiveSocket
 
 COOKIE = "memoryhub_portal"

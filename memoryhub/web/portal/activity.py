@@ -8,9 +8,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.models import AuditEvent
-from memoryhub.services import activity
-from memoryhub.services.activity import Entry
-from memoryhub.services.actors import Actor
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.portal import activity
+from memoryhub.services.portal.activity import Entry
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import cards

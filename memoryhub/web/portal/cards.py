@@ -12,9 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.models import Kind, Memory, State
 from memoryhub.rules import phrasing
 from memoryhub.rules.episodes.outline import CLOSABLE, Outline
-from memoryhub.services import facts
-from memoryhub.services.actors import Actor
-from memoryhub.services.disclosure import View
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.knowledge import facts
 from memoryhub.web import wording
 
 _SUMMARY_LENGTH = 240

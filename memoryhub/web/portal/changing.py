@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict, NotFound
 from memoryhub.models import State
-from memoryhub.services import browsing, confirmations, tidying
-from memoryhub.services.actors import Actor
-from memoryhub.services.browsing import Loss
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.knowledge import confirmations
+from memoryhub.services.portal import browsing, tidying
+from memoryhub.services.portal.browsing import Loss
 from memoryhub.web import replies
 from memoryhub.web.fields import selection
 from memoryhub.web.portal.access import PortalRequest, signed_in

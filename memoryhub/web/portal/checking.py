@@ -11,8 +11,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict
-from memoryhub.services import browsing, doubts, tidying
-from memoryhub.services.doubts import Doubt
+from memoryhub.services.portal import browsing, doubts, tidying
+from memoryhub.services.portal.doubts import Doubt
 from memoryhub.web import replies, wording
 from memoryhub.web.fields import required
 from memoryhub.web.portal import fields, frame

@@ -17,7 +17,8 @@ from memoryhub.errors import Invalid
 from memoryhub.models import Person
 from memoryhub.rules.inputs import parse
 from memoryhub.rules.scanning import is_credential
-from memoryhub.services import controls, portal_access
+from memoryhub.services.portal import portal_access
+from memoryhub.services.privacy import controls
 from memoryhub.web import replies, wording
 from memoryhub.web.fields import required
 from memoryhub.web.portal import frame

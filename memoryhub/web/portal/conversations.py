@@ -7,7 +7,8 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.services import browsing, forgetting
+from memoryhub.services.portal import browsing
+from memoryhub.services.privacy import forgetting
 from memoryhub.web import replies
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in

@@ -15,7 +15,8 @@ from memoryhub.errors import Conflict, Invalid, NotFound, Rejected
 from memoryhub.models import Kind
 from memoryhub.rules import catalogue, phrasing
 from memoryhub.rules.inputs import MAX_MESSAGE, parse
-from memoryhub.services import browsing, edits, facts
+from memoryhub.services.knowledge import edits, facts
+from memoryhub.services.portal import browsing
 from memoryhub.web import replies, wording
 from memoryhub.web.portal import fields, timeline
 from memoryhub.web.portal.access import PortalRequest, signed_in

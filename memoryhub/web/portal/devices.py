@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.services import devices
+from memoryhub.services.replicas import devices
 from memoryhub.web import replies
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in

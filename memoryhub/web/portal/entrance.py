@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from memoryhub.errors import Invalid, Throttled, Unauthenticated
-from memoryhub.services import portal_access
+from memoryhub.services.portal import portal_access
 from memoryhub.web import failures, preferences, replies
 from memoryhub.web.portal import access
 from memoryhub.web.portal.access import PortalRequest, signed_in

@@ -13,8 +13,8 @@ from django.utils.translation import pgettext_lazy
 
 from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import parse
-from memoryhub.services import doubts
-from memoryhub.services.paging import Paging
+from memoryhub.services.base.paging import Paging
+from memoryhub.services.portal import doubts
 from memoryhub.web.portal.access import PortalRequest
 
 _COUNTED = 9

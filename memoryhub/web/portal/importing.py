@@ -11,8 +11,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Forbidden, Invalid, TooLarge
-from memoryhub.services import imports
-from memoryhub.services.import_state import Options
+from memoryhub.services.importing import imports
+from memoryhub.services.importing.import_state import Options
 from memoryhub.web import replies
 from memoryhub.web.portal import frame, import_wording
 from memoryhub.web.portal.access import PortalRequest, signed_in

@@ -20,9 +20,10 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from memoryhub.errors import NotFound
-from memoryhub.services import browsing, erasure, export, portal_access
-from memoryhub.services.actors import Actor
-from memoryhub.services.browsing import Copy
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.portal import browsing, portal_access
+from memoryhub.services.portal.browsing import Copy
+from memoryhub.services.privacy import erasure, export
 from memoryhub.web import wording
 from memoryhub.web.portal import access, frame
 from memoryhub.web.portal.access import PortalRequest, signed_in

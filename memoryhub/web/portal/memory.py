@@ -12,7 +12,9 @@ from django.utils.translation import gettext as _
 from memoryhub.errors import Conflict
 from memoryhub.models import Kind
 from memoryhub.rules import decay
-from memoryhub.services import activity, browsing, edits, review
+from memoryhub.services.knowledge import edits
+from memoryhub.services.portal import activity, browsing
+from memoryhub.services.privacy import review
 from memoryhub.web import charts, replies, wording
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in

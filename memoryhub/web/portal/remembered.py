@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.models import Kind
 from memoryhub.rules import catalogue, phrasing
-from memoryhub.services import browsing
+from memoryhub.services.portal import browsing
 from memoryhub.web import wording
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in

@@ -11,7 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Conflict, Invalid, Rejected
 from memoryhub.rules.episodes.outline import CLOSABLE, Item
 from memoryhub.rules.inputs import parse
-from memoryhub.services import browsing, episodes
+from memoryhub.services.episodic import episodes
+from memoryhub.services.portal import browsing
 from memoryhub.web import replies
 from memoryhub.web.fields import required
 from memoryhub.web.portal import fields, frame

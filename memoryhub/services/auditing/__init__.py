@@ -1,0 +1,1 @@
+"""Chaining, proving and reading the audit trail."""

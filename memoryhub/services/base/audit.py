@@ -1,0 +1,60 @@
+"""Leaves audit events, in the transaction that they describe. An event never holds memory text."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from memoryhub.errors import HubError
+from memoryhub.models import AuditEvent, Memory
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.people import Subject
+from memoryhub.telemetry import trace
+
+
+def record(
+    by: Actor | Subject,
+    action: str,
+    memories: Iterable[Memory] = (),
+    *,
+    person_id: UUID | None = None,
+    reason: str = "",
+    **detail: Any,
+) -> AuditEvent:
+    """`detail` takes ids, counts and words of our own. `reason` is encrypted under the person's key."""
+    actor = by.actor if isinstance(by, Subject) else by
+    memories = list(memories)
+    event = AuditEvent(
+        project_id=actor.project_id,
+        actor_kind=actor.kind,
+        actor_id=actor.id,
+        actor_name=actor.name,
+        action=action,
+        person_id=by.id if isinstance(by, Subject) else person_id or actor.person_id,
+        memory_ids=[memory.id for memory in memories],
+        level=max((memory.level for memory in memories), default=0),
+        categories=sorted({category for memory in memories for category in memory.categories}),
+        detail={name: value for name, value in detail.items() if value is not None},
+    )
+    if reason and isinstance(by, Subject):
+        event.sealed_reason = by.key.seal(reason.encode(), "audit.reason", _moment(event))
+    event.save(force_insert=True)
+    recalled = detail.get("via") in ("recall", "context")
+    trace.note_project(actor.project_id, "write" if action == "write" else "recall" if recalled else "other")
+    return event
+
+
+def record_refusal(actor: Actor, error: HubError, operation: str) -> None:
+    """Doors call this once the refused call has been rolled back."""
+    if error.status in (403, 422) or error.code == "legal_hold":
+        record(actor, "refusal", operation=operation, code=error.code)
+
+
+def reason_of(subject: Subject, event: AuditEvent) -> str:
+    if event.sealed_reason is None:
+        return ""
+    return subject.key.unseal(event.sealed_reason, "audit.reason", _moment(event)).decode()
+
+
+def _moment(event: AuditEvent) -> str:
+    """Stands for the row, whose id is not known before the insert."""
+    return f"{event.actor_id}@{event.at.timestamp():.6f}"

@@ -1,0 +1,29 @@
+"""Columns that let a window or an episode be chosen before anything is decrypted."""
+
+from memoryhub.models import Kind, Memory
+from memoryhub.rules import tokens, topics
+from memoryhub.rules.bodies import content_text
+from memoryhub.rules.episodes.outline import Outline
+from memoryhub.rules.prompt import strip_recalled
+from memoryhub.rules.window import STANDING
+from memoryhub.services.base.records import Record
+
+_READ = 8_000
+
+
+def take(record: Record) -> None:
+    row = record.row
+    if row.kind == Kind.EPISODE:
+        record.fields["status"] = status = Outline.from_fields(record.fields).status
+        row.unfinished, row.thread = status == "open", row.thread or row.id
+    elif row.kind == Kind.MESSAGE:
+        row.tokens = tokens.message_tokens(record.fields, tokens.rough)
+        row.salience = STANDING if row.role == "system" else _constraint(record)
+
+
+def _constraint(record: Record) -> int:
+    row = record.row
+    past = Memory.task.is_cached(row) and row.task and row.task.ended_at  # as an import's turns are
+    if row.role != "user" or past:
+        return 0
+    return topics.constraint_strength(strip_recalled(content_text(record.fields.get("content"))[:_READ]))

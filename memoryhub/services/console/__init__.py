@@ -1,0 +1,1 @@
+"""Staff, and what only the console needs."""

@@ -1,0 +1,67 @@
+"""The people of a project, as staff may know them. A `user_id` is often an address, so it is masked too."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+
+from memoryhub.models import Kind, Person, State
+from memoryhub.services.base import audit, paging, people
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.base.paging import Page, Paging
+from memoryhub.services.base.people import Subject
+from memoryhub.services.privacy import erasure, redaction
+
+STANDINGS = ("legal_hold", "erasure_requested", "restricted", "paused")
+
+
+@dataclass(frozen=True)
+class Listed:
+    person: Person
+    name: str
+
+
+def masked_id(actor: Actor, given: str, internal: UUID) -> str:
+    """An id that a caller chose. It is personal in itself, so at clearance 0 ours stands in for it."""
+    return redaction.redact(actor, given).masked if actor.clearance else f"#{internal.hex[:8]}"
+
+
+def name_of(subject: Subject) -> str:
+    return masked_id(subject.actor, subject.user_id, subject.id)
+
+
+def names(actor: Actor, person_ids: Iterable[UUID | None]) -> dict[UUID, str]:
+    """Someone who has been erased has none."""
+    return {subject.id: name_of(subject) for subject in people.among(actor, person_ids)}
+
+
+def listing(actor: Actor, page: Paging, *, standing: str = "") -> Page[Listed]:
+    """Newest first. `standing` is one of STANDINGS."""
+    actor.require("admin", "review")
+    chosen = Person.objects.filter(Q(**{standing: True}) if standing else Q(), project_id=actor.project_id)
+    found = paging.rows(chosen, ["-created_at", "-id"], page)
+    called = names(actor, [person.id for person in found.items])
+    audit.record(actor, "read", via="people")
+    return Page([Listed(each, called[each.id]) for each in found.items if each.id in called], found.cursor)
+
+
+def profile(actor: Actor, person_id: UUID) -> tuple[Listed, dict[str, int]]:
+    """The person, and how much is held of them."""
+    actor.require("admin", "review")
+    subject = people.access(actor, person_id)
+    return Listed(subject.person, name_of(subject)), erasure.counts(subject)
+
+
+def fact_timeline(actor: Actor, person_id: UUID, page: Paging) -> Page[View]:
+    """Every value that a fact has had, the latest to begin first."""
+    actor.require("read")
+    subject = people.access(actor, person_id)
+    held = subject.memories.unexpired().filter(kind=Kind.FACT, state=State.ACTIVE, valid_from__isnull=False)
+    return paging.memories(subject, held, ["-valid_from", "-id"], page, "history")
+
+
+def may_edit(actor: Actor, view: View) -> bool:
+    """Typing a guess over a mask shows whether it was right, so only those who could reveal it may."""
+    return not view.withheld and (not view.masked or actor.can("review"))

@@ -1,0 +1,82 @@
+"""A project's sensitive memories, masked, for reviewers to go through."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memoryhub.models import Memory, State
+from memoryhub.models.memories import AWAITS_REVIEW, REVIEWED
+from memoryhub.rules.inputs import Id, Identifier, Input, Level, Moment
+from memoryhub.services.base import disclosure, paging, people, storing
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.base.paging import Page, Paging
+from memoryhub.services.console import directory
+from memoryhub.services.privacy import forgetting
+
+
+class Wanted(Input):
+    reviewed: bool = False
+    level: Level | None = None
+    category: Identifier | None = None
+    agent_id: Identifier | None = None
+    key: Id | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    view: View
+    person: str
+
+
+def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Item]:
+    """Newest first. Each person on the page gets a read in their trail."""
+    found = paging.rows(_matching(actor, wanted), ["-created_at", "-id"], page)
+    return Page(_shown(actor, found.items), found.cursor)
+
+
+def _shown(actor: Actor, rows: list[Memory]) -> list[Item]:
+    theirs: dict[UUID, list[Memory]] = defaultdict(list)
+    for row in rows:
+        theirs[row.person_id].append(row)
+    shown: dict[UUID, Item] = {}
+    for subject in people.among(actor, theirs):
+        name = directory.name_of(subject)
+        shown |= {
+            view.id: Item(view, name) for view in disclosure.show(subject, theirs[subject.id], "queue").views
+        }
+    return [shown[row.id] for row in rows if row.id in shown]
+
+
+def waiting(actor: Actor, *, at_most: int) -> int:
+    return _matching(actor, Wanted()).order_by("-created_at")[:at_most].count()
+
+
+def reach(actor: Actor, memory_ids: list[UUID]) -> forgetting.Reach:
+    """What deleting these would take with them."""
+    chosen = list(Memory.objects.unexpired().filter(project_id=actor.project_id, id__in=memory_ids))
+    found = forgetting.Reach([], [])
+    for subject in people.among(actor, {row.person_id for row in chosen}):
+        theirs = forgetting.reach(subject, [row for row in chosen if row.person_id == subject.id])
+        found.facts.extend(row for row in theirs.facts if row.state != State.MARKER)
+        found.episodes.extend(theirs.episodes)
+    return found
+
+
+def _matching(actor: Actor, wanted: Wanted) -> QuerySet[Memory]:
+    actor.require("review")
+    conditions = {
+        "level": wanted.level,
+        "categories__contains": wanted.category and [wanted.category],
+        "agent_digest": wanted.agent_id and storing.agent_digest(actor.project_id, wanted.agent_id),
+        "written_by": wanted.key,
+        "created_at__gte": wanted.since,
+        "created_at__lt": wanted.until,
+    }
+    given = {name: value for name, value in conditions.items() if value is not None}
+    status = REVIEWED if wanted.reviewed else AWAITS_REVIEW
+    return Memory.objects.unexpired().filter(status, project_id=actor.project_id, **given)

@@ -1,0 +1,1 @@
+"""Working memory: messages, sessions and tasks."""

@@ -1,0 +1,87 @@
+"""What earlier turns reveal about a new one, which detection would miss by reading it alone.
+
+A bare value may answer "What is your passport number?", and a reply may repeat a password without
+saying what it is.
+"""
+
+import re
+
+from memoryhub.models import Kind, Session, Task
+from memoryhub.rules.bodies import Body, content_text
+from memoryhub.rules.classification import credentials_in
+from memoryhub.rules.language import sentences
+from memoryhub.rules.leaves import Fields, leaves
+from memoryhub.rules.scanning import detect_in
+from memoryhub.services.base import records
+from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
+
+_BARE_VALUE = re.compile(r"(?=.*\d)(?:[!-~]{4,60}|[A-Z\d][A-Z\d -]{5,40})")
+_ASKING = re.compile(r"(?:多少|什么|哪个|[吗呢?？.。:：])+$")
+_TOKEN = re.compile(r"[!-~]{6,}")
+_PUNCTUATION = 6  # characters of quotes and stops that may touch an echo
+_HINTS_KEPT = 20
+
+
+class Carryover:
+    """Follows the turns of one write, inside `people.writing`."""
+
+    def __init__(self, subject: Subject, session: Session, task: Task) -> None:
+        self._subject, self._session, self._task = subject, session, task
+        self._previous: Record | None = None
+
+    def known(self, fields: Fields) -> dict[str, str]:
+        """The values in `fields` that are sensitive because of what came before, by category."""
+        return self._answer(fields) | self._echoes(fields)
+
+    def note(self, record: Record, sent: Body) -> None:
+        """`sent` is the turn before anything was redacted."""
+        self._previous = record
+        found = credentials_in(sent, self._subject.policy) if record.row.level == 3 else {}
+        # A word in plain lower case is too likely to recur by chance.
+        hints = [
+            [len(value), self._hint(value), name]
+            for value, name in found.items()
+            if not re.fullmatch("[a-z]+", value)
+        ]
+        if new := [hint for hint in hints if hint not in self._task.credential_hints]:
+            self._task.credential_hints = [*self._task.credential_hints, *new][-_HINTS_KEPT:]
+            Task.objects.filter(id=self._task.id, ended_at=None).update(
+                credential_hints=self._task.credential_hints
+            )
+
+    def _answer(self, fields: Fields) -> dict[str, str]:
+        answer = content_text(fields["content"]).strip().rstrip(".。")
+        question = self._question() if fields["role"] == "user" and _BARE_VALUE.fullmatch(answer) else ""
+        text = f"{_ASKING.sub('', question)}: {answer}"
+        spans = detect_in(text, self._subject.policy).spans if question else ()
+        return next(({answer: span.type} for span in spans if text[span.start : span.end] == answer), {})
+
+    def _question(self) -> str:
+        """The last sentence of the turn before, if the assistant took it."""
+        before = self._subject.memories.filter(
+            session=self._session, kind=Kind.MESSAGE, position=self._session.length - 1
+        )
+        previous = self._previous or next(iter(records.load(self._subject, before)), None)
+        said = (
+            content_text(previous.fields.get("content"))[-300:]
+            if previous and previous.row.role == "assistant"
+            else ""
+        )
+        return next((said[start:end] for start, end in reversed(sentences(said))), "")
+
+    def _echoes(self, fields: Fields) -> dict[str, str]:
+        hints = self._task.credential_hints
+        tokens = {token for leaf in leaves(fields) for token in _TOKEN.findall(leaf.text)} if hints else ()
+        return {
+            token[start : start + length]: category
+            for length, hint, category in hints
+            for token in tokens
+            if length <= len(token) <= length + _PUNCTUATION
+            for start in range(len(token) - length + 1)
+            if self._hint(token[start : start + length]) == hint
+        }
+
+    def _hint(self, value: str) -> str:
+        """Keyed, short enough that countless passwords share it, and dropped when the task ends."""
+        return self._subject.key.digest("credential", str(self._task.id), value)[:3].hex()

@@ -1,0 +1,1 @@
+"""Learning facts from stored messages."""

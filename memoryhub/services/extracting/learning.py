@@ -1,0 +1,149 @@
+"""The explicit channel: stores what the rules read in a message, and obeys "forget that…"."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from django.utils import timezone
+
+from memoryhub.models import Job, Kind, Memory, State
+from memoryhub.rules import catalogue, extraction
+from memoryhub.rules.bodies import GAP
+from memoryhub.rules.extraction import ForgetRequest
+from memoryhub.rules.extraction.forgetting import means
+from memoryhub.services.base import records
+from memoryhub.services.base.people import Subject
+from memoryhub.services.extracting import utterances
+from memoryhub.services.extracting.utterances import Utterance
+from memoryhub.services.knowledge import confirmations, slots, statements
+from memoryhub.services.knowledge.statements import Statement
+
+# "I moved last week" also says where the speaker lives now. "I moved in 2009" is only history.
+_STILL_SO = timedelta(days=365)
+# Someone has one mother, and a new manager replaces the last. Friends and sisters come in numbers.
+_ONE_AT_A_TIME = {
+    "mother",
+    "father",
+    "wife",
+    "husband",
+    "partner",
+    "girlfriend",
+    "boyfriend",
+    "fiance",
+    "manager",
+}
+
+
+def learn(job: Job) -> None:
+    """A job step. With `past` in the payload no request is obeyed, and `again` marks a rebuild."""
+    for subject, batch in utterances.batches(job, "ruled"):
+        read = [
+            (each, reading) for each in batch if (reading := each.read(subject)).statements or reading.forget
+        ]
+        utterances.store_each(job, read, partial(_obey, job))
+
+
+def _obey(job: Job, subject: Subject, utterance: Utterance, reading: extraction.Reading) -> None:
+    past = bool(job.payload.get("past"))
+    stated = [replace(each, requested=False) for each in reading.statements] if past else reading.statements
+    store(subject, utterance, stated, again=bool(job.payload.get("again")) or job.attempts > 1)
+    for request in () if past else reading.forget:
+        _hide(subject, utterance, request)
+
+
+def store(
+    subject: Subject,
+    utterance: Utterance,
+    read: Sequence[extraction.Statement],
+    *,
+    again: bool = False,
+    decay: str | None = None,
+) -> None:
+    """Under the person's lock. A statement whose quote has left the message meanwhile is passed over."""
+    guessing = subject.policy.include_implicit and subject.person.guesses
+    for each in read:
+        masked = each.key != "note" and "***" in each.value
+        if (
+            each.quote not in utterance.text
+            or masked
+            or GAP in each.value
+            or (each.inferred and not guessing)
+        ):
+            continue
+        each = replace(each, about=utterance.about(each.about))
+        each = replace(each, context=_which_one(subject, each))
+        if each.ends:
+            _end(subject, utterance, each, only_if_held=each.implied or again)
+        else:
+            statements.state(subject, _statement(utterance, each, decay))
+
+
+def _statement(utterance: Utterance, read: extraction.Statement, decay: str | None) -> Statement:
+    source = utterance.record.row
+    history = read.since is not None and source.occurred_at - read.since > _STILL_SO
+    return Statement(
+        read.key,
+        read.value,
+        read.about,
+        read.context,
+        origin="inferred" if read.inferred else "stated",
+        confidence=read.confidence,
+        occurred_at=read.since if history else None,
+        since=read.since,
+        decay=decay,
+        source=utterance.record,
+        quote=read.quote,
+        opened_to=source.written_by if read.requested else None,
+        ttl=source.ttl,
+        mention=source.chosen_mention or None,
+    )
+
+
+def _which_one(subject: Subject, read: extraction.Statement) -> str | None:
+    """The first friend to be named is `friend`. Another's facts take their name as context."""
+    if not read.name or read.about in _ONE_AT_A_TIME:
+        return read.context
+    slot = slots.slot_digest(
+        subject, {"about": read.about, "key": "name", "context": read.context}, multi=False
+    )
+    named = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=slot)
+    return (
+        read.name
+        if named.exclude(value_digest=slots.value_digest(subject, read.name)).exists()
+        else read.context
+    )
+
+
+def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, only_if_held: bool) -> None:
+    """With no context given, the value ends in every context that has it."""
+    at = utterance.record.row.occurred_at
+    held = subject.memories.unexpired().facts_at(at).filter(occurred_at__lte=at)
+    if read.value:
+        held = held.filter(value_digest=slots.value_digest(subject, read.value))
+    contexts = {
+        fact.fields["context"]
+        for fact in records.load(subject, held)
+        if (fact.fields["about"], fact.fields["key"]) == (catalogue.normalise_about(read.about), read.key)
+        and read.context in (None, fact.fields["context"])
+        and not fact.row.source_links.filter(source=utterance.record.row).exists()
+    }
+    for context in contexts or (() if only_if_held else [read.context]):
+        statements.retract(subject, read.key, read.value or None, about=read.about, context=context, at=at)
+
+
+def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> None:
+    if request.about:
+        request = replace(request, about=utterance.about(request.about))
+    asked = utterance.record.row
+    facts = subject.memories.unexpired().filter(kind=Kind.FACT, state__in=(State.ACTIVE, State.PENDING))
+    for fact in records.load(subject, facts.exclude(source_links__source=asked)):
+        if _said_before(fact.row, asked) and means(
+            request, *(fact.fields[name] for name in ("about", "key", "value"))
+        ):
+            confirmations.hide(subject, fact, utterance.record)
+
+
+def _said_before(fact: Memory, request: Memory) -> bool:
+    """A job that runs late must not hide what was said after the request."""
+    return fact.occurred_at <= request.occurred_at or fact.created_at <= request.created_at

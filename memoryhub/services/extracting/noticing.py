@@ -1,0 +1,80 @@
+"""The implicit channel: names, numbers and topics that come up, kept for long once raised three times."""
+
+from collections import Counter
+
+from django.utils import timezone
+
+from memoryhub.models import Job, Kind, Sighting
+from memoryhub.rules import decay
+from memoryhub.rules.extraction import Statement
+from memoryhub.rules.extraction.noticing import TOPIC, notice
+from memoryhub.services.base import jobs, people
+from memoryhub.services.base.people import Subject
+from memoryhub.services.extracting import learning, utterances
+from memoryhub.services.extracting.utterances import Utterance
+from memoryhub.services.knowledge import slots
+
+PROMOTE_AT = 3
+BACKLOG = 200  # jobs that are due and that someone may be waiting for
+
+
+def notice_or_put_off(job: Job) -> None:
+    """A step of `extract`. Under a backlog the work goes to a job of its own, behind everything urgent."""
+    if not job.payload.get("ids") or "put_off" in job.payload:
+        return
+    if not _is_backlogged():
+        notice_now(job)
+        return
+    with people.working_on(job.person_id) as subject:
+        if subject:
+            job.payload["put_off"] = str(
+                jobs.enqueue(subject, "notice", priority=jobs.BULK, ids=job.payload["ids"]).id
+            )
+
+
+def notice_now(job: Job) -> None:
+    for subject, batch in utterances.batches(job, "noticed"):
+        if not (subject.policy.include_implicit and subject.person.guesses):
+            return
+        # A word taken out of a restricted message may no longer look restricted, so those are left alone.
+        found = [
+            (each, things) for each in batch if each.record.row.floor < 2 and (things := notice(each.text))
+        ]
+        utterances.store_each(job, found, _store)
+
+
+def _is_backlogged() -> bool:
+    due = Job.objects.filter(finished_at=None, priority__lt=jobs.BULK, run_after__lte=timezone.now())
+    return due[BACKLOG : BACKLOG + 1].exists()
+
+
+def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
+    row = utterance.record.row
+    spans = [utterance.record.text[mark.start : mark.end] for mark in utterance.record.body.marks]
+    fresh = {
+        subject.key.digest(
+            "sighting", utterance.speaker or "", thing.value.casefold().removesuffix("s")
+        ): thing
+        for thing in things
+        if thing.quote in utterance.text and not any(thing.value in span for span in spans)
+    }
+    Sighting.objects.bulk_create(
+        [Sighting(message=row, digest=each) for each in fresh], ignore_conflicts=True
+    )
+    so_far = Sighting.objects.filter(digest__in=list(fresh), message__occurred_at__lte=row.occurred_at)
+    times = Counter(map(bytes, so_far.values_list("digest", flat=True)))
+    age = (timezone.now() - row.occurred_at).total_seconds()
+    for digest, thing in fresh.items():
+        promoted = times[digest] >= PROMOTE_AT
+        lasting = "trait" if promoted else "passing"
+        faded = decay.strength(lasting, age, subject.policy.decay_spans) < decay.ARCHIVE_BELOW
+        if (promoted or thing.key != TOPIC) and not faded and not _is_stated(subject, thing.value):
+            learning.store(subject, utterance, [thing], decay="trait" if promoted else None)
+
+
+def _is_stated(subject: Subject, value: str) -> bool:
+    """That someone who lives in Leeds keeps mentioning Leeds is no news."""
+    same = subject.memories.filter(
+        kind=Kind.FACT, implicit=False, value_digest=slots.value_digest(subject, value)
+    )
+    return same.exists()

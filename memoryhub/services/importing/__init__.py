@@ -1,0 +1,1 @@
+"""Bringing a person's history in from a file."""

@@ -1,0 +1,1 @@
+"""Facts: the conflict table, edits, questions and decay."""

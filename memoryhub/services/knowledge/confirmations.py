@@ -1,0 +1,123 @@
+"""Moves facts in and out of use: answers to questions, hiding on request, archiving and restoring."""
+
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from django.utils import timezone
+
+from memoryhub.errors import Conflict
+from memoryhub.models import Kind, State
+from memoryhub.rules import catalogue, decay
+from memoryhub.rules.conflicts import Event
+from memoryhub.services.base import audit, disclosure, people, records, storing
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
+from memoryhub.services.knowledge import edits, facts, slots, statements
+from memoryhub.services.knowledge.slots import Slot
+from memoryhub.services.privacy import forgetting, veils
+
+Outcome = Literal["confirmed", "rejected", "forgotten", "kept"]
+
+
+@dataclass(frozen=True)
+class Answered:
+    outcome: Outcome
+    view: View | None  # None when the fact is gone
+
+
+def confirm(actor: Actor, fact_id: UUID, *, accept: bool, context: str | None = None) -> Answered:
+    """Answer the question about a fact. `context` accepts a pending one beside the current one."""
+    actor.require("write")
+    with people.writing(actor, people.owner_of(actor, fact_id, Kind.FACT)) as subject:
+        row = disclosure.reachable(subject, fact_id, reader=disclosure.reader_for(subject, asking=True))
+        if facts.status_of(row) == "history":
+            raise Conflict("This fact has been replaced, so there is nothing to confirm.")
+        slot = Slot(subject, bytes(row.slot_digest or b""))
+        record = slot.open(row)
+        if row.state == State.HIDDEN:
+            outcome = _settle_request(subject, slot, record, forget=accept)
+        else:
+            outcome = _accept(subject, slot, record, context) if accept else _reject(subject, slot, record)
+        audit.record(subject, "confirm", [row], outcome=outcome)
+        gone = outcome == "forgotten" or not subject.memories.filter(id=fact_id).exists()
+        return Answered(outcome, None if gone else facts.written_view(subject, record))
+
+
+def hide(subject: Subject, record: Record, request: Record) -> None:
+    """The message `request` said "forget that". Agents stop seeing the fact, and `confirm` deletes it."""
+    record.row.state = State.HIDDEN
+    storing.save(subject, [record])
+    storing.link(subject, record.row, [(request, "")])
+    veils.spread(subject, record)
+    audit.record(subject, "edit", [record.row], fields=["hidden"])
+
+
+def archive(actor: Actor, fact_id: UUID) -> View:
+    actor.require("write")
+    with people.writing(actor, people.owner_of(actor, fact_id, Kind.FACT)) as subject:
+        (record,) = records.load(subject, [disclosure.reachable(subject, fact_id)])
+        if facts.status_of(record.row) != "current":
+            raise Conflict("Only a current fact can be archived.")
+        record.row.state = State.ARCHIVED
+        storing.save(subject, [record])
+        audit.record(subject, "edit", [record.row], fields=["archived"])
+        return facts.written_view(subject, record)
+
+
+def restore(actor: Actor, fact_id: UUID) -> View:
+    """Bring an archived fact back at full strength. It goes to history if something newer has been said."""
+    actor.require("write")
+    with people.writing(actor, people.owner_of(actor, fact_id, Kind.FACT)) as subject:
+        row = disclosure.reachable(subject, fact_id)
+        if row.state != State.ARCHIVED:
+            raise Conflict("Only an archived fact can be restored.")
+        slot = Slot(subject, bytes(row.slot_digest or b""))
+        record = slot.open(row)
+        record.row.state, record.row.reinforced_at = State.ACTIVE, timezone.now()
+        slot.settle()
+        audit.record(subject, "edit", [row], fields=["restored"])
+        return facts.written_view(subject, record)
+
+
+def _settle_request(subject: Subject, slot: Slot, record: Record, *, forget: bool) -> Outcome:
+    if forget:
+        forgetting.forget_rows(subject, [record.row])
+        return "forgotten"
+    record.row.state = State.ACTIVE
+    slot.settle()
+    veils.lift(subject, record)
+    veils.spread(subject, record)
+    return "kept"
+
+
+def _accept(subject: Subject, slot: Slot, record: Record, context: str | None) -> Outcome:
+    row = record.row
+    if context and context != record.fields["context"]:
+        edits.apply(subject, record, {"context": context})
+        return "confirmed"
+    if row.implicit:
+        spec = catalogue.spec_for(record.fields["key"], subject.policy.key_specs)
+        row.implicit, row.decay = False, decay.decay_class(spec, implicit=False)
+    if row.state == State.PENDING:
+        row.events = []  # It holds from the answer on, not from when it was first offered.
+    at = max(slot.latest(timezone.now()), row.occurred_at)
+    row.state, row.confidence = State.ACTIVE, 1.0
+    slots.add_event(row, Event(at, slot.next_arrival(), "stated", slots.value_of(row)))
+    slot.settle()
+    return "confirmed"
+
+
+def _reject(subject: Subject, slot: Slot, record: Record) -> Outcome:
+    row = record.row
+    if row.state == State.ACTIVE:
+        statements.end(subject, slot, slots.value_of(row), max(timezone.now(), row.occurred_at))
+        return "rejected"
+    forgetting.never_again(subject, [slots.fact_digest(subject, row)])
+    if subject.person.legal_hold:
+        storing.touch(subject, [row.id], expires_at=timezone.now())
+    else:
+        storing.delete(subject, [row])
+    return "rejected"

@@ -1,0 +1,309 @@
+"""The one write path for facts: the conflict table. All of it runs inside `people.writing`."""
+
+import os
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal
+from uuid import UUID
+
+from django.utils import timezone
+
+from memoryhub.errors import Invalid
+from memoryhub.models import Forgotten, Kind, Link, Memory, State
+from memoryhub.rules import catalogue, conflicts, decay
+from memoryhub.rules.bodies import Body
+from memoryhub.rules.conflicts import ANY_VALUE, Event
+from memoryhub.rules.language import language_of
+from memoryhub.rules.leaves import Fields
+from memoryhub.services.base import audit, disclosure, records
+from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
+from memoryhub.services.knowledge import slots
+from memoryhub.services.knowledge.slots import Slot
+from memoryhub.services.privacy import veils
+
+Outcome = Literal["added", "reinforced", "superseded", "archived", "pending"]
+_GUESSED = 0.6  # the confidence of an inferred fact that gives none
+
+
+@dataclass(frozen=True)
+class Statement:
+    key: str
+    value: str
+    about: str | None = None
+    context: str | None = None
+    origin: Literal["stated", "inferred"] = "stated"
+    confidence: float | None = None
+    multi: bool | None = None  # None: as the key usually is
+    occurred_at: datetime | None = None  # when it was said; the source's time, or now, if None
+    since: datetime | None = None  # when it became true, if that is another time
+    implicit: bool | None = None  # None: guesses are implicit
+    decay: str | None = None  # None: the key's own class
+    source: Record | None = None  # the message that it is extracted from
+    quote: str = ""
+    opened_to: UUID | None = None  # the key that was told "remember that…"
+    ttl: int | None = None
+    sensitivity: int | None = None
+    mention: str | None = None
+    pinned: bool = False
+    extra: Fields | None = None  # metadata, agent_id, session_id, value_is_json
+
+    @property
+    def at(self) -> datetime:
+        said = self.occurred_at or (self.source.row.occurred_at if self.source else timezone.now())
+        return max(said, self.since or said)
+
+
+@dataclass(frozen=True)
+class Written:
+    record: Record
+    outcome: Outcome
+
+
+def state(subject: Subject, statement: Statement) -> Written | None:
+    """None if an extracted statement is not to be learnt: it has been already, or was forgotten since."""
+    statement = replace(
+        statement, occurred_at=statement.occurred_at or (None if statement.source else statement.at)
+    )
+    new = _draft(subject, statement)
+    slot = slot_for(subject, new, statement.multi)
+    if statement.source and _is_known(subject, slot, new.row, statement):
+        return None
+    before = slot.holding(max(timezone.now(), statement.at))
+    if before and _is_mask_of(subject, before, statement.value):
+        if statement.source:
+            return None
+        raise mask_refusal("value")
+    written = _write(subject, slot, new, statement, before)
+    veils.spread(subject, written.record)
+    audit.record(subject, "write", [written.record.row], kind=Kind.FACT, outcome=written.outcome)
+    return written
+
+
+def retract(
+    subject: Subject,
+    key: str,
+    value: str | None,
+    *,
+    about: str | None = None,
+    context: str | None = None,
+    at: datetime,
+    extracted: bool = True,
+) -> list[Memory]:
+    """End `value`, or with None whatever the key holds, and return the facts that this ended.
+
+    The retraction is kept even if nothing matches, since the statement may be extracted after it.
+    """
+    fields = _fields(subject, Statement(key, value or "", about, context))
+    ended = []
+    for digest in _slots_named(subject, fields):
+        slot = Slot(subject, digest)
+        before = slot.holding(at)
+        if before and before.corrected and extracted:
+            continue
+        end(subject, slot, slots.value_digest(subject, value) if value else ANY_VALUE, at)
+        ended += [before] if before and slot.holding(at) is not before else []
+    if ended:
+        audit.record(subject, "write", ended, kind=Kind.FACT, outcome="retracted")
+    return ended
+
+
+def end(subject: Subject, slot: Slot, value: bytes, at: datetime) -> None:
+    marker = next((row for row in slot.having(State.MARKER) if slots.value_of(row) == value), None)
+    if marker is None:
+        marker = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=Kind.FACT)
+        marker.state, marker.value_digest = State.MARKER, value
+        slot.put(Record(marker, Body({})))
+    slots.add_event(slot.open(marker).row, Event(at, slot.next_arrival(), "ended", value))
+    slot.settle()
+
+
+def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
+    """Also notes on the record whether its key is many-valued, as an earlier write may have decided."""
+    fields = record.fields
+    record.row.value_digest = slots.value_digest(subject, fields["value"])
+    single, own = (slots.slot_digest(subject, fields, multi=many) for many in (False, True))
+    same = subject.memories.unexpired().filter(
+        kind=Kind.FACT, value_digest=record.row.value_digest, valid_to=None
+    )
+    if held := same.filter(slot_digest__in=[single, own]).values_list("slot_digest", flat=True).first():
+        multi = bytes(held) == own
+    fields["multi"] = (
+        catalogue.spec_for(fields["key"], subject.policy.key_specs).multi if multi is None else multi
+    )
+    return Slot(subject, own if fields["multi"] else single)
+
+
+def mask_refusal(field: str) -> Invalid:
+    message = (
+        f"{field} holds the mask of the stored value, and would replace it. Leave it out, or send it whole."
+    )
+    return Invalid(message, field=field, code="masked_value")
+
+
+def _fields(subject: Subject, statement: Statement) -> Fields:
+    inherited = statement.source.fields if statement.source else {}
+    return {
+        "about": catalogue.normalise_about(statement.about),
+        "key": catalogue.normalise_key(statement.key, subject.policy.key_specs),
+        "value": statement.value,
+        "context": (statement.context or "").strip() or None,
+        "language": language_of(statement.quote or f"{statement.value} {statement.context or ''}"),
+        **{name: inherited[name] for name in ("agent_id", "session_id", "metadata") if name in inherited},
+        **{name: value for name, value in (statement.extra or {}).items() if value is not None},
+    }
+
+
+def _draft(subject: Subject, statement: Statement) -> Record:
+    fields = _fields(subject, statement)
+    guessed = statement.origin == "inferred"
+    implicit = guessed if statement.implicit is None else statement.implicit
+    spec = catalogue.spec_for(fields["key"], subject.policy.key_specs)
+    return records.draft(
+        subject,
+        Kind.FACT,
+        fields,
+        drawn_from=[(statement.source, statement.quote)] if statement.source else (),
+        written_by=statement.source.row.written_by if statement.source else None,
+        origin=statement.origin,
+        confidence=(_GUESSED if guessed else 1.0) if statement.confidence is None else statement.confidence,
+        implicit=implicit,
+        decay=statement.decay or decay.decay_class(spec, implicit=implicit),
+        corrected=subject.actor.kind == "person",
+        opened_to=statement.opened_to,
+        ttl=statement.ttl,
+        declared=statement.sensitivity,
+        chosen_mention=statement.mention or "",
+        pinned=statement.pinned,
+    )
+
+
+def _is_known(subject: Subject, slot: Slot, new: Memory, statement: Statement) -> bool:
+    assert statement.source
+    source, new.slot_digest = statement.source.row, slot.digest
+    same = [row for row in slot.rows.values() if slots.value_of(row) == slots.value_of(new)]
+    if same and Link.objects.filter(derived__in=same, source=source).exists():
+        return True
+    forgotten = Forgotten.objects.filter(person_id=subject.id, digest=slots.fact_digest(subject, new))
+    return forgotten.filter(at__gte=min(source.occurred_at, source.created_at)).exists()
+
+
+def _is_mask_of(subject: Subject, before: Memory, value: str) -> bool:
+    if before.span_level < 2 and before.floor < 2:
+        return False
+    system = subject.actor.kind == "system"
+    reader = disclosure.outside_reader(subject) if system else disclosure.reader_for(subject)
+    (record,) = records.load(subject, [before])
+    return disclosure.holds_mask(reader, record, [value])
+
+
+def _write(subject: Subject, slot: Slot, new: Record, statement: Statement, before: Memory | None) -> Written:
+    source_id = str(statement.source.row.id) if statement.source else None
+    value = slots.value_of(new.row)
+    event = Event(
+        statement.at, slot.next_arrival(), statement.origin, value, None, source_id, statement.since
+    )
+    blind = _is_blind(subject, slot)
+    if blind and new.fields["multi"] and before:
+        # Only an equal value shares this slot, so the reply must be what any other value would get.
+        if statement.origin == "inferred" or event.at < before.occurred_at:
+            slot = Slot(subject, os.urandom(32))
+        before = None
+    same = bool(before and not blind and slots.value_of(before) == value)
+    disputed = (
+        before
+        and not same
+        and (
+            (statement.origin == "inferred" and before.origin == "stated")
+            or (statement.source and before.corrected)
+        )
+    )
+    target = new if blind else _target(subject, slot, new, event, statement, disputed=bool(disputed))
+    if target is new:
+        _follow(subject, new, before)
+    if target.row.state != State.HIDDEN:
+        target.row.state = State.PENDING if disputed else State.ACTIVE
+    target.row.valid_from = target.row.valid_from or statement.since or event.at
+    slots.add_event(target.row, event)
+    slot.put(target)
+    slot.settle(*([(target.row, (statement.source, statement.quote))] if statement.source else []))
+    if same and before:
+        return Written(
+            records.load(subject, [slot.holding(max(timezone.now(), event.at)) or before])[0], "reinforced"
+        )
+    return Written(target, _outcome(target.row, before, is_new=target is new))
+
+
+def _is_blind(subject: Subject, slot: Slot) -> bool:
+    """An agent that may not read a slot must not learn, from the outcome, whether it guessed the value."""
+    if subject.actor.kind in ("system", "person"):
+        return False
+    reader = replace(disclosure.reader_for(subject), restricted=False, guesses=True)
+    return not all(reader.sees_all_of(row) for row in slot.rows.values() if row.state != State.MARKER)
+
+
+def _target(
+    subject: Subject, slot: Slot, new: Record, event: Event, statement: Statement, *, disputed: bool
+) -> Record:
+    """The fact that takes the statement: one that it restates, or else the new one."""
+    joined = None if disputed else conflicts.joined_owner(slot.events(), event)
+    parked = slot.having(State.PENDING, State.HIDDEN, State.ARCHIVED)
+    row = slot.rows[joined] if isinstance(joined, UUID) else None
+    row = row or next((row for row in parked if slots.value_of(row) == event.value), None)
+    if row is None:
+        return new
+    record = slot.open(row)
+    if row.state == State.HIDDEN and event.kind == "stated" and event.at > row.updated_at:
+        row.state = State.ACTIVE  # said again, after asking to forget it
+        veils.lift(subject, record)
+    _reinforce(subject, record, new, statement)
+    return record
+
+
+def _reinforce(subject: Subject, record: Record, new: Record, statement: Statement) -> None:
+    row, fresh = record.row, new.row
+    if metadata := new.fields.get("metadata"):
+        record.fields["metadata"] = {**record.fields.get("metadata", {}), **metadata}
+        record.body.redacted = sorted({*record.body.redacted, *new.body.redacted})
+    if row.implicit and not fresh.implicit:
+        row.implicit, row.decay = False, fresh.decay
+    elif statement.decay and row.implicit:
+        row.decay = statement.decay
+    if statement.sensitivity is not None:
+        row.declared = max(row.declared or 0, statement.sensitivity)
+    if statement.source and not (fresh.ttl and row.ttl):
+        # A short-lived message must not cut short what is also known from elsewhere.
+        if row.ttl and all(event.source for event in slots.events_of(row)):
+            row.ttl, row.expires_at = None, fresh.expires_at
+    elif ttl := fresh.ttl or row.ttl:
+        row.ttl, row.expires_at = ttl, timezone.now() + timedelta(seconds=ttl)
+    row.confidence = max(row.confidence, fresh.confidence)
+    for column in ("corrected", "pinned", "opened_to", "chosen_mention"):
+        setattr(row, column, getattr(fresh, column) or getattr(row, column))
+    records.grade(subject, record)
+
+
+def _follow(subject: Subject, new: Record, before: Memory | None) -> None:
+    """A rule such as "don't bring this up" is about the subject, and holds for its next value too."""
+    if before and before.chosen_mention in ("never", "on_request") and not new.row.chosen_mention:
+        new.row.chosen_mention = before.chosen_mention
+        records.grade(subject, new)
+
+
+def _outcome(row: Memory, before: Memory | None, *, is_new: bool) -> Outcome:
+    if row.state == State.PENDING:
+        return "pending"
+    if row.valid_to and (row.valid_to <= timezone.now() or row.valid_to == row.valid_from):
+        return "archived"
+    return "superseded" if before else "added" if is_new else "reinforced"
+
+
+def _slots_named(subject: Subject, fields: Fields) -> list[bytes]:
+    single = slots.slot_digest(subject, fields, multi=False)
+    if fields["value"]:
+        return [single, slots.slot_digest(subject, fields, multi=True)]
+    current = records.load(subject, subject.memories.unexpired().facts_at(timezone.now()))
+    named: Any = (
+        r.row.slot_digest for r in current if slots.slot_digest(subject, r.fields, multi=False) == single
+    )
+    return list({single, *map(bytes, named)})

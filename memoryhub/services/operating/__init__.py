@@ -1,0 +1,1 @@
+"""Keys, the running of jobs and sweeps, health and recovery."""

@@ -1,0 +1,199 @@
+"""A person's own memory, a page at a time. No page costs more as the memory grows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db.models import OuterRef, Q, Subquery
+from django.utils import timezone
+
+from memoryhub.errors import NotFound
+from memoryhub.models import Kind, Memory, Person, Session, State
+from memoryhub.rules.inputs import parse
+from memoryhub.services.base import audit, disclosure, paging, people
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.disclosure import Quote, View
+from memoryhub.services.base.paging import Page, Paging
+from memoryhub.services.base.people import Subject
+from memoryhub.services.conversation import sessions
+from memoryhub.services.privacy import forgetting
+from memoryhub.services.search import recall
+
+NEWEST_FIRST = ("-occurred_at", "-id")
+_VERSIONS_SHOWN = 20
+_NAMED_IN_A_WARNING = 5
+
+
+@dataclass(frozen=True)
+class Detail:
+    view: View
+    quotes: list[Quote]
+    versions: list[View]  # newest first, this one among them
+
+
+@dataclass(frozen=True)
+class Some:
+    views: list[View]
+    more: int
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What forgetting would take."""
+
+    chosen: Some
+    facts: Some  # earlier versions, and facts with no other source
+    episodes: Some
+    legal_hold: bool
+
+
+@dataclass(frozen=True)
+class Copy:
+    user_id: str
+    person: Person
+    batches: Iterator[list[View]]  # unmasked, one kind to a batch
+
+
+def own(actor: Actor) -> Subject:
+    actor.require("read")
+    return people.access(actor, None)
+
+
+def facts(actor: Actor, show: str, page: Paging) -> Page[View]:
+    """By topic, and newest first within one."""
+    subject, now = own(actor), timezone.now()
+    standing = Q(state=State.ACTIVE) & (Q(valid_to=None) | Q(valid_to__gt=now))
+    chosen = {
+        "stated": standing & Q(origin="stated"),
+        "inferred": standing & Q(origin="inferred"),
+        "pinned": standing & Q(pinned=True),
+        "hushed": standing & Q(mention="never"),
+        "past": Q(state=State.ACTIVE, valid_to__lte=now),
+        "archived": Q(state=State.ARCHIVED),
+    }.get(show, standing)
+    rows = subject.memories.unexpired().filter(chosen, kind=Kind.FACT)
+    return paging.memories(subject, rows, ["topic", *NEWEST_FIRST], page, "portal")
+
+
+def search(actor: Actor, query: str, *, limit: int) -> list[View]:
+    found = recall.recall(actor, None, parse(recall.Ask, {"query": query, "limit": limit}), via="portal")
+    return [result.view for result in found.results]
+
+
+def episodes(actor: Actor, show: str, page: Paging) -> Page[View]:
+    subject = own(actor)
+    chosen = {"open": Q(unfinished=True), "done": Q(unfinished=False), "pinned": Q(pinned=True)}.get(
+        show, Q()
+    )
+    rows = subject.memories.unexpired().filter(chosen, kind=Kind.EPISODE)
+    return paging.memories(subject, rows, NEWEST_FIRST, page, "portal")
+
+
+def conversations(actor: Actor, show: str, page: Paging) -> Page[tuple[Session, View | None]]:
+    """Newest first, each with the first thing that the person said in it."""
+    subject = own(actor)
+    said = Memory.objects.unexpired().filter(session=OuterRef("id"), role="user").order_by("position")
+    chosen = {"open": Q(closed_at=None), "closed": ~Q(closed_at=None)}.get(show, Q())
+    rows = Session.objects.filter(chosen, person_id=subject.id).annotate(
+        opener=Subquery(said.values("id")[:1])
+    )
+    found: Page[Any] = paging.rows(rows, ["-created_at", "-id"], page)
+    openers = subject.memories.filter(id__in=[row.opener for row in found.items])
+    views = {view.row.session_id: view for view in disclosure.show(subject, openers, "portal").views}
+    return Page([(row, views.get(row.id)) for row in found.items], found.cursor)
+
+
+def turns(actor: Actor, session_id: UUID, role: str, page: Paging) -> Page[View]:
+    subject = own(actor)
+    rows = subject.memories.unexpired().filter(
+        session=sessions.access(subject, session_id), kind=Kind.MESSAGE
+    )
+    return paging.memories(subject, rows.filter(role=role) if role else rows, ["position"], page, "portal")
+
+
+def one(actor: Actor, memory_id: UUID) -> View:
+    subject = own(actor)
+    return disclosure.show(subject, [disclosure.reachable(subject, memory_id)], "portal").views[0]
+
+
+def latest(actor: Actor, memory_id: UUID) -> View:
+    """The memory, or the fact that has taken its place."""
+    subject = own(actor)
+    row = disclosure.reachable(subject, memory_id)
+    if row.kind == Kind.FACT and row.valid_to:
+        holding = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=row.slot_digest)
+        row = holding.first() or row
+    return disclosure.show(subject, [row], "portal").views[0]
+
+
+def detail(actor: Actor, memory_id: UUID) -> Detail:
+    subject = own(actor)
+    reader = disclosure.reader_for(subject)
+    row = disclosure.reachable(subject, memory_id)
+    is_fact = row.kind == Kind.FACT
+    view, *versions = disclosure.sift(
+        subject, reader, [row, *(_versions(subject, row) if is_fact else ())]
+    ).views
+    quotes = disclosure.quotes(subject, reader, row) if is_fact else []
+    disclosure.record_read(subject, [view, *versions, *(quote.message for quote in quotes)], "portal")
+    return Detail(view, quotes, versions)
+
+
+def loss(actor: Actor, memory_ids: Sequence[UUID]) -> Loss:
+    subject = own(actor)
+    return _loss(subject, chosen_rows(subject, memory_ids))
+
+
+def loss_of_session(actor: Actor, session_id: UUID) -> Loss:
+    subject = own(actor)
+    session = sessions.access(subject, session_id)
+    return _loss(subject, list(subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)))
+
+
+def copy(actor: Actor) -> Copy:
+    """Everything, for the export that is meant to be read."""
+    actor.require("export")
+    subject = own(actor)
+    audit.record(subject, "export", format="html")
+    return Copy(subject.user_id, subject.person, _everything(subject))
+
+
+def chosen_rows(subject: Subject, memory_ids: Sequence[UUID]) -> list[Memory]:
+    """Some of a selection may have gone since it was made, but not all of it."""
+    rows = list(subject.memories.unexpired().filter(id__in=memory_ids).order_by(*NEWEST_FIRST))
+    if not rows:
+        raise NotFound("There is no such memory.")
+    return rows
+
+
+def _everything(subject: Subject) -> Iterator[list[View]]:
+    orders = {
+        Kind.FACT: ("topic", *NEWEST_FIRST),
+        Kind.EPISODE: NEWEST_FIRST,
+        Kind.MESSAGE: ("occurred_at", "id"),
+    }
+    for kind, order in orders.items():
+        rows, cursor = subject.memories.unexpired().filter(kind=kind), None
+        while batch := (page := paging.rows(rows, order, Paging(limit=500, cursor=cursor))).items:
+            yield disclosure.unmasked(subject, batch)
+            if (cursor := page.cursor) is None:
+                break
+
+
+def _versions(subject: Subject, row: Memory) -> Sequence[Memory]:
+    related = Q(slot_digest=row.slot_digest) | Q(version_of=row.id) | Q(id=row.version_of)
+    rows = subject.memories.unexpired().filter(related, kind=Kind.FACT).exclude(state=State.PENDING)
+    return list(rows.order_by("-valid_from", "-created_at")[:_VERSIONS_SHOWN])
+
+
+def _loss(subject: Subject, rows: list[Memory]) -> Loss:
+    reach = forgetting.reach(subject, rows)
+    reader = disclosure.reader_for(subject)
+    parts = []
+    for going in (rows, reach.facts, reach.episodes):
+        going = [row for row in going if row.state not in (State.MARKER, State.EXPIRED)]
+        views = disclosure.sift(subject, reader, going[:_NAMED_IN_A_WARNING]).views
+        parts.append(Some(views, len(going) - len(views)))
+    disclosure.record_read(subject, [view for part in parts for view in part.views], "portal")
+    return Loss(parts[0], parts[1], parts[2], subject.person.legal_hold)

@@ -1,0 +1,1 @@
+"""Policy, and the person's rights."""

@@ -1,0 +1,44 @@
+"""Erasure receipts, for staff."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memoryhub.crypto.signatures import is_signed
+from memoryhub.errors import NotFound
+from memoryhub.models import Receipt
+from memoryhub.services.base import paging, people, vault
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Page, Paging
+
+
+def listing(actor: Actor, page: Paging) -> Page[Receipt]:
+    """Newest first."""
+    return paging.rows(_all(actor), ["-created_at", "-id"], page)
+
+
+def get(actor: Actor, receipt_id: UUID) -> Receipt:
+    receipt = _all(actor).filter(id=receipt_id).first()
+    if receipt is None:
+        raise NotFound("There is no such receipt.")
+    return receipt
+
+
+def of_person(actor: Actor, who: UUID | str) -> Receipt | None:
+    """By internal id; or the latest for a `user_id`, which may have been erased more than once."""
+    named = (
+        {"person_id": who}
+        if isinstance(who, UUID)
+        else {"person_digest": people.digest_of(actor.project_id, who)}
+    )
+    return _all(actor).filter(**named).order_by("-created_at").first()
+
+
+def is_genuine(receipt: Receipt) -> bool:
+    """Against the project's own key, not the one that the receipt carries."""
+    return is_signed(receipt.document, vault.signer(receipt.project_id).public_key)
+
+
+def _all(actor: Actor) -> QuerySet[Receipt]:
+    actor.require("admin", "review")
+    return Receipt.objects.filter(project_id=actor.project_id)

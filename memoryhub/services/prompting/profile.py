@@ -1,0 +1,35 @@
+"""Who a person is: the facts that are worth knowing whatever the topic."""
+
+from collections.abc import Iterable
+
+from memoryhub.models import Memory
+from memoryhub.rules import catalogue
+from memoryhub.services.base.disclosure import View
+from memoryhub.services.base.people import Subject
+from memoryhub.services.knowledge import facts
+
+_FRESH = 0.3  # a fact that has faded further is not asserted unless it comes up
+_LONGEST = 300
+
+# For `quick_rows`. Pinned facts first, then those that never fade; the order depends on nothing else.
+CANDIDATES = (
+    "kind = 'fact' AND state = 'active' AND valid_from <= %(now)s"
+    " AND (valid_to IS NULL OR valid_to > %(now)s) AND mention IN ('silent', 'free')"
+    " AND (pinned OR (NOT implicit AND origin = 'stated' AND confidence >= 0.7))"
+    " ORDER BY pinned DESC, decay <> 'none', created_at DESC, id LIMIT 20"
+)
+
+
+def is_fresh(subject: Subject, row: Memory) -> bool:
+    return facts.strength(row, subject.policy) >= _FRESH
+
+
+def of(subject: Subject, candidates: Iterable[View]) -> list[View]:
+    """Those that are fresh, are about the person themselves, and hold everywhere."""
+    short = (view for view in candidates if len(view.text) <= _LONGEST and is_fresh(subject, view.row))
+    return [view for view in short if view.row.pinned or _is_general(view)]
+
+
+def _is_general(view: View) -> bool:
+    fields = view.fields
+    return fields["about"] == catalogue.SELF and not fields["context"] and fields["key"] != "note"

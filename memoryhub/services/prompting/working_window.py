@@ -1,0 +1,183 @@
+"""The turns of a session that may go into a reply's window. It opens few more of them than can fit."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import connection
+from django.utils import timezone
+
+from memoryhub.models import Session, Task
+from memoryhub.rules import window
+from memoryhub.rules.tokens import MESSAGE_OVERHEAD, Counter, message_tokens
+from memoryhub.rules.window import REACH, STANDING, Turn
+from memoryhub.services.base.disclosure import View
+
+_CONSTRAINTS = 30  # looked at from each end of a long task
+_OPENING = 6  # turns in which a task is set out
+_REPLY_SHARE = 0.8  # what the person said counts for more than what they were told
+_RELEVANT = 0.05
+_LEADING = 5  # relevant turns whose neighbours are looked at too
+_SURPLUS = 1.3  # stored token counts are rough
+_NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]+")  # OpenAI's API refuses these
+
+_COLUMNS = "id, position, role, pinned, salience, tokens, exchange"
+_TURNS = (
+    f"SELECT {_COLUMNS} FROM memoryhub_memory WHERE session_id = %(session)s AND kind = 'message'"
+    " AND (expires_at IS NULL OR expires_at > %(now)s)"
+)
+_RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = %(task)s AND NOT evicted"
+_STANDING = f"{_TURNS} AND (pinned OR salience = {STANDING})"
+_ALL = f"{_RESIDENT} UNION {_STANDING}"
+_CANDIDATES = f"""
+WITH picked AS (
+    SELECT {_COLUMNS} FROM (
+        SELECT *, sum(least(tokens, %(room)s / 8)) OVER (ORDER BY position DESC) AS spent
+        FROM ({_RESIDENT} ORDER BY position DESC LIMIT %(recent)s) AS latest
+    ) AS costed WHERE spent <= %(room)s
+    UNION ALL ({_RESIDENT} AND role = 'user' ORDER BY position DESC LIMIT 1)
+    UNION ALL ({_RESIDENT} AND (position <= %(start)s + {_OPENING}))
+    UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position LIMIT {_CONSTRAINTS})
+    UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position DESC LIMIT {_CONSTRAINTS})
+    UNION ALL ({_RESIDENT} AND position = ANY(ARRAY(
+        SELECT position + generate_series({REACH[0]}, {REACH[-1]})
+        FROM memoryhub_memory WHERE id = ANY(%(leading)s::uuid[])
+    )))
+    UNION ALL ({_RESIDENT} AND id = ANY(%(relevant)s::uuid[]))
+    UNION ALL ({_STANDING})
+)
+SELECT * FROM picked
+UNION {_TURNS} AND exchange = ANY(ARRAY(SELECT exchange FROM picked WHERE exchange IS NOT NULL))
+"""
+# A read never waits for a writer just to say what it used.
+_MARK_USED = """
+UPDATE memoryhub_memory SET used_at = %s
+WHERE id IN (SELECT id FROM memoryhub_memory WHERE id = ANY(%s::uuid[]) FOR NO KEY UPDATE SKIP LOCKED)
+"""
+
+
+class _Row(NamedTuple):
+    id: UUID
+    position: int
+    role: str
+    pinned: bool
+    salience: int
+    tokens: int
+    exchange: int | None
+
+
+@dataclass
+class Shortlist:
+    """What is known of the candidate turns before they are opened."""
+
+    worth: dict[UUID, float] = field(default_factory=dict)
+    required: set[UUID] = field(default_factory=set)
+    tokens: int = 0  # roughly, and no more than the budget
+
+    def turns(self, views: Iterable[View], count: Counter) -> list[Turn]:
+        """A system message that was sent again counts once, at its first place."""
+        turns: dict[object, Turn] = {}
+        for view in sorted(
+            (each for each in views if each.id in self.worth), key=lambda each: each.row.position
+        ):
+            message = chat_message(view)
+            turn = Turn(
+                view.row.position,
+                message,
+                message_tokens(message, count),
+                view.id in self.required,
+                self.worth[view.id],
+            )
+            turns.setdefault(view.text if view.row.role == "system" else view.id, turn)
+        return list(turns.values())
+
+
+def shortlist(
+    session: Session | None, task: Task | None, relevance: Mapping[UUID, float], budget: int
+) -> Shortlist:
+    """`relevance` runs from 0 to 1."""
+    if session is None or session.closed_at:
+        return Shortlist()
+    rows = _candidates(session, task, relevance, budget)
+    own = [row for row in rows if task and row.position > task.start and row.role == "user"]
+    required = {row.id for row in rows if row.pinned or row.salience == STANDING} | {
+        row.id for row in own[-1:]
+    }
+    opening = {row.id for row in own[:3] if task and row.position <= task.start + _OPENING}
+    by_position = {row.position: relevance.get(row.id, 0.0) for row in rows}
+    worth = {
+        row.id: window.worth(
+            age=rows[-1].position - row.position,
+            topical=window.nearby(row.position, by_position) * (1 if row.role == "user" else _REPLY_SHARE),
+            constraint=row.salience % STANDING,
+            opening=row.id in opening,
+        )
+        for row in rows
+    }
+    chosen = _affordable(rows, worth, required, budget)
+    tokens = min(budget, sum(row.tokens for row in chosen))
+    return Shortlist({row.id: worth[row.id] for row in chosen}, required, tokens)
+
+
+def chat_message(view: View) -> dict[str, Any]:
+    fields = view.fields
+    message = {
+        name: fields[name] for name in ("role", "content", "tool_calls", "tool_call_id") if fields.get(name)
+    }
+    message.setdefault("content", None if "tool_calls" in message else fields.get("refusal", ""))
+    if fields.get("name"):
+        message["name"] = _NOT_IN_A_NAME.sub("_", fields["name"])
+    return message
+
+
+def mark_used(ids: Sequence[UUID]) -> None:
+    if ids:
+        with connection.cursor() as cursor:
+            cursor.execute(_MARK_USED, [timezone.now(), list(ids)])
+
+
+def _candidates(
+    session: Session, task: Task | None, relevance: Mapping[UUID, float], budget: int
+) -> list[_Row]:
+    start = task.start if task else session.length
+    recent = budget // (MESSAGE_OVERHEAD + 1) + 1
+    values: dict[str, Any] = {
+        "session": session.id,
+        "task": task and task.id,
+        "start": start,
+        "now": timezone.now(),
+        "recent": recent,
+        "room": int(budget * _SURPLUS),
+        "leading": sorted(relevance, key=relevance.__getitem__)[-_LEADING:],
+        "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _ALL if session.length - start <= recent and not session.last_call else _CANDIDATES, values
+        )
+        return sorted(map(_Row._make, cursor.fetchall()), key=lambda row: row.position)
+
+
+def _affordable(
+    rows: Sequence[_Row], worth: Mapping[UUID, float], required: set[UUID], budget: int
+) -> list[_Row]:
+    groups: dict[int, list[_Row]] = {}
+    for row in rows:
+        groups.setdefault(row.exchange or row.position, []).append(row)
+
+    def priority(group: list[_Row]) -> tuple[bool, float]:
+        return any(row.id in required for row in group), max(worth[row.id] for row in group)
+
+    chosen: list[_Row] = []
+    left = budget * _SURPLUS
+    for group in sorted(groups.values(), key=priority, reverse=True):
+        cost = sum(row.tokens for row in group)
+        if priority(group)[0] or cost <= left:
+            chosen += group
+            left -= cost
+        elif left > 0 and cost <= 2 * budget:
+            chosen += group  # It may prove to fit, and if not, smaller ones behind it will.
+            left -= min(cost, budget * (_SURPLUS - 1))
+    return chosen

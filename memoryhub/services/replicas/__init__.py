@@ -1,0 +1,1 @@
+"""Devices, the change feed, and merging their edits."""

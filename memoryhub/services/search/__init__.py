@@ -1,0 +1,1 @@
+"""The index, and recall from it."""

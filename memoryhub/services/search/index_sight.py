@@ -1,0 +1,72 @@
+"""Which rows of an index a search may draw on, decided from columns before anything is decrypted."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+from django.utils import timezone
+
+from memoryhub.models import Kind, State
+from memoryhub.rules.access import Reader, Verdict
+from memoryhub.rules.bodies import Mark
+from memoryhub.rules.search.matching import Sight
+from memoryhub.services.search.index_cache import PersonIndex
+from memoryhub.services.search.index_rows import Profile
+
+# Says which of some memories pass a test that needs them decrypted.
+Screen = Callable[[Sequence[UUID]], Collection[UUID]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which memories are wanted."""
+
+    kinds: Collection[str] = tuple(Kind)
+    states: Collection[str] = (State.ACTIVE,)
+    as_of: datetime | None = None
+    include_implicit: bool = True
+    screen: Screen | None = None
+    without: Collection[UUID] = ()
+    whole_task: UUID | None = None  # every turn of this task is ranked, however poorly it matches
+
+
+class Reach(NamedTuple):
+    sight: Sight
+    eligible: np.ndarray  # may be returned
+    withheld: np.ndarray  # wanted, but above the reader's clearance
+
+
+def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
+    profiles, numbers = index.profiles, index.rows["profile"]
+    if reader.live_task:
+        numbers = numbers + len(profiles) * (index.rows["task"] == reader.live_task.bytes)
+        profiles = profiles + [replace(profile, task_id=reader.live_task) for profile in profiles]
+    table = np.array([_judge(profile, reader, scope) for profile in profiles], bool).reshape(-1, 4)
+    shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
+    if scope.without:
+        wanted &= ~np.isin(index.rows["id"], [each.bytes for each in scope.without])
+    return Reach(Sight(shown, unmasked), shown & wanted, withheld & wanted)
+
+
+def _judge(profile: Profile, reader: Reader, scope: Scope) -> tuple[bool, bool, bool, bool]:
+    """Shown; withheld; with its spans unmasked; of a kind that is wanted."""
+    if profile.state not in scope.states or (profile.implicit and not scope.include_implicit):
+        return False, False, False, False
+    verdict = reader.verdict(profile)
+    shown = verdict is Verdict.SHOWN
+    hidden = (reader.hides(profile, Mark(0, 0, 0, category, level)) for category, level in profile.spans)
+    unmasked = shown and (reader.role == "owner" or not any(hidden))
+    return shown, verdict is Verdict.WITHHELD, unmasked, profile.kind in scope.kinds
+
+
+def _present(index: PersonIndex, as_of: datetime | None) -> np.ndarray:
+    """Unexpired; said by `as_of`; and for a fact, true at that moment."""
+    rows, now = index.rows, timezone.now()
+    moment = (as_of or now).timestamp()
+    dated = [each.kind == Kind.FACT and each.state == State.ACTIVE for each in index.profiles]
+    fact = np.array(dated, bool).take(rows["profile"])
+    too_early = (rows["valid_from"] > moment) & (fact | bool(as_of))
+    return (rows["expires"] > now.timestamp()) & ~too_early & ~(fact & (rows["valid_to"] <= moment))

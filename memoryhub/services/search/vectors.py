@@ -1,0 +1,209 @@
+"""Gives index entries their vectors, and makes them again when the embedder changes."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+import numpy as np
+import orjson
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from memoryhub import embedding
+from memoryhub.embedding import Embedder, EmbedderUnavailable
+from memoryhub.models import IndexEntry, Job, Kind, Memory
+from memoryhub.rules import noise
+from memoryhub.rules.access import Verdict
+from memoryhub.rules.search.chunking import chunks, spoken_by
+from memoryhub.rules.search.corpus import VECTOR
+from memoryhub.rules.search.traits import FORMAT
+from memoryhub.services.base import disclosure, jobs, people, records, storing
+from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
+from memoryhub.services.search import indexing
+
+_BATCH = 64
+_TURN_SECONDS = 2  # then other people's jobs get the worker
+_PEOPLE_A_SWEEP = 200
+_REST_AFTER_FAILURE = timedelta(minutes=5)
+_log = logging.getLogger(__name__)
+
+_STORE = """
+    INSERT INTO memoryhub_indexentry
+        (person_id, memory_id, chunk, format, traits, embedder, vector, sealed_vector)
+    SELECT %(person)s, memory, chunk, %(format)s, '', %(embedder)s, vector::halfvec, sealed
+    FROM unnest(%(memories)s::uuid[], %(chunks)s::int[], %(open)s::text[], %(sealed)s::bytea[])
+        AS made(memory, chunk, vector, sealed)
+    ON CONFLICT (memory_id, chunk) DO UPDATE
+    SET embedder = excluded.embedder, vector = excluded.vector, sealed_vector = excluded.sealed_vector
+"""
+
+
+@dataclass(frozen=True)
+class _Made:
+    memory_id: UUID
+    digest: bytes  # of the entry, as it was before the text was read
+    sealed: bool
+    vectors: np.ndarray
+
+
+def embed(job: Job) -> None:
+    """The `embed` job: every entry of the person that lacks a vector from the present embedder."""
+    deadline = time.monotonic() + _TURN_SECONDS
+    try:
+        for which in (Q(embedder=indexing.AWAITING), Q()):
+            while _embed_batch(job.person_id, which):
+                if time.monotonic() > deadline:
+                    Job.objects.filter(id=job.id).update(priority=jobs.BULK)
+                    raise jobs.Defer
+    except EmbedderUnavailable as error:
+        raise jobs.Retry(str(error)) from None
+
+
+def embed_written(job: Job) -> None:
+    """A step for other jobs: the memories in `payload["ids"]`, and any new fact or episode.
+
+    If the embedder fails, an `embed` job takes over and reports it, so that the job's other steps still run.
+    """
+    distilled = Q(embedder=indexing.AWAITING, memory__kind__in=[Kind.FACT, Kind.EPISODE])
+    try:
+        for which in (Q(memory_id__in=job.payload.get("ids", [])), distilled):
+            while _embed_batch(job.person_id, which):
+                pass
+    except EmbedderUnavailable:
+        _queue([job.person_id])
+
+
+def sweep() -> dict[str, int]:
+    """Queue the work that no job holds: a backlog from a time without a model, or another model's vectors."""
+    old = IndexEntry.objects.filter(Q(format__lt=FORMAT) | Q(format__gt=FORMAT), chunk=0)
+    entries = list(old.values_list("person_id", "memory_id")[:500])
+    for person_id in {person_id for person_id, _ in entries}:
+        _index_again(person_id, [memory_id for owner, memory_id in entries if owner == person_id])
+    embedder = embedding.current()
+    behind = _stale(embedder).exclude(person_id__in=_in_hand()) if embedder else IndexEntry.objects.none()
+    queued = _queue(behind.values_list("person_id", flat=True).distinct()[:_PEOPLE_A_SWEEP])
+    return {"people": queued, "reindexed": len(entries)}
+
+
+def fetch_model() -> dict[str, int]:
+    """Try again for a model that could not be had at start-up."""
+    if embedding.is_wanted() and embedding.current() is None:
+        try:
+            embedding.prepare()
+        except EmbedderUnavailable as error:
+            _log.warning("Recall uses keywords alone. %s", error)
+    return {"ready": int(embedding.current() is not None)}
+
+
+def _stale(embedder: Embedder) -> QuerySet[IndexEntry]:
+    """Two ranges, where "not equal" could not use the index."""
+    return IndexEntry.objects.filter(Q(embedder__lt=embedder.id) | Q(embedder__gt=embedder.id), chunk=0)
+
+
+def _in_hand() -> QuerySet:
+    failed = Q(kind="embed", status=Job.Status.FAILED, finished_at__gt=timezone.now() - _REST_AFTER_FAILURE)
+    due = Q(finished_at=None) & (
+        Q(kind="embed") | Q(kind="extract", attempts=0) | Q(status=Job.Status.RUNNING)
+    )
+    return Job.objects.filter(failed | due, person__isnull=False).values("person_id")
+
+
+def _queue(person_ids: Sequence[UUID | None] | QuerySet) -> int:
+    for person_id in person_ids:
+        with people.working_on(person_id) as subject:
+            if (
+                subject
+                and not Job.objects.filter(person_id=subject.id, kind="embed", finished_at=None).exists()
+            ):
+                jobs.enqueue(subject, "embed", priority=jobs.BULK)
+    return len(person_ids)
+
+
+def _index_again(person_id: UUID, ids: list[UUID]) -> None:
+    with people.working_on(person_id) as subject:
+        if subject:
+            indexing.index(subject, records.load(subject, subject.memories.filter(id__in=ids)))
+            _announce(subject, ids)
+
+
+def _embed_batch(person_id: UUID | None, which: Q) -> bool:
+    """Says whether more may be waiting."""
+    embedder = embedding.current()
+    if embedder is None or person_id is None:
+        return False
+    waiting = _stale(embedder).filter(which, person_id=person_id).select_related("memory")
+    entries = list(waiting[:_BATCH])
+    actor = people.system_for(person_id) if entries else None
+    subject = actor and people.find(actor, person_id)
+    if not subject:
+        return False
+    made = _make(subject, embedder, entries)
+    with people.working_on(person_id) as locked:
+        if locked:
+            _store(locked, embedder, made)
+    return len(entries) == _BATCH
+
+
+def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> list[_Made]:
+    loaded = records.load(subject, [entry.memory for entry in entries])
+    pieces = [_pieces(subject, embedder, record) for record in loaded]
+    vectors = subject.key.rotate(embedder.embed([text for texts in pieces for text in texts]))
+    if deviation := subject.policy.vector_noise:
+        vectors = noise.noised(vectors, deviation)
+    groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])
+    return [
+        _Made(entry.memory_id, bytes(entry.text_digest or b""), entry.terms is None, group)
+        for entry, group in zip(entries, groups, strict=True)
+    ]
+
+
+def _pieces(subject: Subject, embedder: Embedder, record: Record) -> list[str]:
+    if embedder.remote and disclosure.outside_reader(subject).verdict(record.row) is not Verdict.SHOWN:
+        return []
+    source = indexing.indexable(subject, record)
+    return [spoken_by(source.speaker, piece) for piece in chunks(source.text, embedder.count_tokens)]
+
+
+def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
+    """A memory that was edited or deleted meanwhile keeps nothing of its old text."""
+    now = indexing.digests([each.memory_id for each in made])
+    made = [each for each in made if now.get(each.memory_id) == each.digest]
+    if not made:
+        return
+    ids = [each.memory_id for each in made]
+    IndexEntry.objects.filter(memory_id__in=ids, chunk__gt=0).delete()
+    rows = [row for each in made for row in _columns(subject, each)]
+    columns = dict(
+        zip(("memories", "chunks", "open", "sealed"), map(list, zip(*rows, strict=True)), strict=True)
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(_STORE, {"person": subject.id, "format": FORMAT, "embedder": embedder.id, **columns})
+    _announce(subject, ids)
+
+
+def _columns(subject: Subject, made: _Made) -> list[tuple[UUID, int, str | None, bytes | None]]:
+    """Sealed vectors share one envelope; open ones have a row each."""
+    if made.sealed or not len(made.vectors):
+        return [
+            (
+                made.memory_id,
+                0,
+                None,
+                subject.key.seal(made.vectors.tobytes(), "index.vectors", made.memory_id),
+            )
+        ]
+    texts = (
+        orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY)
+        for vector in made.vectors.astype("f4", order="C")
+    )
+    return [(made.memory_id, chunk, text.decode(), None) for chunk, text in enumerate(texts)]
+
+
+def _announce(subject: Subject, ids: list[UUID]) -> None:
+    """Caches must notice; the change feed, which follows `revision`, need not."""
+    Memory.objects.filter(id__in=ids).update(index_revision=storing.next_revisions(subject)[0])
