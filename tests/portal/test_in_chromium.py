@@ -118,6 +118,8 @@ def test_the_controls_work_by_keyboard_and_end_in_a_receipt(live_project, new_ta
     live_project.agent.state("city", "Leeds")
     tab, other = open_portal(new_tab(), live_project), open_portal(new_tab(), live_project)
     tab.get_by_role("link", name="Controls").click()
+    tab.wait_for_url("**/me/controls")
+    wait_for_socket(tab)
     tab.get_by_role("switch", name="Remember new things").press("Space")
     expect(tab.get_by_text("Nothing new is being remembered")).to_be_visible()
     expect(tab.get_by_role("switch", name="Remember new things")).to_be_focused()
