@@ -128,9 +128,9 @@ class Policy(Input):
             name: rule.model_copy(update={"action": "keep"}) if rule.action in ("redact", "reject") else rule
             for name, rule in self.categories.items()
         }
-        return Policy.model_construct(
-            **{name: getattr(self, name) for name in Policy.model_fields} | {"categories": spared}
-        )
+        values: dict[str, Any] = {name: getattr(self, name) for name in Policy.model_fields}
+        values["categories"] = spared
+        return Policy.model_construct(**values)
 
     def treatment(self, category: str) -> Treatment:
         """A category that has left the policy is still treated with care where it was inherited."""
