@@ -179,4 +179,6 @@
     row.scrollLeft = link.getBoundingClientRect().left - (row.clientWidth - link.clientWidth) / 2;
   }
   expireToasts();
+  // A deferred htmx starts on a timer, which may fire after `load`. A key pressed before then would be lost.
+  htmx.process(document.body);
 })();
