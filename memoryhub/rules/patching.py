@@ -18,6 +18,7 @@ Document = dict[str, Any]
 Place = tuple[str] | tuple[str, str]
 
 _LARGEST = 5 * 2**20
+_COPIES = 8  # each may double the document, and the person is locked meanwhile
 
 
 class Step(Input):
@@ -55,6 +56,8 @@ def names(steps: Sequence[Step], editable: Collection[str]) -> list[str]:
 
 def applied(document: Document, steps: Sequence[Step], *, stale: bool) -> Document:
     """`stale`: the patch was made against an older version, from which metadata may since have gone."""
+    if sum(step.op == "copy" for step in steps) > _COPIES:
+        raise Invalid(f"A patch may have at most {_COPIES} `copy` operations.", field="patch")
     result = copy.deepcopy(document)
     for number, step in enumerate(steps):
         operation = copy.deepcopy(step.model_dump(by_alias=True, exclude_unset=True))
