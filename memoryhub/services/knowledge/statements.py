@@ -88,7 +88,6 @@ def retract(
     about: str | None = None,
     context: str | None = None,
     at: datetime,
-    extracted: bool = True,
 ) -> list[Memory]:
     """End `value`, or with None whatever the key holds, and return the facts that this ended.
 
@@ -99,7 +98,7 @@ def retract(
     for digest in _slots_named(subject, fields):
         slot = Slot(subject, digest)
         before = slot.holding(at)
-        if before and before.corrected and extracted:
+        if before and before.corrected:
             continue
         end(subject, slot, slots.value_digest(subject, value) if value else ANY_VALUE, at)
         ended += [before] if before and slot.holding(at) is not before else []

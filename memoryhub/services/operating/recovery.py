@@ -102,7 +102,5 @@ _REPLAYS: dict[str, Callable[[Entry], None]] = {
     "redact": _of_person(lambda subject, entry, at: review.redact_rows(subject, entry["ids"])),
     "device": _of_person(lambda subject, entry, at: devices.revoke_again(subject, entry["device"], at)),
     "standing": _of_person(_standing),
-    "withdraw": _of_person(
-        lambda subject, entry, at: controls.withdraw_again(subject, entry["category"], at)
-    ),
+    "withdraw": _of_person(lambda subject, entry, at: controls.close_opened(subject, entry["category"], at)),
 }

@@ -1,6 +1,5 @@
 """What a person, or a reviewer, has decided about their memory as a whole."""
 
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
@@ -79,7 +78,7 @@ def consent(actor: Actor, who: Who, category: str, *, granted: bool) -> Person:
         if category not in actor.policy.categories and category not in given:
             raise Invalid(f"category must be one of {', '.join(actor.policy.categories)}.", field="category")
         if not granted:
-            _close_again(subject, [category])
+            close_opened(subject, category, timezone.now())
             ledger.note(subject, "withdraw", category=category)
         set_standing(subject, consents=sorted(given | {category} if granted else given - {category}))
         audit.record(subject, "consent", category=category, granted=granted)
@@ -120,15 +119,10 @@ def apply_standing(subject: Subject, standing: dict[str, Any], at: datetime) -> 
         storing.touch(subject, affected.values_list("id", flat=True))
 
 
-def withdraw_again(subject: Subject, category: str, at: datetime) -> None:
-    """After a restore."""
-    _close_again(subject, [category], until=at)
-
-
-def _close_again(subject: Subject, categories: Iterable[str], until: datetime | None = None) -> None:
+def close_opened(subject: Subject, category: str, until: datetime) -> None:
     """Withdrawal also takes back each "remember that…" in the category."""
-    opened = subject.memories.filter(categories__overlap=list(categories), opened_to__isnull=False)
-    opened = opened.filter(created_at__lte=until or timezone.now())
+    opened = subject.memories.filter(categories__overlap=[category], opened_to__isnull=False)
+    opened = opened.filter(created_at__lte=until)
     storing.touch(subject, opened.values_list("id", flat=True), opened_to=None)
 
 
