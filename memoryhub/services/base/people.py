@@ -111,10 +111,10 @@ def writing(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject
         live.changed(actor.project_id, person.id)
 
 
-def system_for(person_id: UUID | None) -> Actor | None:
-    """The actor for background work on a person, or None if they have been erased."""
+def looking_at(person_id: UUID | None) -> Subject | None:
+    """`working_on` without the lock, for a job that only reads. None if the person has been erased."""
     person = _first(Person.objects.select_related("project").filter(id=person_id)) if person_id else None
-    return actors.system(person.project) if person else None
+    return opened(actors.system(person.project), person) if person else None
 
 
 @contextmanager

@@ -46,8 +46,7 @@ def summarise(job: Job) -> None:
 
 
 def _read(job: Job) -> _Material:
-    actor = people.system_for(job.person_id)
-    subject = people.find(actor, job.person_id) if actor else None
+    subject = people.looking_at(job.person_id)
     task = Task.objects.filter(id=job.payload["task"]).first()
     if subject is None or task is None or subject.person.paused:
         raise _Moot

@@ -105,8 +105,7 @@ def store_each(
 
 def learner(job: Job) -> Subject | None:
     """The job's person, without their lock. None once they have been erased, or while they are paused."""
-    actor = people.system_for(job.person_id)
-    subject = people.find(actor, job.person_id) if actor else None
+    subject = people.looking_at(job.person_id)
     return subject if subject and not subject.person.paused else None
 
 

@@ -138,8 +138,7 @@ def _embed_batch(person_id: UUID | None, which: Q) -> bool:
         return False
     waiting = _stale(embedder).filter(which, person_id=person_id).select_related("memory")
     entries = list(waiting[:_BATCH])
-    actor = people.system_for(person_id) if entries else None
-    subject = actor and people.find(actor, person_id)
+    subject = people.looking_at(person_id) if entries else None
     if not subject:
         return False
     made = _make(subject, embedder, entries)
