@@ -1,14 +1,19 @@
-"""Reading what a button posts."""
+"""Reading what a form or a button posts."""
 
 from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from memoryhub.errors import Invalid
 
 _MOST_SELECTED = 100
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """The data to bind a form to. `request.POST or None` would leave an empty submission unchecked."""
+    return request.POST if request.method == "POST" else None
 
 
 def required(form: forms.Form) -> dict[str, Any]:

@@ -16,11 +16,12 @@ KINDS = {
     "policy": ("policy",),
     "exports": ("export",),
 }
+_WIDE_SCOPES = {"export", "portal", "admin"}  # each leads to unmasked memory
 
 
 def listing(actor: Actor, page: Paging, *, kind: str = "") -> Page[AuditEvent]:
     """Newest first."""
-    alerts = everything(actor)
+    alerts = _everything(actor)
     return paging.rows(alerts.filter(action__in=KINDS[kind]) if kind else alerts, ["-id"], page)
 
 
@@ -33,17 +34,25 @@ def by_keys(actor: Actor, *, newest: int) -> list[AuditEvent]:
 
 
 def unseen(actor: Actor, membership: Membership, *, at_most: int) -> int:
-    return everything(actor).filter(id__gt=membership.alerts_seen).order_by("-id")[:at_most].count()
+    return _everything(actor).filter(id__gt=membership.alerts_seen).order_by("-id")[:at_most].count()
 
 
 def mark_seen(actor: Actor, event_id: int) -> None:
     """For this reviewer alone, up to the newest alert that their page showed."""
-    newest = everything(actor).filter(id__lte=event_id).order_by("-id").values_list("id", flat=True).first()
+    newest = _everything(actor).filter(id__lte=event_id).order_by("-id").values_list("id", flat=True).first()
     mine = Membership.objects.filter(project_id=actor.project_id, account_id=int(actor.id))
     mine.update(alerts_seen=Greatest("alerts_seen", newest or 0))
     audit.record(actor, "alerts_seen", up_to=newest)
 
 
-def everything(actor: Actor) -> QuerySet[AuditEvent]:
+def outreads_admins(actor: Actor, event: AuditEvent) -> bool:
+    """Whether the event made a key that reads more than an admin does."""
+    made = event.detail
+    return event.action == "key_create" and (
+        made["clearance"] > actor.policy.admin_clearance or bool(_WIDE_SCOPES & set(made["scopes"]))
+    )
+
+
+def _everything(actor: Actor) -> QuerySet[AuditEvent]:
     actor.require("review")
     return AuditEvent.objects.filter(ALERT, project_id=actor.project_id)

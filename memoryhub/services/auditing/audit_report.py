@@ -10,9 +10,9 @@ from django.db import connection, transaction
 from django.db.models import Count, Q, QuerySet, Sum
 
 from memoryhub.models import AuditEvent, AuditState, AuditTally, Project
-from memoryhub.models.audit import ALERT
+from memoryhub.models.audit import ALERT, READS
 from memoryhub.services.auditing import audit_chain, audit_trail
-from memoryhub.services.auditing.audit_trail import READING, Entry, Wanted
+from memoryhub.services.auditing.audit_trail import Entry, Wanted
 from memoryhub.services.base import audit
 from memoryhub.services.base.actors import Actor
 
@@ -45,15 +45,9 @@ class Report:
     readers: dict[tuple[str, str], list[int]] = field(default_factory=dict)
 
 
-def wanted_for(first: date, last: date, person_id: UUID | None) -> Wanted:
-    """Whole days in UTC, both ends included."""
-    since, until = (datetime.combine(day, time(), UTC) for day in (first, last + timedelta(days=1)))
-    return Wanted(person_id=person_id, since=since, until=until)
-
-
 def report(actor: Actor, first: date, last: date, person_id: UUID | None = None) -> Report:
     actor.require("review")
-    events = audit_trail.matching(actor, wanted_for(first, last, person_id))
+    events = audit_trail.matching(actor, _wanted(first, last, person_id))
     reveals, alerts, erasures = (
         _listed(actor, events.filter(each)) for each in (Q(action="reveal"), ALERT, Q(action="erase"))
     )
@@ -62,7 +56,7 @@ def report(actor: Actor, first: date, last: date, person_id: UUID | None = None)
         _counted(events) if person_id else _tallied(actor, events, first, last)
     ):
         made.actions[action] += count
-        if action in READING:
+        if action in READS:
             made.readers.setdefault((kind, name), [0] * 4)[level] += count
     audit.record(actor, "audit_export", person_id=person_id, format="report")
     return made
@@ -73,6 +67,12 @@ def sweep() -> dict[str, int]:
     tallied = Project.objects.values_list("id", "auditstate__tallied")
     behind = [project_id for project_id, mark in tallied if audit_chain.head(project_id)[0] > (mark or 0)]
     return {"events": sum(map(_tally, behind))}
+
+
+def _wanted(first: date, last: date, person_id: UUID | None) -> Wanted:
+    """Whole days in UTC, both ends included."""
+    since, until = (datetime.combine(day, time(), UTC) for day in (first, last + timedelta(days=1)))
+    return Wanted(person_id=person_id, since=since, until=until)
 
 
 @transaction.atomic

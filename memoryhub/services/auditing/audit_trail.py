@@ -8,13 +8,12 @@ from pydantic import Field
 
 from memoryhub.errors import NotFound
 from memoryhub.models import AuditEvent, Receipt
-from memoryhub.models.audit import CATEGORISED
+from memoryhub.models.audit import CATEGORISED, READS
 from memoryhub.rules.inputs import Id, Identifier, Input, Level, Moment
 from memoryhub.services.base import audit, paging, people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 
-READING = ("read", "reveal", "export")
 ANY_READING = "reading"
 
 
@@ -48,7 +47,7 @@ def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
         "person_id": wanted.person_id,
         "person_id__in": wanted.user_id and people_called(actor, wanted.user_id),
         "memory_ids__contains": wanted.memory_id and [wanted.memory_id],
-        "action__in": wanted.action and (READING if wanted.action == ANY_READING else [wanted.action]),
+        "action__in": wanted.action and (READS if wanted.action == ANY_READING else [wanted.action]),
         "actor_id": wanted.actor_id,
         "categories__contains": wanted.category and [wanted.category],
         "level__gte": wanted.min_level,

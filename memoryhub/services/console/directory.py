@@ -12,6 +12,7 @@ from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.base.people import Subject
+from memoryhub.services.knowledge import facts
 from memoryhub.services.privacy import erasure, redaction
 
 STANDINGS = ("legal_hold", "erasure_requested", "restricted", "paused")
@@ -64,4 +65,8 @@ def fact_timeline(actor: Actor, person_id: UUID, page: Paging) -> Page[View]:
 
 def may_edit(actor: Actor, view: View) -> bool:
     """Typing a guess over a mask shows whether it was right, so only those who could reveal it may."""
+    if view.row.kind == Kind.MESSAGE and not isinstance(view.fields.get("content"), str):
+        return False
+    if view.row.kind == Kind.FACT and facts.status_of(view.row) == "history":
+        return False
     return not view.withheld and (not view.masked or actor.can("review"))

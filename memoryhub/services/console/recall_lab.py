@@ -91,9 +91,18 @@ def run(actor: Actor, key_id: UUID, who: str | UUID, ask: Ask) -> Trial:
     )
 
 
+def usable_keys(actor: Actor) -> list[ApiKey]:
+    """Oldest first."""
+    return [key for key in reversed(keys.listing(actor)) if _can_recall(key)]
+
+
+def _can_recall(key: ApiKey) -> bool:
+    return "read" in key.scopes and not key.revoked_at
+
+
 def _key(actor: Actor, key_id: UUID) -> ApiKey:
     key = keys.get(actor, key_id)
-    if key.revoked_at or "read" not in key.scopes:
+    if not _can_recall(key):
         raise Invalid("That key is revoked or lacks the scope 'read', so it cannot recall.", field="key")
     return key
 

@@ -1,15 +1,17 @@
 """A project's sensitive memories, masked, for reviewers to go through."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from memoryhub.errors import Conflict, NotFound
 from memoryhub.models import Memory, State
 from memoryhub.models.memories import AWAITS_REVIEW, REVIEWED
 from memoryhub.rules.inputs import Id, Identifier, Input, Level, Moment
-from memoryhub.services.base import disclosure, paging, people, storing
+from memoryhub.services.base import audit, disclosure, paging, people, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.paging import Page, Paging
@@ -31,6 +33,12 @@ class Wanted(Input):
 class Item:
     view: View
     person: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    done: list[UUID] = field(default_factory=list)
+    held: list[UUID] = field(default_factory=list)  # left as they were, under a legal hold
 
 
 def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Item]:
@@ -65,6 +73,28 @@ def reach(actor: Actor, memory_ids: list[UUID]) -> forgetting.Reach:
         found.facts.extend(row for row in theirs.facts if row.state != State.MARKER)
         found.episodes.extend(theirs.episodes)
     return found
+
+
+def apply(
+    actor: Actor, memory_ids: list[UUID], act: Callable[[Actor, UUID], object], operation: str
+) -> Outcome:
+    """Act on each in turn. One may have gone since the page was drawn, or with an earlier one."""
+    outcome = Outcome()
+    for memory_id in memory_ids:
+        try:
+            act(actor, memory_id)
+        except NotFound:
+            continue
+        except Conflict as error:
+            if error.code != "legal_hold":
+                raise
+            audit.record_refusal(actor, error, operation)
+            outcome.held.append(memory_id)
+        else:
+            outcome.done.append(memory_id)
+    if not (outcome.done or outcome.held):
+        raise NotFound("There is no such memory.")
+    return outcome
 
 
 def _matching(actor: Actor, wanted: Wanted) -> QuerySet[Memory]:

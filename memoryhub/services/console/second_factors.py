@@ -26,6 +26,12 @@ def enrolled(account_ids: Iterable[int]) -> set[int]:
     return set(apps.values_list("user_id", flat=True))
 
 
+def required_by(account_id: int) -> list[str]:
+    """The names of the account's projects that require a second factor."""
+    held = staff.memberships(account_id)
+    return [each.project.name for each in held if staff.actor_of(each).policy.require_totp]
+
+
 @transaction.atomic
 def reset(account: User) -> None:
     """For the command line, when both the phone and the recovery codes are lost."""

@@ -45,7 +45,7 @@ def staff_view(roles: tuple[str, ...], *methods: str) -> Callable[[View], View]:
             if not request.user.is_authenticated:
                 return detour(request, "account_login")
             _enter(request, project)
-            if request.actor.policy.require_totp and not request.session.get(PASSED_TOTP):
+            if _owes_a_code(request, request.actor):
                 enrolled = second_factors.enrolled([request.user.pk])
                 return detour(request, "mfa_reauthenticate" if enrolled else "mfa_activate_totp")
             if not set(roles) & set(request.membership.roles):
@@ -72,6 +72,10 @@ def session_group(session_key: str | None) -> str:
     return f"session.{hashlib.sha256(str(session_key).encode()).hexdigest()[:32]}"
 
 
+def _owes_a_code(request: HttpRequest, actor: Actor) -> bool:
+    return actor.policy.require_totp and not request.session.get(PASSED_TOTP)
+
+
 def _enter(request: StaffRequest, project: UUID) -> None:
     request.memberships = staff.memberships(request.user.pk)
     membership = next((each for each in request.memberships if each.project_id == project), None)
@@ -93,9 +97,7 @@ class ConsoleSocket(LiveSocket):
         account = get_user(request)
         held = staff.memberships(account.pk) if account.pk else []
         membership = next((each for each in held if each.project_id == route["project"]), None)
-        if membership is None:
-            return []
-        if staff.actor_of(membership).policy.require_totp and not request.session.get(PASSED_TOTP):
+        if membership is None or _owes_a_code(request, staff.actor_of(membership)):
             return []
         own = [session_group(request.session.session_key), f"staff.{account.pk}"]
         return [*own, f"project.{membership.project_id}"] if route["follows"] == "project" else own

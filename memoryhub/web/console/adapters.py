@@ -91,8 +91,7 @@ class SecondFactors(DefaultMFAAdapter):
         return second_factors.unseal(encrypted_text)
 
     def can_delete_authenticator(self, authenticator: Authenticator) -> bool:
-        held = staff.memberships(authenticator.user_id)
-        return not any(staff.actor_of(membership).policy.require_totp for membership in held)
+        return not second_factors.required_by(authenticator.user_id)
 
 
 class SingleSignOn(DefaultSocialAccountAdapter):

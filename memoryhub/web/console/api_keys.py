@@ -10,8 +10,9 @@ from django.utils.translation import pgettext_lazy
 
 from memoryhub.services.operating import keys
 from memoryhub.web import replies
-from memoryhub.web.console import frame
+from memoryhub.web.console import filters, frame
 from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view
+from memoryhub.web.fields import posted
 
 _SHOWN = {"active": pgettext_lazy("key", "Active"), "revoked": pgettext_lazy("key", "Revoked")}
 _SCOPES = {
@@ -48,15 +49,15 @@ class KeyForm(forms.Form):
 
 @staff_view(ADMIN, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
-    show = frame.chosen(request, _SHOWN)
-    found = keys.page(request.actor, frame.paging(request), revoked=show == "revoked")
+    show = filters.chosen(request, _SHOWN)
+    found = keys.page(request.actor, filters.paging(request), revoked=show == "revoked")
     context = {"keys": found.items, "next": found.cursor, "choices": _SHOWN, "show": show}
     return frame.page(request, "keys", "console/keys.html", **context)
 
 
 @staff_view(ADMIN, "GET", "POST")
 def create(request: StaffRequest) -> HttpResponse:
-    form = KeyForm(request.POST if request.method == "POST" else None)
+    form = KeyForm(posted(request))
     if not form.is_valid():
         return render(request, "console/dialogs/new_key.html", {"form": form})
     _key, secret = keys.create(request.actor, keys.NewKey(**form.cleaned_data))

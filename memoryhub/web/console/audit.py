@@ -1,23 +1,21 @@
-"""The audit trail: its events, its chain, its exports, and the alerts drawn from it."""
+"""The audit trail: its events, its chain and its exports."""
 
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.utils.translation import gettext, pgettext_lazy
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Invalid, NotFound
-from memoryhub.services.auditing import alerts, audit_export, audit_status, audit_trail
+from memoryhub.services.auditing import audit_export, audit_status, audit_trail
 from memoryhub.services.auditing.audit_trail import Entry, Wanted
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
-from memoryhub.services.console import directory, staff
-from memoryhub.web import replies, wording
+from memoryhub.services.console import staff
 from memoryhub.web.console import events, filters, frame
 from memoryhub.web.console.access import REVIEWER, StaffRequest, staff_view
 from memoryhub.web.console.actions import ACTIONS
@@ -26,14 +24,6 @@ from memoryhub.web.fields import required
 _EXPORTS = {
     "csv": (audit_export.as_csv, "text/csv; charset=utf-8"),
     "jsonl": (audit_export.as_json_lines, "application/jsonl; charset=utf-8"),
-}
-_ALERTS = {
-    "": pgettext_lazy("alerts", "All"),
-    "keys": _("Keys"),
-    "portal": _("Portal access"),
-    "roles": _("Roles"),
-    "policy": _("Policy"),
-    "exports": _("Exports"),
 }
 
 
@@ -46,12 +36,7 @@ class AuditFilters(filters.Filters):
     )
     actor_id = forms.ChoiceField(label=_("Actor"), required=False)
     category = forms.ChoiceField(label=_("Category"), required=False)
-    min_level = forms.TypedChoiceField(
-        label=_("Level, at least"),
-        choices=[filters.ANY, (2, wording.LEVELS[2]), (3, wording.LEVELS[3])],
-        coerce=int,
-        required=False,
-    )
+    min_level = filters.level_field(_("Level, at least"))
     since = filters.day_field(_("First day"))
     until = filters.day_field(_("Last day"))
     person_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
@@ -59,22 +44,8 @@ class AuditFilters(filters.Filters):
 
     def __init__(self, actor: Actor, data: Any) -> None:
         super().__init__(data)
-        members = staff.listing(actor, Paging(limit=1_000)).items
-        known = [(str(each.account_id), each.account.username) for each in members]
-        # Someone who has left is no longer offered, and a link from one of their events still finds the rest.
-        named = data.get("actor_id", "")
-        keys = filters.key_choices(actor)
-        other = (
-            [(named, named)]
-            if named.isprintable() and 0 < len(named) <= 64 and named not in dict(known + keys)
-            else []
-        )
-        self.offer("actor_id", [filters.ANY, *other, (_("Staff"), known), (_("Keys"), keys)])
+        self.offer("actor_id", _actor_choices(actor, data.get("actor_id", "")))
         self.offer("category", filters.category_choices(actor))
-
-
-class _Seen(forms.Form):
-    newest = forms.IntegerField(min_value=0, max_value=2**63 - 1)
 
 
 @staff_view(REVIEWER, "GET")
@@ -84,10 +55,10 @@ def listing(request: StaffRequest) -> HttpResponse:
     if form.is_valid():
         if hidden := _without_user_id(request, form.cleaned_data["user_id"]):
             return hidden
-        found = audit_trail.listing(actor, Wanted(**form.given()), frame.paging(request))
+        found = audit_trail.listing(actor, Wanted(**form.given()), filters.paging(request))
     context = {
         "form": form,
-        "about": _about(actor, form.cleaned_data.get("person_id")),
+        "about": events.person_called(actor, form.cleaned_data.get("person_id")),
         "events": events.described(actor, found.items),
         "next": found.cursor,
         "chain": audit_status.status(actor),
@@ -126,26 +97,13 @@ def chain(request: StaffRequest) -> HttpResponse:
     return render(request, "console/parts/chain.html", {"chain": audit_status.status(request.actor)})
 
 
-@staff_view(REVIEWER, "GET")
-def alert_listing(request: StaffRequest) -> HttpResponse:
-    actor, show = request.actor, frame.chosen(request, _ALERTS)
-    found = alerts.listing(actor, frame.paging(request, 20), kind=show)
-    routine = alerts.by_keys(actor, newest=5) if show in ("", "portal", "exports") else []
-    context = {
-        "events": events.described(actor, [Entry(each, "") for each in found.items]),
-        "routine": events.described(actor, [Entry(each, "") for each in routine]),
-        "next": found.cursor,
-        "choices": _ALERTS,
-        "show": show,
-        "seen": request.membership.alerts_seen,
-    }
-    return frame.page(request, "alerts", "console/alerts.html", **context)
-
-
-@staff_view(REVIEWER, "POST")
-def alerts_seen(request: StaffRequest) -> HttpResponse:
-    alerts.mark_seen(request.actor, required(_Seen(request.POST))["newest"])
-    return replies.done(request, _("Marked as seen."))
+def _actor_choices(actor: Actor, named: str) -> list[Any]:
+    """Someone who has left is no longer offered, and a link from one of their events still finds the rest."""
+    members = staff.listing(actor, Paging(limit=1_000)).items
+    known = [(str(each.account_id), each.account.username) for each in members]
+    keys = filters.key_choices(actor)
+    has_left = named.isprintable() and 0 < len(named) <= 64 and named not in dict(known + keys)
+    return [filters.ANY, *([(named, named)] if has_left else []), (_("Staff"), known), (_("Keys"), keys)]
 
 
 def _without_user_id(request: StaffRequest, user_id: str) -> HttpResponse | None:
@@ -158,12 +116,6 @@ def _without_user_id(request: StaffRequest, user_id: str) -> HttpResponse | None
     for name in ("user_id", "memory_id"):
         query.pop(name, None)
     return redirect(f"{request.path}?{query.urlencode()}")
-
-
-def _about(actor: Actor, person_id: UUID | None) -> str:
-    if person_id is None:
-        return ""
-    return directory.names(actor, [person_id]).get(person_id) or gettext("Erased person")
 
 
 def _periods() -> list[tuple[str, str, str]]:

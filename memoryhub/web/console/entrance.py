@@ -103,7 +103,10 @@ class AddApp(_OurWords, totp_views.ActivateTOTPView):
     template_name = "console/account/add_app.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return {**super().get_context_data(**kwargs), "required_by": _requiring_totp(self.request)}
+        return {
+            **super().get_context_data(**kwargs),
+            "required_by": second_factors.required_by(self.request.user.pk),
+        }
 
     def form_valid(self, form: forms.Form) -> HttpResponse:
         response = super().form_valid(form)
@@ -163,13 +166,8 @@ def account(request: StaffRequest) -> HttpResponse:
     context = {
         "memberships": staff.memberships(request.user.pk),
         "has_app": bool(second_factors.enrolled([request.user.pk])),
-        "required_by": _requiring_totp(request),
+        "required_by": second_factors.required_by(request.user.pk),
         "sso": sso_name(),
         "linked": SocialAccount.objects.filter(user=request.user).exists(),
     }
     return may_leave_for_sso(render(request, "console/account/account.html", context))
-
-
-def _requiring_totp(request: StaffRequest) -> list[str]:
-    held = staff.memberships(request.user.pk)
-    return [each.project.name for each in held if staff.actor_of(each).policy.require_totp]

@@ -4,11 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.models import AuditEvent
+from memoryhub.services.auditing import alerts
 from memoryhub.services.auditing.audit_trail import Entry
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.console import directory
@@ -17,7 +19,6 @@ from memoryhub.web.console.actions import ACTIONS, ACTOR_KINDS, PATHS
 from memoryhub.web.console.tags import role_names
 
 _GRAVE = ("reveal", "export", "erase", "refusal", "sign_in_failed", "audit_fault", "restore")
-_WIDE_SCOPES = {"export", "portal", "admin"}  # each leads to unmasked memory
 _CHANGES = {
     "password": _("Password changed"),
     "password_reset": _("Password reset"),
@@ -54,12 +55,7 @@ class Event:
 
     @property
     def reads_high(self) -> bool:
-        """Whether this made a key that reads more than an admin does."""
-        detail = self.row.detail
-        return self.row.action == "key_create" and (
-            detail["clearance"] > self.reader.policy.admin_clearance
-            or bool(_WIDE_SCOPES & set(detail["scopes"]))
-        )
+        return alerts.outreads_admins(self.reader, self.row)
 
     @property
     def summary(self) -> str:
@@ -74,6 +70,12 @@ class Event:
 def described(actor: Actor, entries: Sequence[Entry]) -> list[Event]:
     names = directory.names(actor, {entry.event.person_id for entry in entries})
     return [Event(each.event, each.reason, names.get(each.event.person_id, ""), actor) for each in entries]  # type: ignore[arg-type]
+
+
+def person_called(actor: Actor, person_id: UUID | None) -> str:
+    if person_id is None:
+        return ""
+    return directory.names(actor, [person_id]).get(person_id) or gettext("Erased person")
 
 
 def _memories(event: AuditEvent) -> list[str]:

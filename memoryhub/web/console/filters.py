@@ -1,5 +1,6 @@
-"""The form above a list."""
+"""What a request asks of a list: which tab, which filters and which page."""
 
+from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -8,11 +9,28 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from memoryhub.errors import Invalid
+from memoryhub.rules.inputs import parse
 from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Paging
 from memoryhub.services.operating import keys
 from memoryhub.web import wording
+from memoryhub.web.console.access import StaffRequest
 
 ANY = ("", _("Any"))
+NOBODY = _("Nobody has exactly that ID. Case and spaces count.")
+
+
+def paging(request: StaffRequest, size: int = 50) -> Paging:
+    return parse(Paging, {"limit": size, "cursor": request.GET.get("after") or None})
+
+
+def chosen(request: StaffRequest, choices: Mapping[str, Any], name: str = "show") -> str:
+    """Which of a page's tabs or chips the address names. The first is the default."""
+    choice = request.GET.get(name) or next(iter(choices))
+    if choice not in choices:
+        raise Invalid(f"{name} is not one that this page offers.", field=name)
+    return choice
 
 
 def day_field(label: Any, *, required: bool = False) -> forms.DateField:
@@ -23,6 +41,11 @@ def day_field(label: Any, *, required: bool = False) -> forms.DateField:
         validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(2999, 12, 31))],
         widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
     )
+
+
+def level_field(label: Any) -> forms.TypedChoiceField:
+    choices = [ANY, (2, wording.LEVELS[2]), (3, wording.LEVELS[3])]
+    return forms.TypedChoiceField(label=label, choices=choices, coerce=int, required=False)
 
 
 def user_id_field(label: Any = None, *, required: bool = True) -> forms.CharField:
@@ -42,7 +65,7 @@ def key_choices(actor: Actor) -> list[tuple[str, str]]:
 
 
 class Filters(forms.Form):
-    """Subclasses have the day fields `since` and `until`."""
+    """A subclass may have the day fields `since` and `until`."""
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
@@ -62,3 +85,7 @@ class Filters(forms.Form):
                 day = given[name] + timedelta(days=later)
                 given[name] = datetime.combine(day, time(), timezone.get_current_timezone())
         return given
+
+
+class FindForm(forms.Form):
+    user_id = user_id_field()

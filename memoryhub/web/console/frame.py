@@ -1,6 +1,6 @@
 """What surrounds every console page: the navigation and the project switcher."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,11 @@ from django.shortcuts import render
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.errors import Invalid
-from memoryhub.rules.inputs import parse
 from memoryhub.services.auditing import alerts
-from memoryhub.services.base.paging import Paging
 from memoryhub.services.console import review_queue
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
-PAGE_SIZE = 50
 _COUNTED = 99
 
 
@@ -76,18 +72,6 @@ def count(request: StaffRequest, place: str) -> str:
     """The number beside a place in the navigation, or nothing."""
     found = _COUNTS[place](request) if place in _COUNTS else 0
     return f"{_COUNTED}+" if found > _COUNTED else str(found or "")
-
-
-def paging(request: StaffRequest, size: int = PAGE_SIZE) -> Paging:
-    return parse(Paging, {"limit": size, "cursor": request.GET.get("after") or None})
-
-
-def chosen(request: StaffRequest, choices: Mapping[str, Any], name: str = "show") -> str:
-    """Which of a page's tabs or chips the address names. The first is the default."""
-    choice = request.GET.get(name) or next(iter(choices))
-    if choice not in choices:
-        raise Invalid(f"{name} is not one that this page offers.", field=name)
-    return choice
 
 
 def secret(request: StaffRequest, title: Promise, text: Promise | str, value: str) -> HttpResponse:

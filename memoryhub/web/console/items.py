@@ -97,8 +97,7 @@ class Item:
 
     @property
     def editable(self) -> bool:
-        plain = self.row.kind != Kind.MESSAGE or isinstance(self.fields.get("content"), str)
-        return plain and self.status != "history" and directory.may_edit(self.actor, self.view)
+        return directory.may_edit(self.actor, self.view)
 
 
 def items(actor: Actor, views: Iterable[View]) -> list[Item]:

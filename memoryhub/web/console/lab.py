@@ -14,13 +14,13 @@ from memoryhub.rules.bodies import VEIL
 from memoryhub.rules.inputs import MAX_QUERY, parse
 from memoryhub.rules.search.calibration import DEFAULT_MIN_SCORE
 from memoryhub.services.base.actors import Actor
-from memoryhub.services.console import directory, recall_lab
-from memoryhub.services.operating import keys
+from memoryhub.services.console import recall_lab
 from memoryhub.services.search.recall import Ask
 from memoryhub.web import wording
-from memoryhub.web.console import filters, frame
+from memoryhub.web.console import events, filters, frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view
 from memoryhub.web.console.items import Item
+from memoryhub.web.fields import posted
 
 PARTS = {
     "meaning": pgettext_lazy("score", "Meaning"),
@@ -63,6 +63,16 @@ class LabForm(filters.Filters):
     limit = forms.IntegerField(label=_("Limit"), min_value=1, max_value=50, initial=5)
     min_score = forms.FloatField(label=_("Lowest score"), min_value=0, max_value=1, initial=DEFAULT_MIN_SCORE)
 
+    def __init__(self, actor: Actor, person_id: UUID | None, data: Any) -> None:
+        """`person_id` is whom to ask about when no user ID is typed."""
+        super().__init__(data)
+        self.usable_keys = recall_lab.usable_keys(actor)
+        self.offer(
+            "key", [(key.id, f"{key.name} · {wording.LEVELS[key.clearance]}") for key in self.usable_keys]
+        )
+        self.fields["user_id"].required = person_id is None
+        self.fields["user_id"].widget.attrs["placeholder"] = events.person_called(actor, person_id)
+
 
 class _Chosen(forms.Form):
     person_id = forms.UUIDField()
@@ -84,24 +94,17 @@ def lab(request: StaffRequest) -> HttpResponse:
     """A query is posted, so that it reaches no address bar or history."""
     actor, chosen = request.actor, _Chosen(request.GET)
     person_id = chosen.cleaned_data["person_id"] if chosen.is_valid() else None
-    usable = [key for key in keys.listing(actor) if "read" in key.scopes and not key.revoked_at]
-    form = LabForm(request.POST if request.method == "POST" else None)
-    form.offer("key", [(key.id, f"{key.name} · {wording.LEVELS[key.clearance]}") for key in reversed(usable)])
-    form.fields["user_id"].required = person_id is None
-    if person_id:
-        form.fields["user_id"].widget.attrs["placeholder"] = directory.names(actor, [person_id]).get(
-            person_id, ""
-        )
-    context: dict[str, Any] = {"form": form, "has_keys": bool(usable)}
+    form = LabForm(actor, person_id, posted(request))
+    context: dict[str, Any] = {"form": form, "has_keys": bool(form.usable_keys)}
     if form.is_valid():
         given = form.cleaned_data
         ask = parse(Ask, {name: given[name] for name in ("query", "limit", "min_score")})
         try:
-            context |= _explained(
-                actor, recall_lab.run(actor, given["key"], given["user_id"] or person_id or "", ask)
-            )
+            trial = recall_lab.run(actor, given["key"], given["user_id"] or person_id or "", ask)
         except NotFound:
-            form.add_error("user_id", _("Nobody has exactly that ID. Case and spaces count."))
+            form.add_error("user_id", filters.NOBODY)
+        else:
+            context |= _explained(actor, trial)
     return frame.page(request, "lab", "console/lab.html", **context)
 
 

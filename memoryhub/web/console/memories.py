@@ -21,6 +21,7 @@ from memoryhub.web import failures, replies
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view
 from memoryhub.web.console.items import Item, items
+from memoryhub.web.fields import posted
 
 MENTIONS = {
     "silent": _("Used, and not announced"),
@@ -95,7 +96,7 @@ def edit(request: StaffRequest, memory_id: UUID) -> HttpResponse:
         raise Forbidden("This memory cannot be edited at your clearance.", code="withheld")
     shape = _FORMS[Kind(item.row.kind)]
     initial = {name: item.fields.get(name) for name in shape.base_fields} | {"version": item.row.version}
-    form = shape(request.POST if request.method == "POST" else None, initial=initial)
+    form = shape(posted(request), initial=initial)
     if form.is_valid():
         try:
             _save(request.actor, item, form.changes())

@@ -18,7 +18,7 @@ from memoryhub.services.console import census, usage
 from memoryhub.services.operating import keys
 from memoryhub.web import charts, wording
 from memoryhub.web.charts import Series
-from memoryhub.web.console import background, frame
+from memoryhub.web.console import filters, frame, sweeps
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, staff_view
 
 PERIODS = {"hour": _("1 hour"), "day": _("24 hours"), "week": _("7 days"), "month": _("30 days")}
@@ -28,9 +28,9 @@ _MAIN_SWEEPS = ("audit", "expiry", "retention", "idle_tasks")
 
 @staff_view(ANY_ROLE, "GET")
 def overview(request: StaffRequest) -> HttpResponse:
-    actor, period = request.actor, frame.chosen(request, PERIODS, "period")
+    actor, period = request.actor, filters.chosen(request, PERIODS, "period")
     history, totals = usage.history(actor, period), census.totals(actor)
-    sweeps = background.sweeps()
+    runs = sweeps.last_runs()
     context = {
         "periods": PERIODS,
         "period": period,
@@ -39,8 +39,8 @@ def overview(request: StaffRequest) -> HttpResponse:
         "errors": sum(traffic.errors for traffic in history.totals.values()),
         "totals": totals,
         "jobs": jobs.counts(actor),
-        "sweeps": [sweep for sweep in sweeps if sweep.row.name in _MAIN_SWEEPS or sweep.row.error],
-        "stalled": background.stalled(sweeps),
+        "sweeps": [run for run in runs if run.row.name in _MAIN_SWEEPS or run.row.error],
+        "stalled": sweeps.stalled(runs),
         "keywords_only": embedding.current() is None,
         "start": _start(request) if totals.people <= 1 and not usage.has_recalled(actor) else None,
         "tokens": sum(day.prompt_tokens + day.completion_tokens for day in llm_calls.usage(actor)),

@@ -18,7 +18,7 @@ from memoryhub.services.base.actors import Actor
 from memoryhub.services.knowledge import calibration
 from memoryhub.services.privacy import policies
 from memoryhub.web import replies
-from memoryhub.web.console import frame, policy_changes
+from memoryhub.web.console import filters, frame, policy_changes
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, StaffRequest, address, staff_view
 from memoryhub.web.console.policy_forms import (
     AccessForm,
@@ -29,6 +29,7 @@ from memoryhub.web.console.policy_forms import (
     RetentionForm,
     RuleForm,
 )
+from memoryhub.web.fields import posted
 
 _TABS = {
     "categories": _("Categories"),
@@ -43,13 +44,13 @@ _LIFESPANS = ("message_ttl", "tool_ttl", "fact_ttl", "episode_ttl", "consent_wai
 
 @staff_view(ANY_ROLE, "GET")
 def policy(request: StaffRequest) -> HttpResponse:
-    tab = frame.chosen(request, _TABS, "tab")
+    tab = filters.chosen(request, _TABS, "tab")
     return _page(request, tab, _FORMS[tab](request.actor.policy) if tab in _FORMS else None)
 
 
 @staff_view(ADMIN, "POST")
 def preview(request: StaffRequest) -> HttpResponse:
-    tab = frame.chosen(request, _TABS, "tab")
+    tab = filters.chosen(request, _TABS, "tab")
     if tab == "presets":
         return _preview(request, tab, _preset(request.POST.get("preset", "")))
     form = _FORMS[tab](request.actor.policy, request.POST)
@@ -73,7 +74,7 @@ def rule(request: StaffRequest) -> HttpResponse:
     initial = (
         {**rules[name].model_dump(), "name": name, "terms": "\n".join(rules[name].terms)} if name else {}
     )
-    form = RuleForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = RuleForm(posted(request), initial=initial)
     form.fields["name"].disabled = bool(name)
     if form.is_valid() and not name and form.cleaned_data["name"] in rules:
         form.add_error("name", _("There is a category of that name already."))
@@ -84,7 +85,7 @@ def rule(request: StaffRequest) -> HttpResponse:
 
 @staff_view(ADMIN, "POST")
 def save(request: StaffRequest) -> HttpResponse:
-    tab, changes = frame.chosen(request, _TABS, "tab"), read_json(request.POST.get("changes", "").encode())
+    tab, changes = filters.chosen(request, _TABS, "tab"), read_json(request.POST.get("changes", "").encode())
     if not isinstance(changes, dict):
         raise Invalid("changes must be a JSON object.", field="changes")
     policies.change(request.actor, changes)

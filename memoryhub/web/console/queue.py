@@ -1,45 +1,23 @@
-"""The review queue, and what a reviewer does to the items in it."""
+"""The review queue."""
 
-import json
-from collections.abc import Callable
-from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import render
-from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
-from memoryhub.errors import Conflict, HubError, NotFound, Throttled
-from memoryhub.services.base import audit
-from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page
 from memoryhub.services.console import review_queue
-from memoryhub.services.privacy import forgetting, review
-from memoryhub.web import replies, wording
 from memoryhub.web.console import filters, frame
-from memoryhub.web.console.access import ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
+from memoryhub.web.console.access import REVIEWER, StaffRequest, staff_view
 from memoryhub.web.console.items import Item
-from memoryhub.web.fields import selection
 
 _SHOWN = {"waiting": pgettext_lazy("queue", "Waiting"), "reviewed": pgettext_lazy("queue", "Reviewed")}
-_BESIDE_THE_TEXT = ("name", "tags", "metadata")
-_LEVELS = (
-    _("Public: every key reads it"),
-    _("Personal: a false alarm, which agents may read whole"),
-    _("Sensitive: masked below clearance 2"),
-    _("Restricted: withheld below clearance 3"),
-)
 
 
 class QueueFilters(filters.Filters):
-    level = forms.TypedChoiceField(
-        label=_("Level"),
-        choices=[filters.ANY, (2, wording.LEVELS[2]), (3, wording.LEVELS[3])],
-        coerce=int,
-        required=False,
-    )
+    level = filters.level_field(_("Level"))
     category = forms.ChoiceField(label=_("Category"), required=False)
     agent_id = filters.user_id_field(_("Agent ID"), required=False)
     key = forms.TypedChoiceField(label=_("Written by key"), coerce=UUID, required=False)
@@ -47,152 +25,16 @@ class QueueFilters(filters.Filters):
     until = filters.day_field(_("Last day"))
 
 
-class ReasonForm(forms.Form):
-    reason = forms.CharField(
-        label=_("Reason"),
-        max_length=review.MAX_REASON,
-        help_text=_("The person sees your name and this reason in their Activity page."),
-        widget=forms.TextInput({"autofocus": True}),
-    )
-
-
-class LevelForm(forms.Form):
-    level = forms.TypedChoiceField(
-        label=_("New level"),
-        choices=list(enumerate(_LEVELS)),
-        coerce=int,
-        initial=1,
-        widget=forms.RadioSelect,
-    )
-
-
 @staff_view(REVIEWER, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
-    actor, show = request.actor, frame.chosen(request, _SHOWN)
+    actor, show = request.actor, filters.chosen(request, _SHOWN)
     form = QueueFilters(request.GET)
     form.offer("category", filters.category_choices(actor))
     form.offer("key", [filters.ANY, *filters.key_choices(actor)])
     found: Page[review_queue.Item] = Page()
     if form.is_valid():
         wanted = review_queue.Wanted(reviewed=show == "reviewed", **form.given())
-        found = review_queue.listing(actor, wanted, frame.paging(request))
+        found = review_queue.listing(actor, wanted, filters.paging(request))
     items = [Item(each.view, actor, each.person) for each in found.items]
     context = {"form": form, "items": items, "next": found.cursor, "choices": _SHOWN, "show": show}
     return frame.page(request, "queue", "console/queue.html", **context)
-
-
-@staff_view(REVIEWER, "GET", "POST")
-def reveal(request: StaffRequest, memory_id: UUID) -> HttpResponse:
-    """The text is only ever in the reply to this POST."""
-    form = ReasonForm(request.POST if request.method == "POST" else None)
-    if not form.is_valid():
-        return render(request, "console/dialogs/reveal.html", {"form": form})
-    try:
-        item = Item(review.reveal(request.actor, memory_id, form.cleaned_data["reason"]), request.actor)
-    except Throttled as error:
-        limit = gettext(
-            "You have revealed %(limit)s items in the last hour, which is the limit. Try again later."
-        )
-        form.add_error(None, limit % {"limit": review.REVEALS_PER_HOUR})
-        return render(request, "console/dialogs/reveal.html", {"form": form}, status=error.status)
-    others = {name: item.fields[name] for name in _BESIDE_THE_TEXT if item.fields.get(name)}
-    rest = json.dumps(others, ensure_ascii=False, indent=2) if others else ""
-    return render(request, "console/dialogs/revealed.html", {"item": item, "rest": rest})
-
-
-@staff_view(REVIEWER, "POST")
-def approve(request: StaffRequest) -> HttpResponse:
-    ids = _each(request, review.approve)
-    undo = replies.Undo(address(request, "reopen"), {"id": " ".join(map(str, ids))})
-    return _cleared(request, ids, gettext("Approved: %(count)s.") % {"count": len(ids)}, undo)
-
-
-@staff_view(REVIEWER, "POST")
-def reopen(request: StaffRequest) -> HttpResponse:
-    _each(request, review.reopen)
-    return replies.done(request, _("Back in the queue."))
-
-
-@staff_view(REVIEWER, "GET", "POST")
-def reclassify(request: StaffRequest) -> HttpResponse:
-    form = LevelForm(request.POST if request.method == "POST" else None)
-    if not form.is_valid():
-        return _dialog(request, "reclassify", form=form)
-    level = form.cleaned_data["level"]
-    ids = _each(request, lambda actor, memory_id: review.reclassify(actor, memory_id, level))
-    return _cleared(request, ids, gettext("Reclassified: %(count)s.") % {"count": len(ids)})
-
-
-@staff_view(REVIEWER, "GET", "POST")
-def redact(request: StaffRequest) -> HttpResponse:
-    if request.method == "GET":
-        return _dialog(request, "redact")
-    return _unless_held(request, review.redact, gettext("Redacted: %(count)s."))
-
-
-@staff_view(ANY_ROLE, "GET", "POST")
-def delete(request: StaffRequest) -> HttpResponse:
-    if request.method == "GET":
-        return _dialog(request, "delete", reach=review_queue.reach(request.actor, selection(request.GET)))
-    return _unless_held(request, forgetting.forget, gettext("Deleted: %(count)s."))
-
-
-def _dialog(request: StaffRequest, name: str, **context: Any) -> HttpResponse:
-    return render(request, f"console/dialogs/{name}.html", {"count": len(_chosen(request)), **context})
-
-
-def _chosen(request: StaffRequest) -> list[UUID]:
-    """A dialog posts back to the address that it was opened with."""
-    return list(dict.fromkeys(selection(request.GET if "id" in request.GET else request.POST)))
-
-
-def _each(request: StaffRequest, act: Callable[[Actor, UUID], object]) -> list[UUID]:
-    """Those that it was done to. One may have gone since the page was drawn, or with an earlier one."""
-    done = []
-    for memory_id in _chosen(request):
-        try:
-            act(request.actor, memory_id)
-        except NotFound:
-            continue
-        done.append(memory_id)
-    if not done:
-        raise NotFound("There is no such memory.")
-    return done
-
-
-def _unless_held(request: StaffRequest, act: Callable[[Actor, UUID], object], text: str) -> HttpResponse:
-    held: list[HubError] = []
-
-    def attempt(actor: Actor, memory_id: UUID) -> None:
-        try:
-            act(actor, memory_id)
-        except Conflict as error:
-            audit.record_refusal(actor, error, request.resolver_match.view_name)  # type: ignore[union-attr]
-            held.append(error)
-
-    text %= {"count": len(_each(request, attempt)) - len(held)}
-    if not held:
-        person = request.GET.get("person", "")
-        return replies.done(request, text, go=address(request, "person", person) if _is_id(person) else None)
-    kept = gettext("Left as they were, under a legal hold: %(count)s.") % {"count": len(held)}
-    response = replies.toast(request, f"{text} {kept}", failed=True)
-    response["HX-Trigger"] = "done"
-    return response
-
-
-def _is_id(text: str) -> bool:
-    try:
-        return str(UUID(text)) == text
-    except ValueError:
-        return False
-
-
-def _cleared(
-    request: StaffRequest, ids: list[UUID], text: str, undo: replies.Undo | None = None
-) -> HttpResponse:
-    """The queue drops these rows itself. To fetch it again would be another read of everyone on it."""
-    response = replies.done(request, text, undo=undo)
-    if "HX-Trigger" in response:
-        cleared = {"target": "body", "ids": list(map(str, ids)), "waiting": frame.count(request, "queue")}
-        response["HX-Trigger"] = json.dumps({"cleared": cleared})
-    return response

@@ -15,7 +15,7 @@ from memoryhub.services.privacy import controls, erasure, export, review
 from memoryhub.web import replies, wording
 from memoryhub.web.console import frame
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
-from memoryhub.web.fields import required
+from memoryhub.web.fields import posted, required
 
 
 class Switch(forms.Form):
@@ -70,7 +70,7 @@ def hold(request: StaffRequest, person_id: UUID) -> HttpResponse:
     listed, counts = directory.profile(request.actor, person_id)
     person = listed.person
     initial = {"on": "false" if person.legal_hold else "true", "erases": person.erasure_requested}
-    form = HoldForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = HoldForm(posted(request), initial=initial)
     if not form.is_valid():
         return render(
             request, "console/dialogs/hold.html", {"form": form, "person": person, "counts": counts}
@@ -86,7 +86,7 @@ def hold(request: StaffRequest, person_id: UUID) -> HttpResponse:
 @staff_view(ANY_ROLE, "GET", "POST")
 def erase(request: StaffRequest, person_id: UUID) -> HttpResponse:
     listed, counts = directory.profile(request.actor, person_id)
-    form = EraseForm(request.POST if request.method == "POST" else None)
+    form = EraseForm(posted(request))
     if not form.is_valid():
         context = {"form": form, "person": listed.person, "name": listed.name, "counts": counts}
         return frame.page(request, "people", "console/erase.html", **context)

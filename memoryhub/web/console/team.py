@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Conflict
 from memoryhub.services.console import invitations, second_factors, staff
 from memoryhub.web import replies
-from memoryhub.web.console import frame
+from memoryhub.web.console import filters, frame
 from memoryhub.web.console.access import ADMIN, ANY_ROLE, StaffRequest, staff_view
+from memoryhub.web.fields import posted
 
 _ROLES = {
     "admin": _("Admin: runs the service, and cannot reveal"),
@@ -43,7 +44,7 @@ class NameFilter(forms.Form):
 def listing(request: StaffRequest) -> HttpResponse:
     form = NameFilter(request.GET)
     name = form.cleaned_data["name"] if form.is_valid() else request.GET["name"].replace("\0", " ")
-    found = staff.listing(request.actor, frame.paging(request), name=name)
+    found = staff.listing(request.actor, filters.paging(request), name=name)
     context = {
         "form": form,
         "members": found.items,
@@ -56,7 +57,7 @@ def listing(request: StaffRequest) -> HttpResponse:
 
 @staff_view(ADMIN, "GET", "POST")
 def invite(request: StaffRequest) -> HttpResponse:
-    form = InvitationForm(request.POST if request.method == "POST" else None)
+    form = InvitationForm(posted(request))
     if not form.is_valid():
         return render(request, "console/dialogs/invite.html", {"form": form})
     token = invitations.create(request.actor, **form.cleaned_data)
@@ -74,7 +75,7 @@ def withdraw(request: StaffRequest, invitation_id: UUID) -> HttpResponse:
 @staff_view(ADMIN, "GET", "POST")
 def roles(request: StaffRequest, account_id: int) -> HttpResponse:
     member = staff.member(request.actor, account_id)
-    form = RolesForm(request.POST if request.method == "POST" else None, initial={"roles": member.roles})
+    form = RolesForm(posted(request), initial={"roles": member.roles})
     if form.is_valid():
         try:
             staff.set_roles(request.actor, account_id, form.cleaned_data["roles"])

@@ -6,7 +6,6 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
@@ -17,8 +16,9 @@ from memoryhub.services.base.paging import Paging
 from memoryhub.services.notifying import webhook_delivery, webhooks
 from memoryhub.services.notifying.webhooks import NewWebhook, WebhookChange, WebhookView
 from memoryhub.web import replies
-from memoryhub.web.console import frame
+from memoryhub.web.console import filters, frame
 from memoryhub.web.console.access import ADMIN, StaffRequest, address, staff_view
+from memoryhub.web.fields import posted
 
 EVENTS = {
     "memory.changed": _("A memory is added or changed"),
@@ -69,11 +69,8 @@ def listing(request: StaffRequest) -> HttpResponse:
 
 @staff_view(ADMIN, "GET")
 def log(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
-    status = request.GET.get("status", "")
-    if status not in STATUSES:
-        raise Invalid("status is not a filter of this list.", field="status")
-    paging = parse(Paging, {"limit": 25, "cursor": request.GET.get("after") or None})
-    found = webhooks.deliveries(request.actor, webhook_id, paging, status=status)
+    status = filters.chosen(request, STATUSES, "status")
+    found = webhooks.deliveries(request.actor, webhook_id, filters.paging(request, 25), status=status)
     context = {"deliveries": found.items, "next": found.cursor, "statuses": STATUSES, "status": status}
     return frame.page(
         request, "webhooks", "console/webhook.html", hook=webhooks.get(request.actor, webhook_id), **context
@@ -155,7 +152,7 @@ def delivery(request: StaffRequest, delivery_id: UUID) -> HttpResponse:
 
 
 def _form(request: StaffRequest, **initial: Any) -> WebhookForm:
-    return WebhookForm(request.POST if request.method == "POST" else None, initial=initial)
+    return WebhookForm(posted(request), initial=initial)
 
 
 def _secret(request: StaffRequest, hook: WebhookView) -> HttpResponse:
@@ -164,17 +161,3 @@ def _secret(request: StaffRequest, hook: WebhookView) -> HttpResponse:
 
 def _fault(message: str) -> str:
     return str(next(wording for words, wording in _FAULTS.items() if words in message))
-
-
-_ONE = "webhooks/<uuid:webhook_id>"
-routes = [
-    path("webhooks", listing, name="webhooks"),
-    path("webhooks/new", add, name="webhook_add"),
-    path(_ONE, log, name="webhook"),
-    path(f"{_ONE}/edit", edit, name="webhook_edit"),
-    path(f"{_ONE}/switch", switch, name="webhook_switch"),
-    path(f"{_ONE}/rotate", rotate, name="webhook_rotate"),
-    path(f"{_ONE}/delete", delete, name="webhook_delete"),
-    path(f"{_ONE}/test", send_test, name="webhook_test"),
-    path("deliveries/<uuid:delivery_id>", delivery, name="delivery"),
-]

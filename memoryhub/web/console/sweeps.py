@@ -1,42 +1,17 @@
-"""Jobs and sweeps."""
+"""Each sweep's last run, in words."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
 
-from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from memoryhub.models import Sweep
-from memoryhub.services.base import jobs
 from memoryhub.services.operating import health
 from memoryhub.services.operating.sweeps import SWEEPS
-from memoryhub.web import replies
-from memoryhub.web.console import frame
-from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view
 
-STATUSES = {
-    "failed": pgettext_lazy("job", "Failed"),
-    "pending": pgettext_lazy("job", "Waiting"),
-    "running": pgettext_lazy("job", "Running"),
-    "done": pgettext_lazy("job", "Done"),
-}
-JOB_NAMES = {
-    "summarise": _("Write an episode"),
-    "embed": _("Make vectors"),
-    "embed_written": _("Make vectors"),
-    "extract": _("Extract facts"),
-    "notice": _("Notice implicit facts"),
-    "rebuild": _("Rebuild implicit facts"),
-    "import": _("Import a file"),
-    "deliver": _("Deliver a webhook"),
-    "reclassify": _("Apply a policy change"),
-    "verify_audit": _("Check the audit chain"),
-}
-SWEEP_NAMES = {
+_NAMES = {
     "audit": _("Seal the audit chain"),
     "audit_check": _("Check the audit chain"),
     "audit_tally": _("Tally audit events"),
@@ -78,10 +53,10 @@ class LastRun:
         return (finished - started) // timedelta(milliseconds=1) if started and finished else 0
 
 
-def sweeps() -> list[LastRun]:
+def last_runs() -> list[LastRun]:
     ran = {row.name: row for row in health.sweeps()}
     return [
-        LastRun(ran.get(name) or Sweep(name), SWEEP_NAMES.get(name, name), timedelta(seconds=seconds))
+        LastRun(ran.get(name) or Sweep(name), _NAMES.get(name, name), timedelta(seconds=seconds))
         for name, (seconds, _run) in sorted(SWEEPS.items(), key=lambda named: named[1][0])
     ]
 
@@ -89,30 +64,3 @@ def sweeps() -> list[LastRun]:
 def stalled(runs: list[LastRun]) -> bool:
     latest = max((run.row.finished_at for run in runs if run.row.finished_at), default=None)
     return latest is not None and timezone.now() - latest > _STALLED_AFTER
-
-
-@staff_view(ADMIN, "GET")
-def listing(request: StaffRequest) -> HttpResponse:
-    status, counts, runs = frame.chosen(request, STATUSES), jobs.counts(request.actor), sweeps()
-    found = jobs.listing(request.actor, status, frame.paging(request, 10))
-    context = {
-        "tabs": [(name, label, counts.get(name)) for name, label in STATUSES.items()],
-        "show": status,
-        "jobs": [(job, JOB_NAMES.get(job.kind, job.kind)) for job in found.items],
-        "next": found.cursor,
-        "sweeps": runs,
-        "stalled": stalled(runs),
-    }
-    return frame.page(request, "jobs", "console/jobs.html", **context)
-
-
-@staff_view(ADMIN, "POST")
-def retry(request: StaffRequest, job_id: UUID) -> HttpResponse:
-    jobs.retry(request.actor, job_id)
-    return replies.done(request, _("Queued again."))
-
-
-@staff_view(ADMIN, "POST")
-def retry_all(request: StaffRequest) -> HttpResponse:
-    jobs.retry_failed(request.actor)
-    return replies.done(request, _("Queued again."))
