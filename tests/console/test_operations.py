@@ -43,15 +43,26 @@ def test_the_overview_counts_memories_by_level_and_layer(project, admin):
     assert "three steps" not in page
 
 
-def test_a_large_project_is_counted_by_the_sweep_and_only_while_someone_looks(project, monkeypatch):
-    monkeypatch.setattr(census, "_SMALL", 0)
+def test_a_large_project_is_counted_by_the_sweep_and_only_while_someone_looks(project, admin, monkeypatch):
+    monkeypatch.setattr(census, "_SMALL", 2)
     monkeypatch.setattr(census, "_REST", 0)
-    census.totals(project.system())
     project.agent.state("city", "Porto")
+    assert "Counting stored memories" in admin.read("overview")
+    census.sweep()
+    project.agent.state("name", "Ida")
     assert census.sweep() == {"projects": 0}
-    assert census.totals(project.system()).memories == 0
+    assert "Counted: just now Memories 1" in admin.read("overview")
     assert census.sweep() == {"projects": 1}
-    assert census.totals(project.system()).memories == 1
+    assert "Memories 2" in admin.read("overview")
+
+
+def test_a_project_that_has_grown_large_since_its_count_is_not_counted_by_the_page(
+    project, admin, monkeypatch
+):
+    monkeypatch.setattr(census, "_SMALL", 2)
+    admin.read("overview")
+    project.agent.state("city", "Porto")
+    assert "Counted: just now Memories 0" in admin.read("overview")
 
 
 def test_a_key_is_shown_once_shows_its_last_use_and_stops_when_revoked(project, admin):

@@ -36,6 +36,8 @@ PAGES = [
     ("policy?tab=decay", None),
     ("policy?tab=access", None),
     ("policy?tab=presets", "[value=ecommerce]"),
+    ("policy?tab=keys", None),
+    ("policy?tab=keys", "#fact-keys td button"),
     ("keys", None),
     ("keys", ".page-head .primary"),
     ("staff", None),
@@ -49,6 +51,7 @@ def marked_up(hub):
     """A project with markup wherever a caller or a member of staff can put text."""
     project = OnHub(hub)
     project.admin.post("/keys", name=MARKUP)
+    project.admin.patch("/policy", fact_keys=[{"name": "saddle", "labels": {"en": USER}, "cues": [USER]}])
     said = {"user_id": USER, "agent_id": MARKUP}
     project.agent.say(f"{MARKUP} Call me on 13912340987.", session_id=MARKUP, **said)
     project.fact = project.agent.state("note", MARKUP, metadata={MARKUP: MARKUP}, **said)["id"]
@@ -116,6 +119,9 @@ def test_an_admin_changes_policy_and_invites_a_reviewer_who_must_set_up_totp(new
     admin, guest = new_tab(), new_tab()
     open_console(admin, live_project, *hire(live_project, "admin"))
     go(admin, "Staff")
+    admin.get_by_role("link", name="Open invitations").click()
+    expect(admin.locator("#invitations")).to_be_visible()
+    wait_for_socket(admin)
     admin.get_by_role("button", name="Invite").click()
     admin.get_by_label("Who it is for").fill("Noor from Legal")
     admin.get_by_label("Reviewer: audits").check()

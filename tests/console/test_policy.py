@@ -1,4 +1,5 @@
 import html
+import json
 import re
 from datetime import timedelta
 
@@ -8,16 +9,17 @@ from django.utils import timezone
 
 from memoryhub.models import Calibration
 from memoryhub.rules.policy import Policy
+from memoryhub.services.console import census
 from memoryhub.services.operating import work
 from memoryhub.services.privacy import erasure
-from memoryhub.web.console import policy_forms
+from memoryhub.web.console.policy import categories, settings
 from tests.harness.portal import words
 
 FORMS = {
-    "categories": policy_forms.CategoriesForm,
-    "retention": policy_forms.RetentionForm,
-    "decay": policy_forms.DecayForm,
-    "access": policy_forms.AccessForm,
+    "categories": categories.CategoriesForm,
+    "retention": settings.RetentionForm,
+    "decay": settings.DecayForm,
+    "access": settings.AccessForm,
 }
 
 
@@ -36,13 +38,20 @@ def preview(admin, project, tab, **typed):
     )
 
 
+def changes_in(dialog):
+    return html.unescape(re.search(r'name="changes" value="([^"]*)"', dialog.text)[1])
+
+
 def save(admin, dialog):
-    admin.do(
-        "policy_save", changes=html.unescape(re.search(r'name="changes" value="([^"]*)"', dialog.text)[1])
-    )
+    admin.do("policy_save", changes=changes_in(dialog))
 
 
-def test_every_setting_but_the_fact_keys_is_on_a_form():
+def fact_key(admin, existing="", **typed):
+    url = f"{admin.url('policy_fact_key')}?name={existing}"
+    return admin.client.post(url, {"decay": "preference", **typed}, headers={"HX-Request": "true"})
+
+
+def test_every_setting_without_a_page_of_its_own_is_on_a_form():
     offered = {name for form in FORMS.values() for name in form.base_fields}
     assert set(Policy.model_fields) - offered == {"preset", "categories", "decay_spans", "fact_keys"}
 
@@ -63,6 +72,85 @@ def test_the_preview_counts_what_a_change_touches_and_saves_nothing(project, adm
     save(admin, dialog)
     assert project.row.policy == {"categories": {"phone": {"level": 3}}}
     assert "Applying the last change" in admin.read("policy")
+
+
+def test_a_large_projects_preview_says_how_old_its_count_is_and_follows_the_next(project, admin, monkeypatch):
+    def count():
+        reply = admin.post("policy_touched", changes=changes_in(dialog))
+        return words(reply), "hx-trigger" in reply.text
+
+    monkeypatch.setattr(census, "_SMALL", 0)
+    monkeypatch.setattr(census, "_REST", 10**9)
+    project.agent.say("Call me on 13912340987.", "Hi", wait=False)
+    dialog = preview(admin, project, "categories", **{"phone-level": 3})
+    assert "It touches" not in words(dialog)
+    assert count() == ("Counting stored memories…", True)
+    census.sweep()
+    assert count() == ("It touches 1 stored memory. Counted: just now", False)
+    project.agent.say("Or on 13800138000.", wait=False)
+    with time_machine.travel(timezone.now() + timedelta(minutes=5, seconds=5)):
+        assert count() == (
+            "It touches 1 stored memory. Counted: 5 minutes ago Counting stored memories…",
+            True,
+        )
+        census.sweep()
+        assert count() == ("It touches 2 stored memories. Counted: just now", False)
+
+
+@pytest.mark.parametrize(
+    ("changes", "touched"),
+    [
+        ({"task_idle": 60}, 0),
+        ({"seal_index": True}, 4),
+        ({"dp_epsilon": 50}, 4),
+        ({"admin_clearance": 0}, 3),
+        ({"include_implicit": False}, 0),
+        ({"categories": {"health": {"level": 2}, "phone": {"action": "redact"}}}, 2),
+        ({"decay_spans": {"preference": 60}}, 1),
+        ({"fact_keys": [{"name": "saddle"}]}, 2),
+    ],
+)
+def test_each_kind_of_change_counts_the_memories_that_it_reaches(
+    project, make_project, admin, changes, touched
+):
+    make_project().agent.state("favorite_color", "red")
+    project.agent.say("Call me on 13912340987.", "I was diagnosed with diabetes.", wait=False)
+    project.agent.state("favorite_color", "green")
+    project.agent.state("favorite_food", "soup", pinned=True)
+    assert f"It touches {touched} stored" in words(admin.post("policy_touched", changes=json.dumps(changes)))
+
+
+def test_a_fact_key_is_added_learnt_changed_and_removed(project, admin, reviewer):
+    assert "Only the built-in keys" in admin.read("policy", tab="keys")
+    save(admin, fact_key(admin, name="saddle", cues="I ride on\r\n\r\n", multi="on"))
+    save(admin, fact_key(admin, name="loyalty_tier", zh="会员等级"))
+    project.agent.say("I ride on a Brooks B17.", "我的会员等级是钻石")
+    assert {fact["key"] for fact in project.agent.facts()} >= {"saddle", "loyalty_tier"}
+    assert "saddle" not in reviewer.read("policy", tab="keys", name="会员")
+    assert "loyalty_tier" in reviewer.read("policy", tab="keys", name="会员")
+    assert words(fact_key(admin, "saddle", cues="I ride on", multi="on")) == "Nothing has been changed."
+    dialog = fact_key(admin, "saddle", cues="I ride on", multi="on", decay="none")
+    assert "saddle Preferences and tools → Never fades" in words(dialog)
+    save(admin, dialog)
+    save(admin, fact_key(admin, "loyalty_tier", remove=1))
+    assert [(key.name, key.decay, key.multi) for key in policy(project).key_specs] == [
+        ("saddle", "none", True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "error"),
+    [
+        ({"name": "Shoe width"}, "Enter a valid value"),
+        ({"name": "saddle"}, "a key of that name already"),
+        ({"name": "seat", "synonyms": "Saddle"}, "'saddle' names two fact keys"),
+        ({"name": "seat", "cues": "x" * 65}, "of 1 to 64 characters"),
+        ({"name": "seat", "cues": "a\0b"}, "Null characters"),
+    ],
+)
+def test_a_fact_key_that_cannot_be_used_says_why(project, admin, typed, error):
+    project.admin.patch("/policy", fact_keys=[{"name": "saddle"}])
+    assert error in words(fact_key(admin, **typed))
 
 
 def test_a_decay_change_counts_the_facts_on_that_curve_and_plots_both(project, admin):
@@ -116,6 +204,8 @@ def test_a_calibration_is_listed_and_undone(project, admin):
         project=project.row, decay="trait", before=30 * 86_400, after=20 * 86_400, samples=80
     )
     assert "Inferred traits 30 days → 20 days 80 Undo" in admin.read("policy", tab="decay")
+    assert "80 Undo" in admin.read("policy", tab="decay", show="trait")
+    assert "Nothing has moved yet" in admin.read("policy", tab="decay", show="session")
     admin.do("undo_calibration", move.id)
     assert policy(project).decay_spans["trait"] == 30 * 86_400
     assert "80 Undone" in admin.read("policy", tab="decay")

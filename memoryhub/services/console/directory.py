@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import F, Q
+from django.utils import timezone
 
 from memoryhub.models import Kind, Person, State
 from memoryhub.services.base import audit, paging, people
@@ -55,12 +56,20 @@ def profile(actor: Actor, person_id: UUID) -> tuple[Listed, dict[str, int]]:
     return Listed(subject.person, name_of(subject)), erasure.counts(subject)
 
 
-def fact_timeline(actor: Actor, person_id: UUID, page: Paging) -> Page[View]:
-    """Every value that a fact has had, the latest to begin first."""
+def fact_timeline(actor: Actor, person_id: UUID, page: Paging, *, status: str = "") -> Page[View]:
+    """Every value that a fact has had, the latest to begin first. `status` is as in `facts.status_of`."""
     actor.require("read")
     subject = people.access(actor, person_id)
     held = subject.memories.unexpired().filter(kind=Kind.FACT, state=State.ACTIVE, valid_from__isnull=False)
-    return paging.memories(subject, held, ["-valid_from", "-id"], page, "history")
+    now = timezone.now()
+    ended = Q(valid_to__lte=now) | Q(valid_to=F("valid_from"))
+    chosen = {
+        "": held,
+        "current": held.facts_at(now),
+        "history": held.filter(ended),
+        "future": held.filter(~ended, valid_from__gt=now),
+    }[status]
+    return paging.memories(subject, chosen, ["-valid_from", "-id"], page, "history")
 
 
 def may_edit(actor: Actor, view: View) -> bool:

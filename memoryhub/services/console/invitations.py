@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from memoryhub.errors import NotFound
 from memoryhub.models import Invitation
-from memoryhub.services.base import audit, ledger
+from memoryhub.services.base import audit, ledger, paging
 from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.console import staff
 from memoryhub.services.operating import keys
 
@@ -36,9 +37,11 @@ def create(actor: Actor, label: str, roles: Collection[str]) -> str:
     return token
 
 
-def listing(actor: Actor) -> list[Invitation]:
+def listing(actor: Actor, page: Paging, *, name: str = "") -> Page[Invitation]:
+    """Those still open, newest first."""
     actor.require("admin")
-    return list(_open().filter(project_id=actor.project_id).order_by("-expires_at"))
+    matching = _open().filter(project_id=actor.project_id, label__icontains=name)
+    return paging.rows(matching, ["-expires_at", "-id"], page)
 
 
 @transaction.atomic

@@ -155,13 +155,15 @@ def append(
 
 
 def listing(
-    actor: Actor, who: Who, which: sessions.Which, page: Paging, keep: Filter | None = None
+    actor: Actor, who: Who, which: sessions.Which, page: Paging, keep: Filter | None = None, *, role: str = ""
 ) -> Page[View]:
     """A session's messages, in order."""
     actor.require("read")
     subject = people.access(actor, who)
     session = sessions.access(subject, which)
     turns = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)
+    if role:
+        turns = turns.filter(role=role)
     reader = disclosure.reader_for(subject, session)
     return paging.memories(subject, turns, ["position"], page, "messages", reader=reader, keep=keep)
 

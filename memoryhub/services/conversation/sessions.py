@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memoryhub.errors import NotFound
@@ -130,13 +130,16 @@ def close(actor: Actor, who: Who, which: Which) -> Ended:
         return _end_open_task(subject, session)
 
 
-def listing(actor: Actor, who: Who, page: Paging) -> Page[SessionView]:
-    """Newest first."""
+def listing(
+    actor: Actor, who: Who, page: Paging, *, since: datetime | None = None, until: datetime | None = None
+) -> Page[SessionView]:
+    """Newest first. With `since` or `until`, those that had begun and were not yet over in that time."""
     actor.require("read")
     subject = people.find(actor, who)
     if subject is None or (subject.person.restricted and actor.kind == "key"):
         return Page()
-    found = paging.rows(Session.objects.filter(person_id=subject.id), ["-created_at", "-id"], page)
+    within = (Q(active_at__gte=since) if since else Q()) & (Q(created_at__lt=until) if until else Q())
+    found = paging.rows(Session.objects.filter(within, person_id=subject.id), ["-created_at", "-id"], page)
     messages = subject.memories.unexpired().filter(session__in=found.items, kind=Kind.MESSAGE)
     counts = dict(messages.values_list("session").annotate(Count("id")))
     audit.record(subject, "read", via="sessions")

@@ -10,8 +10,9 @@ from django.utils import timezone
 from memoryhub.errors import Conflict, NotFound
 from memoryhub.models import Calibration, Feedback, Project
 from memoryhub.rules import calibration, decay
-from memoryhub.services.base import actors
+from memoryhub.services.base import actors, paging
 from memoryhub.services.base.actors import Actor
+from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.privacy import policies
 
 _SAMPLES_KEPT = timedelta(days=365)
@@ -28,8 +29,14 @@ def sweep() -> dict[str, int]:
 
 def history(actor: Actor) -> list[Calibration]:
     """The latest moves, newest first."""
+    return page(actor, Paging(limit=_HISTORY)).items
+
+
+def page(actor: Actor, wanted: Paging, *, curve: str = "") -> Page[Calibration]:
+    """Newest first. `curve` is a decay class."""
     actor.require("admin", "review")
-    return list(Calibration.objects.filter(project_id=actor.project_id).order_by("-created_at")[:_HISTORY])
+    moves = Calibration.objects.filter(project_id=actor.project_id)
+    return paging.rows(moves.filter(decay=curve) if curve else moves, ["-created_at", "-id"], wanted)
 
 
 def samples(actor: Actor) -> dict[str, int]:

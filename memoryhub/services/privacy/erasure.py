@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.models import Count
 from django.utils import timezone
 
-from memoryhub.errors import Forbidden
+from memoryhub.errors import Conflict, Forbidden
 from memoryhub.models import Kind, Person, Receipt, Session, State
 from memoryhub.notify import live
 from memoryhub.services.base import audit, jobs, ledger, people, vault
@@ -30,12 +30,16 @@ def erase(actor: Actor, who: Who) -> dict[str, Any] | None:
         return None
 
 
-def hold(actor: Actor, who: Who, *, held: bool, reason: str = "") -> dict[str, Any] | None:
+def hold(
+    actor: Actor, who: Who, *, held: bool, reason: str = "", may_erase: bool = True
+) -> dict[str, Any] | None:
     """Place or lift a legal hold. Lifting one completes a waiting erasure, and returns its receipt."""
     if actor.kind == "staff" and not actor.can("review"):
         raise Forbidden("Only a reviewer places or lifts a legal hold.")
     actor.require("review", "admin")
     with people.writing(actor, who) as subject:
+        if subject.person.erasure_requested and not (held or may_erase):
+            raise Conflict("An erasure has been requested meanwhile, and lifting the hold would complete it.")
         controls.set_standing(subject, legal_hold=held)
         audit.record(subject, "legal_hold", held=held, reason=reason)
         if not held:  # a redaction that the policy asked for meanwhile can now be made

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q
 
-from memoryhub.models import Job, Memory, Person, Project, State
+from memoryhub.models import Job, Person, Project, State
 from memoryhub.notify import live
 from memoryhub.rules import policy
 from memoryhub.rules.policy import Policy
@@ -36,24 +36,6 @@ def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
     stale = any(getattr(before, name) != getattr(after, name) for name in _STORED_DEPENDS_ON)
     # After a moment, so that writes that began under the old policy have committed.
     return after, jobs.enqueue(actor, "reclassify", priority=1, delay=1) if stale else None
-
-
-def touched_by(actor: Actor, changes: dict[str, Any]) -> tuple[int, bool]:
-    """How many memories a change is known to touch, and whether new terms or patterns may find more."""
-    actor.require("admin")
-    before, after = actor.policy, proposed(actor, changes)
-    names = {*before.categories, *after.categories}
-    moved = [name for name in names if before.categories.get(name) != after.categories.get(name)]
-    curves = [name for name, span in before.decay_spans.items() if span != after.decay_spans[name]]
-    touched = Q(categories__overlap=moved) | Q(decay__in=curves, pinned=False)
-    if before.include_implicit != after.include_implicit:
-        touched |= Q(implicit=True)
-    if before.admin_clearance != after.admin_clearance:
-        touched |= Q(floor=1)
-    memories = Memory.objects.unexpired().filter(person__project_id=actor.project_id)
-    if (before.seal_index, before.vector_noise) == (after.seal_index, after.vector_noise):
-        memories = memories.filter(touched)
-    return memories.count(), before.custom_rules != after.custom_rules
 
 
 def progress(actor: Actor) -> int | None:

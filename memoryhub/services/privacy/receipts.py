@@ -1,8 +1,9 @@
 """Erasure receipts, for staff."""
 
+from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memoryhub.crypto.signatures import is_signed
 from memoryhub.errors import NotFound
@@ -12,9 +13,12 @@ from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 
 
-def listing(actor: Actor, page: Paging) -> Page[Receipt]:
+def listing(
+    actor: Actor, page: Paging, *, since: datetime | None = None, until: datetime | None = None
+) -> Page[Receipt]:
     """Newest first."""
-    return paging.rows(_all(actor), ["-created_at", "-id"], page)
+    within = (Q(created_at__gte=since) if since else Q()) & (Q(created_at__lt=until) if until else Q())
+    return paging.rows(_all(actor).filter(within), ["-created_at", "-id"], page)
 
 
 def get(actor: Actor, receipt_id: UUID) -> Receipt:

@@ -3,7 +3,6 @@
 from django import forms
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from memoryhub.services.auditing import alerts
 from memoryhub.services.auditing.audit_trail import Entry
@@ -13,7 +12,7 @@ from memoryhub.web.console.access import REVIEWER, StaffRequest, staff_view
 from memoryhub.web.fields import required
 
 _ALERTS = {
-    "": pgettext_lazy("alerts", "All"),
+    "": filters.ALL,
     "keys": _("Keys"),
     "portal": _("Portal access"),
     "roles": _("Roles"),

@@ -18,6 +18,7 @@ from memoryhub.web import wording
 from memoryhub.web.console.access import StaffRequest
 
 ANY = ("", _("Any"))
+ALL = _("All")
 NOBODY = _("Nobody has exactly that ID. Case and spaces count.")
 
 
@@ -87,5 +88,19 @@ class Filters(forms.Form):
         return given
 
 
+class Days(Filters):
+    since = day_field(_("First day"))
+    until = day_field(_("Last day"))
+
+
 class FindForm(forms.Form):
     user_id = user_id_field()
+
+
+class NameFilter(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=150, required=False)
+
+    @property
+    def part(self) -> str:
+        """What a name must contain. Text that is not valid still narrows the list, under its error."""
+        return self.cleaned_data["name"] if self.is_valid() else self.data["name"].replace("\0", " ")

@@ -27,7 +27,7 @@ STATUSES = {
     "hidden": pgettext_lazy("fact status", "Hidden"),
     "archived": pgettext_lazy("fact status", "Archived"),
 }
-_SPEAKERS = {
+SPEAKERS = {
     "user": pgettext_lazy("speaker", "User"),
     "assistant": pgettext_lazy("speaker", "Assistant"),
     "system": pgettext_lazy("speaker", "System"),
@@ -73,7 +73,7 @@ class Item:
 
     @property
     def speaker(self) -> Any:
-        return _SPEAKERS.get(self.row.role, "")
+        return SPEAKERS.get(self.row.role, "")
 
     @property
     def status(self) -> str:

@@ -42,7 +42,7 @@ def overview(request: StaffRequest) -> HttpResponse:
         "sweeps": [run for run in runs if run.row.name in _MAIN_SWEEPS or run.row.error],
         "stalled": sweeps.stalled(runs),
         "keywords_only": embedding.current() is None,
-        "start": _start(request) if totals.people <= 1 and not usage.has_recalled(actor) else None,
+        "start": _start(request) if totals and totals.people <= 1 and not usage.has_recalled(actor) else None,
         "tokens": sum(day.prompt_tokens + day.completion_tokens for day in llm_calls.usage(actor)),
         "alerts": frame.count(request, "alerts") if actor.can("review") else "",
     }
@@ -52,7 +52,7 @@ def overview(request: StaffRequest) -> HttpResponse:
         "console/overview.html",
         **context,
         **_traffic(history, period),
-        **_stored(totals),
+        **(_stored(totals) if totals else {}),
     )
 
 
@@ -75,8 +75,9 @@ def _traffic(history: usage.History, period: str) -> dict[str, Any]:
 
 
 def _stored(totals: census.Totals) -> dict[str, Any]:
-    levels = [Series(str(name), [totals.by_level[n]], f"level-{n}") for n, name in enumerate(wording.LEVELS)]
-    layers = [Series(str(name), [totals.by_kind[kind]]) for kind, name in _LAYERS.items()]
+    by_level, by_kind = totals.by("level"), totals.by("kind")
+    levels = [Series(str(name), [by_level[n]], f"level-{n}") for n, name in enumerate(wording.LEVELS)]
+    layers = [Series(str(name), [by_kind[kind]]) for kind, name in _LAYERS.items()]
     return {
         "levels": charts.shares(gettext("By level"), levels),
         "layers": charts.shares(gettext("By layer"), layers),

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import NotFound
+from memoryhub.models.audit import READS
 from memoryhub.services.auditing import audit_trail
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.paging import Page
@@ -20,7 +21,8 @@ from memoryhub.services.knowledge import facts
 from memoryhub.services.privacy import receipts
 from memoryhub.web.console import events, filters, frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, address, staff_view
-from memoryhub.web.console.items import STATUSES, items
+from memoryhub.web.console.actions import ACTIONS
+from memoryhub.web.console.items import SPEAKERS, STATUSES, items
 
 _TABS = {
     "facts": _("Facts"),
@@ -29,11 +31,17 @@ _TABS = {
     "episodes": _("Episodes"),
     "readers": _("Readers"),
 }
-_FACT_STATUSES = {name: STATUSES[name] for name in ("current", "pending", "archived")}
+_FACTS = {name: STATUSES[name] for name in ("current", "pending", "archived")}
+_VERSIONS = {"": filters.ALL, **{name: STATUSES[name] for name in ("current", "history", "future")}}
+_EPISODES = {"": filters.ALL, "open": _("Unfinished"), "done": _("Finished")}
+_TURNS = {"": filters.ALL, **SPEAKERS}
+_READINGS = {"": filters.ALL, **{name: ACTIONS[name] for name in READS}}
+
+Context = dict[str, Any]
 
 
 class _SessionChoice(forms.Form):
-    session = forms.UUIDField(required=False)
+    session = forms.UUIDField()
 
 
 @staff_view(ANY_ROLE, "GET")
@@ -49,45 +57,58 @@ def person(request: StaffRequest, person_id: UUID) -> HttpResponse:
     return frame.page(request, "people", "console/person.html", **context, **_LAYERS[tab](request, person_id))
 
 
-def _memories(request: StaffRequest, found: Page[View]) -> dict[str, Any]:
-    return {"items": items(request.actor, found.items), "next": found.cursor}
-
-
-def _facts(request: StaffRequest, person_id: UUID) -> dict[str, Any]:
-    status: Any = filters.chosen(request, _FACT_STATUSES)
+def _facts(request: StaffRequest, person_id: UUID) -> Context:
+    status: Any = filters.chosen(request, _FACTS)
     found = facts.listing(request.actor, person_id, filters.paging(request), status=status)
-    return {**_memories(request, found), "choices": _FACT_STATUSES, "show": status}
+    return _memories(request, found, _FACTS)
 
 
-def _timeline(request: StaffRequest, person_id: UUID) -> dict[str, Any]:
-    return _memories(request, directory.fact_timeline(request.actor, person_id, filters.paging(request)))
+def _timeline(request: StaffRequest, person_id: UUID) -> Context:
+    status = filters.chosen(request, _VERSIONS)
+    found = directory.fact_timeline(request.actor, person_id, filters.paging(request), status=status)
+    return _memories(request, found, _VERSIONS)
 
 
-def _episodes(request: StaffRequest, person_id: UUID) -> dict[str, Any]:
-    return _memories(request, episodes.listing(request.actor, person_id, filters.paging(request, 20)))
+def _episodes(request: StaffRequest, person_id: UUID) -> Context:
+    status: Any = filters.chosen(request, _EPISODES)
+    found = episodes.listing(request.actor, person_id, filters.paging(request, 20), status=status)
+    return _memories(request, found, _EPISODES)
 
 
-def _sessions(request: StaffRequest, person_id: UUID) -> dict[str, Any]:
-    actor, choice = request.actor, _SessionChoice(request.GET)
+def _sessions(request: StaffRequest, person_id: UUID) -> Context:
+    if "session" in request.GET:
+        return _conversation(request, person_id)
+    actor, form = request.actor, filters.Days(request.GET)
+    found: Page[sessions.SessionView] = Page()
+    if form.is_valid():
+        found = sessions.listing(actor, person_id, filters.paging(request, 25), **form.given())
+    named = [(each, directory.masked_id(actor, each.session_id, each.row.id)) for each in found.items]
+    return {"sessions": named, "next": found.cursor, "form": form}
+
+
+def _conversation(request: StaffRequest, person_id: UUID) -> Context:
+    choice, role = _SessionChoice(request.GET), filters.chosen(request, _TURNS)
     if not choice.is_valid():
         raise NotFound("There is no such session.")
-    if session := choice.cleaned_data["session"]:
-        return {
-            **_memories(request, messages.listing(actor, person_id, session, filters.paging(request))),
-            "session": session,
-        }
-    found = sessions.listing(actor, person_id, filters.paging(request, 25))
-    named = [(each, directory.masked_id(actor, each.session_id, each.row.id)) for each in found.items]
-    return {"sessions": named, "next": found.cursor}
+    session = choice.cleaned_data["session"]
+    found = messages.listing(request.actor, person_id, session, filters.paging(request), role=role)
+    return {**_memories(request, found, _TURNS), "session": session}
 
 
-def _readers(request: StaffRequest, person_id: UUID) -> dict[str, Any]:
-    wanted = audit_trail.Wanted(person_id=person_id, action=audit_trail.ANY_READING)
+def _readers(request: StaffRequest, person_id: UUID) -> Context:
+    show = filters.chosen(request, _READINGS)
+    wanted = audit_trail.Wanted(person_id=person_id, action=show or audit_trail.ANY_READING)
     found = audit_trail.listing(request.actor, wanted, filters.paging(request, 25))
-    return {"events": events.described(request.actor, found.items), "next": found.cursor}
+    described = events.described(request.actor, found.items)
+    return {"events": described, "next": found.cursor, "choices": _READINGS, "show": show}
 
 
-_LAYERS: dict[str, Callable[[StaffRequest, UUID], dict[str, Any]]] = {
+def _memories(request: StaffRequest, found: Page[View], choices: dict[str, Any]) -> Context:
+    chips = {"choices": choices, "show": filters.chosen(request, choices)}
+    return {"items": items(request.actor, found.items), "next": found.cursor, **chips}
+
+
+_LAYERS: dict[str, Callable[[StaffRequest, UUID], Context]] = {
     "facts": _facts,
     "timeline": _timeline,
     "sessions": _sessions,

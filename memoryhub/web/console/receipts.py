@@ -6,6 +6,8 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
+from memoryhub.models import Receipt
+from memoryhub.services.base.paging import Page
 from memoryhub.services.privacy import receipts
 from memoryhub.web.console import filters, frame
 from memoryhub.web.console.access import ANY_ROLE, StaffRequest, address, staff_view
@@ -19,15 +21,12 @@ def listing(request: StaffRequest) -> HttpResponse:
         if found_one := receipts.of_person(request.actor, form.cleaned_data["user_id"]):
             return redirect(address(request, "receipt", found_one.id))
         form.add_error("user_id", _("Nobody with exactly that ID has been erased."))
-    found = receipts.listing(request.actor, filters.paging(request, 25))
-    return frame.page(
-        request,
-        _section(request),
-        "console/receipts.html",
-        form=form,
-        receipts=found.items,
-        next=found.cursor,
-    )
+    days = filters.Days(request.GET)
+    found: Page[Receipt] = Page()
+    if days.is_valid():
+        found = receipts.listing(request.actor, filters.paging(request, 25), **days.given())
+    context = {"form": form, "days": days, "receipts": found.items, "next": found.cursor}
+    return frame.page(request, _section(request), "console/receipts.html", **context)
 
 
 @staff_view(ANY_ROLE, "GET")

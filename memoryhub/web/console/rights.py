@@ -8,7 +8,6 @@ from django.shortcuts import render
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.errors import Conflict
 from memoryhub.services.console import directory
 from memoryhub.services.portal import portal_access
 from memoryhub.services.privacy import controls, erasure, export, review
@@ -76,9 +75,7 @@ def hold(request: StaffRequest, person_id: UUID) -> HttpResponse:
             request, "console/dialogs/hold.html", {"form": form, "person": person, "counts": counts}
         )
     on, reason, warned = (form.cleaned_data[name] for name in ("on", "reason", "erases"))
-    if not on and person.erasure_requested and not warned:
-        raise Conflict("An erasure has been requested since this dialog opened. Open it again.")
-    if receipt := erasure.hold(request.actor, person_id, held=on, reason=reason):
+    if receipt := erasure.hold(request.actor, person_id, held=on, reason=reason, may_erase=warned):
         return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
     return replies.done(request, _("A legal hold is in place.") if on else _("The legal hold is lifted."))
 

@@ -36,23 +36,21 @@ class RolesForm(forms.Form):
     roles = _roles_field(required=False, help_text=_("With neither, they leave the project at once."))
 
 
-class NameFilter(forms.Form):
-    name = forms.CharField(label=_("User name"), max_length=150, required=False)
-
-
 @staff_view(ANY_ROLE, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
-    form = NameFilter(request.GET)
-    name = form.cleaned_data["name"] if form.is_valid() else request.GET["name"].replace("\0", " ")
-    found = staff.listing(request.actor, filters.paging(request), name=name)
-    context = {
-        "form": form,
-        "members": found.items,
-        "next": found.cursor,
-        "enrolled": second_factors.enrolled(member.account_id for member in found.items),
-        "invitations": invitations.listing(request.actor) if request.actor.can("admin") else [],
-    }
+    form = filters.NameFilter(request.GET)
+    found = staff.listing(request.actor, filters.paging(request), name=form.part)
+    enrolled = second_factors.enrolled(member.account_id for member in found.items)
+    context = {"form": form, "members": found.items, "next": found.cursor, "enrolled": enrolled}
     return frame.page(request, "staff", "console/staff.html", **context)
+
+
+@staff_view(ADMIN, "GET")
+def invited(request: StaffRequest) -> HttpResponse:
+    form = filters.NameFilter(request.GET)
+    found = invitations.listing(request.actor, filters.paging(request), name=form.part)
+    context = {"form": form, "invitations": found.items, "next": found.cursor}
+    return frame.page(request, "staff", "console/invitations.html", **context)
 
 
 @staff_view(ADMIN, "GET", "POST")

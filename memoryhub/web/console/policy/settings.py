@@ -1,4 +1,4 @@
-"""The forms of the policy page. Each turns what was changed, and nothing else, into a merge patch."""
+"""The forms of the policy's settings. Each turns what was changed, and nothing else, into a merge patch."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,19 +9,8 @@ from django.utils.translation import pgettext_lazy
 
 from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import MAX_TTL
-from memoryhub.rules.policy import Policy, Treatment, resolve
-from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule
-from memoryhub.web import wording
-
-Patch = dict[str, Any]
-
-TREATMENTS = {
-    "keep": _("Keep, masked on read"),
-    "ask": _("Hold until consent"),
-    "redact": _("Redact before storing"),
-    "reject": _("Reject the write"),
-}
-LEVELS = [(level, wording.LEVELS[level]) for level in (1, 2, 3)]
+from memoryhub.rules.policy import Policy, resolve
+from memoryhub.services.console.policy_preview import Patch
 
 
 @dataclass(frozen=True)
@@ -62,6 +51,21 @@ class Words(forms.Field):
 
     def to_python(self, value: Any) -> list[str]:
         return (value or "").split()
+
+
+class Lines(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 2}), **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
+def unusable(cause: Exception) -> forms.ValidationError:
+    return forms.ValidationError(_("This cannot be used: %(cause)s"), params={"cause": cause})
 
 
 class PolicyForm(forms.Form):
@@ -156,9 +160,7 @@ class AccessForm(PolicyForm):
         try:
             resolve({"device_origins": origins})
         except Invalid as error:
-            raise forms.ValidationError(
-                _("This cannot be used: %(cause)s") % {"cause": error.message}
-            ) from None
+            raise unusable(error) from None
         return origins
 
 
@@ -179,67 +181,3 @@ class DecayForm(PolicyForm):
         changed = super().patch()
         spans = {name: changed.pop(name) for name in self.policy.decay_spans if name in changed}
         return {**changed, "decay_spans": spans}
-
-
-class CategoriesForm(PolicyForm):
-    def fill(self) -> None:
-        for name, rule in self.policy.categories.items():
-            label = wording.category(name)
-            level = forms.TypedChoiceField(
-                label=f"{label}: {_('Level')}", choices=LEVELS, coerce=int, initial=rule.level
-            )
-            action = forms.ChoiceField(
-                label=f"{label}: {_('Treatment')}", choices=TREATMENTS, initial=rule.action
-            )
-            self.fields |= {f"{name}-level": level, f"{name}-action": action}
-
-    def rows(self) -> list[tuple[str, Treatment, Any, Any]]:
-        rules = self.policy.categories.items()
-        return [(name, rule, self[f"{name}-level"], self[f"{name}-action"]) for name, rule in rules]
-
-    def patch(self) -> Patch:
-        categories: Patch = {}
-        for field, value in super().patch().items():
-            name, _dash, part = field.partition("-")
-            categories.setdefault(name, {})[part] = value
-        return {"categories": categories}
-
-
-class RuleForm(forms.Form):
-    """The terms and the pattern of one category, new or known."""
-
-    name = forms.RegexField(
-        r"^[a-z][a-z0-9_]{0,63}$",
-        label=_("Name"),
-        help_text=_("Lower-case letters, digits and underscores, such as member_number."),
-    )
-    level = forms.TypedChoiceField(label=_("Level"), choices=LEVELS, coerce=int, initial=2)
-    action = forms.ChoiceField(label=_("Treatment"), choices=TREATMENTS)
-    terms = forms.CharField(
-        label=_("Terms"), required=False, help_text=_("One on each line."), widget=forms.Textarea({"rows": 3})
-    )
-    pattern = forms.CharField(
-        label=_("Pattern"), required=False, help_text=_("A regular expression, in RE2 syntax.")
-    )
-
-    def clean_terms(self) -> list[str]:
-        return [line.strip() for line in self.cleaned_data["terms"].splitlines() if line.strip()]
-
-    def clean(self) -> None:
-        if self.errors:
-            return
-        name, terms, pattern = (self.cleaned_data[part] for part in ("name", "terms", "pattern"))
-        if not (terms or pattern):
-            if name not in CATEGORIES:
-                self.add_error("terms", _("Give some terms, or a pattern."))
-            return
-        try:
-            check_rule(CustomRule(name, tuple(terms), pattern))
-        except ValueError as error:
-            self.add_error(
-                "pattern" if pattern else "terms", _("This cannot be used: %(cause)s") % {"cause": error}
-            )
-
-    def patch(self) -> Patch:
-        rule = dict(self.cleaned_data)
-        return {"categories": {rule.pop("name"): rule}}

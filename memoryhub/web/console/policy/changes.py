@@ -1,4 +1,4 @@
-"""What a change of policy would do, in words and curves."""
+"""A policy, and what a change would do to it, in words and curves."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,10 +8,20 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.rules import decay
+from memoryhub.rules.catalogue import KeySpec
 from memoryhub.rules.policy import Policy, Treatment
+from memoryhub.rules.policy.impact import Impact
 from memoryhub.web import charts, wording
-from memoryhub.web.console.policy_forms import TREATMENTS, AccessForm, Amount, DecayForm, RetentionForm
+from memoryhub.web.console.policy.settings import AccessForm, Amount, DecayForm, RetentionForm
 
+TABS = {
+    "categories": _("Categories"),
+    "retention": _("Retention and quota"),
+    "decay": _("Decay"),
+    "keys": _("Fact keys"),
+    "access": _("Access"),
+    "presets": _("Presets"),
+}
 PRESETS = {
     "general": (
         _("General"),
@@ -29,6 +39,18 @@ PRESETS = {
         ),
     ),
 }
+TREATMENTS = {
+    "keep": _("Keep, masked on read"),
+    "ask": _("Hold until consent"),
+    "redact": _("Redact before storing"),
+    "reject": _("Reject the write"),
+}
+KEY_DECAYS = {
+    "preference": DecayForm.base_fields["preference"].label,
+    "priority": DecayForm.base_fields["priority"].label,
+    "session": DecayForm.base_fields["session"].label,
+    "none": _("Never fades"),
+}
 _POINTS = 61
 _SETTINGS = {
     **RetentionForm.base_fields,
@@ -39,17 +61,21 @@ _SETTINGS = {
 Difference = tuple[Any, str, str]  # what, as it is, as it would be
 
 
-def differences(before: Policy, after: Policy) -> Iterator[Difference]:
+def differences(impact: Impact) -> Iterator[Difference]:
+    before, after = impact.before, impact.after
     if before.preset != after.preset:
         yield gettext("Preset"), str(PRESETS[before.preset][0]), str(PRESETS[after.preset][0])
     for name, field in _SETTINGS.items():
         yield from _if_changed(field, getattr(before, name), getattr(after, name))
-    for name in decay.DEFAULT_SPANS:
+    for name in impact.curves:
         yield from _if_changed(DecayForm.base_fields[name], before.decay_spans[name], after.decay_spans[name])
-    for name in {**before.categories, **after.categories}:
-        old, new = before.categories.get(name), after.categories.get(name)
-        if old != new:
-            yield wording.category(name), _treatment(old, new), _treatment(new, old)
+    for name in impact.categories:
+        yield from _if_parts_differ(
+            wording.category(name), *(_treatment(each.categories.get(name)) for each in (before, after))
+        )
+    old, new = ({spec.name: _key(spec) for spec in each.key_specs} for each in (before, after))
+    for name in old | new:
+        yield from _if_parts_differ(name, old.get(name, {}), new.get(name, {}))
 
 
 def curve(name: str, *policies: Policy) -> charts.Chart:
@@ -90,15 +116,27 @@ def _value(field: forms.Field, value: Any) -> str:
     return str(value)
 
 
-def _treatment(rule: Treatment | None, other: Treatment | None) -> str:
-    """Only the parts in which it differs from `other`."""
+def _if_parts_differ(label: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Difference]:
+    differing = [part for part in old | new if old.get(part) != new.get(part)]
+    was, will_be = (
+        " · ".join(str(side[part]) for part in differing if side.get(part)) for side in (old, new)
+    )
+    if differing:
+        yield label, was or "—", will_be or "—"
+
+
+def _treatment(rule: Treatment | None) -> dict[str, Any]:
     if rule is None:
-        return "—"
-    parts = {
-        "level": wording.LEVELS[rule.level],
-        "action": TREATMENTS[rule.action],
-        "terms": ", ".join(rule.terms),
-        "pattern": rule.pattern,
+        return {}
+    named = {"level": wording.LEVELS[rule.level], "action": TREATMENTS[rule.action]}
+    return {**named, "terms": ", ".join(rule.terms), "pattern": rule.pattern}
+
+
+def _key(spec: KeySpec) -> dict[str, Any]:
+    return {
+        "labels": " / ".join(dict.fromkeys(spec.labels.values())),
+        "synonyms": ", ".join(spec.synonyms),
+        "cues": ", ".join(f"“{cue}”" for cue in spec.cues),
+        "multi": gettext("Several values") if spec.multi else gettext("One value"),
+        "decay": KEY_DECAYS[spec.decay],
     }
-    changed = (text for part, text in parts.items() if getattr(rule, part) != getattr(other, part, None))
-    return " · ".join(filter(None, map(str, changed))) or "—"

@@ -1,0 +1,46 @@
+"""How many memories a change of policy would touch, told from the census so that no memory is read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memoryhub.errors import Invalid
+from memoryhub.rules.policy import PRESETS
+from memoryhub.rules.policy.impact import Impact
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.console import census
+from memoryhub.services.privacy import policies
+
+Patch = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Preview:
+    impact: Impact
+    totals: census.Totals | None  # None until a large project's first count
+
+    @property
+    def touched(self) -> int | None:
+        return self.totals and sum(
+            count for traits, count in self.totals.groups if self.impact.touches(traits)
+        )
+
+    @property
+    def counting(self) -> bool:
+        """Whether a newer count is on its way."""
+        return self.totals is None or not self.totals.recent
+
+
+def of(actor: Actor, changes: Patch) -> Preview:
+    actor.require("admin")
+    return Preview(Impact(actor.policy, policies.proposed(actor, changes)), census.totals(actor, urgent=True))
+
+
+def preset_patch(name: str) -> Patch:
+    """Choose a preset, and drop the project's own values for whatever the preset decides."""
+    if name not in PRESETS:
+        raise Invalid(f"preset must be one of {', '.join(PRESETS)}.", field="preset")
+    return {**_cleared(PRESETS[name]), "preset": name}
+
+
+def _cleared(settings: Patch) -> Patch:
+    return {name: _cleared(value) if isinstance(value, dict) else None for name, value in settings.items()}

@@ -1,0 +1,90 @@
+"""The fact keys that a project adds to the built-in ones."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.errors import NotFound
+from memoryhub.rules import catalogue
+from memoryhub.rules.language import LANGUAGES
+from memoryhub.web import wording
+from memoryhub.web.console import filters
+from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view
+from memoryhub.web.console.policy import preview
+from memoryhub.web.console.policy.changes import KEY_DECAYS
+from memoryhub.web.console.policy.settings import Lines, unusable
+from memoryhub.web.fields import posted
+
+Entries = dict[str, dict[str, Any]]  # as in the policy's `fact_keys`, by name
+
+
+class FactKeyForm(forms.Form):
+    name = forms.RegexField(
+        r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$",
+        label=_("Name"),
+        help_text=_("English words joined by underscores, such as loyalty_tier."),
+    )
+    en = forms.CharField(label=_("English label"), max_length=catalogue.MAX_PHRASE_LENGTH, required=False)
+    zh = forms.CharField(label=_("Chinese label"), max_length=catalogue.MAX_PHRASE_LENGTH, required=False)
+    synonyms = Lines(label=_("Synonyms"), help_text=_("Other names for it, one on each line."))
+    cues = Lines(
+        label=_("Cues"), help_text=_("Phrases that its value follows, such as “I ride on”. One on each line.")
+    )
+    decay = forms.ChoiceField(label=_("Fades like"), choices=KEY_DECAYS)
+    multi = forms.BooleanField(label=_("A person can have several values at once"), required=False)
+
+    def __init__(self, entries: Entries, name: str, data: Any) -> None:
+        """`name` is the key to change, or empty for a new one."""
+        entry = entries.get(name, {})
+        super().__init__(data, initial={**entry, **entry.get("labels", {})})
+        self.entries = entries
+        self.fields["name"].disabled = bool(name)
+
+    def clean_name(self) -> str:
+        name = self.cleaned_data["name"]
+        if name in self.entries and not self.fields["name"].disabled:
+            raise forms.ValidationError(_("There is a key of that name already."))
+        return name
+
+    def clean(self) -> None:
+        if not self.errors:
+            try:
+                catalogue.project_keys(self.fact_keys())
+            except ValueError as error:
+                raise unusable(error) from None
+
+    def fact_keys(self) -> list[dict[str, Any]]:
+        """The whole list, since a merge patch cannot change one member."""
+        entry = {name: value for name, value in self.cleaned_data.items() if value}
+        entry["labels"] = {language: entry.pop(language) for language in LANGUAGES if language in entry}
+        return list((self.entries | {entry["name"]: entry}).values())
+
+
+def listed(request: StaffRequest) -> dict[str, Any]:
+    """A project has at most 200, so they take one page."""
+    form, language = filters.NameFilter(request.GET), wording.language()
+    keys = [
+        (spec, spec.label(language), KEY_DECAYS[spec.decay])
+        for spec in request.actor.policy.key_specs
+        if form.part.casefold() in " ".join([spec.name, *spec.labels.values(), *spec.synonyms]).casefold()
+    ]
+    return {"keys": keys, "filter": form}
+
+
+@staff_view(ADMIN, "GET", "POST")
+def edit(request: StaffRequest) -> HttpResponse:
+    """Add a key, or change or remove one."""
+    name = request.GET.get("name", "")
+    entries = {entry["name"]: entry for entry in request.actor.policy.fact_keys}
+    if name and name not in entries:
+        raise NotFound("There is no such fact key.")
+    if name and "remove" in request.POST:
+        del entries[name]
+        return preview.dialog(request, "keys", {"fact_keys": list(entries.values())})
+    form = FactKeyForm(entries, name, posted(request))
+    if form.is_valid():
+        return preview.dialog(request, "keys", {"fact_keys": form.fact_keys()})
+    return render(request, "console/dialogs/fact_key.html", {"form": form, "name": name})

@@ -1,0 +1,54 @@
+"""The dialog that shows what a change of policy would do, and saves it."""
+
+import json
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.errors import Invalid
+from memoryhub.rules.inputs import read_json
+from memoryhub.services.console import policy_preview
+from memoryhub.services.console.policy_preview import Patch
+from memoryhub.services.privacy import policies
+from memoryhub.web import replies
+from memoryhub.web.console import filters
+from memoryhub.web.console.access import ADMIN, StaffRequest, address, staff_view
+from memoryhub.web.console.policy import changes
+
+
+def dialog(request: StaffRequest, tab: str, patch: Patch) -> HttpResponse:
+    preview = policy_preview.of(request.actor, patch)
+    impact = preview.impact
+    differences = list(changes.differences(impact))
+    if not differences:
+        return replies.toast(request, _("Nothing has been changed."))
+    context = {
+        "tab": tab,
+        "changes": json.dumps(patch),
+        "differences": differences,
+        "preview": preview,
+        "curves": [changes.curve(name, impact.before, impact.after) for name in impact.curves],
+    }
+    return render(request, "console/dialogs/preview.html", context)
+
+
+@staff_view(ADMIN, "POST")
+def touched(request: StaffRequest) -> HttpResponse:
+    """The dialog's count alone. It asks again until a large project has been counted."""
+    preview = policy_preview.of(request.actor, _posted_patch(request))
+    return render(request, "console/parts/touched.html", {"preview": preview})
+
+
+@staff_view(ADMIN, "POST")
+def save(request: StaffRequest) -> HttpResponse:
+    tab = filters.chosen(request, changes.TABS, "tab")
+    policies.change(request.actor, _posted_patch(request))
+    return replies.done(request, _("The policy is saved."), go=f"{address(request, 'policy')}?tab={tab}")
+
+
+def _posted_patch(request: StaffRequest) -> Patch:
+    patch = read_json(request.POST.get("changes", "").encode())
+    if not isinstance(patch, dict):
+        raise Invalid("changes must be a JSON object.", field="changes")
+    return patch
