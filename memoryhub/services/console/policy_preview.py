@@ -20,9 +20,9 @@ class Preview:
 
     @property
     def touched(self) -> int | None:
-        return self.totals and sum(
-            count for traits, count in self.totals.groups if self.impact.touches(traits)
-        )
+        if self.totals is None:
+            return None
+        return sum(count for traits, count in self.totals.groups if self.impact.touches(traits))
 
     @property
     def counting(self) -> bool:

@@ -4,19 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from uuid import UUID
 
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from memoryhub.models import Kind, Memory
-from memoryhub.rules import phrasing
+from memoryhub.models import Kind
 from memoryhub.services.base import disclosure
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.console import directory
 from memoryhub.services.knowledge import facts
 from memoryhub.web import wording
+from memoryhub.web.shown import ShownMemory, shortened
 
 KINDS = {"message": _("Message"), "fact": _("Fact"), "episode": _("Episode")}
 STATUSES = {
@@ -37,35 +36,19 @@ _SUMMARY_LENGTH = 300
 
 
 @dataclass
-class Item:
-    view: View
-    actor: Actor
+class Item(ShownMemory):
     person: str = ""
-
-    @property
-    def id(self) -> UUID:
-        return self.view.id
-
-    @property
-    def row(self) -> Memory:
-        return self.view.row
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        return self.view.fields
 
     @cached_property
     def text(self) -> str:
         if self.row.kind != Kind.FACT or self.view.withheld:
             return self.view.text
-        claim = (self.fields[name] for name in ("about", "key", "value", "context"))
-        extra = self.actor.policy.key_specs
-        return phrasing.sentence(*claim, language=wording.language(), voice="third", extra=extra)
+        return self.sentence("third")
 
     @property
     def summary(self) -> str:
         text = " · ".join(self.text.splitlines()) if self.row.kind == Kind.EPISODE else self.text
-        return text if len(text) <= _SUMMARY_LENGTH else text[:_SUMMARY_LENGTH].rstrip() + "…"
+        return shortened(text, _SUMMARY_LENGTH)
 
     @property
     def kind(self) -> Any:
@@ -76,20 +59,12 @@ class Item:
         return SPEAKERS.get(self.row.role, "")
 
     @property
-    def status(self) -> str:
-        return facts.status_of(self.row) if self.row.kind == Kind.FACT else "current"
-
-    @property
     def status_name(self) -> Any:
         return STATUSES.get(self.status, "")
 
     @property
     def strength(self) -> float:
         return facts.strength(self.row, self.actor.policy)
-
-    @property
-    def agent(self) -> str:
-        return self.fields.get("agent_id") or ""
 
     @property
     def categories(self) -> list[str]:

@@ -4,18 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from uuid import UUID
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.models import Kind, Memory, State
-from memoryhub.rules import phrasing
+from memoryhub.models import Kind, State
 from memoryhub.rules.episodes.outline import CLOSABLE, Outline
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
-from memoryhub.services.knowledge import facts
-from memoryhub.web import wording
+from memoryhub.web.shown import ShownMemory, shortened
 
 _SUMMARY_LENGTH = 240
 _SPEAKERS = {
@@ -64,23 +61,7 @@ CHANGES = {
 }
 
 
-@dataclass
-class Card:
-    view: View
-    actor: Actor
-
-    @property
-    def id(self) -> UUID:
-        return self.view.id
-
-    @property
-    def row(self) -> Memory:
-        return self.view.row
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        return self.view.fields
-
+class Card(ShownMemory):
     @property
     def masked(self) -> bool:
         return self.view.masked
@@ -90,21 +71,15 @@ class Card:
         return f"/me/memories/{self.id}"
 
     @cached_property
-    def status(self) -> str:
-        return facts.status_of(self.row) if self.row.kind == Kind.FACT else "current"
-
-    @cached_property
     def text(self) -> str:
         if self.row.kind != Kind.FACT:
             return self.view.text or str(_("(No words: a picture or a file)"))
-        about, key, value, context = (self.fields[name] for name in ("about", "key", "value", "context"))
-        extra = self.actor.policy.key_specs
-        return phrasing.sentence(about, key, value, context, language=wording.language(), extra=extra)
+        return self.sentence("you")
 
     @cached_property
     def summary(self) -> str:
         text = self.fields.get("title") or self.text if self.row.kind == Kind.EPISODE else self.text
-        return text if len(text) <= _SUMMARY_LENGTH else text[:_SUMMARY_LENGTH].rstrip() + "…"
+        return shortened(text, _SUMMARY_LENGTH)
 
     @cached_property
     def outline(self) -> Outline:
@@ -117,10 +92,6 @@ class Card:
             for name, label in EPISODE_PARTS.items()
             if self.outline[name]
         ]
-
-    @property
-    def agent(self) -> str:
-        return self.fields.get("agent_id") or ""
 
     @property
     def source(self) -> Promise:
