@@ -1,57 +1,74 @@
-"""A query whose SQL is written once. Compiling one through the ORM costs more than running it, and the few
-that every recall makes took half of its time."""
+"""Queries whose SQL is written once, for the paths that every turn of a conversation takes.
 
-from collections.abc import Sequence
-from functools import cache
+Compiling a query through the ORM, and building its model objects, cost more than running it.
+"""
+
+from collections.abc import Collection, Sequence
 from typing import Any, Generic, TypeVar
 
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db.models.base import ModelState
 
 Row = TypeVar("Row", bound=models.Model)
 
 
+class Columns(Generic[Row]):
+    """A model's columns, and the way back from their values to an object.
+
+    Those named in `without` are left deferred: reading one later still works, at the cost of a query.
+    """
+
+    def __init__(self, model: type[Row], *, without: Collection[str] = ()) -> None:
+        fields: list[Any] = [field for field in model._meta.concrete_fields if field.attname not in without]
+        self._model = model
+        self._converted = [field for field in fields if hasattr(field, "from_db_value")]
+        self.names = [field.attname for field in fields]
+
+    def sql(self, alias: str) -> str:
+        return ", ".join(f'{alias}."{name}"' for name in self.names)
+
+    def build(self, values: Sequence[Any]) -> Row:
+        row = self._model.__new__(self._model)
+        stored = row.__dict__
+        stored.update(zip(self.names, values, strict=True))
+        for field in self._converted:
+            stored[field.attname] = field.from_db_value(stored[field.attname], field, connection)
+        row._state = ModelState()
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        return row
+
+
 class Lookup(Generic[Row]):
-    """`where` is SQL over the alias `own`. `related` names a foreign key to fetch in the same query."""
+    """`where` is SQL over the alias `own`, and may end in an order, a limit or a lock.
+
+    `related` names a foreign key to fetch in the same query, under the alias `other`.
+    """
 
     def __init__(self, model: type[Row], where: str, *, related: str | None = None) -> None:
-        self._model = model
+        self._own = Columns(model)
         self._link: Any = model._meta.get_field(related) if related else None
-        columns, source = _columns(model, "own"), f"{model._meta.db_table} own"
-        self._width = len(columns)
+        columns, source = self._own.sql("own"), f"{model._meta.db_table} own"
         if self._link:
-            other: Any = self._link.related_model
-            columns += _columns(other, "other")
-            source += f" JOIN {other._meta.db_table} other ON other.id = own.{related}_id"
-        self._sql = f"SELECT {', '.join(columns)} FROM {source} WHERE {where}"
+            self._other = Columns(self._link.related_model)
+            columns += f", {self._other.sql('other')}"
+            source += f" JOIN {self._link.related_model._meta.db_table} other ON other.id = own.{related}_id"
+        self._sql = f"SELECT {columns} FROM {source} WHERE {where}"
 
-    def all(self, *values: Any) -> list[Row]:
-        with connection.cursor() as cursor:
-            cursor.execute(self._sql, values)
-            return [self._joined(row) for row in cursor.fetchall()]
+    def all(self, *values: Any, **named: Any) -> list[Row]:
+        return [self._joined(row) for row in fetch(self._sql, named or values)]
 
-    def first(self, *values: Any) -> Row | None:
-        return next(iter(self.all(*values)), None)
+    def first(self, *values: Any, **named: Any) -> Row | None:
+        return next(iter(self.all(*values, **named)), None)
 
-    def _joined(self, row: Sequence[Any]) -> Row:
-        own = _instance(self._model, row[: self._width])
+    def _joined(self, values: Sequence[Any]) -> Row:
+        width = len(self._own.names)
+        own = self._own.build(values[:width])
         if self._link:
-            self._link.set_cached_value(own, _instance(self._link.related_model, row[self._width :]))
+            self._link.set_cached_value(own, self._other.build(values[width:]))
         return own
 
 
-def _columns(model: type[models.Model], alias: str) -> list[str]:
-    return [f'{alias}."{field.column}"' for field in model._meta.concrete_fields]
-
-
-def _instance(model: type[Row], row: Sequence[Any]) -> Row:
-    values = list(row)
-    for place, field in _converted(model):
-        values[place] = field.from_db_value(values[place], field, connection)
-    return model.from_db(connection.alias, (), values)
-
-
-@cache
-def _converted(model: Any) -> list[tuple[int, Any]]:
-    return [
-        (n, field) for n, field in enumerate(model._meta.concrete_fields) if hasattr(field, "from_db_value")
-    ]
+def fetch(sql: str, values: Any) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return cursor.fetchall()

@@ -49,6 +49,10 @@ IN_DOUBT = (
 )
 
 
+# `MemoryQuerySet.unexpired`, for the queries of `models.lookup`. A test holds the two together.
+UNEXPIRED_SQL = "own.state <> 'marker' AND (own.expires_at IS NULL OR own.expires_at > %(now)s)"
+
+
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def unexpired(self) -> Self:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())).exclude(state=State.MARKER)

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from memoryhub.models.lookup import Lookup
 from memoryhub.models.projects import Project
 
 
@@ -89,3 +90,6 @@ class Task(models.Model):
             models.Index(fields=["active_at"], condition=Q(ended_at=None), name="open_task_by_activity"),
             models.Index(fields=["person"], condition=Q(summary_job=None), name="task_to_summarise"),
         ]
+
+
+OPEN_TASK = Lookup(Task, "own.session_id = %s AND own.ended_at IS NULL")

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memoryhub.errors import Forbidden, NotFound
 from memoryhub.models import Kind, Link, Memory, Session, Task
+from memoryhub.models.people import OPEN_TASK
 from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import VEIL, Mark, mask_of, masked_text, text_of
 from memoryhub.rules.leaves import Fields, leaves
@@ -61,8 +62,7 @@ class Quote:
 
 def reader_for(subject: Subject, session: Session | None = None, *, asking: bool = False) -> Reader:
     """`session` is the conversation that the request names: its open task and attestation then count."""
-    own = session and subject.actor.kind == "key"
-    task = next(iter(Task.objects.filter(session=session, ended_at=None)), None) if own else None
+    task = OPEN_TASK.first(session.id) if session and subject.actor.kind == "key" else None
     return reader_in(subject, session, task, asking=asking)
 
 

@@ -23,6 +23,9 @@ from memoryhub.services.base.actors import Actor
 Who = str | UUID | None
 
 _BY_USER_ID = Lookup(Person, "own.project_id = %s AND own.digest = %s")
+_LOCKED_BY_USER_ID = Lookup(Person, "own.project_id = %s AND own.digest = %s FOR UPDATE")
+_BY_ID = Lookup(Person, "own.id = %s", related="project")
+_LOCKED_BY_ID = Lookup(Person, "own.id = %s FOR UPDATE OF own", related="project")
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ def owner_of(actor: Actor, memory_id: UUID, kind: str | None = None) -> UUID:
 def writing(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject]:
     """A transaction that holds the person's row, so their writes run one at a time."""
     with transaction.atomic():
-        person = _first(_named(actor, who).select_for_update())
+        person = _locked(actor, who)
         while person is None:
             if not (create and isinstance(who, str) and actor.person_id is None):
                 raise _nobody()
@@ -113,7 +116,7 @@ def writing(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject
 
 def looking_at(person_id: UUID | None) -> Subject | None:
     """`working_on` without the lock, for a job that only reads. None if the person has been erased."""
-    person = _first(Person.objects.select_related("project").filter(id=person_id)) if person_id else None
+    person = _BY_ID.first(person_id) if person_id else None
     return opened(actors.system(person.project), person) if person else None
 
 
@@ -121,11 +124,16 @@ def looking_at(person_id: UUID | None) -> Subject | None:
 def working_on(person_id: UUID | None) -> Iterator[Subject | None]:
     """`writing` for jobs and sweeps, which may find that the person has been erased."""
     with transaction.atomic():
-        people = Person.objects.select_related("project").select_for_update(of=["self"])
-        person = _first(people.filter(id=person_id)) if person_id else None
+        person = _LOCKED_BY_ID.first(person_id) if person_id else None
         yield opened(actors.system(person.project), person) if person else None
         if person:
             live.changed(person.project_id, person.id)
+
+
+def _locked(actor: Actor, who: Who) -> Person | None:
+    if isinstance(who, str) and actor.person_id is None:
+        return _LOCKED_BY_USER_ID.first(actor.project_id, digest_of(actor.project_id, who))
+    return _first(_named(actor, who).select_for_update())
 
 
 def _named(actor: Actor, who: Who) -> QuerySet[Person]:
@@ -145,7 +153,7 @@ def _create(actor: Actor, user_id: str) -> Person | None:
     vault.keyring().create(vault.owner(actor.project_id, person.id))
     person.sealed_id = vault.person_key(person).seal(user_id.encode(), "person.id", person.id)
     Person.objects.bulk_create([person], ignore_conflicts=True)
-    winner = _first(_named(actor, user_id).select_for_update())
+    winner = _locked(actor, user_id)
     if winner is None or winner.id != person.id:
         vault.destroy(actor.project_id, person.id)
     return winner

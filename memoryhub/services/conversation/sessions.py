@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from memoryhub.errors import NotFound
 from memoryhub.models import Kind, Memory, Project, Session, Task
+from memoryhub.models.lookup import Lookup
+from memoryhub.models.people import OPEN_TASK
 from memoryhub.rules import policy
 from memoryhub.rules.bodies import content_text
 from memoryhub.services.base import audit, jobs, paging, people, records, storing
@@ -21,6 +23,7 @@ from memoryhub.services.base.people import Subject, Who
 Which = str | UUID
 
 _SWEPT_AT_ONCE = 500
+_BY_NAME = Lookup(Session, "own.person_id = %s AND own.digest = %s")
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,9 @@ class Ended:
 def find(subject: Subject, which: Which | None) -> Session | None:
     if which is None:
         return None
-    named = {"digest": subject.key.digest("session", which)} if isinstance(which, str) else {"id": which}
-    return next(iter(Session.objects.filter(person_id=subject.id, **named)), None)
+    if isinstance(which, str):
+        return _BY_NAME.first(subject.id, subject.key.digest("session", which))
+    return Session.objects.filter(person_id=subject.id, id=which).first()
 
 
 def access(subject: Subject, which: Which) -> Session:
@@ -72,7 +76,7 @@ def find_or_create(subject: Subject, session_id: str) -> Session:
 
 
 def current_task(session: Session | None) -> Task | None:
-    return next(iter(Task.objects.filter(session=session, ended_at=None)), None) if session else None
+    return OPEN_TASK.first(session.id) if session else None
 
 
 def open_task(subject: Subject, session: Session) -> Task:

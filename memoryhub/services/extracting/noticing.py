@@ -5,6 +5,7 @@ from collections import Counter
 from django.utils import timezone
 
 from memoryhub.models import Job, Kind, Sighting
+from memoryhub.models.lookup import Lookup
 from memoryhub.rules import decay
 from memoryhub.rules.extraction import Statement
 from memoryhub.rules.extraction.noticing import TOPIC, notice
@@ -16,6 +17,9 @@ from memoryhub.services.knowledge import slots
 
 PROMOTE_AT = 3
 BACKLOG = 200  # jobs that are due and that someone may be waiting for
+_URGENT = Lookup(
+    Job, "own.finished_at IS NULL AND own.priority < %s AND own.run_after <= %s OFFSET %s LIMIT 1"
+)
 
 
 def notice_or_put_off(job: Job) -> None:
@@ -44,8 +48,7 @@ def notice_now(job: Job) -> None:
 
 
 def _is_backlogged() -> bool:
-    due = Job.objects.filter(finished_at=None, priority__lt=jobs.BULK, run_after__lte=timezone.now())
-    return due[BACKLOG : BACKLOG + 1].exists()
+    return _URGENT.first(jobs.BULK, timezone.now(), BACKLOG) is not None
 
 
 def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
@@ -58,6 +61,8 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
         for thing in things
         if thing.quote in utterance.text and not any(thing.value in span for span in spans)
     }
+    if not fresh:
+        return
     Sighting.objects.bulk_create(
         [Sighting(message=row, digest=each) for each in fresh], ignore_conflicts=True
     )

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from datetime import timezone as zone
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TypeVar
+from uuid import UUID
 
-from django.db.models import Q
+from django.utils import timezone
 
-from memoryhub.models import Job, Kind
+from memoryhub.models import Job, Memory
+from memoryhub.models.lookup import Lookup
+from memoryhub.models.memories import UNEXPIRED_SQL
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.catalogue import SELF
 from memoryhub.rules.extraction import Reading, extract
@@ -21,6 +24,16 @@ Found = TypeVar("Found")
 
 BATCH = 25
 _NEARBY = 6  # turns on each side in which to look for other speakers
+_BY_IDS = Lookup(Memory, f"own.id = ANY(%(ids)s::uuid[]) AND {UNEXPIRED_SQL}")
+_WITH_NEARBY = Lookup(
+    Memory,
+    f"""own.id = ANY(%(ids)s::uuid[] || ARRAY(
+        SELECT near.id FROM memoryhub_memory said JOIN memoryhub_memory near USING (session_id)
+        WHERE said.id = ANY(%(ids)s::uuid[]) AND said.role = 'user'
+            AND near.position BETWEEN said.position - {_NEARBY} AND said.position + {_NEARBY}
+    )) AND own.role IN ('user', 'assistant') AND NOT own.transient AND {UNEXPIRED_SQL}
+    ORDER BY own.session_id, own.position""",
+)
 
 
 @dataclass(frozen=True)
@@ -59,27 +72,15 @@ def batches(job: Job, step: str) -> Iterator[tuple[Subject, list[Utterance]]]:
     for start in range(job.payload.get(step, 0), len(ids), BATCH):
         if (subject := learner(job)) is None:
             return
-        yield subject, load(subject, ids[start : start + BATCH])
+        yield subject, _load(subject, ids[start : start + BATCH])
         job.payload[step] = start + BATCH
 
 
-def load(subject: Subject, ids: Sequence[Any]) -> list[Utterance]:
+def _load(subject: Subject, ids: Sequence[str]) -> list[Utterance]:
     """Assistant text and tool output are never sources, so they come back only as `previous`."""
-    messages = subject.memories.unexpired().filter(kind=Kind.MESSAGE, transient=False)
-    wanted = list(messages.filter(id__in=ids, role="user").values_list("id", "session_id", "position"))
-    nearby = Q(id__in=[id for id, _, _ in wanted])
-    for _, session_id, position in wanted:
-        nearby |= Q(
-            session_id=session_id,
-            position__range=(position - _NEARBY, position + _NEARBY),
-            session__isnull=False,
-        )
-    rows = (
-        messages.filter(nearby, role__in=("user", "assistant")).order_by("session_id", "position")
-        if wanted
-        else []
-    )
-    chosen = {id for id, _, _ in wanted}
+    chosen = set(map(UUID, ids))
+    rows = _WITH_NEARBY.all(ids=list(chosen), now=timezone.now())
+    chosen &= {row.id for row in rows if row.role == "user"}
     found: list[Utterance] = []
     for _, turns in groupby(records.load(subject, rows), key=lambda record: record.row.session_id):
         found += [each for each in _in_session(subject, list(turns)) if each.record.row.id in chosen]
@@ -96,7 +97,7 @@ def store_each(
         if subject is None or subject.person.paused:
             return
         subject.queued.add("embed")  # A later step of the same job sees to it.
-        rows = subject.memories.unexpired().filter(id__in=[each.record.row.id for each, _ in found])
+        rows = _BY_IDS.all(ids=[each.record.row.id for each, _ in found], now=timezone.now())
         present = {record.row.id: record for record in records.load(subject, rows)}
         for utterance, what in found:
             if record := present.get(utterance.record.row.id):

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryhub.errors import HubError, Unavailable
-from memoryhub.models import Job
+from memoryhub.models import Job, lookup
 from memoryhub.notify import live
 from memoryhub.services.auditing import audit_status
 from memoryhub.services.base import actors, audit, jobs
@@ -51,6 +51,13 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "verify_audit": [audit_status.check],
 }
 
+_JOB = lookup.Columns(Job)
+_FIRST_DUE = """(
+    SELECT id FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %(now)s AND {}
+    ORDER BY project_id, priority, run_after LIMIT 1 FOR UPDATE SKIP LOCKED
+)"""
+_NEXT_IN_TURN = f"coalesce({_FIRST_DUE.format('project_id > %(last_project)s')}, {_FIRST_DUE.format('true')})"
+
 logger = logging.getLogger(__name__)
 _turn = {"project": UUID(int=0)}  # the one that this process served last
 
@@ -71,7 +78,7 @@ def finish(actor: Actor, job_id: UUID) -> Job:
     """For callers that wait: give the job one try now, or wait for the try that a worker has begun."""
     deadline = time.monotonic() + WAIT_SECONDS
     while (job := jobs.get(actor, job_id)).finished_at is None and time.monotonic() < deadline:
-        if mine := _claim(Job.objects.filter(id=job_id, run_after__lte=timezone.now())):
+        if mine := _claim(_FIRST_DUE.format("id = %(id)s"), id=job_id):
             _run(mine)
         elif job.status == Job.Status.PENDING and job.run_after > timezone.now():
             break
@@ -82,22 +89,21 @@ def finish(actor: Actor, job_id: UUID) -> Job:
 
 def _claim_in_turn() -> Job | None:
     """Go round the projects that have work, so that one's backlog cannot starve another."""
-    due = Job.objects.filter(run_after__lte=timezone.now())
-    job = _claim(due.filter(project_id__gt=_turn["project"])) or _claim(due)
+    job = _claim(_NEXT_IN_TURN, last_project=_turn["project"])
     if job:
         _turn["project"] = job.project_id
     return job
 
 
-def _claim(due: QuerySet[Job]) -> Job | None:
-    with transaction.atomic():
-        waiting = due.filter(finished_at=None).select_for_update(skip_locked=True)
-        job = waiting.order_by("project_id", "priority", "run_after").first()
-        if job:
-            job.status, job.lease, job.run_after = Job.Status.RUNNING, uuid4(), timezone.now() + LEASE
-            job.attempts += 1
-            job.save(update_fields=["status", "lease", "run_after", "attempts"])
-        return job
+def _claim(which: str, **values: Any) -> Job | None:
+    """One statement, as every stored message has a job."""
+    now = timezone.now()
+    claimed = lookup.fetch(
+        "UPDATE memoryhub_job own SET status = 'running', lease = %(lease)s, run_after = %(until)s,"
+        f" attempts = attempts + 1 WHERE id = {which} RETURNING {_JOB.sql('own')}",
+        {"lease": uuid4(), "now": now, "until": now + LEASE, **values},
+    )
+    return _JOB.build(claimed[0]) if claimed else None
 
 
 def _run(job: Job) -> None:
