@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -46,6 +46,20 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+@contextmanager
+def frozen(server: psutil.Process | None) -> Iterator[None]:
+    """Stop a server and its children where they stand, with their connections open, until the block ends."""
+    assert server is not None
+    with ExitStack() as thaw:
+        server.suspend()  # first, so that it starts no more children
+        thaw.callback(server.resume)
+        for child in server.children():
+            with suppress(psutil.NoSuchProcess):
+                child.suspend()
+                thaw.callback(child.resume)
+        yield
 
 
 class Hub:

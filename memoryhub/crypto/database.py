@@ -10,6 +10,7 @@ import psycopg
 from psycopg_pool import ConnectionPool
 
 from memoryhub.errors import Unavailable
+from memoryhub.postgres import silence
 
 Run = Callable[..., list[tuple[Any, ...]]]
 _WRITE_LOCK = 0x6D686B73
@@ -54,14 +55,16 @@ class FileDatabase:
 
 class PostgresDatabase:
     def __init__(self, url: str) -> None:
+        self._watch = silence.watch(url)
         self._pool = ConnectionPool(
             url,
+            connection_class=self._watch.connection_class,
             min_size=1,
             max_size=4,
             timeout=3,
             open=True,
             check=ConnectionPool.check_connection,
-            kwargs={"prepare_threshold": None, "connect_timeout": 3},
+            kwargs={"prepare_threshold": None, "connect_timeout": 3, **silence.KEEPALIVES},
         )
 
     def close(self) -> None:
@@ -70,6 +73,7 @@ class PostgresDatabase:
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Run]:
         try:
+            self._watch.require_answer()
             with self._pool.connection() as connection:
                 if write:
                     connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITE_LOCK])

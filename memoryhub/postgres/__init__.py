@@ -1,1 +1,1 @@
-"""Django's PostgreSQL backend, made to notice an outage and its end quickly."""
+"""Connections to PostgreSQL, and Django's backend for it, made to notice an outage and its end quickly."""

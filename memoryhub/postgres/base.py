@@ -2,8 +2,11 @@ import time
 from typing import Any
 
 import psycopg
+from django.conf import settings
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
+
+from memoryhub.postgres import silence
 
 _PATIENCE_SECONDS = 5
 
@@ -16,10 +19,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
         and after a restart it finds its dead connections one at a time, with a pause after each.
         """
         deadline = time.monotonic() + _PATIENCE_SECONDS
+        watch = silence.watch(settings.DATABASE_URL)
         while True:
+            watch.require_answer()
             try:
                 return super().get_new_connection(conn_params)
             except PoolTimeout:
+                watch.ask()
+                watch.require_answer()
                 psycopg.connect(**conn_params).close()  # fails at once, and with the cause
                 if time.monotonic() > deadline:
                     raise

@@ -1,9 +1,11 @@
 """A limit on each key's requests in a minute, shared by every web process through Redis."""
 
+import asyncio
 import hashlib
 import math
 import time
 from collections import Counter
+from contextlib import suppress
 
 import redis.asyncio as redis
 from django.conf import settings
@@ -12,7 +14,6 @@ from memoryhub.errors import Throttled
 from memoryhub.serving.protocol import Application, Receive, Scope, Send, header, refuse
 
 _WINDOW_SECONDS = 60
-_SECONDS_WITHOUT_REDIS = 2
 _MAX_KEYS = 50_000
 
 
@@ -26,7 +27,7 @@ class Allowance:
         self._window = 0
         self._in_hand: Counter[str] = Counter()
         self._reserved: Counter[str] = Counter()
-        self._ask_redis_at = 0.0
+        self._outage: asyncio.Task[None] | None = None
 
     async def take(self, key: str) -> int | None:
         """None if the request may go ahead, else the seconds to wait."""
@@ -48,7 +49,7 @@ class Allowance:
 
     async def _add_in_redis(self, key: str) -> int | None:
         """None while Redis is down: each process then holds a key to the limit by itself."""
-        if time.monotonic() < self._ask_redis_at:
+        if self._outage and not self._outage.done():
             return None
         name = f"memoryhub:rate:{self._window}:{key}"
         try:
@@ -57,8 +58,17 @@ class Allowance:
             pipeline.expire(name, 2 * _WINDOW_SECONDS)
             return (await pipeline.execute())[0]
         except (redis.RedisError, OSError):
-            self._ask_redis_at = time.monotonic() + _SECONDS_WITHOUT_REDIS
+            if self._outage is None or self._outage.done():
+                self._outage = asyncio.create_task(self._until_redis_answers())
             return None
+
+    async def _until_redis_answers(self) -> None:
+        """In the background, so that no request waits on a Redis that hangs."""
+        while True:
+            await asyncio.sleep(1)
+            with suppress(redis.RedisError, OSError):
+                await self._client.ping()
+                return
 
 
 class Throttle:

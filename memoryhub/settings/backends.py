@@ -5,6 +5,7 @@ from typing import Any
 import dj_database_url
 
 from memoryhub.local.servers import Postgres, Redis
+from memoryhub.postgres import silence
 from memoryhub.settings import environment as env
 
 WEB_THREADS = env.number("MEMORYHUB_WEB_THREADS", 16)
@@ -18,11 +19,9 @@ _database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable
 _database["ENGINE"] = "memoryhub.postgres"
 _database["OPTIONS"] = {
     "connect_timeout": 3,
-    # Notice a server that has vanished from the network.
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "tcp_user_timeout": 10_000,
+    **silence.KEEPALIVES,
     "pool": {
+        "connection_class": silence.watch(DATABASE_URL).connection_class,
         "min_size": 1,
         "max_size": max(WEB_THREADS, WORKER_THREADS) + 4,
         "timeout": 0.25,  # then memoryhub.postgres asks the server whether more waiting is of use

@@ -1,5 +1,6 @@
 """Django itself: applications, pages, languages, HTTPS and logging."""
 
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -131,11 +132,12 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "memoryhub.telemetry.logs.JsonFormatter"}},
+    "filters": {"raised": {"()": "django.utils.log.CallbackFilter", "callback": attrgetter("exc_info")}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "loggers": {
         "memoryhub.request": {"level": "INFO" if env.flag("MEMORYHUB_LOG_REQUESTS", True) else "WARNING"},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # each request has its line already
+        "django.request": {"level": "ERROR", "filters": ["raised"]},  # each request has its line already
         "psycopg.pool": {"level": "ERROR"},  # whoever needed the connection says why there was none
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},

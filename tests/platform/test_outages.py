@@ -1,11 +1,16 @@
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import repeat
 
 import psycopg
 import pytest
 import redis
 from django.conf import settings
 
+from benchmarks.hub import frozen
+from memoryhub.postgres import silence
 from tests.platform.calls import eventually, job_status, recalled, say
 
 BEES = "I keep three hives of bees on the roof of our building."
@@ -62,6 +67,45 @@ def test_without_the_database_every_door_answers_503_and_recovers_with_no_restar
     assert (spare_hub.child("web"), spare_hub.child("worker")) == before
 
 
+def test_a_database_that_hangs_is_a_503_for_every_request_and_recovers_with_no_restart(spare_hub):
+    client = spare_hub.client(spare_hub.key("hung-database"), timeout=30)
+    say(client, BEES, wait=True).raise_for_status()
+    before = spare_hub.child("web"), spare_hub.child("worker")
+
+    with frozen(spare_hub.child("postgres")), ThreadPoolExecutor(3 * settings.WEB_THREADS) as callers:
+        replies = list(callers.map(say, [client] * 3 * settings.WEB_THREADS, repeat("This one is refused.")))
+        assert {(reply.status_code, reply.json()["error"]["code"]) for reply in replies} == {
+            (503, "database_unavailable")
+        }
+        assert [client.get(probe).status_code for probe in ("/readyz", "/healthz")] == [503, 200]
+
+    assert eventually(spare_hub.is_ready)
+    written = say(client, "The bees swarmed in May.").raise_for_status()
+    assert eventually(lambda: job_status(client, written) == "done")
+    assert len(recalled(client, "bees refused", min_score=0)) == 2
+    assert (spare_hub.child("web"), spare_hub.child("worker")) == before
+
+
+def test_a_slow_statement_on_a_database_that_answers_is_waited_for(spare_hub):
+    client = spare_hub.client(spare_hub.key("slow"))
+    with ThreadPoolExecutor(1) as caller, psycopg.connect(spare_hub.database_url) as database:
+        database.execute("LOCK TABLE memoryhub_apikey")
+        reply = caller.submit(say, client, BEES)
+        time.sleep(silence.SLOW_SECONDS + silence.ANSWER_SECONDS + 1)
+        assert not reply.done()
+    assert reply.result().status_code == 201
+
+
+def test_while_redis_hangs_writes_and_recall_go_on_and_jobs_follow_afterwards(spare_hub):
+    client = spare_hub.client(spare_hub.key("hung-redis"), timeout=30)
+    with frozen(spare_hub.child("redis")):
+        written = say(client, BEES).raise_for_status()
+        assert recalled(client, "hives") == [BEES]
+        say(client, "The kiln needs a new thermostat.", wait=True).raise_for_status()
+        assert client.get("/readyz").json()["degraded"] == ["redis"]
+    assert eventually(lambda: job_status(client, written) == "done")
+
+
 @contextmanager
 def no_room_for_audit_events(hub):
     """PostgreSQL's own error, late in a write. benchmarks/full_disk.py fills a real file system."""
@@ -100,3 +144,4 @@ def test_through_all_of_that_every_log_line_is_json(spare_hub):
         line for role in ("web", "worker", "beat") for line in spare_hub.log(role).read_text().splitlines()
     ]
     assert all({"time", "level", "message"} <= json.loads(line).keys() for line in lines)
+    assert not any(json.loads(line)["logger"] == "django.request" for line in lines)

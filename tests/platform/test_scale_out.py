@@ -11,7 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from benchmarks.cluster import pgbouncer, scratch_cluster
-from benchmarks.hub import ALL_SCOPES
+from benchmarks.hub import ALL_SCOPES, frozen
+from memoryhub.local.processes import recorded_process
 from tests.platform.calls import eventually, facts, job_status, recalled, say, state
 
 BEES = "I keep three hives of bees on the roof."
@@ -36,7 +37,7 @@ def nodes():
             cluster.run(node, role)
         for node in (a, b):
             cluster.wait_for(node.is_ready, node.log("web"))
-        yield SimpleNamespace(a=a, b=b, workers=workers)
+        yield SimpleNamespace(a=a, b=b, workers=workers, postgres=recorded_process(cluster.home, "postgres"))
 
 
 def clients(nodes, project):
@@ -133,3 +134,12 @@ def test_a_backup_is_taken_and_restored_through_pgbouncer_and_the_chain_of_two_w
     nodes.a.call("restore", tmp_path / "backup")
     assert facts(b) == {"city": "Porto"}
     nodes.a.call("audit", "verify")
+
+
+def test_a_database_that_hangs_behind_pgbouncer_is_a_503_on_both_nodes(nodes):
+    both = clients(nodes, "hanging")
+    say(both[0], BEES).raise_for_status()
+    with frozen(nodes.postgres), ThreadPoolExecutor(2) as threads:
+        assert [reply.status_code for reply in threads.map(say, both, ["Refused."] * 2)] == [503, 503]
+    assert eventually(lambda: nodes.a.is_ready() and nodes.b.is_ready())
+    assert recalled(both[1], "hives refused", min_score=0) == [BEES]
