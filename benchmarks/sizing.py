@@ -81,13 +81,13 @@ def job_seconds(client: httpx.Client, texts: Iterator[str]) -> float:
     return time.monotonic() - started
 
 
-def fairness(hub: Hub, texts: Iterator[str], *, people: int = 8, messages: int = 100) -> None:
+def fairness(hub: Hub, texts: Iterator[str], *, people: int = 4, messages: int = 1_000) -> None:
     client = hub.client(hub.key("chatting"))
     alone = statistics.median(job_seconds(client, texts) for _ in range(10))
     importer = hub.client(hub.key("importing"))
     for person in range(people):
         turns = [{"role": "user", "content": text} for text in itertools.islice(texts, messages)]
-        lines = "\n".join(json.dumps({**turn, "session_id": f"s{n // 50}"}) for n, turn in enumerate(turns))
+        lines = "\n".join(json.dumps({**turn, "session_id": f"s{n // 250}"}) for n, turn in enumerate(turns))
         importer.post("/api/v1/imports", params={"user_id": f"p{person}"}, content=lines).raise_for_status()
     started, waits = time.monotonic(), []
     while hub.count("memoryhub_job WHERE finished_at IS NULL"):

@@ -1,4 +1,11 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from django.conf import settings
+from django.db import connection
+
 from memoryhub.errors import Unavailable
+from memoryhub.local.processes import wait_until
 from memoryhub.models import Job
 from memoryhub.services.base import jobs
 from memoryhub.services.operating import work
@@ -18,6 +25,35 @@ def test_one_projects_backlog_does_not_hold_up_anothers_jobs(make_project, monke
 
     assert set(ran[:3]) == {"flood", "urgent", "bulk"}
     assert set(ran[3:5]) == {"flood", "own bulk"}
+
+
+def drain_and_close():
+    try:
+        return work.drain()
+    finally:
+        connection.close()
+
+
+def test_long_bulk_jobs_leave_half_of_a_workers_threads_free(transactional_db, make_project, monkeypatch):
+    importing, chatting = make_project().system(), make_project().system()
+    over, begun, half = threading.Event(), [], settings.WORKER_THREADS // 2
+    monkeypatch.setitem(work.STEPS, "long", [begun.append, lambda job: over.wait(60)])
+    monkeypatch.setitem(work.STEPS, "note", [])
+    for priority in [jobs.IMPORT, jobs.BULK] * half:
+        jobs.enqueue(importing, "long", priority=priority)
+
+    with ThreadPoolExecutor(settings.WORKER_THREADS) as threads:
+        try:
+            for count in range(1, half + 1):
+                threads.submit(drain_and_close)
+                assert wait_until(lambda count=count: len(begun) == count, seconds=30)
+            jobs.enqueue(chatting, "note")
+            assert threads.submit(drain_and_close).result(timeout=30) == 1
+            assert len(begun) == half
+        finally:
+            over.set()
+
+    assert not Job.objects.exclude(status=Job.Status.DONE).exists()
 
 
 def test_a_key_store_that_is_down_uses_up_none_of_a_jobs_tries(project, monkeypatch):

@@ -18,6 +18,7 @@ from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.base.people import Subject
 
 BULK = 10  # the priority of work that nobody is waiting for
+IMPORT = BULK - 1  # bulk too, and ahead only of the embedding and learning that it leaves behind
 
 
 class JobError(Exception):

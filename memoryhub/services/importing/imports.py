@@ -26,7 +26,6 @@ COUNTS = ("messages", "facts", "episodes", "duplicates", "skipped")
 REPORTS_KEPT = timedelta(days=30)
 _FILES_KEPT = timedelta(days=7)  # for a job that failed, and may be retried
 _CHECKED_FILES_KEPT = timedelta(minutes=30)
-_PRIORITY = jobs.BULK - 1  # ahead only of the embedding and learning that it leaves behind
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def start(actor: Actor, who: Who, file: IO[bytes], options: Options) -> Report:
     with transaction.atomic():
         import_state.keep_file(run, file)
         by = people.access(actor, run.person_id) if run.person_id else actor
-        run.job = jobs.enqueue(by, "import", priority=_PRIORITY, run=str(run.id))
+        run.job = jobs.enqueue(by, "import", priority=jobs.IMPORT, run=str(run.id))
         _claim(actor, run)
     return _report(run)
 
@@ -92,7 +91,7 @@ def proceed(actor: Actor, import_id: UUID) -> Report:
             {},
             import_state.sealed_notes(run, notes),
         )
-        run.job = jobs.enqueue(subject, "import", priority=_PRIORITY, run=str(run.id))
+        run.job = jobs.enqueue(subject, "import", priority=jobs.IMPORT, run=str(run.id))
         run.save()
         _claim(actor, run)
         return _report(run)

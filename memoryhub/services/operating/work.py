@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -56,17 +57,17 @@ _FIRST_DUE = """(
     SELECT id FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %(now)s AND {}
     ORDER BY project_id, priority, run_after LIMIT 1 FOR UPDATE SKIP LOCKED
 )"""
-_NEXT_IN_TURN = f"coalesce({_FIRST_DUE.format('project_id > %(last_project)s')}, {_FIRST_DUE.format('true')})"
 
 logger = logging.getLogger(__name__)
 _turn = {"project": UUID(int=0)}  # the one that this process served last
+# A bulk job can run for a minute, so some threads are kept for the jobs and sweeps that are waited for.
+_room_for_bulk = threading.Semaphore(max(1, settings.WORKER_THREADS // 2))
 
 
 def drain(seconds: float = float("inf")) -> int:
     """Run due jobs until none is left, or hand over to a fresh task when the time is up."""
     deadline, done = time.monotonic() + seconds, 0
-    while job := _claim_in_turn():
-        _run(job)
+    while _run_next():
         done += 1
         if time.monotonic() > deadline:
             live.wake_worker()
@@ -87,9 +88,23 @@ def finish(actor: Actor, job_id: UUID) -> Job:
     return job
 
 
-def _claim_in_turn() -> Job | None:
+def _run_next() -> bool:
+    with ExitStack() as room:
+        if has_room := _room_for_bulk.acquire(blocking=False):
+            room.callback(_room_for_bulk.release)
+        if (job := _claim_in_turn(bulk=has_room)) is None:
+            return False
+        if job.priority < jobs.IMPORT:
+            room.close()
+        _run(job)
+    return True
+
+
+def _claim_in_turn(*, bulk: bool) -> Job | None:
     """Go round the projects that have work, so that one's backlog cannot starve another."""
-    job = _claim(_NEXT_IN_TURN, last_project=_turn["project"])
+    wanted = "true" if bulk else f"priority < {jobs.IMPORT}"
+    later, first = _FIRST_DUE.format(f"{wanted} AND project_id > %(last_project)s"), _FIRST_DUE.format(wanted)
+    job = _claim(f"coalesce({later}, {first})", last_project=_turn["project"])
     if job:
         _turn["project"] = job.project_id
     return job
