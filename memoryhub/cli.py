@@ -33,6 +33,7 @@ _STANDALONE = {
     "keystore",
     "makemessages",
     "makemigrations",
+    "receipt",
     "spectacular",
     "up",
 }

@@ -66,6 +66,12 @@ def test_a_home_from_a_newer_release_says_to_upgrade(tmp_path):
     assert "Upgrade MemoryHub" in one_line_error(Hub(tmp_path).run("up", check=False))
 
 
+def test_checking_a_receipt_starts_no_server(tmp_path):
+    result = Hub(tmp_path).run("receipt", "verify", tmp_path / "none.json", check=False)
+    assert "none.json cannot be read" in one_line_error(result)
+    assert not (tmp_path / "postgres" / "data").exists()
+
+
 def test_programs_that_cannot_be_had_are_an_error_with_the_ways_round_it(tmp_path, monkeypatch):
     monkeypatch.setattr(programs, "prefix", lambda: tmp_path / "programs" / "postgresql")
     monkeypatch.setenv("MEMORYHUB_CONDA_CHANNEL", (tmp_path / "empty-mirror").as_uri())
