@@ -1,13 +1,13 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
+from memoryhub.management.base import HubCommand
 from memoryhub.services.auditing import audit_proof
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Check every project's audit chain against its signed checkpoints."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["verify"])

@@ -2,15 +2,14 @@ from typing import Any
 
 from celery.beat import Scheduler, Service
 from celery.signals import after_task_publish
-from django.core.management.base import BaseCommand
 
 from memoryhub import heartbeat
 from memoryhub.celery import app
+from memoryhub.management.base import HubCommand
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Run Celery beat, which wakes a worker for the sweeps. One is enough for an installation."
-    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         heartbeat.beat_on(after_task_publish, "beat")

@@ -1,23 +1,18 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
 
-from memoryhub.errors import HubError
+from memoryhub.management.base import HubCommand
 from memoryhub.services import demo
 from memoryhub.services.demo import browser
 from memoryhub.services.operating import keys
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Fill a demo project with made-up people, and print the ways into it."
-    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            ready = demo.prepare()
-        except HubError as error:
-            raise CommandError(error.message) from None
+        ready = demo.prepare()
         key_id = keys.authenticate(f"Bearer {ready.key}").id
         lines = [
             f"Demo project '{demo.PROJECT}', with made-up people:\n",

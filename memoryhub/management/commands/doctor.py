@@ -4,7 +4,7 @@ from typing import Any
 
 from django import db
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
 from memoryhub import schema
 from memoryhub.crypto.keystore import KeyStoreError
@@ -12,12 +12,12 @@ from memoryhub.errors import Unavailable
 from memoryhub.local.errors import StartupError
 from memoryhub.local.home import Home
 from memoryhub.local.lease import Lease
+from memoryhub.management.base import HubCommand
 from memoryhub.management.diagnosis import CHECKS, Caution, Problem
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Check everything that MemoryHub depends on, and name the fix for whatever is wrong."
-    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         self._failed: set[str] = set()

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from memoryhub.api.shapes import ForPerson
 from memoryhub.crypto.spool import sealed_spool
-from memoryhub.errors import HubError
 from memoryhub.formats.times import DATE_ORDERS
+from memoryhub.management.base import HubCommand
 from memoryhub.rules.inputs import parse
 from memoryhub.services.base import actors
 from memoryhub.services.base.actors import Actor
@@ -25,9 +25,8 @@ from memoryhub.services.operating import keys
 _NOUNS = {"messages": "message", "facts": "fact", "episodes": "episode"}
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Import a ChatGPT, Claude, mem0 or MemoryHub export, CSV of facts or JSONL of messages."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="The file, zipped or not. Its format is detected.")
@@ -50,8 +49,6 @@ class Command(BaseCommand):
             with _seekable(file) as source:
                 actor = actors.system(keys.project_named(project), "operator")
                 report = imports.run_here(actor, user_id, source, options, self._show_progress)
-        except HubError as error:
-            raise CommandError(error.message) from None
         except KeyboardInterrupt:
             self.stderr.write("\nInterrupted. Run the same command to carry on.", style_func=str)
             raise

@@ -1,16 +1,15 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
-from memoryhub.errors import HubError
+from memoryhub.management.base import HubCommand
 from memoryhub.rules.inputs import parse
 from memoryhub.services.base import actors
 from memoryhub.services.operating import keys
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Create, list or revoke API keys."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -25,10 +24,7 @@ class Command(BaseCommand):
             action.add_argument("--project", required=True)
 
     def handle(self, *args: Any, action: str, project: str, **options: Any) -> None:
-        try:
-            getattr(self, f"_{action}")(project, options)
-        except HubError as error:
-            raise CommandError(error.message) from None
+        getattr(self, f"_{action}")(project, options)
 
     def _create(self, project: str, options: dict[str, Any]) -> None:
         scopes = [scope.strip() for scope in options["scopes"].split(",") if scope.strip()]

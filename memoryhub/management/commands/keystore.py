@@ -2,15 +2,15 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 
 from memoryhub.backups import keys
+from memoryhub.management.base import HubCommand
 from memoryhub.services.base import vault
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Back up or restore the key store, or rotate the master key. MemoryHub may keep running."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)

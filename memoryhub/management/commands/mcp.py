@@ -2,20 +2,19 @@ import asyncio
 import os
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
-from memoryhub.errors import HubError
+from memoryhub.management.base import HubCommand
 from memoryhub.mcp import stdio
 from memoryhub.mcp.server import Binding
 from memoryhub.rules.inputs import parse
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = (
         "Serve MCP on standard input and output, with the key in MEMORYHUB_API_KEY. "
         "It uses the server at MEMORYHUB_URL if that is set, and otherwise this machine's data."
     )
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -26,8 +25,5 @@ class Command(BaseCommand):
         key, url = os.environ.get("MEMORYHUB_API_KEY", "").strip(), os.environ.get("MEMORYHUB_URL")
         if not key:
             raise CommandError("Set MEMORYHUB_API_KEY. `memoryhub key create --project NAME` prints one.")
-        try:
-            parse(Binding, {"user_id": user_id})
-            asyncio.run(stdio.relay(url, key, user_id) if url else stdio.serve_here(key, user_id))
-        except HubError as error:
-            raise CommandError(error.message) from None
+        parse(Binding, {"user_id": user_id})
+        asyncio.run(stdio.relay(url, key, user_id) if url else stdio.serve_here(key, user_id))

@@ -1,20 +1,16 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandParser
 
-from memoryhub.errors import HubError
-from memoryhub.rules.inputs import Identifier, Input, parse
+from memoryhub.api.shapes import ForPerson
+from memoryhub.management.base import HubCommand
+from memoryhub.rules.inputs import parse
 from memoryhub.services.base import actors
 from memoryhub.services.portal import portal_access
 
 
-class _Named(Input):
-    user_id: Identifier
-
-
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Let a person into the portal where there is no host application to do it."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -28,12 +24,8 @@ class Command(BaseCommand):
             action.add_argument("--user-id", required=True)
 
     def handle(self, *args: Any, action: str, project: str, user_id: str, **options: Any) -> None:
-        try:
-            self._run(action, actors.operator(project), parse(_Named, {"user_id": user_id}).user_id)
-        except HubError as error:
-            raise CommandError(error.message) from None
-
-    def _run(self, action: str, actor: actors.Actor, user_id: str) -> None:
+        parse(ForPerson, {"user_id": user_id})
+        actor = actors.operator(project)
         if action == "link":
             self.stdout.write(portal_access.create_link(actor, user_id).url)
         elif action == "password":

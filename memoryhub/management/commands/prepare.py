@@ -1,15 +1,15 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
 from memoryhub import embedding
 from memoryhub.crypto.keystore import KeyStoreError
+from memoryhub.management.base import HubCommand
 from memoryhub.services.operating import recovery
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Check the keys, replay the ledger and fetch the embedding model. Run it before serving."
-    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:

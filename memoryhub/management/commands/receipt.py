@@ -2,14 +2,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from memoryhub.crypto.signatures import is_signed
+from memoryhub.management.base import HubCommand
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Check the signature of an erasure receipt. It needs no server, database or secret."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["verify"])

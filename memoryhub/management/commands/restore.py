@@ -3,20 +3,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 
 from memoryhub.backups.load import inspect, load
 from memoryhub.backups.manifest import BackupError, Manifest
+from memoryhub.management.base import HubCommand
 from memoryhub.services.base import ledger, vault
 from memoryhub.services.operating import recovery
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = (
         "Replace the database with a backup. What has been erased or forgotten since stays gone. "
         "MemoryHub may keep running: requests wait until the restore is whole."
     )
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

@@ -1,18 +1,17 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandParser
 from django.db import transaction
 
-from memoryhub.errors import HubError
+from memoryhub.management.base import HubCommand
 from memoryhub.services.base import actors
 from memoryhub.services.base.paging import Paging
 from memoryhub.services.console import second_factors, staff
 from memoryhub.services.operating import keys
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Manage the accounts that sign in to the console."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -32,10 +31,7 @@ class Command(BaseCommand):
             )
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
-        try:
-            getattr(self, f"_{action}")(**options)
-        except HubError as error:
-            raise CommandError(error.message) from None
+        getattr(self, f"_{action}")(**options)
 
     @transaction.atomic
     def _create(self, username: str, project: str, role: list[str], **_: Any) -> None:

@@ -1,13 +1,13 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
+from memoryhub.management.base import HubCommand
 from memoryhub.services.operating import sweeps
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Run periodic sweeps now, and print their counts. With no name, run them all."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(sweeps.SWEEPS))

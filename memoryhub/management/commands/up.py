@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import get_commands
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 
 from memoryhub import schema
 from memoryhub.local.home import Home
 from memoryhub.local.lease import Lease
 from memoryhub.local.supervisor import Supervisor, interrupt_on_stop_signals
+from memoryhub.management.base import HubCommand
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Start everything in the foreground, on loopback. Ctrl-C stops all of it."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="The port to serve on (default 8000).")
@@ -37,10 +36,10 @@ class Command(BaseCommand):
         with lease:
             self._migrate()
             self._say("Checking the keys and loading the embedding model")
-            self._say(self._step(supervisor, "prepare"))
+            self._say(supervisor.run_step("prepare"))
             self._say("Starting the web server, the worker and beat")
             with supervisor.serving():
-                self._announce(supervisor.url, self._step(supervisor, "demo") if demo else "")
+                self._announce(supervisor.url, supervisor.run_step("demo") if demo else "")
                 supervisor.watch(also=lease.revive)
 
     def _migrate(self) -> None:
@@ -50,9 +49,6 @@ class Command(BaseCommand):
             schema.migrate()
         finally:
             schema.disconnect()
-
-    def _step(self, supervisor: Supervisor, command: str) -> str:
-        return supervisor.run_step(command) if command in get_commands() else ""
 
     def _announce(self, url: str, demo: str) -> None:
         self._say(f"\nMemoryHub is ready at {url}\n")

@@ -2,16 +2,15 @@ from typing import Any
 
 from celery.signals import task_postrun
 from django.conf import settings
-from django.core.management.base import BaseCommand
 
 from memoryhub import heartbeat
 from memoryhub.celery import app
+from memoryhub.management.base import HubCommand
 from memoryhub.services.base import vault
 
 
-class Command(BaseCommand):
+class Command(HubCommand):
     help = "Run one Celery worker: embedding, extraction, summaries and sweeps."
-    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         vault.require_master_key()

@@ -22,16 +22,12 @@ from memoryhub.services.base.paging import Page, Paging
 PREFIX = "mh_"
 _BY_DIGEST = Lookup(ApiKey, "own.digest = %s", related="project")
 _USE_PRECISION = timedelta(minutes=1)
+_Scope = Literal["read", "write", "export", "erase", "portal", "admin"]
 
 
 class NewKey(Input):
     name: Label | None = None
-    scopes: Annotated[
-        list[Literal["read", "write", "export", "erase", "portal", "admin"]], Field(min_length=1)
-    ] = [
-        "read",
-        "write",
-    ]
+    scopes: Annotated[list[_Scope], Field(min_length=1)] = ["read", "write"]
     clearance: Level = 1
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from django.db import connection, transaction
+from django.contrib.postgres.functions import RandomUUID
+from django.db import transaction
 
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.models import ApiKey, Invitation, LedgerMark, Person, Project, Session
@@ -35,8 +36,7 @@ def before_serving() -> None:
 def after_restore(taken_at: datetime) -> None:
     LedgerMark.objects.all().delete()
     replay()
-    with connection.cursor() as cursor:  # Revisions have gone back, so caches and cursors start afresh.
-        cursor.execute("UPDATE memoryhub_person SET epoch = gen_random_uuid()")
+    Person.objects.update(epoch=RandomUUID())  # Revisions have gone back, so caches and cursors start afresh.
     audit_chain.note_restore(taken_at)
     transaction.on_commit(ledger.flush)
 
