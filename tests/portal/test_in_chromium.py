@@ -125,8 +125,7 @@ def test_the_controls_work_by_keyboard_and_end_in_a_receipt(live_project, new_ta
     expect(tab.get_by_role("switch", name="Remember new things")).to_be_focused()
     tab.get_by_role("slider", name="How long").press("ArrowLeft")
     expect(tab.get_by_role("slider", name="How long")).to_have_attribute("aria-valuetext", "2 years")
-    tab.get_by_role("button", name="Use these limits").press("Enter")
-    tab.get_by_role("button", name="Delete for good").press("Enter")
+    tab.get_by_role("button", name="Use these limits and delete").press("Enter")
     expect(tab.get_by_text("Your limits are saved.")).to_be_visible()
     expect(other.get_by_text("chess")).to_have_count(0)
 

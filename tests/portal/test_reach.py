@@ -91,8 +91,11 @@ def test_a_selection_that_mixes_in_anothers_memory_touches_only_ones_own(project
         "/me/selected/forget",
         "/me/selected/forget?id=7",
         "/me/controls/preview?keep_days=99&keep_days_steps=7",
-        "/me/controls/limits?keep_days=-1",
     ],
 )
 def test_a_mangled_address_is_refused_by_name(project, address):
     assert visitor(project).get(address).status_code == 400
+
+
+def test_a_limit_out_of_range_is_refused(project):
+    assert visitor(project).post("/me/controls/limits?keep_days=-1", {}).status_code == 400

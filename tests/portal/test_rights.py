@@ -337,3 +337,13 @@ def test_under_a_legal_hold_the_person_is_told_and_use_stops(project, ida):
         ida.post("/me/erase", {"confirmation": "erase"}, follow=True)
     )
     assert values(project) == [] and "You live in Leeds" in ida.read("/me/")
+
+
+def test_search_shows_more_at_each_request_and_starts_again_for_other_words(project, ida):
+    project.agent.say(*({"role": "assistant", "content": f"Crate {n} left", "ttl": 600} for n in range(130)))
+    asked, counts = {"q": "crate"}, []
+    for more in ({}, {"more": ""}, {}, {"more": ""}, {"q": "crate left"}):
+        page = ida.post("/me/", {**asked, **more})
+        asked |= {name: hidden_fields(page)[name] for name in ("shown", "step")}
+        counts.append(len(set(re.findall(r"Crate \d+ left", words(page)))))
+    assert counts == [15, 100, 100, 130, 15]

@@ -86,11 +86,11 @@ def preview(request: PortalRequest) -> HttpResponse:
     return render(request, "portal/parts/preview.html", {**_going(request, limits), "url": url})
 
 
-@signed_in("GET", "POST")
+@signed_in("POST")
 def limits(request: PortalRequest) -> HttpResponse:
     wanted = parse(controls.Changes, {name: request.GET.get(name) for name in _STEPS}, from_text=True)
     going = _going(request, wanted.named())
-    if request.method == "POST" and _agreed(request) >= going["total"]:
+    if _agreed(request) >= going["total"]:
         controls.change(request.actor, None, wanted)
         return replies.done(request, _("Your limits are saved."), go=reverse("portal:controls"))
     return render(request, "portal/dialogs/limits.html", going)

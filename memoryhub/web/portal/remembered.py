@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from django import forms
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -9,6 +10,7 @@ from memoryhub.models import Kind
 from memoryhub.rules import catalogue, phrasing
 from memoryhub.services.portal import browsing
 from memoryhub.web import wording
+from memoryhub.web.fields import required
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import Card, cards
@@ -24,9 +26,14 @@ FILTERS = {
 }
 _KINDS = {Kind.FACT: _("What is remembered"), Kind.EPISODE: _("Timeline"), Kind.MESSAGE: _("Conversations")}
 _PAGE = 30
-_FOUND, _MORE_FOUND = 15, 100
+_MATCHES = (15, 100, 250, 500, 1_000)  # how many are shown at first, and after each "Show more"
 
 Topics = list[tuple[object, list[Card]]]
+
+
+class WideningForm(forms.Form):
+    shown = forms.CharField(required=False)
+    step = forms.IntegerField(min_value=0, required=False)
 
 
 @signed_in("GET", "POST")
@@ -47,9 +54,17 @@ def _by_topic(facts: list[Card]) -> Topics:
 
 
 def _search(request: PortalRequest, query: str) -> HttpResponse:
-    more = "more" in request.POST
-    found = cards(request.actor, browsing.search(request.actor, query, limit=_MORE_FOUND if more else _FOUND))
+    step = _step(request, query)
+    found = cards(request.actor, browsing.search(request.actor, query, limit=_MATCHES[step]))
     by_kind = ((title, [card for card in found if card.row.kind == kind]) for kind, title in _KINDS.items())
     topics = [(title, members) for title, members in by_kind if members]
-    context = {"query": query, "topics": topics, "more": more, "full": len(found) == _FOUND}
+    full, last = len(found) == _MATCHES[step], step == len(_MATCHES) - 1
+    context = {"query": query, "topics": topics, "step": step, "full": full, "last": last}
     return frame.page(request, "portal/remembered.html", "remembered", **context)
+
+
+def _step(request: PortalRequest, query: str) -> int:
+    """How often more has been asked for. Other words start again from the few best."""
+    given = required(WideningForm(request.POST))
+    before = (given["step"] or 0) if given["shown"] == query else 0
+    return min(before + ("more" in request.POST), len(_MATCHES) - 1)
