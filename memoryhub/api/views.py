@@ -128,6 +128,7 @@ def uuid_of(text: str) -> UUID:
 def serve(operation: Operation, request: Request, path: dict[str, str]) -> Response:
     actor: Actor = request.auth  # type: ignore[assignment]
     query, in_query = query_of(request), operation.in_query
+    query = {name: value for name, value in query.items() if value or name != "as_of"}  # empty means now
     file, body = _upload_of(request) if operation.uploads else (None, body_of(request))
     data, elsewhere = (query, body) if in_query else (body, query)
     refuse_any(elsewhere, "belongs in the query string" if in_query else "belongs in the JSON body")

@@ -5,10 +5,12 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, TypeVar
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from memoryhub.errors import Invalid
 from memoryhub.rules.nesting import MAX_DEPTH, Nesting
@@ -81,9 +83,49 @@ Mention = Literal["silent", "on_request", "never", "free"]
 
 
 class Input(BaseModel):
-    """Unknown fields are refused, and "5" is not taken for 5."""
+    """Unknown fields are refused, and "5" is not taken for 5.
+
+    Typed clients and models send null for what they leave unset, and 60.0 for 60. Both are understood.
+    """
 
     model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True, allow_inf_nan=False)
+    null_is_unset: ClassVar[bool] = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        defaulted, whole = _lenient_fields(cls)
+        return {
+            name: int(value) if name in whole and isinstance(value, float) and value.is_integer() else value
+            for name, value in data.items()
+            if not (value is None and name in defaulted)
+        }
+
+
+class Amendment(Input):
+    """Only what is named changes, so a null is a value here, or else a fault."""
+
+    null_is_unset = False
+
+
+@cache
+def _lenient_fields(shape: type[Input]) -> tuple[set[str], set[str]]:
+    """The optional fields that cannot hold null, and the fields that hold an integer."""
+    kinds = {name: _kinds(field.annotation) for name, field in shape.model_fields.items()}
+    optional = (name for name, field in shape.model_fields.items() if not field.is_required())
+    return (
+        {name for name in optional if shape.null_is_unset and kinds[name].isdisjoint({NoneType, Any})},
+        {name for name in kinds if int in kinds[name]},
+    )
+
+
+def _kinds(annotation: Any) -> set[Any]:
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _kinds(members[0])
+    return set().union(*map(_kinds, members)) if origin in (Union, UnionType) else {origin or annotation}
 
 
 Shape = TypeVar("Shape", bound=BaseModel)

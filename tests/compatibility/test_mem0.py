@@ -54,6 +54,7 @@ def test_what_teaches_no_fact_is_still_listed_found_and_has_history(mem0):
     mem0.add("我住在杭州", user_id="ida", infer=False)
     assert texts(mem0.get_all(filters=IDA)) == ["The saffron kiln arrives on Friday", "我住在杭州"]
     assert texts(mem0.search("kiln", filters=IDA)) == ["The saffron kiln arrives on Friday"]
+    assert mem0.get_all(filters={"AND": [IDA, {"keywords": {"icontains": "SAFFRON"}}]})["count"] == 1
     mem0.update(added["id"], text="The oven is late", metadata={"urgent": True})
     assert texts(mem0.search("oven", filters=IDA)) == ["The oven is late"]
     assert [each["new_memory"] for each in mem0.history(added["id"])] == [added["memory"], "The oven is late"]

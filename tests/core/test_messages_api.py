@@ -227,3 +227,25 @@ def test_the_api_reference_loads_from_this_server_alone(hub, page):
     page.goto(f"{hub.url}/api/docs")
     page.get_by_text("Store turns of a conversation").wait_for()
     assert all(url.startswith((hub.url, "data:")) for url in asked)
+
+
+def test_null_leaves_an_optional_field_unset_and_a_whole_float_is_an_integer(project):
+    agent = project.agent
+    agent.say({"role": "user", "content": "The kiln is lit", "pinned": None, "ttl": 600.0}, wait=None)
+    assert len(agent.recall("kiln", limit=None, min_score=None, explain=None, include_implicit=None)) == 1
+    fact = agent.state("weight", 70.0, origin=None)
+    assert (fact["origin"], repr(fact["value"])) == ("stated", "70.0")
+    refused = [
+        agent.send("POST", "/recall", user_id="ida", query=None),
+        agent.send("POST", "/recall", user_id="ida", query="kiln", colour=None),
+        agent.send("POST", "/recall", user_id="ida", query="kiln", limit=2.5),
+        agent.send("PATCH", f"/facts/{fact['id']}", value=None),
+        project.admin.send("PATCH", "/users/controls", user_id="ida", paused=None),
+    ]
+    assert [each.json()["error"]["field"] for each in refused] == [
+        "query",
+        "colour",
+        "limit",
+        "value",
+        "paused",
+    ]

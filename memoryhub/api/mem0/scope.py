@@ -20,6 +20,7 @@ _FIELDS: dict[str, type] = {
     **dict.fromkeys(("created_at", "updated_at", "occurred_at", "timestamp"), datetime),
     "category": str,
 }
+_OUR_NAMES = {"categories": "category", "keywords": "text"}  # A memory has one category here.
 
 
 class Ids(Input):
@@ -48,7 +49,7 @@ class Scope:
 
 def resolve(conditions: list[dict[str, Any]], *, wildcard: bool) -> Scope:
     whole = {"AND": conditions or [{}]}
-    matches = [compile_filter(_one_category(each), fields=_FIELDS, wildcard=wildcard) for each in conditions]
+    matches = [compile_filter(_renamed(each), fields=_FIELDS, wildcard=wildcard) for each in conditions]
     ids = parse(Ids, {name: _pinned(whole, name) for name in Ids.model_fields})
     entity = next((entity for entity in ENTITIES if getattr(ids, f"{entity}_id")), None)
     if entity is None or (entity != "user" and _mentions(whole, "user_id")):
@@ -123,16 +124,14 @@ def _as_mem0_sees(values: Mapping[str, Any], user_id: str | None) -> dict[str, A
     }
 
 
-def _one_category(raw: Any) -> Any:
-    """A memory has one category here, so `categories` filters on that one."""
+def _renamed(raw: Any) -> Any:
     if isinstance(raw, list):
-        return [_one_category(each) for each in raw]
+        return [_renamed(each) for each in raw]
     if not isinstance(raw, dict):
         return raw
-    renamed = {("category" if name == "categories" else name): value for name, value in raw.items()}
+    renamed = {_OUR_NAMES.get(name, name): value for name, value in raw.items()}
     return {
-        name: _one_category(value) if name in ("AND", "OR", "NOT") else value
-        for name, value in renamed.items()
+        name: _renamed(value) if name in ("AND", "OR", "NOT") else value for name, value in renamed.items()
     }
 
 

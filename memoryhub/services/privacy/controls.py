@@ -9,7 +9,7 @@ from pydantic import Field
 
 from memoryhub.errors import Conflict, Forbidden, Invalid
 from memoryhub.models import Kind, Person, Session, State
-from memoryhub.rules.inputs import Input
+from memoryhub.rules.inputs import Amendment
 from memoryhub.services.base import audit, ledger, people, records, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.people import Subject, Who
@@ -28,9 +28,7 @@ STANDING = (
 )
 
 
-class Changes(Input):
-    """Only what is named changes."""
-
+class Changes(Amendment):
     paused: bool = Field(False, description="The live conversation works, and nothing is learnt or kept.")
     restricted: bool = Field(False, description="Memory is stored, and never recalled.")
     guesses: bool = Field(True, description="Whether inferred facts are learnt and used.")
