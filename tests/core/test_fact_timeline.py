@@ -231,3 +231,41 @@ def test_facts_page_and_filter(project):
         seen += page["results"]
     assert [fact["metadata"]["floor"] for fact in seen] == [2, 3, 4, 5, 6]
     assert len(agent.facts(filters='{"agent_id": "desk"}')) == 3
+
+
+def test_a_guess_that_an_agent_rewords_stays_a_guess(project):
+    agent = project.agent
+    guess = agent.state("drink", "tea", origin="inferred", confidence=0.7)
+    changed = agent.patch(f"/facts/{guess['id']}", value="green tea")
+    kept = ("id", "origin", "channel", "confidence", "status")
+    assert [changed[name] for name in kept] == [guess[name] for name in kept]
+    agent.state("beverage", "cocoa")
+    assert agent.patch(f"/facts/{guess['id']}", key="beverage")["status"] == "pending"
+    assert values(agent) == ["cocoa"]
+
+
+def test_a_guess_becomes_stated_by_its_origin_or_by_the_persons_correction(project):
+    agent = project.agent
+    one, other = (agent.state(key, "tea", origin="inferred") for key in ("drink", "gift"))
+    stated = agent.patch(f"/facts/{one['id']}", origin="stated")
+    assert (stated["origin"], stated["channel"], stated["confidence"]) == ("stated", "explicit", 1)
+    assert agent.send("PATCH", f"/facts/{one['id']}", origin="inferred").json()["error"]["field"] == "origin"
+    assert edits.edit(project.person(), other["id"], edits.FactPatch(value="jam")).row.origin == "stated"
+
+
+def test_a_patch_of_occurred_at_moves_a_fact_in_its_timeline(project):
+    agent = project.agent
+    agent.state("city", "Porto", occurred_at=on(1))
+    path = f"/facts/{agent.state('city', 'Ghent', occurred_at=on(4))['id']}"
+    assert agent.patch(path, occurred_at=on(6))["valid_from"] == on(6)
+    assert [values(agent, as_of=on(month)) for month in (5, 7)] == [["Porto"], ["Ghent"]]
+    assert len(agent.get(f"{path}/history")["results"]) == 2
+    assert agent.patch(path, value="Faro", occurred_at=on(3))["status"] == "current"
+    assert [values(agent, as_of=on(month)) for month in (2, 5, 7)] == [["Porto"], ["Faro"], ["Faro"]]
+
+
+def test_a_patch_of_multi_lets_another_value_hold_beside_it(project):
+    agent = project.agent
+    assert agent.patch(f"/facts/{agent.state('port', 'Hull')['id']}", multi=True)["multi"]
+    assert agent.state("port", "Goole", multi=True)["outcome"] == "added"
+    assert values(agent, as_of="") == ["Goole", "Hull"]

@@ -112,7 +112,7 @@ def get_fact(actor: Actor, id: UUID) -> FactWithSources:
 
 
 @operation("PATCH /facts/{id}")
-def edit_fact(actor: Actor, request: edits.FactPatch, id: UUID) -> Fact:
+def edit_fact(actor: Actor, request: edits.FactCorrection, id: UUID) -> Fact:
     """Change a fact.
 
     It keeps its id and every field that is not named. What it said before goes to history.

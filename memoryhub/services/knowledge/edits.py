@@ -3,16 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.utils import timezone
+from pydantic import Field
 
 from memoryhub.errors import Conflict, Forbidden, Invalid
-from memoryhub.models import Kind, Link, Memory, State
-from memoryhub.rules import catalogue, decay
-from memoryhub.rules.conflicts import Event
-from memoryhub.rules.inputs import Identifier, Input, Label, Level, Mention, Note, Object, Seconds, Share
+from memoryhub.models import Kind, State
+from memoryhub.rules import catalogue
+from memoryhub.rules.inputs import (
+    Amendment,
+    Identifier,
+    Label,
+    Level,
+    Mention,
+    Moment,
+    Note,
+    Object,
+    Seconds,
+    Share,
+)
 from memoryhub.rules.language import language_of
 from memoryhub.rules.leaves import Fields, leaves
 from memoryhub.services.base import audit, disclosure, people, records, stamps, storing
@@ -22,7 +33,7 @@ from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.conversation.messages import Content, Tags
 from memoryhub.services.episodic import episode_store
-from memoryhub.services.knowledge import facts, slots, statements
+from memoryhub.services.knowledge import facts, restating, slots, statements
 from memoryhub.services.privacy import veils
 
 _CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
@@ -30,7 +41,7 @@ _REMOVABLE = ("wording", "agent_id", "metadata", "tags")
 _DRAWN_ON = ("content", "sensitivity", "mention", "ttl")  # what an episode takes from a message
 
 
-class Patch(Input):
+class Patch(Amendment):
     """What can be changed on a memory of any kind."""
 
     version: int | None = None
@@ -61,6 +72,14 @@ class FactPatch(Patch):
     confidence: Share = 1.0
 
 
+class FactCorrection(FactPatch):
+    """Also what decides a fact's place in its timeline, which devices leave to the server."""
+
+    origin: Literal["stated", "inferred"] = "stated"
+    multi: bool = False
+    occurred_at: Moment = Field(default_factory=timezone.now)
+
+
 def edit(actor: Actor, memory_id: UUID, patch: Patch, kind: str | None = None) -> View:
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, memory_id, kind)) as subject:
@@ -80,12 +99,16 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     rule = veils.rule_of(record)
     earlier = slots.duplicate(subject, record.row) if record.row.kind == Kind.FACT else None
     stamps.note_edit(subject, record.row, before, changes)
+    placing = restating.placing(subject, record, changes)
     set_fields(subject, record, changes)
     for name in _COLUMNS.keys() & changes.keys():
         _COLUMNS[name](subject, record, changes[name])
     records.grade(subject, record)
-    if earlier and any(before.get(name) != record.fields.get(name) for name in (*_CLAIM, "wording")):
-        _restate(subject, record, earlier)
+    reworded = any(before.get(name) != record.fields.get(name) for name in (*_CLAIM, "wording"))
+    if earlier and (reworded or placing.multi not in (None, before.get("multi"))):
+        restating.restate(subject, record, earlier, placing)
+    elif earlier and not changes.keys().isdisjoint(("origin", "occurred_at")):
+        restating.move(subject, record, placing)
     else:
         storing.save(subject, [record])
     if earlier and rule != veils.rule_of(record):
@@ -104,7 +127,7 @@ def refuse_masks(subject: Subject, record: Record, changes: Fields) -> None:
 
 def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     """Those of `changes` that belong in the body. `records.grade` must follow."""
-    changes = {name: value for name, value in changes.items() if name not in _COLUMNS}
+    changes = {name: value for name, value in changes.items() if name not in (*_COLUMNS, *restating.PLACING)}
     refuse_masks(subject, record, changes)
     was = Record(record.row, replace(record.body))
     if record.row.kind == Kind.FACT:
@@ -165,36 +188,6 @@ _COLUMNS: dict[str, Callable[[Subject, Record, Any], None]] = {
     "pinned": lambda subject, record, pinned: setattr(record.row, "pinned", pinned),
     "confidence": lambda subject, record, confidence: setattr(record.row, "confidence", confidence),
 }
-
-
-def _restate(subject: Subject, record: Record, earlier: Record) -> None:
-    """The fact keeps its id and says something new from now on. What it said before becomes history."""
-    row = record.row
-    if facts.status_of(earlier.row) == "history":
-        raise Conflict("What a past fact said cannot be changed. Write a new fact with `occurred_at`.")
-    now = max(timezone.now(), row.occurred_at)
-    earlier.row.state, earlier.row.valid_to, earlier.row.version_of = State.ACTIVE, now, row.id
-    was_active = row.state == State.ACTIVE
-    subject.memories.filter(id=row.id).update(slot_digest=None)
-    if was_active:
-        storing.save(subject, [earlier])
-        Link.objects.filter(derived=row).update(derived=earlier.row)
-        slots.mark_outdated(subject, [earlier.row])
-    same_key = earlier.fields["key"] == record.fields["key"]
-    slot = statements.slot_for(subject, record, record.fields.get("multi") if same_key else None)
-    _as_stated(subject, record)
-    row.events = []
-    slots.add_event(row, Event(slot.latest(now), slot.next_arrival(), "stated", slots.value_of(row)))
-    slot.put(record)
-    slot.settle()
-
-
-def _as_stated(subject: Subject, record: Record) -> None:
-    row: Memory = record.row
-    spec = catalogue.spec_for(record.fields["key"], subject.policy.key_specs)
-    row.confidence = 1.0 if row.origin == "inferred" else row.confidence
-    row.state, row.implicit, row.decay = State.ACTIVE, False, decay.decay_class(spec, implicit=False)
-    row.corrected = row.corrected or subject.actor.kind in ("person", "device")
 
 
 def _carry_mention(subject: Subject, record: Record) -> None:
