@@ -1,6 +1,7 @@
 """Times, numbers and levels as the reader writes them."""
 
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from babel import dates, numbers
 from django.utils import timezone
@@ -14,6 +15,9 @@ LEVELS = (
     pgettext_lazy("level", "Sensitive"),
     pgettext_lazy("level", "Restricted"),
 )
+# Babel is slow, and a table repeats the same few days and numbers.
+_date = lru_cache(1_024)(dates.format_date)
+_decimal = lru_cache(1_024)(numbers.format_decimal)
 
 
 def language() -> str:
@@ -26,7 +30,7 @@ def locale() -> str:
 
 
 def day(moment: datetime) -> str:
-    return dates.format_date(timezone.localtime(moment), "medium", locale())
+    return _date(timezone.localtime(moment).date(), "medium", locale())
 
 
 def clock(moment: datetime) -> str:
@@ -52,7 +56,7 @@ def span(length: timedelta) -> str:
 
 
 def number(value: float) -> str:
-    return numbers.format_decimal(value, locale=locale())
+    return _decimal(value, locale=locale())
 
 
 def compact(value: float) -> str:

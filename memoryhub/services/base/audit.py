@@ -11,7 +11,27 @@ from memoryhub.services.base.people import Subject
 from memoryhub.telemetry import trace
 
 
-def record(
+def record(by: Actor | Subject, action: str, memories: Iterable[Memory] = (), **more: Any) -> AuditEvent:
+    """Store one event. `more` is as for `draft`."""
+    event = draft(by, action, memories, **more)
+    record_all([event])
+    return event
+
+
+def record_all(events: list[AuditEvent]) -> None:
+    """Drafts, in one statement."""
+    if len(events) == 1:  # `bulk_create` would open a transaction for it
+        events[0].save(force_insert=True)
+    else:
+        AuditEvent.objects.bulk_create(events)
+    for event in events:
+        recalled = event.detail.get("via") in ("recall", "context")
+        trace.note_project(
+            event.project_id, "write" if event.action == "write" else "recall" if recalled else "other"
+        )
+
+
+def draft(
     by: Actor | Subject,
     action: str,
     memories: Iterable[Memory] = (),
@@ -37,9 +57,6 @@ def record(
     )
     if reason and isinstance(by, Subject):
         event.sealed_reason = by.key.seal(reason.encode(), "audit.reason", _moment(event))
-    event.save(force_insert=True)
-    recalled = detail.get("via") in ("recall", "context")
-    trace.note_project(actor.project_id, "write" if action == "write" else "recall" if recalled else "other")
     return event
 
 

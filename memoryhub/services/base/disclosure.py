@@ -8,7 +8,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from memoryhub.errors import Forbidden, NotFound
-from memoryhub.models import Kind, Link, Memory, Session, Task
+from memoryhub.models import AuditEvent, Kind, Link, Memory, Session, Task
 from memoryhub.models.people import OPEN_TASK
 from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import VEIL, Mark, mask_of, masked_text, text_of
@@ -123,16 +123,33 @@ def record_read(
     subject: Subject, views: Sequence[View], via: str, *, withheld: int = 0, **detail: Any
 ) -> None:
     """`via` names the path: "recall", "context", "facts" and so on."""
+    audit.record_all([_read(subject, views, via, withheld, **detail)])
+
+
+def _read(subject: Subject, views: Sequence[View], via: str, withheld: int, **detail: Any) -> AuditEvent:
     seen = [each for each in views if not each.withheld]
-    masked = [str(each.id) for each in seen if each.masked]
+    masked = [str(each.id) for each in seen if each.masked] or None
     rows = [each.row for each in seen]
-    audit.record(subject, "read", rows, via=via, withheld=withheld or None, masked=masked or None, **detail)
+    return audit.draft(subject, "read", rows, via=via, withheld=withheld or None, masked=masked, **detail)
 
 
 def show(subject: Subject, rows: Iterable[Memory], via: str, *, reader: Reader | None = None) -> Shown:
     shown = sift(subject, reader or reader_for(subject), rows, blanks=subject.actor.kind == "staff")
     record_read(subject, shown.views, via, withheld=shown.withheld)
     return shown
+
+
+def show_across(subjects: Iterable[Subject], rows: Sequence[Memory], via: str) -> list[View]:
+    """`show` for a staff page that spans people, each of whom gets a read. The order of `rows` is kept."""
+    views: dict[UUID, View] = {}
+    reads = []
+    for subject in subjects:
+        theirs = [row for row in rows if row.person_id == subject.id]
+        shown = sift(subject, reader_for(subject), theirs, blanks=True)
+        views |= {each.id: each for each in shown.views}
+        reads.append(_read(subject, shown.views, via, shown.withheld))
+    audit.record_all(reads)
+    return [views[row.id] for row in rows if row.id in views]
 
 
 def reachable(subject: Subject, memory_id: UUID, *, reader: Reader | None = None) -> Memory:

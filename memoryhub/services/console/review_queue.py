@@ -1,6 +1,5 @@
 """A project's sensitive memories, masked, for reviewers to go through."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -44,20 +43,10 @@ class Outcome:
 def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Item]:
     """Newest first. Each person on the page gets a read in their trail."""
     found = paging.rows(_matching(actor, wanted), ["-created_at", "-id"], page)
-    return Page(_shown(actor, found.items), found.cursor)
-
-
-def _shown(actor: Actor, rows: list[Memory]) -> list[Item]:
-    theirs: dict[UUID, list[Memory]] = defaultdict(list)
-    for row in rows:
-        theirs[row.person_id].append(row)
-    shown: dict[UUID, Item] = {}
-    for subject in people.among(actor, theirs):
-        name = directory.name_of(subject)
-        shown |= {
-            view.id: Item(view, name) for view in disclosure.show(subject, theirs[subject.id], "queue").views
-        }
-    return [shown[row.id] for row in rows if row.id in shown]
+    subjects = people.among(actor, {row.person_id for row in found.items})
+    names = {subject.id: directory.name_of(subject) for subject in subjects}
+    views = disclosure.show_across(subjects, found.items, "queue")
+    return Page([Item(view, names[view.row.person_id]) for view in views], found.cursor)
 
 
 def waiting(actor: Actor, *, at_most: int) -> int:
