@@ -12,6 +12,8 @@ import os
 import resource
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 import psycopg
@@ -30,12 +32,29 @@ def fill(hub: Hub, database: psycopg.Connection, facts: int, people: int) -> Non
         column.name for column in database.execute("SELECT * FROM memoryhub_memory LIMIT 0").description or ()
     ]
     fresh = {"id": "gen_random_uuid()", "slot_digest": "sha256(int4send(n))", "position": "n"}
-    database.execute(
-        f"INSERT INTO memoryhub_memory ({', '.join(names)})"
-        f" SELECT {', '.join(fresh.get(name, name) for name in names)}"
-        " FROM memoryhub_memory, generate_series(1, %s) AS n",
-        [facts // people - 1],
-    )
+    with indexed_afterwards(database):
+        database.execute(
+            f"INSERT INTO memoryhub_memory ({', '.join(names)})"
+            f" SELECT {', '.join(fresh.get(name, name) for name in names)}"
+            " FROM memoryhub_memory, generate_series(1, %s) AS n",
+            [facts // people - 1],
+        )
+
+
+@contextmanager
+def indexed_afterwards(database: psycopg.Connection) -> Iterator[None]:
+    """Building each index once, and checking no foreign key, fills the table several times as fast."""
+    indexes = database.execute(
+        "SELECT indexname, indexdef FROM pg_indexes"
+        " WHERE tablename = 'memoryhub_memory' AND indexname NOT IN (SELECT conname FROM pg_constraint)"
+    ).fetchall()
+    database.execute("SET session_replication_role = replica")
+    for name, _ in indexes:
+        database.execute(f'DROP INDEX "{name}"')
+    yield
+    for _, definition in indexes:
+        database.execute(definition)
+    database.execute("RESET session_replication_role")
 
 
 def age(database: psycopg.Connection, first: int, last: int) -> None:
