@@ -1,14 +1,16 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import connection
+from django.utils import timezone
 
 from memoryhub.errors import Unavailable
 from memoryhub.local.processes import wait_until
 from memoryhub.models import Job
 from memoryhub.services.base import jobs
-from memoryhub.services.operating import work
+from memoryhub.services.operating import sweeps, work
 
 
 def test_one_projects_backlog_does_not_hold_up_anothers_jobs(make_project, monkeypatch):
@@ -65,3 +67,12 @@ def test_a_key_store_that_is_down_uses_up_none_of_a_jobs_tries(project, monkeypa
     work.drain()
     job.refresh_from_db()
     assert (job.status, job.attempts) == (Job.Status.PENDING, 0)
+
+
+def test_jobs_done_over_a_week_ago_are_cleared_batch_by_batch_and_failed_ones_stay(project, monkeypatch):
+    monkeypatch.setattr(sweeps, "_BATCH", 2)
+    for status, days in [*[("done", 8)] * 5, ("done", 6), ("failed", 8)]:
+        job = jobs.enqueue(project.system(), "note")
+        Job.objects.filter(id=job.id).update(status=status, finished_at=timezone.now() - timedelta(days=days))
+    assert sweeps.run("old_jobs").counts == {"jobs": 5}
+    assert sorted(Job.objects.values_list("status", flat=True)) == ["done", "failed"]

@@ -23,6 +23,7 @@ from memoryhub.services.search import vectors
 
 Counts = dict[str, int]
 _JOBS_KEPT = timedelta(days=7)
+_BATCH = 2_000
 logger = logging.getLogger(__name__)
 
 
@@ -33,7 +34,10 @@ def _lost_work() -> Counts:
 
 def _old_jobs() -> Counts:
     done = Job.objects.filter(status=Job.Status.DONE, finished_at__lt=timezone.now() - _JOBS_KEPT)
-    return {"jobs": done.delete()[0]}
+    deleted = 0
+    while ids := list(done.values_list("id", flat=True)[:_BATCH]):  # Django loads each job that it deletes
+        deleted += Job.objects.filter(id__in=ids).delete()[0]
+    return {"jobs": deleted}
 
 
 # Seconds between runs, and the sweep. Each works in batches and is safe to run twice at once.
