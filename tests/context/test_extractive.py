@@ -130,6 +130,25 @@ def test_what_failed_is_a_pitfall():
     assert lines(written, "pitfalls") == ["I tried a restart but it still drops."]
 
 
+@pytest.mark.parametrize(
+    "snag",
+    [
+        "Note that the lift broke down last year.",
+        "We ran into a rate limit.",
+        "上次那边的音响出过问题。",
+        "迁移失败了，因为磁盘满了。",
+    ],
+)
+def test_trouble_that_was_met_is_a_pitfall_and_no_to_do(snag):
+    written = outline("Pick a venue", "The barn or the hall?", "Let's go with the barn.", snag)
+    assert (lines(written, "pitfalls"), lines(written, "todos")) == ([snag], [])
+
+
+@pytest.mark.parametrize("choice", ["我决定退掉原来的办公室。", "I've decided to keep last year's office."])
+def test_a_choice_about_an_earlier_thing_is_not_a_doubt(choice):
+    assert lines(outline("帮我安排搬家", "办公室怎么办？", choice), "decisions") == [choice]
+
+
 def test_greetings_alone_make_no_outline():
     assert outline("hi there", "Hello! How can I help?", "thanks, bye") is None
     assert outline("你好", "你好！", "谢谢") is None
