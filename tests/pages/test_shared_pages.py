@@ -28,4 +28,5 @@ def test_a_reader_chooses_language_and_theme(hub, new_tab):
     tab.get_by_role("button", name="简体中文").click()
     tab.get_by_role("button", name="深色").click()
     tab.wait_for_selector("html[data-theme=dark][lang=zh-hans][data-zone='Asia/Shanghai']")
+    assert tab.get_by_role("button", name="English").is_visible()
     check_page(tab)

@@ -318,6 +318,20 @@ def test_both_exports_hold_everything_unmasked(project, ida):
     assert all(part in text for part in ("13812345678", "待办", "Help me pick a kiln", "&lt;i&gt;work"))
 
 
+def test_the_readable_export_has_topics_quotes_and_each_conversation_in_order(project, ida):
+    for session in "ab":
+        turns = [
+            {"role": "user", "content": f"turn-{session}{n}", "occurred_at": ago(3)[:10]} for n in range(6)
+        ]
+        project.agent.say(*turns, session_id=session)
+    project.agent.say("Lovely weather. I live in Ghent.")
+    text = ida.post("/me/export/page").getvalue().decode()
+    assert re.findall(r"turn-(\w\d)</p>", text[text.index('id="message"') :]) == [
+        f"{session}{n}" for session in "ab" for n in range(6)
+    ]
+    assert re.search(r"Places.*You live in Ghent.*<blockquote[^>]*>I live in Ghent", text, re.S)
+
+
 def test_erasing_needs_the_typed_word(project, ida):
     project.agent.state("city", "Leeds")
     assert "Nothing has been erased" in words(ida.post("/me/erase", {"confirmation": "yes"}))

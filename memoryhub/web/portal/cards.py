@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.models import Kind, State
+from memoryhub.rules import catalogue, phrasing
 from memoryhub.rules.episodes.outline import CLOSABLE, Outline
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
+from memoryhub.web import wording
 from memoryhub.web.shown import ShownMemory, shortened
 
 _SUMMARY_LENGTH = 240
@@ -21,6 +24,7 @@ _SPEAKERS = {
     "system": _("Set-up"),
     "tool": _("Looked up"),
 }
+KINDS = {Kind.FACT: _("Things about you"), Kind.EPISODE: _("Summaries"), Kind.MESSAGE: _("Messages")}
 EPISODE_PARTS = {
     "decisions": _("Decided"),
     "rejected": _("Turned down"),
@@ -142,3 +146,10 @@ class Card(ShownMemory):
 
 def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
     return [Card(view, actor) for view in views]
+
+
+def by_topic(facts: list[Card]) -> list[tuple[object, list[Card]]]:
+    return [
+        (phrasing.group_label(catalogue.GROUPS[topic], wording.language()), list(members))
+        for topic, members in groupby(facts, lambda card: card.row.topic)
+    ]

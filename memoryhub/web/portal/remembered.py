@@ -1,19 +1,14 @@
 """The first page: facts by topic, and search."""
 
-from itertools import groupby
-
 from django import forms
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.models import Kind
-from memoryhub.rules import catalogue, phrasing
 from memoryhub.services.portal import browsing
-from memoryhub.web import wording
 from memoryhub.web.fields import required
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
-from memoryhub.web.portal.cards import Card, cards
+from memoryhub.web.portal.cards import KINDS, by_topic, cards
 
 FILTERS = {
     "": _("Everything"),
@@ -24,11 +19,8 @@ FILTERS = {
     "past": _("No longer true"),
     "archived": _("Put away"),
 }
-_KINDS = {Kind.FACT: _("What is remembered"), Kind.EPISODE: _("Timeline"), Kind.MESSAGE: _("Conversations")}
 _PAGE = 30
 _MATCHES = (15, 100, 250, 500, 1_000)  # how many are shown at first, and after each "Show more"
-
-Topics = list[tuple[object, list[Card]]]
 
 
 class WideningForm(forms.Form):
@@ -41,22 +33,15 @@ def remembered(request: PortalRequest) -> HttpResponse:
     if query := request.POST.get("q", "").strip():
         return _search(request, query)
     found = browsing.facts(request.actor, frame.chosen_filter(request, FILTERS), frame.paging(request, _PAGE))
-    topics = _by_topic(cards(request.actor, found.items))
+    topics = by_topic(cards(request.actor, found.items))
     context = {"topics": topics, "filters": FILTERS, "next": found.cursor}
     return frame.page(request, "portal/remembered.html", "remembered", **context)
-
-
-def _by_topic(facts: list[Card]) -> Topics:
-    return [
-        (phrasing.group_label(catalogue.GROUPS[topic], wording.language()), list(members))
-        for topic, members in groupby(facts, lambda card: card.row.topic)
-    ]
 
 
 def _search(request: PortalRequest, query: str) -> HttpResponse:
     step = _step(request, query)
     found = cards(request.actor, browsing.search(request.actor, query, limit=_MATCHES[step]))
-    by_kind = ((title, [card for card in found if card.row.kind == kind]) for kind, title in _KINDS.items())
+    by_kind = ((title, [card for card in found if card.row.kind == kind]) for kind, title in KINDS.items())
     topics = [(title, members) for title, members in by_kind if members]
     full, last = len(found) == _MATCHES[step], step == len(_MATCHES) - 1
     context = {"query": query, "topics": topics, "step": step, "full": full, "last": last}

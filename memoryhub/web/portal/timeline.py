@@ -36,7 +36,13 @@ class EpisodeForm(forms.Form):
 
     version = forms.IntegerField(widget=forms.HiddenInput)
     title = forms.CharField(label=_("Title"), max_length=255, show_hidden_initial=True)
-    goal = forms.CharField(label=_("Goal"), max_length=2_000, required=False, show_hidden_initial=True)
+    goal = forms.CharField(
+        label=_("Goal"),
+        max_length=2_000,
+        required=False,
+        show_hidden_initial=True,
+        widget=forms.Textarea({"rows": 2}),
+    )
 
     def __init__(self, data: Any, card: Card) -> None:
         outline = card.outline
@@ -45,7 +51,9 @@ class EpisodeForm(forms.Form):
         for part, label in EPISODE_PARTS.items():
             lines = [_as_typed(item) for item in outline[part]]
             self.initial[part] = "\n".join(lines)
-            widget = forms.Textarea({"rows": min(len(lines) + 1, 5)})
+            widget = forms.Textarea(
+                {"rows": min(len(lines) + 1, 5), "placeholder": _("One item on each line.")}
+            )
             self.fields[part] = forms.CharField(
                 label=label, required=False, show_hidden_initial=True, widget=widget
             )
