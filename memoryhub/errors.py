@@ -11,6 +11,10 @@ class HubError(Exception):
         self.field = field
         self.code = code or self.code
 
+    @property
+    def described(self) -> dict[str, str | None]:
+        return {"code": self.code, "message": self.message, "field": self.field}
+
 
 class Invalid(HubError):
     """The input is wrong; `field` names where."""

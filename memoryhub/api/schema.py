@@ -36,7 +36,7 @@ _IDEMPOTENCY_KEY = OpenApiParameter(
 
 
 class KeyScheme(OpenApiAuthenticationExtension):
-    target_class = "memoryhub.api.views.KeyAuthentication"
+    target_class = "memoryhub.api.base_view.KeyAuthentication"
     name = "apiKey"
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:

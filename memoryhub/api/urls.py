@@ -6,6 +6,7 @@ from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from memoryhub.api import flat_schema, routes, schema, views  # noqa: F401 (routes registers the operations)
+from memoryhub.api.base_view import HubView
 from memoryhub.api.operations import OPERATIONS, Operation
 
 
@@ -20,7 +21,7 @@ def _patterns() -> list[URLPattern]:
             each.method.lower(): schema.described(each)(methods[each.method.lower()]) for each in operations
         }
         members = {**described, "device_methods": [each.method for each in operations if each.devices]}
-        view = type("OperationView", (views.HubView,), members).as_view()  # type: ignore[attr-defined]
+        view = type("OperationView", (HubView,), members).as_view()  # type: ignore[attr-defined]
         pattern = "v1" + route.replace("{", "<str:").replace("}", ">")
         patterns += [path(pattern, view), path(pattern + "/", view)]
     return patterns

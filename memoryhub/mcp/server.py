@@ -100,11 +100,10 @@ def _call(caller: Connection, name: str, arguments: dict[str, Any]) -> dict[str,
     tool = TOOLS[name]
     request = parse(_shape(tool, caller.user_id is not None), arguments)
     user_id = caller.user_id or getattr(request, "user_id", None)
-    own = tool.request.model_construct(
-        **{field: getattr(request, field) for field in tool.request.model_fields}
-    )
     try:
-        return tool.run(people.confined(actor, user_id) if tool.by_id and user_id else actor, user_id, own)
+        return tool.run(
+            people.confined(actor, user_id) if tool.by_id and user_id else actor, user_id, request
+        )
     except HubError as error:
         audit.record_refusal(actor, error, f"MCP {name}")
         raise

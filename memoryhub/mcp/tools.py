@@ -70,8 +70,8 @@ def remember(actor: Actor, user_id: str, request: Remember) -> Json:
     if request.key:
         saved = facts.write(actor, user_id, facts.NewFact(key=request.key, value=request.text))
         return {"remembered": [_brief(saved.view)] if saved.view else [], "paused": saved.view is None}
-    session_id = request.session_id or f"mcp:{uuid4()}"
-    added = messages.add(actor, user_id, session_id, [messages.Turn(role="user", content=request.text)])
+    turn = messages.Turn(role="user", content=request.text)
+    added = messages.add(actor, user_id, _session(request.session_id), [turn])
     if added.job_id:
         work.finish(actor, added.job_id)
     made = flat_memories.made_from(actor, user_id, [row.id for row in added.rows])
@@ -83,7 +83,8 @@ def recall(actor: Actor, user_id: str, request: Recall) -> Json:
 
     Best first. An empty list means that nothing relevant is remembered. Do not rely on one marked `outdated`.
     """
-    found = recalling.recall(actor, user_id, recalling.Ask(**dict(request)))
+    ask = recalling.Ask(query=request.query, limit=request.limit, session_id=request.session_id)
+    found = recalling.recall(actor, user_id, ask)
     results = [
         {**_brief(each.view), "score": each.score, "outdated": each.outdated} for each in found.results
     ]
@@ -95,7 +96,9 @@ def get_context(actor: Actor, user_id: str, request: GetContext) -> Json:
 
     If `confirm` has a question, ask it when it fits, and pass the answer to the confirm tool.
     """
-    wanted = context.ContextRequest(**{**dict(request), "session_id": request.session_id or f"mcp:{uuid4()}"})
+    wanted = context.ContextRequest(
+        query=request.query, max_tokens=request.max_tokens, session_id=_session(request.session_id)
+    )
     made = context.assemble(actor, user_id, wanted)
     questions = [{"fact_id": str(each.fact_id), "question": each.question} for each in made.confirm]
     return {"prompt": made.prompt, "confirm": questions, "withheld": made.withheld}
@@ -144,6 +147,10 @@ TOOLS = {
         Tool(forget, Forget, by_id=True),
     )
 }
+
+
+def _session(session_id: str | None) -> str:
+    return session_id or f"mcp:{uuid4()}"
 
 
 def _brief(view: View) -> Json:

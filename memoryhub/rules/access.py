@@ -8,7 +8,7 @@ from uuid import UUID
 
 from memoryhub.rules.bodies import VEIL, Mark
 from memoryhub.rules.classification import DECLARED
-from memoryhub.rules.scanning import is_credential
+from memoryhub.rules.sensitivity import is_credential
 
 
 class Verdict(StrEnum):

@@ -8,7 +8,8 @@ from memoryhub.rules.language import sentences
 from memoryhub.rules.leaves import Leaf, leaves, rewritten, spliced, whole_words
 from memoryhub.rules.masking import FULL_MASK
 from memoryhub.rules.policy import Policy
-from memoryhub.rules.scanning import Findings, detect_in, is_credential, scan
+from memoryhub.rules.scanning import Findings, detect_in, scan
+from memoryhub.rules.sensitivity import is_credential
 
 DECLARED = "declared"  # the gate of a level that the caller gave and no span explains
 

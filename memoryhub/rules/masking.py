@@ -4,7 +4,7 @@ import re
 
 from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
 
-from memoryhub.rules.sensitivity import CATEGORIES
+from memoryhub.rules.sensitivity import CATEGORIES, is_credential
 from memoryhub.rules.sensitivity.folding import fold
 
 FULL_MASK = "********"
@@ -20,7 +20,7 @@ _SPOKEN_DOT = re.compile(r"\s*[\[({<]\s*(?:dot|\.)\s*[\])}>]\s*|\s+dot\s+|\s*[ç‚
 
 def mask_value(value: str, category: str, *, full: bool) -> str:
     """Mask `value`. A full mask shows nothing, not even the length. Credentials have no other."""
-    if full or _is_credential(category):
+    if full or is_credential(category):
         return FULL_MASK
     if category == "email":
         return _mask_email(canonical(value, category))
@@ -42,7 +42,7 @@ def looks_masked(text: str) -> bool:
 
 def canonical(value: str, category: str) -> str:
     """One spelling for all the ways of writing a value, for comparison only."""
-    if _is_credential(category):
+    if is_credential(category):
         return value.strip()
     text = fold(value).lower.strip()
     if category == "email":
@@ -52,10 +52,6 @@ def canonical(value: str, category: str) -> str:
     if category == "phone":
         return _national_number(text)
     return "".join(filter(str.isalnum, text)) or text
-
-
-def _is_credential(category: str) -> bool:
-    return category in CATEGORIES and CATEGORIES[category].credential
 
 
 def _ending(signs: str, category: str) -> str:

@@ -41,10 +41,6 @@ def is_topic(category: str) -> bool:
     return category in CATEGORIES and CATEGORIES[category].topic
 
 
-def is_credential(category: str) -> bool:
-    return category in CATEGORIES and CATEGORIES[category].credential
-
-
 def detect_in(text: str, policy: Policy, *, label: str = "", of_person: bool = False) -> Detection:
     return detect(
         text, label=label, of_person=of_person, custom=policy.custom_rules, strictness=policy.strictness

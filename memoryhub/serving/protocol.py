@@ -25,8 +25,7 @@ def error_body(path: str, error: HubError) -> tuple[str, bytes]:
     if path.startswith(_MEM0_PREFIXES):
         return "application/json", json.dumps({"detail": error.message}).encode()
     if path.startswith(API_PREFIXES):
-        content = {"code": error.code, "message": error.message, "field": error.field}
-        return "application/json", json.dumps({"error": content}).encode()
+        return "application/json", json.dumps({"error": error.described}).encode()
     return "text/plain; charset=utf-8", error.message.encode()
 
 

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_http_methods
 
-from memoryhub.api.views import error_body
+from memoryhub.api.base_view import error_body
 from memoryhub.errors import HubError
 from memoryhub.rules.inputs import parse
 from memoryhub.services.demo import browser

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import transaction
 
 from memoryhub.api.mem0 import replies, requests, scope
+from memoryhub.api.routes.users import ErasureWaits
 from memoryhub.errors import Conflict, Invalid
 from memoryhub.models import Job, Kind
 from memoryhub.services.base import jobs, people
@@ -160,10 +161,7 @@ def delete_entity(actor: Actor, entity: str, name: str) -> Json:
         raise Invalid("A delete takes no wildcard. Name one entity.", field="name")
     receipt = erasure.erase(actor, scope.person_for(entity, name))
     if receipt is None:
-        message = (
-            "A legal hold applies. Use is now restricted, and the erasure completes when the hold lifts."
-        )
-        raise Conflict(message, code="erasure_waits")
+        raise Conflict(ErasureWaits().message, code="erasure_waits")
     return {"message": "Entity deleted successfully.", "receipt": receipt}
 
 

@@ -8,7 +8,8 @@ from django.urls import URLPattern, re_path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memoryhub.api import views
+from memoryhub.api import reading, views
+from memoryhub.api.base_view import HubView
 from memoryhub.api.mem0 import calls, requests
 from memoryhub.errors import HubError, Invalid
 from memoryhub.rules.inputs import clean, parse
@@ -39,24 +40,24 @@ _SENT_BY_OLDER_CLIENTS = ("org_id", "project_id")
 _UNSUPPORTED = "MemoryHub does not support this part of mem0's API. Its docs have a table of what it does."
 
 
-class Mem0View(views.HubView):
+class Mem0View(HubView):
     def error_body(self, error: HubError) -> dict[str, Any]:
         return {"detail": _UNSUPPORTED if error.status == 405 else clean(error.message)}
 
 
 def _serve(call: Call, request: Request, path: dict[str, Any]) -> Response:
     actor: Actor = request.auth  # type: ignore[assignment]
-    query, body = views.query_of(request), views.body_of(request)
+    query, body = reading.query_of(request), reading.body_of(request)
     if not isinstance(body, dict):
         raise Invalid("The request must be a JSON object.")
     data = {name: value for name, value in {**query, **body}.items() if name not in _SENT_BY_OLDER_CLIENTS}
     arguments: dict[str, Any] = {
-        name: views.uuid_of(value) if name == "id" else value for name, value in path.items()
+        name: reading.uuid_of(value) if name == "id" else value for name, value in path.items()
     }
     if shape := get_type_hints(call).get("request"):
         arguments["request"] = parse(shape, data, from_text=bool(query))
     else:
-        views.refuse_any(data, "is not supported by MemoryHub")
+        reading.refuse_any(data, "is not supported by MemoryHub")
     writes = request.method != "GET" and call not in _READS
     reply, _ = views.once(request, data, lambda: call(actor, **arguments), writes=writes)
     if call is calls.add:
@@ -72,7 +73,7 @@ def _as_expected(request: Request, sent: Any, reply: dict[str, Any]) -> Any:
     if not (request.path.startswith("/v3/") or paged or sent.output_format == "v1.1"):
         return reply["results"]
     scope = {
-        name: value for name, value in views.query_of(request).items() if name not in ("page", "page_size")
+        name: value for name, value in reading.query_of(request).items() if name not in ("page", "page_size")
     }
     links = {
         name: views.link(request, {**scope, **reply[name]})

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson
 from memoryhub.services.base.actors import Actor
-from memoryhub.services.portal import portal_access
+from memoryhub.services.portal import passwords, portal_access
 
 
 class NewPortalLink(ForPerson):
@@ -37,11 +37,11 @@ def create_portal_link(actor: Actor, request: NewPortalLink) -> PortalLink:
 @operation("POST /users/portal-password", writes=False)
 def create_portal_password(actor: Actor, request: ForPerson) -> PortalPassword:
     """Give the person a generated portal password, in place of any other. Needs the scope `portal`."""
-    given = portal_access.give_password(actor, request.user_id)
+    given = passwords.give(actor, request.user_id)
     return PortalPassword(url=given.url, password=given.password)
 
 
 @operation("DELETE /users/portal-password")
 def delete_portal_password(actor: Actor, request: ForPerson) -> None:
     """Remove the person's portal password, void their links and sign them out everywhere."""
-    portal_access.remove_password(actor, request.user_id)
+    passwords.remove(actor, request.user_id)

@@ -82,9 +82,7 @@ class Outcome(BaseModel):
 
     @classmethod
     def of(cls, result: pushing.Result) -> Self:
-        error = result.error
-        fault = error and clean({"code": error.code, "message": error.message, "field": error.field})
-        return cls(**{**vars(result), "error": fault})
+        return cls(**{**vars(result), "error": result.error and clean(result.error.described)})
 
     @model_serializer(mode="wrap")
     def _brief(self, serialise: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # noqa: ANN202

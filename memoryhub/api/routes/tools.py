@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from memoryhub.api.operations import operation
 from memoryhub.api.shapes import ForPerson, ForSession
 from memoryhub.mcp import tools
-from memoryhub.rules.inputs import Id, Input, Text
+from memoryhub.rules.inputs import Id, Text
 from memoryhub.services.base import people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.conversation import messages
@@ -147,14 +147,14 @@ def tool_remember(actor: Actor, request: ToolRemember) -> ToolRemembered:
 @operation("POST /tools/recall", writes=False)
 @_described_as(tools.recall)
 def tool_recall(actor: Actor, request: ToolRecall) -> ToolRecalled:
-    found = tools.recall(actor, request.user_id, _own(tools.Recall, request))
+    found = tools.recall(actor, request.user_id, request)
     return ToolRecalled(**found | {"notice": found["notice"] or ""})
 
 
 @operation("POST /tools/get_context", writes=False)
 @_described_as(tools.get_context)
 def tool_get_context(actor: Actor, request: ToolGetContext) -> ToolContext:
-    return ToolContext(**tools.get_context(actor, request.user_id, _own(tools.GetContext, request)))
+    return ToolContext(**tools.get_context(actor, request.user_id, request))
 
 
 @operation("POST /tools/confirm")
@@ -176,7 +176,3 @@ def tool_forget(actor: Actor, request: ToolForget) -> ToolForgotten:
     return ToolForgotten(
         **tools.forget(people.confined(actor, request.user_id), request.user_id, request)["forgotten"]
     )
-
-
-def _own(shape: type[Input], request: Input) -> Any:
-    return shape.model_construct(**{name: getattr(request, name) for name in shape.model_fields})

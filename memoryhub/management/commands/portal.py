@@ -6,7 +6,7 @@ from memoryhub.api.shapes import ForPerson
 from memoryhub.management.base import HubCommand
 from memoryhub.rules.inputs import parse
 from memoryhub.services.base import actors
-from memoryhub.services.portal import portal_access
+from memoryhub.services.portal import passwords, portal_access
 
 
 class Command(HubCommand):
@@ -29,8 +29,8 @@ class Command(HubCommand):
         if action == "link":
             self.stdout.write(portal_access.create_link(actor, user_id).url)
         elif action == "password":
-            given = portal_access.give_password(actor, user_id)
+            given = passwords.give(actor, user_id)
             self.stdout.write(given.password)
             self.stderr.write(f"They sign in at {given.url}", style_func=str)
         else:
-            portal_access.remove_password(actor, user_id)
+            passwords.remove(actor, user_id)

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, field_validator
 from memoryhub.errors import Invalid
 from memoryhub.rules import catalogue, decay, noise
 from memoryhub.rules.inputs import Input, Object, Seconds, Text, parse
-from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule
+from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule, is_credential
 
 Action = Literal["keep", "ask", "redact", "reject"]
 ACTIONS: tuple[Action, ...] = ("keep", "ask", "redact", "reject")
@@ -115,6 +115,15 @@ class Policy(Input):
     def strictness(self) -> dict[str, int]:
         """Which category names a stretch of text that several claim."""
         return {name: ACTIONS.index(rule.action) * 4 + rule.level for name, rule in self.categories.items()}
+
+    @property
+    def consentable(self) -> list[str]:
+        """The categories that a person's consent makes a difference to."""
+        return [
+            name
+            for name, rule in self.categories.items()
+            if rule.action == "ask" or (rule.action == "keep" and rule.level == 3 and not is_credential(name))
+        ]
 
     @property
     def vector_noise(self) -> float | None:

@@ -53,3 +53,7 @@ CATEGORIES: dict[str, Category] = {
         _topic("children", "Children's data", "未成年人信息"),
     )
 }
+
+
+def is_credential(category: str) -> bool:
+    return category in CATEGORIES and CATEGORIES[category].credential

@@ -1,6 +1,6 @@
 """A person's own memory, a page at a time. No page costs more as the memory grows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -9,20 +9,18 @@ from django.db.models import OuterRef, Q, Subquery
 from django.utils import timezone
 
 from memoryhub.errors import NotFound
-from memoryhub.models import Kind, Memory, Person, Session, State
+from memoryhub.models import Kind, Memory, Session, State
 from memoryhub.rules.inputs import parse
-from memoryhub.services.base import audit, disclosure, paging, people
+from memoryhub.services.base import disclosure, paging, people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import Quote, View
 from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.base.people import Subject
 from memoryhub.services.conversation import sessions
-from memoryhub.services.privacy import forgetting
 from memoryhub.services.search import recall
 
 NEWEST_FIRST = ("-occurred_at", "-id")
 _VERSIONS_SHOWN = 20
-_NAMED_IN_A_WARNING = 5
 
 
 @dataclass(frozen=True)
@@ -30,29 +28,6 @@ class Detail:
     view: View
     quotes: list[Quote]
     versions: list[View]  # newest first, this one among them
-
-
-@dataclass(frozen=True)
-class Some:
-    views: list[View]
-    more: int
-
-
-@dataclass(frozen=True)
-class Loss:
-    """What forgetting would take."""
-
-    chosen: Some
-    facts: Some  # earlier versions, and facts with no other source
-    episodes: Some
-    legal_hold: bool
-
-
-@dataclass(frozen=True)
-class Copy:
-    user_id: str
-    person: Person
-    batches: Iterator[list[View]]  # unmasked, one kind to a batch
 
 
 def own(actor: Actor) -> Subject:
@@ -140,25 +115,6 @@ def detail(actor: Actor, memory_id: UUID) -> Detail:
     return Detail(view, quotes, versions)
 
 
-def loss(actor: Actor, memory_ids: Sequence[UUID]) -> Loss:
-    subject = own(actor)
-    return _loss(subject, chosen_rows(subject, memory_ids))
-
-
-def loss_of_session(actor: Actor, session_id: UUID) -> Loss:
-    subject = own(actor)
-    session = sessions.access(subject, session_id)
-    return _loss(subject, list(subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)))
-
-
-def copy(actor: Actor) -> Copy:
-    """Everything, for the export that is meant to be read."""
-    actor.require("export")
-    subject = own(actor)
-    audit.record(subject, "export", format="html")
-    return Copy(subject.user_id, subject.person, _everything(subject))
-
-
 def chosen_rows(subject: Subject, memory_ids: Sequence[UUID]) -> list[Memory]:
     """Some of a selection may have gone since it was made, but not all of it."""
     rows = list(subject.memories.unexpired().filter(id__in=memory_ids).order_by(*NEWEST_FIRST))
@@ -167,33 +123,7 @@ def chosen_rows(subject: Subject, memory_ids: Sequence[UUID]) -> list[Memory]:
     return rows
 
 
-def _everything(subject: Subject) -> Iterator[list[View]]:
-    orders = {
-        Kind.FACT: ("topic", *NEWEST_FIRST),
-        Kind.EPISODE: NEWEST_FIRST,
-        Kind.MESSAGE: ("occurred_at", "id"),
-    }
-    for kind, order in orders.items():
-        rows, cursor = subject.memories.unexpired().filter(kind=kind), None
-        while batch := (page := paging.rows(rows, order, Paging(limit=500, cursor=cursor))).items:
-            yield disclosure.unmasked(subject, batch)
-            if (cursor := page.cursor) is None:
-                break
-
-
 def _versions(subject: Subject, row: Memory) -> Sequence[Memory]:
     related = Q(slot_digest=row.slot_digest) | Q(version_of=row.id) | Q(id=row.version_of)
     rows = subject.memories.unexpired().filter(related, kind=Kind.FACT).exclude(state=State.PENDING)
     return list(rows.order_by("-valid_from", "-created_at")[:_VERSIONS_SHOWN])
-
-
-def _loss(subject: Subject, rows: list[Memory]) -> Loss:
-    reach = forgetting.reach(subject, rows)
-    reader = disclosure.reader_for(subject)
-    parts = []
-    for going in (rows, reach.facts, reach.episodes):
-        going = [row for row in going if row.state not in (State.MARKER, State.EXPIRED)]
-        views = disclosure.sift(subject, reader, going[:_NAMED_IN_A_WARNING]).views
-        parts.append(Some(views, len(going) - len(views)))
-    disclosure.record_read(subject, [view for part in parts for view in part.views], "portal")
-    return Loss(parts[0], parts[1], parts[2], subject.person.legal_hold)

@@ -1,4 +1,4 @@
-"""Changes that a person makes to several of their memories in one step."""
+"""Changes that a person makes from a page: to several memories at once, or in answer to a question."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -40,3 +40,13 @@ def answer(actor: Actor, fact_id: UUID, *, accept: bool, version: int, context: 
         if row.version != version or row.state == State.HIDDEN:
             raise Conflict("This has changed since the page was loaded.", code="stale_version")
         confirmations.confirm(actor, fact_id, accept=accept, context=context)
+
+
+def bring_back(actor: Actor, fact_id: UUID) -> None:
+    """A fact that was put away, or one that is hidden because the person asked to forget it."""
+    with people.writing(actor, None) as subject:
+        (row,) = browsing.chosen_rows(subject, [fact_id])
+        if row.state == State.HIDDEN:
+            confirmations.confirm(actor, fact_id, accept=False)
+        else:
+            confirmations.restore(actor, fact_id)

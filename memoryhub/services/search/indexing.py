@@ -16,10 +16,10 @@ from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import VEIL, Mark, text_of
 from memoryhub.rules.leaves import leaves
 from memoryhub.rules.masking import canonical
-from memoryhub.rules.scanning import is_credential
 from memoryhub.rules.search.gate import worth_a_vector
 from memoryhub.rules.search.terms import terms
 from memoryhub.rules.search.traits import FORMAT, hashed, traits
+from memoryhub.rules.sensitivity import is_credential
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 

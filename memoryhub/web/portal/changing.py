@@ -9,11 +9,10 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict, NotFound
-from memoryhub.models import State
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.knowledge import confirmations
-from memoryhub.services.portal import browsing, tidying
-from memoryhub.services.portal.browsing import Loss
+from memoryhub.services.portal import losses, tidying
+from memoryhub.services.portal.losses import Loss
 from memoryhub.web import replies
 from memoryhub.web.fields import selection
 from memoryhub.web.portal.access import PortalRequest, signed_in
@@ -41,11 +40,11 @@ def change(request: PortalRequest, name: str, memory_id: UUID | None = None) -> 
 @signed_in("POST")
 def shelve(request: PortalRequest, name: str, memory_id: UUID) -> HttpResponse:
     """`name` is archive or restore."""
-    if name == "restore" and browsing.one(request.actor, memory_id).row.state == State.HIDDEN:
-        confirmations.confirm(request.actor, memory_id, accept=False)
-        return replies.done(request, CHANGES[name].done)
     try:
-        {"archive": confirmations.archive, "restore": confirmations.restore}[name](request.actor, memory_id)
+        if name == "archive":
+            confirmations.archive(request.actor, memory_id)
+        else:
+            tidying.bring_back(request.actor, memory_id)
     except Conflict:
         return replies.outdated(request)
     undo = Undo(reverse(f"portal:{CHANGES[name].opposite}", args=[memory_id]))
@@ -56,14 +55,14 @@ def shelve(request: PortalRequest, name: str, memory_id: UUID) -> HttpResponse:
 def forget(request: PortalRequest, memory_id: UUID | None = None) -> HttpResponse:
     ids = _chosen(request, memory_id)
     if request.method == "GET":
-        context = losses(request.actor, browsing.loss(request.actor, ids))
+        context = warning(request.actor, losses.of_memories(request.actor, ids))
         return render(request, "portal/dialogs/forget.html", {**context, "count": len(ids)})
     tidying.forget(request.actor, ids)
     go = reverse("portal:remembered") if request.GET.get("leave") else None
     return replies.done(request, _("Forgotten."), go=go)
 
 
-def losses(actor: Actor, loss: Loss) -> dict[str, object]:
+def warning(actor: Actor, loss: Loss) -> dict[str, object]:
     parts = {"chosen": loss.chosen, "facts": loss.facts, "episodes": loss.episodes}
     named = {name: {"cards": cards(actor, part.views), "more": part.more} for name, part in parts.items()}
     return {**named, "held": loss.legal_hold}

@@ -16,8 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Invalid
 from memoryhub.models import Person
 from memoryhub.rules.inputs import parse
-from memoryhub.rules.scanning import is_credential
-from memoryhub.services.portal import portal_access
+from memoryhub.services.portal import passwords
 from memoryhub.services.privacy import controls
 from memoryhub.web import replies, wording
 from memoryhub.web.fields import required
@@ -53,7 +52,7 @@ def page(request: PortalRequest) -> HttpResponse:
             _slider(person, "keep_count", gettext("How much to remember"), _count),
         ],
         "consents": _consents(request),
-        "has_password": portal_access.has_password(request.visit),
+        "has_password": passwords.is_set(request.visit),
     }
     return frame.page(request, "portal/controls.html", "controls", **context)
 
@@ -145,10 +144,5 @@ def _count(count: int | None) -> str:
 def _consents(request: PortalRequest) -> list[dict[str, Any]]:
     """The categories that consent makes a difference to, and any that has it already."""
     given = request.visit.person.consents
-    offered = [
-        name
-        for name, rule in request.actor.policy.categories.items()
-        if rule.action == "ask" or (rule.action == "keep" and rule.level == 3 and not is_credential(name))
-    ]
-    names = dict.fromkeys([*offered, *given])
+    names = dict.fromkeys([*request.actor.policy.consentable, *given])
     return [{"name": name, "label": wording.category(name), "on": name in given} for name in names]

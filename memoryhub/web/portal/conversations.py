@@ -7,13 +7,13 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.services.portal import browsing
+from memoryhub.services.portal import browsing, losses
 from memoryhub.services.privacy import forgetting
 from memoryhub.web import replies
 from memoryhub.web.portal import frame
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import Card, cards
-from memoryhub.web.portal.changing import losses
+from memoryhub.web.portal.changing import warning
 
 FILTERS = {"": _("Everything"), "open": _("Ongoing"), "closed": _("Finished")}
 SPEAKERS = {"": _("Everything"), "user": _("You said"), "assistant": _("Assistant")}
@@ -41,8 +41,8 @@ def conversation(request: PortalRequest, session_id: UUID) -> HttpResponse:
 @signed_in("GET", "POST")
 def delete(request: PortalRequest, session_id: UUID) -> HttpResponse:
     if request.method == "GET":
-        loss = browsing.loss_of_session(request.actor, session_id)
-        context = {**losses(request.actor, loss), "count": len(loss.chosen.views) + loss.chosen.more}
+        loss = losses.of_session(request.actor, session_id)
+        context = {**warning(request.actor, loss), "count": len(loss.chosen.views) + loss.chosen.more}
         return render(request, "portal/dialogs/delete_conversation.html", context)
     forgetting.forget_session(request.actor, None, session_id, keep_facts="learnt" not in request.POST)
     go = reverse("portal:conversations") if request.GET.get("leave") else None

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from memoryhub.errors import Invalid, Throttled, Unauthenticated
-from memoryhub.services.portal import portal_access
+from memoryhub.services.portal import passwords, portal_access
 from memoryhub.web import failures, preferences, replies
 from memoryhub.web.portal import access
 from memoryhub.web.portal.access import PortalRequest, signed_in
@@ -56,9 +56,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         given = form.cleaned_data
         address = request.META.get("REMOTE_ADDR", "")
         try:
-            token = portal_access.sign_in(
-                given["project"], given["user_id"], given["password"], address=address
-            )
+            token = passwords.sign_in(given["project"], given["user_id"], given["password"], address=address)
         except Unauthenticated:
             form.add_error(None, _("Those details do not match. Check them and try again."))
         except Throttled as error:
@@ -80,7 +78,7 @@ def change_password(request: PortalRequest) -> HttpResponse:
     form = PasswordForm(request.POST or None)
     if form.is_valid():
         try:
-            portal_access.change_password(request.visit, **form.cleaned_data)
+            passwords.change(request.visit, **form.cleaned_data)
         except Invalid:
             form.add_error("current", _("That is not your current password."))
         else:

@@ -60,7 +60,7 @@ def forget_session(user_id: str, session_id: str, *, keep_facts: bool = False) -
 
 
 def remember(
-    user_id: str, key: str, value: Any, **options: Unpack[types.NewFactOptions]
+    user_id: str, key: str, value: Any, **options: Unpack[types.FactOptions]
 ) -> Steps[types.FactOutcome]:
     """State a fact. `outcome` says how it met the current one."""
     return (yield write("POST", "/facts", {"user_id": user_id, "key": key, "value": value, **options}))

@@ -35,7 +35,7 @@ class ContextOptions(TypedDict, total=False):
     include_implicit: bool
 
 
-class _FactOptions(WriteOptions, total=False):
+class FactOptions(WriteOptions, total=False):
     about: str
     context: str | None
     agent_id: str | None
@@ -45,15 +45,12 @@ class _FactOptions(WriteOptions, total=False):
     mention: Literal["silent", "on_request", "never", "free"]
     pinned: bool
     metadata: Mapping[str, Any] | None
-
-
-class NewFactOptions(_FactOptions, total=False):
     origin: Literal["stated", "inferred"]
     multi: bool
     occurred_at: Time
 
 
-class FactChanges(_FactOptions, total=False):
+class FactChanges(FactOptions, total=False):
     key: str
     value: Any
     version: int

@@ -1,0 +1,78 @@
+"""What every API view does first and last: authentication, cross-origin headers and errors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import APIException
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from memoryhub.api import origins
+from memoryhub.errors import HubError
+from memoryhub.rules.inputs import clean
+from memoryhub.services.base import audit
+from memoryhub.services.base.actors import Actor
+from memoryhub.services.operating import keys
+from memoryhub.services.replicas import devices
+from memoryhub.telemetry import trace
+
+
+class KeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Actor]:
+        authorization = request.META.get("HTTP_AUTHORIZATION")
+        if token := devices.token_in(authorization):
+            opened = request.method in (request.parser_context or {})["view"].device_methods
+            actor = devices.authenticate(token, origins.of(request), on_device_route=opened)
+        else:
+            actor = keys.authenticate(authorization)
+        trace.note_project(actor.project_id)
+        return None, actor
+
+
+class AlwaysJson(BaseContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class HubView(APIView):
+    authentication_classes = [KeyAuthentication]
+    permission_classes = []
+    renderer_classes = [JSONRenderer]
+    content_negotiation_class = AlwaysJson
+    http_method_names = ["get", "post", "put", "patch", "delete"]
+    device_methods: Sequence[str] = ()
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        origin = origins.of(request)
+        if origin and request.method == "OPTIONS":
+            return origins.preflight(origin, self.device_methods)
+        response = super().dispatch(request, *args, **kwargs)
+        origins.share(self.request, response)
+        return response
+
+    def error_body(self, error: HubError) -> dict[str, Any]:
+        return error_body(error)
+
+    def handle_exception(self, error: Exception) -> Response:
+        if isinstance(error, APIException):
+            status, error = error.status_code, HubError(str(error.detail), code=error.default_code)
+            error.status = status
+        if not isinstance(error, HubError):
+            raise error
+        if isinstance(actor := getattr(self.request, "_auth", None), Actor):
+            route = self.request.resolver_match.route if self.request.resolver_match else ""
+            audit.record_refusal(actor, error, f"{self.request.method} /{route}")
+        challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+        return Response(self.error_body(error), status=error.status, headers=challenge)
+
+    @property
+    def default_response_headers(self) -> dict[str, str]:
+        return {**super().default_response_headers, "Cache-Control": "no-store"}
+
+
+def error_body(error: HubError) -> dict[str, Any]:
+    return {"error": clean(error.described)}

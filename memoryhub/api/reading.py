@@ -1,0 +1,57 @@
+"""Takes a request apart: its query string, body, file and ids."""
+
+import io
+from typing import Any
+from urllib.parse import parse_qsl
+from uuid import UUID
+
+from django.core.exceptions import SuspiciousOperation
+from django.http.multipartparser import MultiPartParserError
+from rest_framework.request import Request
+
+from memoryhub.errors import Invalid, NotFound
+from memoryhub.rules.inputs import read_json
+
+
+def query_of(request: Request) -> dict[str, str]:
+    """Bytes that are not UTF-8 stay invalid, so that two different ids can never become one."""
+    query: dict[str, str] = {}
+    pairs = parse_qsl(request.META.get("QUERY_STRING", ""), keep_blank_values=True, errors="surrogateescape")
+    for name, value in pairs:
+        if name in query:
+            raise Invalid(f"{name} is given twice.", field=name)
+        query[name] = value
+    return query
+
+
+def body_of(request: Request) -> Any:
+    body = request._request.body
+    return read_json(body) if body.strip() else {}
+
+
+def upload_of(request: Request) -> tuple[Any, Any]:
+    """The body, or the file of a form, as a seekable file; and the form's other fields."""
+    plain: Any = request._request
+    if plain.content_type != "multipart/form-data":
+        return plain._stream if plain._stream.seekable() else io.BytesIO(plain._stream.read()), {}
+    try:
+        files = list(plain.FILES.values())
+    except (MultiPartParserError, SuspiciousOperation):
+        files = []
+    if not files:
+        raise Invalid("The form must hold exactly one file.", field="file")
+    return files[0].file, plain.POST
+
+
+def uuid_of(text: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError:
+        raise NotFound("Nothing has this id.") from None
+
+
+def refuse_any(data: Any, fault: str) -> None:
+    if data and not isinstance(data, dict):
+        raise Invalid("The request must be a JSON object.")
+    for name in data or ():
+        raise Invalid(f"{name[:255]} {fault}.", field=name[:255])
