@@ -69,6 +69,8 @@ def is_next_step(sentence: Phrase) -> bool:
     """Once the matter is settled, far weaker wording is enough to make a to-do."""
     if any(map(sentence.says, _NO_STEP)) or not sentence.words:
         return False
+    if sentence.says("pitfall") and sentence.says("past"):
+        return False
     if sentence.turn.by_user:
         return any(clause.says("step") and not clause.says("past") for clause in sentence.clauses())
     return len(sentence.turn.sentences) <= _BRIEF_ADVICE and bool(sentence.says("advised_step"))

@@ -29,8 +29,8 @@ class Placing:
 
 def placing(subject: Subject, record: Record, changes: dict[str, Any]) -> Placing:
     """A guess that an agent rewords is still a guess. Reworded by the person, it is their own word."""
-    was: Any = record.row.origin
-    origin = changes.get("origin") or ("stated" if _is_the_person(subject) else was)
+    was = record.row.origin
+    origin: Any = changes.get("origin") or ("stated" if _is_the_person(subject) else was)
     if (was, origin) == ("stated", "inferred"):
         raise Invalid("origin cannot go from stated to inferred. Lower `confidence`.", field="origin")
     return Placing(origin, changes.get("multi"), changes.get("occurred_at"), changes.get("confidence"))
