@@ -40,9 +40,6 @@ class Run:
     def stated(self) -> bool:
         return any(event.kind == "stated" for event in self.events)
 
-    def holds_at(self, moment: datetime) -> bool:
-        return self.start <= moment and (self.end is None or moment < self.end)
-
 
 def fold(events: Iterable[Event]) -> list[Run]:
     """The runs, oldest first. A fact whose time was interrupted by late news gets more than one."""

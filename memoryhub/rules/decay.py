@@ -38,11 +38,6 @@ def fades_after(decay: str, spans: Mapping[str, float]) -> float | None:
     return _span(decay, spans) * (1 - FLOOR if decay in LINEAR else -math.log(ARCHIVE_BELOW))
 
 
-def is_stale(decay: str, elapsed: float, spans: Mapping[str, float]) -> bool:
-    """Whether an explicit fact has reached its floor, and should be asked about."""
-    return decay in LINEAR and strength(decay, elapsed, spans) <= FLOOR
-
-
 def decay_class(key_spec: KeySpec, *, implicit: bool) -> str:
     """Explicit facts fade in a line or not at all; implicit ones fade exponentially."""
     if implicit:

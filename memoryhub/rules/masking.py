@@ -9,8 +9,6 @@ from memoryhub.rules.sensitivity.folding import fold
 
 FULL_MASK = "********"
 _GAP = "****"
-_MASKED = re.compile(r"\*{4,}|\w\*{3}@|\d\*{3}\d|[•●＊]{4,}")
-_RULE_LINE = re.compile(r"^\*{9,}$|^\*{4,7}(?=\n)", re.MULTILINE)
 _CHINESE_MOBILE = re.compile(r"(?:(?:00)?86)?(1[3-9]\d{9})")
 _NORTH_AMERICAN = re.compile(r"\+ ?1|1[-. (]+\d{3}\D")
 _CHINESE_REGION = re.compile(r"[\u4e00-\u9fff]{2,7}?(?:省|自治区|市)")
@@ -33,11 +31,6 @@ def mask_value(value: str, category: str, *, full: bool) -> str:
     if category == "phone" and (mobile := _CHINESE_MOBILE.fullmatch(_national_number(fold(value).lower))):
         return mobile[1][:3] + _GAP + mobile[1][-4:]
     return _GAP + _ending(signs, category)
-
-
-def looks_masked(text: str) -> bool:
-    """Whether `text` holds a mask. A line of asterisks drawn as a rule is not one."""
-    return bool(_MASKED.search(_RULE_LINE.sub("", text)))
 
 
 def canonical(value: str, category: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memoryhub.rules.masking import FULL_MASK, canonical, looks_masked, mask_value
+from memoryhub.rules.masking import FULL_MASK, canonical, mask_value
 from memoryhub.rules.sensitivity import CATEGORIES, Span, detect
 from memoryhub.rules.sensitivity.topics import MAX_MENTIONS
 
@@ -114,7 +114,7 @@ def test_an_identifier_is_found_exactly_whatever_touches_it(category, spell):
         text = before + value + after
         assert detect(text).spans == (Span(category, len(before), len(before + value)),), text
         assert canonical(value, category) == canonical(plain, category)
-        assert looks_masked(masked(text))
+        assert "***" in masked(text)
         assert detect(masked(text)).spans == (), text
 
 
@@ -230,10 +230,6 @@ def test_spellings_of_one_number_compare_equal_and_other_numbers_do_not():
         == 1
     )
     assert canonical("13912340987", "phone") != canonical("13812340987", "phone")
-
-
-def test_markdown_is_not_taken_for_a_mask():
-    assert not looks_masked("**bold** and ***more***\n**********\ntext")
 
 
 def test_every_category_is_named_in_both_languages():

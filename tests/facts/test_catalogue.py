@@ -66,11 +66,6 @@ def test_a_bad_project_key_is_refused_with_its_fault(raw, complaint):
         catalogue.project_keys(raw)
 
 
-def test_a_fact_is_indexed_under_the_words_of_both_languages():
-    text = catalogue.search_text("sister", "city", "Leeds", None)
-    assert all(word in text for word in ("sister", "姐姐", "live", "住在哪里", "Leeds"))
-
-
 @pytest.mark.parametrize(
     ("fact", "language", "voice", "expected"),
     [

@@ -136,23 +136,6 @@ def relation_label(about: str, language: str) -> str | None:
     return entry["label"] if entry else None
 
 
-def search_text(about: str, key: str, value: str, context: str | None, extra: Sequence[KeySpec] = ()) -> str:
-    """What to index for a fact, so that a question in either language finds it."""
-    spec = spec_for(key, extra)
-    words = [*_about_words(about), *spec.labels.values(), value, context or ""]
-    words += [spec.name.replace("_", " "), spec.asked, *spec.cues]
-    distinct: dict[str, str] = {}
-    for word in filter(None, map(str.strip, words)):
-        distinct.setdefault(word.lower(), word)
-    return " ".join(distinct.values())
-
-
-def _about_words(about: str) -> list[str]:
-    if about == SELF:
-        return []
-    return [word for word, name in _RELATIONS.items() if name == about] or [about]
-
-
 def project_keys(raw: list[dict[str, Any]]) -> tuple[KeySpec, ...]:
     """Check the keys that a project adds. Raises ValueError, naming the fault."""
     if not isinstance(raw, list) or len(raw) > MAX_PROJECT_KEYS:
