@@ -92,6 +92,14 @@ class Stored(BaseModel):
         }
 
 
+class Overruled(BaseModel):
+    """Values that gave way to another edit, each under its field's name."""
+
+    model_config = {"extra": "allow"}
+
+    at: datetime = Field(description="When they were written.")
+
+
 class Message(Stored):
     model_config = {"extra": "allow"}  # whatever else the message was sent with
 
@@ -102,6 +110,7 @@ class Message(Stored):
     tool_call_id: str | None = None
     external_id: str | None = None
     tags: list[str] = []
+    history: list[Overruled] = []
     task_id: UUID | None
     evicted: bool = Field(description="It has left the working window to keep the session within its quota.")
 

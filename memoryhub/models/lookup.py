@@ -49,9 +49,10 @@ class Lookup(Generic[Row]):
         self._link: Any = model._meta.get_field(related) if related else None
         columns, source = self._own.sql("own"), f"{model._meta.db_table} own"
         if self._link:
-            self._other = Columns(self._link.related_model)
+            other: Any = self._link.related_model
+            self._other = Columns(other)
             columns += f", {self._other.sql('other')}"
-            source += f" JOIN {self._link.related_model._meta.db_table} other ON other.id = own.{related}_id"
+            source += f" JOIN {other._meta.db_table} other ON other.id = own.{related}_id"
         self._sql = f"SELECT {columns} FROM {source} WHERE {where}"
 
     def all(self, *values: Any, **named: Any) -> list[Row]:

@@ -1,5 +1,6 @@
 """Messages, facts and episodes share one table, so that they share one index, feed and review queue."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Self
 from uuid import uuid4
@@ -7,7 +8,7 @@ from uuid import uuid4
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Count, F, Q
 from django.utils import timezone
 from pgvector.django import HalfVectorField
 
@@ -53,9 +54,19 @@ IN_DOUBT = (
 UNEXPIRED_SQL = "own.state <> 'marker' AND (own.expires_at IS NULL OR own.expires_at > %(now)s)"
 
 
+def by_kind(counts: Mapping[str, int]) -> dict[str, int]:
+    """As replies and receipts give them: `messages`, `facts` and `episodes`, with none left out."""
+    return {f"{kind}s": counts.get(kind, 0) for kind in Kind.values}
+
+
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def unexpired(self) -> Self:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())).exclude(state=State.MARKER)
+
+    def counts(self) -> dict[str, int]:
+        """How many there are of each kind."""
+        rows = self.exclude(state=State.MARKER).order_by()
+        return by_kind(dict(rows.values_list("kind").annotate(Count("id"))))
 
     def facts_at(self, moment: datetime) -> Self:
         return self.filter(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memoryhub.rules import phrasing
 from memoryhub.rules.catalogue import KeySpec
 from memoryhub.rules.episodes.outline import Outline
-from memoryhub.rules.leaves import Fields, Leaf, rewritten, spliced
+from memoryhub.rules.leaves import Fields, Leaf, leaves, rewritten, spliced
 from memoryhub.rules.masking import mask_value
 
 VEIL = "veil"  # the category of text that a `never` mention rule covers
@@ -42,6 +42,18 @@ class Body:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Body":
         return cls(**{**stored, "marks": [Mark(*mark) for mark in stored.get("marks", ())]})
+
+    @property
+    def all_text(self) -> str:
+        return "\n".join(leaf.text for leaf in leaves(self.fields))
+
+    def drop_unused(self) -> None:
+        """After words have left the fields, keep no copy of them among the known values or the veils."""
+        left = self.all_text
+        self.known = {value: category for value, category in self.known.items() if value in left}
+        for veil in self.veils.values():
+            veil["texts"] = [text for text in veil["texts"] if text in left]
+        self.veils = {fact_id: veil for fact_id, veil in self.veils.items() if veil["texts"]}
 
     def masked(self, hides: Callable[[Mark], bool]) -> Fields:
         """The fields with the chosen marks masked. The same object, when none is chosen."""

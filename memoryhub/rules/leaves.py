@@ -7,11 +7,13 @@ from itertools import count
 from typing import Any
 
 Fields = dict[str, Any]
+HISTORY = "history"  # a list of other values that the fields have had: see rules.history
 
 # Ids and words of our own. They are encrypted with the rest, and never masked.
 _STRUCTURE = frozenset(
     {
         "agent_id",
+        "at",
         "external_id",
         "id",
         "language",
@@ -26,6 +28,7 @@ _STRUCTURE = frozenset(
 # Where an episode points at other memories.
 _POINTERS = frozenset({"closed_by", "continues", "reason_sources", "sources"})
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TYPE_NAME = re.compile(r"[a-z_]{1,24}")
 _LONG_NUMBER = 10**3
 
 
@@ -44,19 +47,27 @@ def rewritten(fields: Fields, change: Callable[[Leaf], str]) -> Fields:
     def text(value: str, field: str, label: str) -> str:
         return change(Leaf(next(numbers), field, label, value))
 
-    def walk(value: Any, field: str, label: str) -> Any:
+    def walk(value: Any, field: str, label: str, depth: int = 0) -> Any:
         if isinstance(value, str):
-            return value if _is_structure(value, field, label) else text(value, field, label)
+            return value if _is_structure(value, field, label, depth) else text(value, field, label)
         if isinstance(value, list):
-            return [walk(member, field, label) for member in value]
+            return [walk(member, field, label, depth) for member in value]
         if isinstance(value, dict):
-            return _distinct((text(name, field, ""), walk(part, field, name)) for name, part in value.items())
+            return _distinct(
+                (text(name, field, ""), walk(part, field, name, depth + 1)) for name, part in value.items()
+            )
         if isinstance(value, int | float) and (field == "metadata" or abs(value) >= _LONG_NUMBER):
             changed = text(str(value), field, label)
             return value if changed == str(value) else changed
         return value
 
-    return {name: walk(value, name, name) for name, value in fields.items()}
+    def members(own: Fields) -> Fields:
+        return {
+            name: list(map(members, value)) if name == HISTORY else walk(value, name, name)
+            for name, value in own.items()
+        }
+
+    return members(fields)
 
 
 def leaves(fields: Fields) -> list[Leaf]:
@@ -101,12 +112,14 @@ def whole_words(needle: str, text: str) -> list[tuple[int, int]]:
     ]
 
 
-def _is_structure(value: str, field: str, label: str) -> bool:
+def _is_structure(value: str, field: str, label: str, depth: int) -> bool:
+    """A tool call's own `id` is ours to keep whole. One among its arguments may be anybody's."""
+    ours = label in _STRUCTURE if depth <= 1 else label == "type" and _TYPE_NAME.fullmatch(value) is not None
     inline_file = (
         label in ("url", "data", "file_data") and value.startswith("data:") and ";base64," in value[:100]
     )
     pointer = label in _POINTERS and _UUID.fullmatch(value) is not None
-    return field != "metadata" and (label in _STRUCTURE or inline_file or pointer)
+    return field != "metadata" and (ours or inline_file or pointer)
 
 
 def _distinct(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:

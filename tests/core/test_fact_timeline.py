@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memoryhub.models import Memory
 from memoryhub.services.base import people, records
-from memoryhub.services.knowledge import edits, statements
+from memoryhub.services.knowledge import edits, retractions, statements
 from memoryhub.services.knowledge.statements import Statement
 
 
@@ -187,7 +187,7 @@ def test_any_order_of_the_same_statements_gives_the_same_facts(project, seed):
         with people.writing(project.system(), user_id, create=True) as subject:
             for key, value, day, retracted in chance.sample(said, len(said)):
                 if retracted:
-                    statements.retract(subject, key, value, at=day)
+                    retractions.retract(subject, key, value, at=day)
                 else:
                     statements.state(subject, Statement(key, value, occurred_at=day))
         held = (project.agent.facts(user_id, as_of=day.isoformat()) for day in sorted(days)[2::3])

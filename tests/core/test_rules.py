@@ -129,7 +129,6 @@ def test_at_most_one_value_holds_at_a_time_and_no_statement_is_lost(said):
         for arrival, (day, kind, value, earlier) in enumerate(said)
     ]
     runs = conflicts.fold(events)
-    assert all(
-        sum(run.start <= day < (run.end or days[-1] + timedelta(1)) for run in runs) <= 1 for day in days
-    )
+    for day in days:
+        assert sum(run.start <= day and (not run.end or day < run.end) for run in runs) <= 1
     assert sum(len(run.events) for run in runs) == sum(event.kind != "ended" for event in events)

@@ -1,11 +1,12 @@
 import json
 import re
+import uuid
 from itertools import count
 
 import pytest
 
 from memoryhub.models import Memory
-from memoryhub.services.knowledge import edits
+from memoryhub.services.knowledge import edits, flat_memories
 from memoryhub.services.operating import work
 from tests.imports.exports import as_json, counts
 
@@ -150,3 +151,13 @@ def test_a_damaged_record_is_skipped_by_name(project, run_import):
     document["facts"][0]["kept"]["confidence"] = 7
     (skip,) = run_import(as_json(document), user_id="twin")["skips"]
     assert (skip["place"], skip["reason"].split()[0]) == ("facts 1", "kept.confidence")
+
+
+def test_what_was_reworded_comes_back_with_its_history(project, run_import):
+    (message,) = project.agent.say("Lunch at noon")["messages"]
+    fact = project.agent.state("city", "Porto")
+    for memory, text in ((message, "Lunch at one"), (fact, "I live in Ghent")):
+        flat_memories.reword(project.system(), uuid.UUID(memory["id"]), text, {})
+    assert run_import(as_json(export(project.admin)), user_id="twin")["skips"] == []
+    assert project.agent.messages("twin")[0]["history"][0]["content"] == "Lunch at noon"
+    assert [each["text"] for each in project.agent.facts("twin")] == ["I live in Ghent"]

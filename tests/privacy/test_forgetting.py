@@ -161,3 +161,19 @@ def test_limits_on_age_and_amount_are_previewed_and_spare_what_is_pinned(project
     assert [fact["key"] for fact in project.agent.facts()] == ["shelf_0", "shelf_1", "shelf_4"]
     with time_machine.travel(timezone.now() + timedelta(days=60)):
         assert sweeps.run("retention").counts == {"memories": 1}
+
+
+@pytest.mark.parametrize("rebuilt", [False, True])
+def test_a_forgotten_value_is_not_noticed_again_in_what_was_said_before(project, rebuilt):
+    def topics():
+        return [fact["value"] for fact in project.admin.facts() if fact["key"] == "recurring_topic"]
+
+    for number in range(4):
+        project.agent.say("Any tips for sourdough?", session_id=f"day {number}")
+    project.agent.delete(f"/facts/{learnt(project, 'recurring_topic')['id']}")
+    if rebuilt:
+        project.admin.post("/users/rebuild", user_id="ida", wait=True)
+    for number in range(3):
+        assert topics() == []
+        project.agent.say("Any tips for sourdough?", session_id=f"later {number}")
+    assert topics() == ["sourdough"]

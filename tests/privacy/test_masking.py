@@ -265,3 +265,20 @@ def test_presets_change_the_defaults_and_keep_the_projects_own_changes(project):
     project.admin.patch("/policy", preset="ecommerce")
     stored(project, "My card is 4111 1111 1111 1111")
     assert contents(project.admin) == ["My card is ****1111"]
+
+
+@pytest.mark.parametrize("change", [{"sensitivity": 3}, {"mention": "never"}])
+def test_guarding_a_message_later_guards_what_was_learnt_from_it(project, change):
+    (message,) = project.agent.say("I work at Quillon Mills.")["messages"]
+    assert [fact["value"] for fact in project.agent.facts()] == ["Quillon Mills"]
+    project.agent.patch(f"/messages/{message['id']}", **change)
+    assert project.agent.facts() == project.agent.recall("Where do I work? Quillon", min_score=0) == []
+
+
+@pytest.mark.parametrize("name", ["id", "status", "type", "role", "method"])
+def test_an_argument_is_masked_whatever_it_is_called(project, name):
+    function = {"name": "ring", "arguments": {name: "13912340987"}}
+    call = {"id": "13800138777", "type": "function", "function": function}
+    project.agent.say({"role": "assistant", "tool_calls": [call]})
+    (shown,) = project.caller().messages()[0]["tool_calls"]
+    assert (shown["id"], shown["function"]["arguments"]) == (call["id"], {name: "139****0987"})

@@ -5,6 +5,8 @@ from typing import Any
 
 from memoryhub.api.mem0 import scope
 from memoryhub.errors import Invalid
+from memoryhub.rules.bodies import content_text
+from memoryhub.rules.leaves import HISTORY
 from memoryhub.services.base.disclosure import View
 
 
@@ -45,7 +47,11 @@ def history(memory_id: str, versions: Sequence[View], person: str) -> list[dict[
         (text, at, view)
         for view in versions
         for text, at in (
-            *((old["text"], old["at"]) for old in view.fields.get("earlier", ())),
+            *(
+                (content_text(old["content"]), old["at"])
+                for old in view.fields.get(HISTORY, ())
+                if "content" in old
+            ),
             (view.text, (view.row.valid_from or view.row.updated_at).isoformat()),
         )
     ]

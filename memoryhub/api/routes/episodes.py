@@ -5,7 +5,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from memoryhub.api.operations import operation
-from memoryhub.api.shapes import Filtered, ForPerson, Listing, SessionId, Stored
+from memoryhub.api.shapes import Filtered, ForPerson, Listing, Overruled, SessionId, Stored
 from memoryhub.rules.episodes.outline import PARTS, Item
 from memoryhub.rules.inputs import Input
 from memoryhub.services.base.actors import Actor
@@ -37,6 +37,7 @@ class Episode(Stored):
     task_id: UUID | None
     continues: UUID | None = Field(description="The earlier episode on the same topic.")
     sources: list[UUID]
+    history: list[Overruled]
 
     @classmethod
     def of(cls, view: View) -> Self:
@@ -49,6 +50,7 @@ class Episode(Stored):
             goal=outline.goal.text,
             task_id=view.row.task_id,
             continues=view.fields.get("continues"),
+            history=view.fields.get("history", []),
         )
 
 

@@ -103,6 +103,14 @@ def owner_of(actor: Actor, memory_id: UUID, kind: str | None = None) -> UUID:
 
 @contextmanager
 def writing(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject]:
+    """`holding`, with a notice to open pages afterwards."""
+    with holding(actor, who, create=create) as subject:
+        yield subject
+        live.changed(actor.project_id, subject.id)
+
+
+@contextmanager
+def holding(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject]:
     """A transaction that holds the person's row, so their writes run one at a time."""
     with transaction.atomic():
         person = _locked(actor, who)
@@ -111,7 +119,6 @@ def writing(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject
                 raise _nobody()
             person = _create(actor, who)
         yield opened(actor, person)
-        live.changed(actor.project_id, person.id)
 
 
 def looking_at(person_id: UUID | None) -> Subject | None:

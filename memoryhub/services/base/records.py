@@ -65,7 +65,7 @@ def draft(
 
 def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> None:
     """Make `record` as sensitive as the source text that it draws on. `grade` must follow."""
-    own = "\n".join(leaf.text for leaf in leaves(record.fields)) if drawn_from else ""
+    own = record.body.all_text if drawn_from else ""
     for source, quote in drawn_from:
         if DECLARED in source.row.gates:
             record.row.declared = max(record.row.declared or 0, source.row.floor)

@@ -10,13 +10,13 @@ from memoryhub.rules.bodies import VEIL, content_text
 from memoryhub.rules.episodes import revising
 from memoryhub.rules.episodes.outline import PARTS, Item, Outline, Said, distinct
 from memoryhub.rules.episodes.sheltering import summarise_around
-from memoryhub.rules.leaves import leaves
+from memoryhub.rules.leaves import HISTORY, leaves
 from memoryhub.services.base import audit, jobs, records, storing
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 
 _FLEETING = 3_600  # a turn that was given no longer than this to live is not worth recording
-_KEPT_FIELDS = ("session_id", "agent_id", "metadata", "continues")
+_KEPT_FIELDS = ("session_id", "agent_id", "metadata", "continues", HISTORY)
 
 
 def turns_of(subject: Subject, task_id: UUID | None) -> list[Record]:
@@ -94,6 +94,7 @@ def rewrite(subject: Subject, episodes: Sequence[Memory], changed: Collection[ob
         turns = turns_of(subject, record.row.task_id) if record.row.task_id else []
         old = Outline.from_fields(record.fields)
         outline = _rewritten(old, extract(turns), stale)
+        record.fields.pop(HISTORY, None)  # Its lines cite no turns, so any of them may hold what has gone.
         storing.drop_stored_replies(subject, [record.row.id])
         if set(outline.sources) <= {str(turn.row.id) for turn in turns}:
             record.body.topics = []  # inherited afresh from the turns that are left
@@ -139,12 +140,7 @@ def _set_outline(record: Record, outline: Outline) -> None:
     body.fields = outline.to_fields() | {
         name: body.fields[name] for name in _KEPT_FIELDS if name in body.fields
     }
-    left = "\n".join(leaf.text for leaf in leaves(body.fields))
-    body.known = {value: category for value, category in body.known.items() if value in left}
-    veils = {
-        key: {**veil, "texts": [t for t in veil["texts"] if t in left]} for key, veil in body.veils.items()
-    }
-    body.veils = {key: veil for key, veil in veils.items() if veil["texts"]}
+    body.drop_unused()
 
 
 def _follow_rules_of(episode: Memory, sources: Sequence[Memory], *, paraphrased: bool) -> None:

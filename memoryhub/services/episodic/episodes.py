@@ -5,13 +5,13 @@ from uuid import UUID
 
 from pydantic import BeforeValidator, Field
 
-from memoryhub.errors import Conflict, NotFound
+from memoryhub.errors import NotFound
 from memoryhub.models import Kind
 from memoryhub.rules.episodes import revising
 from memoryhub.rules.episodes.outline import CLOSABLE, PARTS, Outline
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.inputs import Id, Input, Label, clean
-from memoryhub.services.base import disclosure, paging, people, records
+from memoryhub.services.base import disclosure, paging, people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.paging import Page, Paging
@@ -95,7 +95,7 @@ def get(actor: Actor, episode_id: UUID) -> View:
 def edit(actor: Actor, episode_id: UUID, patch: EpisodePatch) -> View:
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
-        record = _editable(subject, episode_id, patch.version)
+        record = edits.editable(subject, episode_id, patch.version)
         return apply(subject, record, patch.named())
 
 
@@ -105,7 +105,7 @@ def tick(
     """Close or reopen one to-do or open question, counted from 0."""
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
-        record = _editable(subject, episode_id, version)
+        record = edits.editable(subject, episode_id, version)
         outline = Outline.from_fields(record.fields)
         if part not in CLOSABLE or not 0 <= index < len(outline[part]):
             raise NotFound("The episode has no such to-do or open question.")
@@ -125,14 +125,6 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> View:
         outline = revising.ticked(outline, done=changes["status"] == "done")
     rest = {name: value for name, value in changes.items() if name not in ("title", "goal", "status", *PARTS)}
     return _save(subject, record, outline, rest)
-
-
-def _editable(subject: Subject, episode_id: UUID, version: int | None) -> Record:
-    (record,) = records.load(subject, [disclosure.reachable(subject, episode_id)])
-    if version not in (None, record.row.version):
-        message = f"The episode has changed, and is now at version {record.row.version}."
-        raise Conflict(message, field="version", code="stale_version")
-    return record
 
 
 def _save(subject: Subject, record: Record, outline: Outline, rest: dict[str, Any]) -> View:

@@ -16,7 +16,7 @@ from memoryhub.services.base import records
 from memoryhub.services.base.people import Subject
 from memoryhub.services.extracting import utterances
 from memoryhub.services.extracting.utterances import Utterance
-from memoryhub.services.knowledge import confirmations, slots, statements
+from memoryhub.services.knowledge import confirmations, retractions, slots, statements
 from memoryhub.services.knowledge.statements import Statement
 
 # "I moved last week" also says where the speaker lives now. "I moved in 2009" is only history.
@@ -129,7 +129,7 @@ def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, 
         and not fact.row.source_links.filter(source=utterance.record.row).exists()
     }
     for context in contexts or (() if only_if_held else [read.context]):
-        statements.retract(subject, read.key, read.value or None, about=read.about, context=context, at=at)
+        retractions.retract(subject, read.key, read.value or None, about=read.about, context=context, at=at)
 
 
 def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> None:

@@ -4,8 +4,8 @@ from collections import Counter
 
 from django.utils import timezone
 
-from memoryhub.models import Job, Kind, Sighting
-from memoryhub.models.lookup import Lookup
+from memoryhub.models import Job, Kind, Memory, Sighting
+from memoryhub.models.lookup import Lookup, fetch
 from memoryhub.rules import decay
 from memoryhub.rules.extraction import Statement
 from memoryhub.rules.extraction.noticing import TOPIC, notice
@@ -20,6 +20,14 @@ BACKLOG = 200  # jobs that are due and that someone may be waiting for
 _URGENT = Lookup(
     Job, "own.finished_at IS NULL AND own.priority < %s AND own.run_after <= %s OFFSET %s LIMIT 1"
 )
+_TIMES_RAISED = """
+    SELECT thing, count(*) FROM unnest(%(things)s::bytea[], %(words)s::bytea[]) AS raised(thing, word)
+    JOIN memoryhub_sighting sighting ON sighting.digest = thing
+    JOIN memoryhub_memory message ON message.id = sighting.message_id AND message.occurred_at <= %(until)s
+    LEFT JOIN memoryhub_forgotten gone ON gone.person_id = %(person)s AND gone.digest = word
+    WHERE gone.at IS NULL OR gone.at < least(message.occurred_at, message.created_at)
+    GROUP BY thing
+"""
 
 
 def notice_or_put_off(job: Job) -> None:
@@ -66,15 +74,30 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
     Sighting.objects.bulk_create(
         [Sighting(message=row, digest=each) for each in fresh], ignore_conflicts=True
     )
-    so_far = Sighting.objects.filter(digest__in=list(fresh), message__occurred_at__lte=row.occurred_at)
-    times = Counter(map(bytes, so_far.values_list("digest", flat=True)))
+    times = _times_raised(subject, row, fresh)
     age = (timezone.now() - row.occurred_at).total_seconds()
     for digest, thing in fresh.items():
         promoted = times[digest] >= PROMOTE_AT
         lasting = "trait" if promoted else "passing"
         faded = decay.strength(lasting, age, subject.policy.decay_spans) < decay.ARCHIVE_BELOW
-        if (promoted or thing.key != TOPIC) and not faded and not _is_stated(subject, thing.value):
+        wanted = promoted or (times[digest] and thing.key != TOPIC)
+        if wanted and not faded and not _is_stated(subject, thing.value):
             learning.store(subject, utterance, [thing], decay="trait" if promoted else None)
+
+
+def _times_raised(subject: Subject, message: Memory, things: dict[bytes, Statement]) -> Counter[bytes]:
+    """Up to and including `message`. What was said before a value was forgotten does not count."""
+    words = {digest: slots.word_digest(subject, thing.value) for digest, thing in things.items()}
+    counted = fetch(
+        _TIMES_RAISED,
+        {
+            "person": subject.id,
+            "until": message.occurred_at,
+            "things": list(words),
+            "words": [*words.values()],
+        },
+    )
+    return Counter(dict(counted))
 
 
 def _is_stated(subject: Subject, value: str) -> bool:

@@ -22,7 +22,7 @@ from memoryhub.services.importing import restoring_people
 from memoryhub.services.importing import restoring_shapes as shapes
 from memoryhub.services.importing.import_batch import EXPIRED, Batch
 from memoryhub.services.importing.restoring_ids import Ids
-from memoryhub.services.knowledge import slots, statements
+from memoryhub.services.knowledge import retractions, slots, statements
 from memoryhub.services.knowledge.slots import Slot
 from memoryhub.services.knowledge.statements import Statement
 from memoryhub.services.privacy import veils
@@ -185,7 +185,7 @@ class Restorer:
             record = written.record if written else record
         if row.valid_to:
             slot = Slot(self._subject, bytes(record.row.slot_digest or b""))
-            statements.end(self._subject, slot, slots.value_of(row), row.valid_to)
+            retractions.end(self._subject, slot, slots.value_of(row), row.valid_to)
         self._ids.stands_for(given.id, record.row.id)
         self._batch.to_embed = True
         return records.load(self._subject, self._subject.memories.filter(id=record.row.id))[0]

@@ -1,6 +1,6 @@
 """What the records of an export must look like. A file is input like any other, whoever says they made it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from django.utils import timezone
 from pydantic import AfterValidator, Field
@@ -19,8 +19,11 @@ from memoryhub.rules.inputs import (
     Seconds,
     Share,
     Text,
+    parse,
 )
-from memoryhub.services.conversation.messages import Turn
+from memoryhub.services.conversation.messages import Content, Turn
+from memoryhub.services.episodic.episodes import EpisodePatch
+from memoryhub.services.knowledge.edits import MessagePatch
 from memoryhub.services.privacy import controls
 
 # Forgetting everything goes by these times, so none may lie ahead.
@@ -117,6 +120,20 @@ class Memory(Input):
     kept: Kept
 
 
+def _editable_only(entry: dict[str, Any]) -> dict[str, Any]:
+    parse(_Overruled, {name: entry[name] for name in entry.keys() - _ANY_JSON})
+    return entry
+
+
+class _Overruled(Input):
+    at: Moment
+    content: Content = None
+
+
+_ANY_JSON = {*MessagePatch.model_fields, *EpisodePatch.model_fields} - {"content"}
+_History = list[Annotated[Object, AfterValidator(_editable_only)]]
+
+
 class _Placed(Memory):
     agent_id: Identifier | None = None
     session_id: Identifier | None = None
@@ -126,6 +143,7 @@ class _Placed(Memory):
 class Message(_Placed, Turn):
     kept: KeptInSession
     session_id: Identifier
+    history: _History = []
     utc_offset: Annotated[int, Field(gt=-1_440, lt=1_440)] | None = None
 
 
@@ -138,6 +156,7 @@ class Fact(_Placed):
     language: _Language
     multi: bool = False
     value_is_json: bool = False
+    wording: Text = ""
 
 
 class Line(Input):
@@ -164,3 +183,4 @@ class Episode(_Placed):
     language: _Language
     provenance: dict[Literal["title", "goal"], Line] = {}
     continues: Id | None = None
+    history: _History = []

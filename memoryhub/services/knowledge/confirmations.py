@@ -15,7 +15,7 @@ from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
-from memoryhub.services.knowledge import edits, facts, slots, statements
+from memoryhub.services.knowledge import edits, facts, retractions, slots
 from memoryhub.services.knowledge.slots import Slot
 from memoryhub.services.privacy import forgetting, veils
 
@@ -113,7 +113,7 @@ def _accept(subject: Subject, slot: Slot, record: Record, context: str | None) -
 def _reject(subject: Subject, slot: Slot, record: Record) -> Outcome:
     row = record.row
     if row.state == State.ACTIVE:
-        statements.end(subject, slot, slots.value_of(row), max(timezone.now(), row.occurred_at))
+        retractions.end(subject, slot, slots.value_of(row), max(timezone.now(), row.occurred_at))
         return "rejected"
     forgetting.never_again(subject, [slots.fact_digest(subject, row)])
     if subject.person.legal_hold:

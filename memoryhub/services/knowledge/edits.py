@@ -33,7 +33,7 @@ from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.conversation.messages import Content, Tags
 from memoryhub.services.episodic import episode_store
-from memoryhub.services.knowledge import facts, restating, slots, statements
+from memoryhub.services.knowledge import facts, guarding, restating, slots, statements
 from memoryhub.services.privacy import veils
 
 _CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
@@ -83,12 +83,18 @@ class FactCorrection(FactPatch):
 def edit(actor: Actor, memory_id: UUID, patch: Patch, kind: str | None = None) -> View:
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, memory_id, kind)) as subject:
-        (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
-        if patch.version not in (None, record.row.version):
-            message = f"The memory has changed, and is now at version {record.row.version}."
-            raise Conflict(message, field="version", code="stale_version")
+        record = editable(subject, memory_id, patch.version)
         apply(subject, record, patch.named())
         return facts.written_view(subject, record)
+
+
+def editable(subject: Subject, memory_id: UUID, version: int | None = None) -> Record:
+    """The memory, if the actor may see it and it is still at `version`."""
+    (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
+    if version not in (None, record.row.version):
+        message = f"The {record.row.kind} has changed, and is now at version {record.row.version}."
+        raise Conflict(message, field="version", code="stale_version")
+    return record
 
 
 def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
@@ -113,6 +119,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
         storing.save(subject, [record])
     if earlier and rule != veils.rule_of(record):
         _carry_mention(subject, record)
+    if record.row.kind == Kind.MESSAGE and not changes.keys().isdisjoint(("sensitivity", "mention")):
+        guarding.pass_on(subject, record)
     if not changes.keys().isdisjoint(_DRAWN_ON):
         episode_store.rewrite(subject, episode_store.drawing_on(subject, [record.row]), [record.row.id])
     audit.record(subject, "edit", [record.row], fields=sorted(changes))

@@ -13,11 +13,12 @@ from django.utils import timezone
 
 from memoryhub.errors import Invalid
 from memoryhub.models import Kind, Link, Memory, Person
-from memoryhub.rules import extraction
+from memoryhub.rules import extraction, history
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.language import sentences
+from memoryhub.rules.leaves import HISTORY
 from memoryhub.rules.traces import is_blank
-from memoryhub.services.base import audit, disclosure, people, records
+from memoryhub.services.base import audit, disclosure, people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject, Who
@@ -25,7 +26,6 @@ from memoryhub.services.base.records import Record
 from memoryhub.services.knowledge import edits, facts
 
 _BATCH = 1_000
-_WORDINGS_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def reword(actor: Actor, memory_id: UUID, text: str | None, changes: dict[str, A
     """Make a memory read as `text`. A fact keeps a key if one can be read from it, or else becomes a note."""
     actor.require("write")
     with people.writing(actor, people.owner_of(actor, memory_id)) as subject:
-        (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
+        record = edits.editable(subject, memory_id)
         if text is not None and text != record.text:
             changes = {**changes, **_saying(subject, record, text)}
         edits.apply(subject, record, changes)
@@ -122,11 +122,8 @@ def _saying(subject: Subject, record: Record, text: str) -> dict[str, Any]:
     if record.row.kind == Kind.EPISODE:
         raise Invalid("An episode has parts, and is edited at PATCH /api/v1/episodes/{id}.", field="text")
     if record.row.kind == Kind.MESSAGE:
-        earlier = [
-            *record.fields.get("earlier", ()),
-            {"text": record.text, "at": record.row.updated_at.isoformat()},
-        ]
-        return {"content": text, "earlier": earlier[-_WORDINGS_KEPT:]}
+        said = {"content": record.fields["content"]}
+        return {"content": text, HISTORY: history.extended(record.fields, record.row.updated_at, said)}
     found = extraction.extract(text, timezone.now(), extra=subject.policy.key_specs).statements
     claim = {"about": "self", "key": "note", "value": text, "context": None}
     if len(found) == 1 and not found[0].ends:

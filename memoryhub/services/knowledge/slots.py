@@ -12,7 +12,7 @@ from django.db.models import Min, Q
 from django.utils import timezone
 
 from memoryhub.models import Kind, Link, Memory, State
-from memoryhub.rules import conflicts
+from memoryhub.rules import catalogue, conflicts
 from memoryhub.rules.conflicts import Event, Run
 from memoryhub.rules.leaves import Fields
 from memoryhub.services.base import records, storing
@@ -20,6 +20,16 @@ from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record, Source
 
 _EVENTS_KEPT = 50  # per fact, beside its first
+
+
+def claim(subject: Subject, about: str | None, key: str, value: str, context: str | None) -> Fields:
+    """What a fact says, under the one name of its person and its key."""
+    return {
+        "about": catalogue.normalise_about(about),
+        "key": catalogue.normalise_key(key, subject.policy.key_specs),
+        "value": value,
+        "context": (context or "").strip() or None,
+    }
 
 
 def value_digest(subject: Subject, value: str) -> bytes:
@@ -34,6 +44,11 @@ def slot_digest(subject: Subject, fields: Fields, *, multi: bool) -> bytes:
 
 def fact_digest(subject: Subject, row: Memory) -> bytes:
     return subject.key.digest("fact", bytes(row.slot_digest or b"").hex(), value_of(row).hex())
+
+
+def word_digest(subject: Subject, value: str) -> bytes:
+    """Of a value under any key, singular or plural: what forgetting keeps from being noticed again."""
+    return subject.key.digest("word", _folded(value).removesuffix("s"))
 
 
 def value_of(row: Memory) -> bytes:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from django.utils import timezone
@@ -11,8 +11,7 @@ from django.utils import timezone
 from memoryhub.errors import Invalid
 from memoryhub.models import Forgotten, Kind, Link, Memory, State
 from memoryhub.rules import catalogue, conflicts, decay
-from memoryhub.rules.bodies import Body
-from memoryhub.rules.conflicts import ANY_VALUE, Event
+from memoryhub.rules.conflicts import Event
 from memoryhub.rules.language import language_of
 from memoryhub.rules.leaves import Fields
 from memoryhub.services.base import audit, disclosure, records
@@ -80,43 +79,6 @@ def state(subject: Subject, statement: Statement) -> Written | None:
     return written
 
 
-def retract(
-    subject: Subject,
-    key: str,
-    value: str | None,
-    *,
-    about: str | None = None,
-    context: str | None = None,
-    at: datetime,
-) -> list[Memory]:
-    """End `value`, or with None whatever the key holds, and return the facts that this ended.
-
-    The retraction is kept even if nothing matches, since the statement may be extracted after it.
-    """
-    fields = _fields(subject, Statement(key, value or "", about, context))
-    ended = []
-    for digest in _slots_named(subject, fields):
-        slot = Slot(subject, digest)
-        before = slot.holding(at)
-        if before and before.corrected:
-            continue
-        end(subject, slot, slots.value_digest(subject, value) if value else ANY_VALUE, at)
-        ended += [before] if before and slot.holding(at) is not before else []
-    if ended:
-        audit.record(subject, "write", ended, kind=Kind.FACT, outcome="retracted")
-    return ended
-
-
-def end(subject: Subject, slot: Slot, value: bytes, at: datetime) -> None:
-    marker = next((row for row in slot.having(State.MARKER) if slots.value_of(row) == value), None)
-    if marker is None:
-        marker = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=Kind.FACT)
-        marker.state, marker.value_digest = State.MARKER, value
-        slot.put(Record(marker, Body({})))
-    slots.add_event(slot.open(marker).row, Event(at, slot.next_arrival(), "ended", value))
-    slot.settle()
-
-
 def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
     """Also notes on the record whether its key is many-valued, as an earlier write may have decided."""
     fields = record.fields
@@ -143,10 +105,7 @@ def mask_refusal(field: str) -> Invalid:
 def _fields(subject: Subject, statement: Statement) -> Fields:
     inherited = statement.source.fields if statement.source else {}
     return {
-        "about": catalogue.normalise_about(statement.about),
-        "key": catalogue.normalise_key(statement.key, subject.policy.key_specs),
-        "value": statement.value,
-        "context": (statement.context or "").strip() or None,
+        **slots.claim(subject, statement.about, statement.key, statement.value, statement.context),
         "language": language_of(statement.quote or f"{statement.value} {statement.context or ''}"),
         **{name: inherited[name] for name in ("agent_id", "session_id", "metadata") if name in inherited},
         **{name: value for name, value in (statement.extra or {}).items() if value is not None},
@@ -295,14 +254,3 @@ def _outcome(row: Memory, before: Memory | None, *, is_new: bool) -> Outcome:
     if row.valid_to and (row.valid_to <= timezone.now() or row.valid_to == row.valid_from):
         return "archived"
     return "superseded" if before else "added" if is_new else "reinforced"
-
-
-def _slots_named(subject: Subject, fields: Fields) -> list[bytes]:
-    single = slots.slot_digest(subject, fields, multi=False)
-    if fields["value"]:
-        return [single, slots.slot_digest(subject, fields, multi=True)]
-    current = records.load(subject, subject.memories.unexpired().facts_at(timezone.now()))
-    named: Any = (
-        r.row.slot_digest for r in current if slots.slot_digest(subject, r.fields, multi=False) == single
-    )
-    return list({single, *map(bytes, named)})

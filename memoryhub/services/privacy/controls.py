@@ -3,12 +3,11 @@
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
-from django.db.models import Count
 from django.utils import timezone
 from pydantic import Field
 
 from memoryhub.errors import Conflict, Forbidden, Invalid
-from memoryhub.models import Kind, Person, Session, State
+from memoryhub.models import Person, Session, State
 from memoryhub.rules.inputs import Amendment
 from memoryhub.services.base import audit, ledger, people, records, storing
 from memoryhub.services.base.actors import Actor
@@ -63,8 +62,7 @@ def preview(actor: Actor, who: Who, *, keep_days: int | None, keep_count: int | 
     """How many of each kind would go under these limits."""
     actor.require("read")
     beyond = expiry.beyond_limits(people.access(actor, who), keep_days=keep_days, keep_count=keep_count)
-    counts = dict(beyond.unexpired().order_by().values_list("kind").annotate(Count("id")))
-    return {f"{kind}s": counts.get(kind, 0) for kind in Kind.values}
+    return beyond.unexpired().counts()
 
 
 def consent(actor: Actor, who: Who, category: str, *, granted: bool) -> Person:

@@ -4,11 +4,10 @@ from typing import Any
 from uuid import uuid4
 
 from django.db import connection
-from django.db.models import Count
 from django.utils import timezone
 
 from memoryhub.errors import Conflict, Forbidden
-from memoryhub.models import Kind, Person, Receipt, Session, State
+from memoryhub.models import Person, Receipt, Session
 from memoryhub.notify import live
 from memoryhub.services.base import audit, jobs, ledger, people, vault
 from memoryhub.services.base.actors import Actor
@@ -49,9 +48,7 @@ def hold(
 
 def counts(subject: Subject) -> dict[str, int]:
     """What an erasure would take."""
-    kinds = dict(subject.memories.exclude(state=State.MARKER).values_list("kind").annotate(Count("id")))
-    memories = {f"{kind}s": kinds.get(kind, 0) for kind in Kind.values}
-    return {**memories, "sessions": Session.objects.filter(person_id=subject.id).count()}
+    return {**subject.memories.counts(), "sessions": Session.objects.filter(person_id=subject.id).count()}
 
 
 def receipts(actor: Actor, user_id: str) -> list[dict[str, Any]]:

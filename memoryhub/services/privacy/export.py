@@ -5,7 +5,6 @@ from collections import defaultdict
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection, transaction
 from django.utils import timezone
 
 from memoryhub.formats.own_export import FORMAT, VERSION
@@ -72,19 +71,15 @@ COLUMNS = {
 
 class _Encoder(DjangoJSONEncoder):
     def default(self, value: Any) -> Any:
-        return (
-            value.isoformat() if hasattr(value, "isoformat") else super().default(value)
-        )  # keeps microseconds
+        """Django's own drops microseconds."""
+        return value.isoformat() if hasattr(value, "isoformat") else super().default(value)
 
 
 def export(actor: Actor, who: Who) -> dict[str, Any]:
     """Unmasked for a key with the scope and for the person. Staff get what their clearance shows."""
     actor.require("export")
-    subject = people.access(actor, who)
-    reader = disclosure.reader_for(subject) if actor.kind == "staff" else None
-    with transaction.atomic():
-        with connection.cursor() as cursor:  # Writes wait, so that the export is of one moment.
-            cursor.execute("SELECT 1 FROM memoryhub_person WHERE id = %s FOR SHARE", [subject.id])
+    with people.holding(actor, who) as subject:  # Writes wait, so that the export is of one moment.
+        reader = disclosure.reader_for(subject) if actor.kind == "staff" else None
         held = (
             subject.memories.exclude(state=State.MARKER)
             if subject.person.legal_hold
@@ -111,8 +106,7 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
 def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
     tasks = defaultdict(list)
     for task in Task.objects.filter(person_id=subject.id).order_by("started_at"):
-        sealed = task.sealed_title if reader is None else None
-        title = subject.key.unseal(sealed, "task.title", task.id).decode() if sealed else None
+        title = (reader is None and sessions.title_of(subject, task)) or None
         tasks[task.session_id].append(
             {"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at}
         )

@@ -1,6 +1,6 @@
 """Forgets one memory, one session or everything, together with all that was derived from it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,8 +11,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.models import Forgotten, Import, Job, Kind, Link, Memory, Session, State
+from memoryhub.models.memories import by_kind
 from memoryhub.rules.filters import Filter
-from memoryhub.rules.leaves import leaves
 from memoryhub.rules.traces import scrubbed
 from memoryhub.services.base import audit, disclosure, ledger, people, records, storing
 from memoryhub.services.base.actors import Actor
@@ -127,6 +127,7 @@ def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
         elif record.row.id not in gone:
             to_scrub.append((record, texts))
     never_again(subject, (slots.fact_digest(subject, row) for row in gone.values() if row.kind == Kind.FACT))
+    never_again(subject, (slots.word_digest(subject, fact.fields["value"]) for fact in opened))
     scrubbed_rows = [record.row for record, _ in to_scrub]
     drew_on = {row.id: row for row in (*reached.episodes, *episode_store.drawing_on(subject, scrubbed_rows))}
     # An LLM's episode may hold the fact in other words too, so a match anywhere has it written again.
@@ -157,12 +158,11 @@ def wipe(subject: Subject, until: datetime, revision: int) -> Counts:
     Job.objects.filter(person_id=subject.id, created_at__lte=until, finished_at=None).update(
         status=Job.Status.DONE, finished_at=timezone.now(), lease=None
     )
-    return count(row for row in rows if row.state != State.MARKER)
+    return count(rows)
 
 
 def count(rows: Iterable[Memory]) -> Counts:
-    kinds = [row.kind for row in rows]
-    return {f"{kind}s": kinds.count(kind) for kind in Kind.values}
+    return by_kind(Counter(row.kind for row in rows if row.state != State.MARKER))
 
 
 def _is_history(row: Memory) -> bool:
@@ -185,22 +185,20 @@ def _scrub(subject: Subject, found: Sequence[tuple[Record, set[str]]]) -> None:
     for record, texts in found:
         body = record.body
         body.fields = scrubbed(body.fields, texts)
-        left = "\n".join(leaf.text for leaf in leaves(body.fields))
-        body.known = {value: category for value, category in body.known.items() if value in left}
         for veil in body.veils.values():
-            veil["texts"] = [
-                text for text in scrubbed({"texts": veil["texts"]}, texts)["texts"] if text in left
-            ]
-        body.veils = {fact_id: veil for fact_id, veil in body.veils.items() if veil["texts"]}
+            veil["texts"] = scrubbed({"texts": veil["texts"]}, texts)["texts"]
+        body.drop_unused()
         records.grade(subject, record, refuse=False)
-        _scrub_quotes(subject, record, left, texts)
+        _scrub_quotes(subject, record, texts)
     storing.save(subject, [record for record, _ in found])
     storing.drop_stored_replies(subject, [record.row.id for record, _ in found])
 
 
-def _scrub_quotes(subject: Subject, message: Record, left: str, texts: set[str]) -> None:
+def _scrub_quotes(subject: Subject, message: Record, texts: set[str]) -> None:
     """Other facts may quote the same sentence."""
     for link in Link.objects.filter(source=message.row).exclude(sealed_quote=None):
         quote = scrubbed({"quote": disclosure.quote_of(subject, link)}, texts)["quote"]
-        link.sealed_quote = storing.sealed_quote(subject, message.row, quote if quote in left else "")
+        link.sealed_quote = storing.sealed_quote(
+            subject, message.row, quote if quote in message.body.all_text else ""
+        )
         link.save(update_fields=["sealed_quote"])

@@ -1,6 +1,5 @@
 """Merges one edit from a replica into a memory that may have changed since. Inside `people.writing`."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,26 +7,28 @@ from typing import Any
 from uuid import UUID
 
 from memoryhub.errors import Forbidden
-from memoryhub.models import Kind, Memory, State
+from memoryhub.models import Kind, Memory
 from memoryhub.rules import last_writer, patching
-from memoryhub.rules.conflicts import Event
 from memoryhub.rules.episodes.outline import PARTS
 from memoryhub.rules.inputs import parse
 from memoryhub.rules.last_writer import Stamp
 from memoryhub.rules.patching import Document, Place, Step
-from memoryhub.services.base import audit, disclosure, records, stamps, storing
+from memoryhub.services.base import audit, disclosure, stamps
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.episodic import episodes
-from memoryhub.services.knowledge import edits, facts, slots, statements
+from memoryhub.services.knowledge import edits, facts, statements
+from memoryhub.services.replicas import losers
 
 _SHAPES: dict[str, type[edits.Patch]] = {
     Kind.MESSAGE: edits.MessagePatch,
     Kind.FACT: edits.FactPatch,
     Kind.EPISODE: episodes.EpisodePatch,
 }
-_SAID = ("about", "key", "value", "context", "metadata", "agent_id")  # what a fact's history can hold
+_CLAIM = ("about", "key", "value", "context")
+_BESIDE = ("metadata", "agent_id")
+_SAID = (*_CLAIM, *_BESIDE)  # what a fact's history can hold
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Merged:
 
 def merge(subject: Subject, memory_id: UUID, steps: Sequence[Step], stamp: Stamp) -> Merged:
     """The patch meets the memory as this reader sees it, so a `test` cannot confirm a masked value."""
-    (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
+    record = edits.editable(subject, memory_id)
     check_role(subject, record.row.role)
     edit = _Edit(subject, record, steps, stamp)
     if edit.restates_the_past():
@@ -72,10 +73,7 @@ class _Edit:
         row, lost = self.record.row, {place for place in self.earlier if self._loses(place)}
         won = self.earlier.keys() - lost
         changes, stored = self._changes(*self._without(lost)), row.stamps
-        if any(place[0] in _SAID for place in lost):
-            self._keep_loser(self._changes(self.wanted, [name for name in self.names if name in _SAID]))
-        if self._overwrites_unkept(won):
-            self._keep_loser({})
+        (self._keep_fact_losers if row.kind == Kind.FACT else self._keep_losers)(lost, won)
         if changes:
             (episodes.apply if row.kind == Kind.EPISODE else edits.apply)(self.subject, self.record, changes)
             row.stamps = stamps.with_stamps(self.subject, stored, {place: self._made(place) for place in won})
@@ -86,7 +84,7 @@ class _Edit:
 
     def restates_the_past(self) -> bool:
         row = self.record.row
-        claims = {"about", "key", "value", "context"} & set(self.names)
+        claims = set(_CLAIM) & set(self.names)
         replaced = row.kind == Kind.FACT and facts.status_of(row) == "history" and not row.version_of
         return replaced and self.stale and claims == {"value"}
 
@@ -150,31 +148,27 @@ class _Edit:
             for name, value in metadata.items()
         )
 
-    def _overwrites_unkept(self, won: set[Place]) -> bool:
-        """A fact that says something new leaves its old self in history anyway."""
-        claims = any(self.wanted.get(name) != self.shown.get(name) for name in _SAID[:4] if (name,) in won)
-        others = (rival.writer for place in won if place[0] in _SAID[4:] for rival in self._rivals(place))
-        return not claims and any(writer != self.stamp.writer for writer in others)
+    def _overwritten(self, place: Place) -> list[Stamp]:
+        return [rival for rival in self._rivals(place) if rival.writer != self.stamp.writer]
 
-    def _keep_loser(self, changes: dict[str, Any]) -> None:
-        """As a version of the fact that never held, in a slot of its own so that it never competes."""
-        if self.record.row.kind != Kind.FACT:
-            return
-        loser, when = (
-            slots.duplicate(self.subject, self.record.row),
-            datetime.fromtimestamp(self.stamp.at, UTC),
-        )
-        edits.set_fields(self.subject, loser, changes)
-        row = loser.row
-        row.state, row.version_of, row.events, row.stamps = State.ACTIVE, self.record.row.id, [], None
-        row.slot_digest, row.value_digest = (
-            os.urandom(32),
-            slots.value_digest(self.subject, loser.fields["value"]),
-        )
-        slots.add_event(row, Event(when, 0, "stated", slots.value_of(row)))
-        row.valid_from = row.valid_to = when
-        records.grade(self.subject, loser)
-        storing.save(self.subject, [loser])
+    def _keep_fact_losers(self, lost: set[Place], won: set[Place]) -> None:
+        if any(place[0] in _SAID for place in lost):
+            said = self._changes(self.wanted, [name for name in self.names if name in _SAID])
+            losers.keep_as_version(self.subject, self.record, self.stamp.at, said)
+        # A fact that says something new leaves its old self in history anyway.
+        restated = any(self.wanted.get(name) != self.shown.get(name) for name in _CLAIM if (name,) in won)
+        if not restated and any(self._overwritten(place) for place in won if place[0] in _BESIDE):
+            losers.keep_as_version(self.subject, self.record, self.stamp.at, {})
+
+    def _keep_losers(self, lost: set[Place], won: set[Place]) -> None:
+        differing = [name for name in self.names if self.wanted.get(name) != self.shown.get(name)]
+        if late := [name for name in differing if any(place[0] == name for place in lost)]:
+            losers.keep_within(self.subject, self.record, self.stamp.at, self._changes(self.wanted, late))
+        rivals = [(place[0], rival.at) for place in won for rival in self._overwritten(place)]
+        if replaced := {name: at for name, at in sorted(rivals) if name in differing}:
+            stored = _document(View(self.record.row, self.record.fields, ""))
+            values = {name: stored[name] for name in replaced}
+            losers.keep_within(self.subject, self.record, max(replaced.values()), values)
 
 
 def _overlaid(metadata: dict | None, original: dict, members: set[Place]) -> dict[str, Any]:

@@ -1,0 +1,60 @@
+"""Ends a fact's time without putting another in its place. All of it runs inside `people.writing`."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from memoryhub.models import Kind, Memory, State
+from memoryhub.rules.bodies import Body
+from memoryhub.rules.conflicts import ANY_VALUE, Event
+from memoryhub.rules.leaves import Fields
+from memoryhub.services.base import audit, records
+from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
+from memoryhub.services.knowledge import slots
+from memoryhub.services.knowledge.slots import Slot
+
+
+def retract(
+    subject: Subject,
+    key: str,
+    value: str | None,
+    *,
+    about: str | None = None,
+    context: str | None = None,
+    at: datetime,
+) -> list[Memory]:
+    """End `value`, or with None whatever the key holds, and return the facts that this ended.
+
+    The retraction is kept even if nothing matches, since the statement may be extracted after it.
+    """
+    ended = []
+    for digest in _slots_named(subject, slots.claim(subject, about, key, value or "", context)):
+        slot = Slot(subject, digest)
+        before = slot.holding(at)
+        if before and before.corrected:
+            continue
+        end(subject, slot, slots.value_digest(subject, value) if value else ANY_VALUE, at)
+        ended += [before] if before and slot.holding(at) is not before else []
+    if ended:
+        audit.record(subject, "write", ended, kind=Kind.FACT, outcome="retracted")
+    return ended
+
+
+def end(subject: Subject, slot: Slot, value: bytes, at: datetime) -> None:
+    marker = next((row for row in slot.having(State.MARKER) if slots.value_of(row) == value), None)
+    if marker is None:
+        marker = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=Kind.FACT)
+        marker.state, marker.value_digest = State.MARKER, value
+        slot.put(Record(marker, Body({})))
+    slots.add_event(slot.open(marker).row, Event(at, slot.next_arrival(), "ended", value))
+    slot.settle()
+
+
+def _slots_named(subject: Subject, claim: Fields) -> set[bytes]:
+    single = slots.slot_digest(subject, claim, multi=False)
+    if claim["value"]:
+        return {single, slots.slot_digest(subject, claim, multi=True)}
+    current = records.load(subject, subject.memories.unexpired().facts_at(timezone.now()))
+    same_key = (fact for fact in current if slots.slot_digest(subject, fact.fields, multi=False) == single)
+    return {single, *(bytes(fact.row.slot_digest or b"") for fact in same_key)}
