@@ -13,89 +13,59 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.hub import Hub, running_hub
-from scripts import console_pages
+from scripts import console_pages, portal_pages
+from scripts.steps import Route
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 READERS = {
     "en": ("en-GB", "Europe/London", "robin@example.com"),
     "zh": ("zh-CN", "Asia/Shanghai", "xiaoman@example.com"),
 }
-WIDE, PHONE = (1200, 800), (360, 740)
+WIDE, DESK, PHONE = (1200, 800), (1360, 880), (360, 740)
 
 
-def _at(path: str, *clicks: str) -> Callable[[Page], None]:
-    def go(tab: Page) -> None:
-        tab.goto(tab.url.partition("/me/")[0] + f"/me/{path}")
-        for selector in clicks:
-            tab.locator(selector).first.click()
-            tab.wait_for_load_state("networkidle")
-            tab.wait_for_timeout(400)
-
-    return go
-
-
-PAGES = {
-    "remembered": _at(""),
-    "selected": _at("", "[data-pick]", ".memory summary"),
-    "add": _at("", "[hx-get$='/add']"),
-    "check": _at("check"),
-    "memory": _at("check?show=conflict", ".versus .row-link"),
-    "forget": _at("check?show=conflict", ".versus .row-link", "[hx-get*='/forget']"),
-    "timeline": _at("timeline"),
-    "episode": _at("timeline", "article summary", "[hx-get$='/correct']"),
-    "conversations": _at("conversations"),
-    "conversation": _at("conversations", ".rows > li:nth-child(5) .row-link"),
-    "activity": _at("activity"),
-    "controls": _at("controls", "#keep_days"),
-    "erase": _at("erase"),
-    "sign-in": _at("sign-in"),
-}
 # The pictures that the README and the docs show: page, language, theme and size.
-PUBLISHED = {
+PORTAL = {
     "portal": ("remembered", "en", "light", WIDE),
     "portal-check": ("check", "en", "dark", WIDE),
     "portal-memory": ("memory", "en", "light", WIDE),
     "portal-phone-zh": ("remembered", "zh", "light", PHONE),
 }
+
+
 CONSOLE = {
-    "en": console_pages.pages("robin@example.com", "What should I know before suggesting lunch?"),
-    "zh": console_pages.pages("xiaoman@example.com", "推荐午餐前要注意什么？"),
-}
-DESK = (1360, 850)
-PUBLISHED_CONSOLE = {
+    "console-lab": ("lab", "en", "light", DESK),
     "console-queue": ("queue", "en", "light", DESK),
     "console-audit": ("audit", "en", "dark", DESK),
-    "console-lab": ("lab", "en", "light", DESK),
-    "console-person-zh": ("person-history", "zh", "dark", DESK),
-    "console-policy-zh": ("policy-decay", "zh", "light", DESK),
+    "console-policy-zh": ("policy-decay", "zh", "dark", DESK),
     "console": ("overview", "en", "light", DESK),
 }
+QUERIES = {"en": "Am I allergic to anything?", "zh": "推荐午餐前要注意什么？"}
 
 
 @dataclass(frozen=True)
 class Area:
     enter: Callable[[Page, str], None]  # given a tab and its language
-    pages: dict[str, dict[str, Callable[[Page], None]]]  # by language
+    pages: dict[str, dict[str, Route]]  # by language
     published: dict[str, tuple[str, str, str, tuple[int, int]]]
     wide: tuple[int, int]
 
 
-@contextmanager
-def portal(hub: Hub) -> Iterator[Area]:
+def portal(hub: Hub) -> Area:
     def enter(tab: Page, language: str) -> None:
         tab.goto(hub.call("portal", "link", "--project", "memoryhub-demo", "--user-id", READERS[language][2]))
         tab.wait_for_url("**/me/")
 
-    yield Area(enter, dict.fromkeys(READERS, PAGES), PUBLISHED, WIDE)
+    return Area(enter, dict.fromkeys(READERS, portal_pages.PAGES), PORTAL, WIDE)
 
 
-@contextmanager
-def console(hub: Hub) -> Iterator[Area]:
-    password = console_pages.hire(hub)
-    with console_pages.traffic(hub):
-        yield Area(
-            lambda tab, _: console_pages.sign_in(tab, hub.url, password), CONSOLE, PUBLISHED_CONSOLE, DESK
-        )
+def console(hub: Hub) -> Area:
+    password = console_pages.prepare(hub)
+    console_pages.replay_a_day(hub)
+    pages = {
+        language: console_pages.pages(READERS[language][2], query) for language, query in QUERIES.items()
+    }
+    return Area(lambda tab, _: console_pages.sign_in(tab, hub.url, password), pages, CONSOLE, DESK)
 
 
 @contextmanager
@@ -119,7 +89,7 @@ def signed_in(
 def take_published(browser: Browser, area: Area) -> None:
     for name, (page, language, theme, size) in area.published.items():
         with signed_in(browser, area, language, theme, size, scale=2) as tab:
-            area.pages[language][page](tab)
+            area.pages[language][page](tab, tab.url)
             tab.screenshot(path=IMAGES / f"{name}.png")
 
 
@@ -128,8 +98,9 @@ def take_every(browser: Browser, area: Area, folder: Path) -> None:
     looks = [("en", "light", wide), ("zh", "dark", wide), ("en", "dark", PHONE), ("zh", "light", PHONE)]
     for language, theme, size in looks:
         with signed_in(browser, area, language, theme, size, scale=1) as tab:
+            base = tab.url
             for name, go in area.pages[language].items():
-                go(tab)
+                go(tab, base)
                 whole = not tab.locator("dialog[open], .menu[open]").count()
                 tab.screenshot(path=folder / f"{name}-{language}-{theme}-{size[0]}.png", full_page=whole)
 
@@ -143,11 +114,10 @@ def main() -> None:
     with running_hub("--demo") as hub, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         for name in [given.area] if given.area else areas:
-            with areas[name](hub) as area:
-                if given.every:
-                    take_every(browser, area, given.every / name)
-                else:
-                    take_published(browser, area)
+            if given.every:
+                take_every(browser, areas[name](hub), given.every / name)
+            else:
+                take_published(browser, areas[name](hub))
 
 
 if __name__ == "__main__":

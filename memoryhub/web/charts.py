@@ -118,12 +118,14 @@ def _line(series: Series, step: float, top: float) -> list[Shape]:
             runs.append([])
         else:
             runs[-1].append((index * step, _height(value, top)))
-    stroke = area = ""
+    stroke = area = lone = ""
     for run in filter(None, runs):
         path = "M" + "L".join(f"{x:.2f} {y:.2f}" for x, y in run)
-        stroke += f"{path}h0"  # a lone point still shows, as a dot
+        stroke += f"{path}h0"
+        lone += f"{path}h0" if len(run) == 1 else ""
         area += f"{path}V100H{run[0][0]:.2f}Z"
-    return [Shape(f"area {series.tone}", area), Shape(f"stroke {series.tone}", stroke)]
+    paths = {"area": area, "stroke": stroke, "point": lone}
+    return [Shape(f"{css} {series.tone}", path) for css, path in paths.items() if path]
 
 
 def _hovers(

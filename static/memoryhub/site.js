@@ -141,6 +141,12 @@
     }
   }
 
+  function unfold(filters) {
+    filters.classList.remove("folded");
+    filters.dataset.dirty = "";
+    filters.querySelector("select, input:not([type=hidden])").focus();
+  }
+
   on("keydown", ({ key }) => key === "Escape" && closeMenus());
 
   on("click", async ({ target }) => {
@@ -149,6 +155,7 @@
     if (target.closest("[data-dismiss]")) target.closest(".toast").remove();
     if (target.closest("[data-print]")) print();
     if (target.closest("[data-pick-none]")) pickAll(false);
+    if (target.closest("[data-unfold]")) unfold(target.closest("form"));
     const copier = target.closest("[data-copy]");
     if (copier) {
       const source = one(copier.dataset.copy);
@@ -174,7 +181,7 @@
 
   on("change", ({ target }) => (target.matches("[data-pick-all]") ? pickAll(target.checked) : countPicked()));
 
-  for (const link of all(".chips [aria-current], .nav [aria-current]")) {
+  for (const link of all(":is(.chips, .tabs, .nav) [aria-current]")) {
     const row = link.parentElement;
     row.scrollLeft = link.getBoundingClientRect().left - (row.clientWidth - link.clientWidth) / 2;
   }

@@ -198,6 +198,24 @@ def test_a_category_of_ones_own_is_checked_added_and_removed(project, admin):
     assert "member_number" not in policy(project).categories
 
 
+def test_reviewers_read_a_change_of_policy_in_the_words_of_its_form(project, reviewer):
+    project.admin.patch(
+        "/policy", preset="ecommerce", fact_ttl=86_400 * 30, require_totp=False, calibrate=False
+    )
+    project.admin.patch(
+        "/policy", fact_ttl=None, decay_spans={"trait": 86_400 * 9}, fact_keys=[{"name": "saddle"}]
+    )
+    page = reviewer.read("alerts", show="policy")
+    expected = [
+        "Preset: E-commerce",
+        "Payment card: Sensitive / Redact before storing",
+        "Facts: 30 days",
+        "Facts: No limit",
+    ]
+    expected += ["Calibrate daily: Off", "Inferred traits 9 days", "Fact keys: 1"]
+    assert [text for text in expected if text not in page] == []
+
+
 def test_a_calibration_is_listed_and_undone(project, admin):
     project.admin.patch("/policy", decay_spans={"trait": 20 * 86_400})
     move = Calibration.objects.create(

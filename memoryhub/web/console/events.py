@@ -16,9 +16,16 @@ from memoryhub.services.base.actors import Actor
 from memoryhub.services.console import directory
 from memoryhub.web import wording
 from memoryhub.web.console.actions import ACTIONS, ACTOR_KINDS, PATHS
+from memoryhub.web.console.policy import changes
 from memoryhub.web.console.tags import role_names
 
 _GRAVE = ("reveal", "export", "erase", "refusal", "sign_in_failed", "audit_fault", "restore")
+_PROOFS = {
+    "password": _("Password"),
+    "sso": _("Single sign-on"),
+    "link": _("Portal link"),
+    "totp": _("Two-step verification"),
+}
 _CHANGES = {
     "password": _("Password changed"),
     "password_reset": _("Password reset"),
@@ -106,13 +113,6 @@ def _roles(detail: dict[str, Any]) -> list[Any]:
     return [f"{detail['account']}: {before} → {after}"]
 
 
-def _policy(detail: dict[str, Any]) -> list[str]:
-    changed = dict(detail["changed"])
-    categories = changed.pop("categories", {})
-    named = {wording.category(name): rule or "—" for name, rule in categories.items()}
-    return [f"{name}: {value}" for name, value in (changed | named).items()]
-
-
 def _plainly(detail: dict[str, Any]) -> list[str]:
     """Short values as they are stored. Ids and nested values are left to the event's own dialog."""
     short = (
@@ -129,7 +129,7 @@ _SUMMARIES = {
     "key_create": _key,
     "role_change": _roles,
     "invite": lambda detail: [role_names(detail["roles"])],
-    "policy": _policy,
+    "policy": lambda detail: changes.recorded(detail["changed"]),
     "reclassify": lambda detail: [f"{wording.LEVELS[detail['before']]} → {wording.LEVELS[detail['after']]}"],
     "legal_hold": lambda detail: [gettext("Placed") if detail["held"] else gettext("Lifted")],
     "export": lambda detail: [gettext("Masked") if detail.get("masked") else gettext("Unmasked")],
@@ -137,6 +137,8 @@ _SUMMARIES = {
         wording.category(detail["category"]),
         gettext("Given") if detail["granted"] else gettext("Withdrawn"),
     ],
+    "sign_in": lambda detail: [_PROOFS.get(detail.get("method", "")), detail.get("totp") and _PROOFS["totp"]],
+    "sign_in_failed": lambda detail: [_PROOFS.get(detail["cause"], _("Too many tries"))],
     "account_change": lambda detail: [_CHANGES[detail["change"]]],
     "staff_reset": lambda detail: [detail["account"], _CHANGES[detail["change"]]],
 }

@@ -1,5 +1,6 @@
 """A policy, and what a change would do to it, in words and curves."""
 
+from ast import literal_eval
 from collections.abc import Iterator
 from typing import Any
 
@@ -78,16 +79,40 @@ def differences(impact: Impact) -> Iterator[Difference]:
         yield from _if_parts_differ(name, old.get(name, {}), new.get(name, {}))
 
 
+def recorded(changed: dict[str, Any]) -> list[str]:
+    """The new values that a `policy` event holds. They are stored as Python writes them."""
+    said = []
+    for name, stored in changed.items():
+        if name == "categories":
+            said += [(wording.category(each), _recorded_treatment(rule)) for each, rule in stored.items()]
+        elif name == "decay_spans":
+            curves = ((DecayForm.base_fields[each], span) for each, span in literal_eval(stored).items())
+            said.append(
+                (
+                    str(TABS["decay"]),
+                    ", ".join(f"{field.label} {amount(field, span)}" for field, span in curves),
+                )
+            )
+        elif name in _SETTINGS:
+            said.append((str(_SETTINGS[name].label), _value(_SETTINGS[name], literal_eval(stored))))
+        elif name == "preset":
+            said.append((gettext("Preset"), str(PRESETS[stored][0])))
+        else:
+            said.append((gettext("Fact keys") if name == "fact_keys" else name, stored))
+    return [gettext("%(name)s: %(value)s") % {"name": name, "value": value} for name, value in said]
+
+
 def curve(name: str, *policies: Policy) -> charts.Chart:
     """Strength over time for one decay class: under the present policy, and under a proposed one."""
-    reach = 1.2 * max(decay.fades_after(name, each.decay_spans) or 0 for each in policies)
+    field: Any = DecayForm.base_fields[name]
+    faded = max(decay.fades_after(name, each.decay_spans) or 0 for each in policies)
+    reach = charts.round_up(1.1 * faded / field.unit.size) * field.unit.size
     times = [reach * step / (_POINTS - 1) for step in range(_POINTS)]
     series = [
         charts.Series(label, [decay.strength(name, time, each.decay_spans) for time in times])
         for label, each in zip((gettext("Now"), gettext("After the change")), policies, strict=False)
     ]
-    field = DecayForm.base_fields[name]
-    xs = [amount(field, float(f"{time:.3g}"), digits=2) if time else "0" for time in times]
+    xs = [amount(field, time, digits=2) if time else "0" for time in times]
     return charts.lines(str(field.label), xs, series, top=1, write=lambda share: f"{share:.0%}")
 
 
@@ -140,3 +165,10 @@ def _key(spec: KeySpec) -> dict[str, Any]:
         "multi": gettext("Several values") if spec.multi else gettext("One value"),
         "decay": KEY_DECAYS[spec.decay],
     }
+
+
+def _recorded_treatment(rule: str | None) -> str:
+    if rule is None:
+        return "—"
+    level, action = rule.removeprefix("level ").split(", ")
+    return f"{wording.LEVELS[int(level)]} / {TREATMENTS[action]}"

@@ -29,6 +29,8 @@ class Amount(forms.FloatField):
     def __init__(self, label: Any, unit: Unit, least: int = 1, most: int = MAX_TTL, **options: Any) -> None:
         self.unit, self.least, self.most = unit, least, most
         super().__init__(label=label, widget=forms.NumberInput({"min": 0, "step": "any"}), **options)
+        if not self.required:
+            self.widget.attrs["placeholder"] = _("No limit")
 
     def shown(self, stored: float | None) -> float | int | None:
         amount = None if stored is None else float(f"{stored / self.unit.size:.4g}")
@@ -111,7 +113,9 @@ class RetentionForm(PolicyForm):
 
 
 def _switch(label: Any, help_text: Any) -> forms.BooleanField:
-    return forms.BooleanField(label=label, help_text=help_text, required=False)
+    return forms.BooleanField(
+        label=label, help_text=help_text, required=False, widget=forms.CheckboxInput({"class": "switch"})
+    )
 
 
 class AccessForm(PolicyForm):
@@ -140,6 +144,7 @@ class AccessForm(PolicyForm):
         min_value=0.01,
         max_value=100_000,
         required=False,
+        widget=forms.NumberInput({"placeholder": _("Off")}),
         help_text=_("Empty is off. Any ε that means much ruins search by meaning."),
     )
     dp_delta = forms.FloatField(label=_("Noise, δ"), min_value=1e-15, max_value=0.01)
