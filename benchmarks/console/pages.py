@@ -14,13 +14,16 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import psycopg
 
-from benchmarks.hub import ROOT, Hub
+from benchmarks.hub import ROOT, Hub, scratch_hub
 
+ENV = {"MEMORYHUB_EMBEDDING_MODEL": "none"}
 # A page's address under its project, and the form to post to it, if any.
 PAGES: dict[str, str | tuple[str, dict[str, str]]] = {
     "Overview": "",
     "Overview, 30 days": "?period=month",
+    "Overview, never counted": "",
     "Queue": "queue",
     "Queue, restricted": "queue?level=3",
     "Queue, common category": "queue?category=phone",
@@ -48,16 +51,22 @@ PAGES: dict[str, str | tuple[str, dict[str, str]]] = {
     "Report, all time": "audit/report?since=2000-01-01",
     "Report, one person": "audit/report?since=2000-01-01&person_id={other}",
     "Receipts": "receipts",
+    "Receipts, an old month": "receipts?since={first}&until={last}",
     "Receipt": "receipts/{receipt}",
     "People": "people",
     "People, on legal hold": "people?show=legal_hold",
     "Person": "people/{person}",
+    "Person, fact history": "people/{person}?tab=timeline",
+    "Person, conversations": "people/{person}?tab=sessions",
+    "Person, exports (none)": "people/{other}?tab=readers&show=export",
     "Person, readers": "people/{other}?tab=readers",
     "One memory": "memories/{fact}",
     "Recall lab": ("lab", {"query": "delivery", "user_id": "person-0", "limit": "5", "min_score": "0"}),
     "Policy": "policy",
     "Policy, decay": "policy?tab=decay",
     "Policy, preview": ("policy/preview?tab=presets", {"preset": "ecommerce"}),
+    "Policy, preview, never counted": ("policy/preview?tab=presets", {"preset": "ecommerce"}),
+    "Policy, fact keys": "policy?tab=keys",
     "Keys": "keys",
     "Staff": "staff",
     "Jobs": "jobs",
@@ -70,7 +79,11 @@ class Console:
     client: httpx.Client
     ids: dict[str, Any]
 
-    def seconds(self, page: str | tuple[str, dict[str, str]]) -> float:
+    def seconds(self, name: str) -> float:
+        if name.endswith("never counted"):
+            with psycopg.connect(self.hub.database_url) as connection:
+                connection.execute("DELETE FROM memoryhub_census")
+        page = PAGES[name]
         path, form = (page, None) if isinstance(page, str) else page
         data = form and {
             **form,
@@ -103,9 +116,8 @@ class Console:
         return f"| {extension} | " + " | ".join(f"{figure:,.0f}" for figure in figures) + " |"
 
 
-def console(stack: ExitStack, folder: Path, events: int, items: int) -> Console:
-    """A hub that was filled by an earlier run in the same folder is used again."""
-    hub = Hub(folder / f"{events}-{items}", env={"MEMORYHUB_EMBEDDING_MODEL": "none"})
+def console(stack: ExitStack, hub: Hub, events: int, items: int) -> Console:
+    """A hub that was filled by an earlier run is used again."""
     stack.callback(hub.stop)
     filled = hub.home / "filled.json"
     if not filled.exists():
@@ -128,19 +140,23 @@ def console(stack: ExitStack, folder: Path, events: int, items: int) -> Console:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="Where the two hubs are kept.")
+    parser.add_argument("folder", type=Path, help="Where the large hub is kept.")
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--exports", nargs="*", default=["csv", "jsonl"])
     given = parser.parse_args()
     with ExitStack() as stack:
-        small = console(stack, given.folder.resolve(), 1_000, 1_000)
-        large = console(stack, given.folder.resolve(), given.events, given.items)
+        # The small hub is always new, since one run more than doubles its events.
+        small = console(stack, stack.enter_context(scratch_hub(ENV)), 1_000, 1_000)
+        kept = Hub(given.folder.resolve() / f"{given.events}-{given.items}", env=ENV)
+        large = console(stack, kept, given.events, given.items)
         print("| Page | Small, ms | Large, ms | Ratio |\n|---|--:|--:|--:|")
         # The queue last: each view of it adds an event for every person on the page.
-        for name, page in sorted(PAGES.items(), key=lambda named: named[0].startswith("Queue")):
-            rounds = [(small.seconds(page), large.seconds(page)) for _ in range(given.rounds + 1)][1:]
+        for name in sorted(
+            PAGES, key=lambda name: (name.startswith("Queue"), name.endswith("never counted"))
+        ):
+            rounds = [(small.seconds(name), large.seconds(name)) for _ in range(given.rounds + 1)][1:]
             few, many = (1_000 * statistics.median(times) for times in zip(*rounds, strict=True))
             print(f"| {name} | {few:.0f} | {many:.0f} | {many / few:.1f} |", flush=True)
         if given.exports:
