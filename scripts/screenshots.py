@@ -40,7 +40,7 @@ CONSOLE = {
     "console-policy-zh": ("policy-decay", "zh", "dark", DESK),
     "console": ("overview", "en", "light", DESK),
 }
-QUERIES = {"en": "Am I allergic to anything?", "zh": "推荐午餐前要注意什么？"}
+QUERIES = {"en": "Which phone number should the flour delivery call?", "zh": "推荐午餐前要注意什么？"}
 
 
 @dataclass(frozen=True)

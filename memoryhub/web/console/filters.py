@@ -100,6 +100,9 @@ class FindForm(forms.Form):
 class NameFilter(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=150, required=False)
 
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, auto_id="filter_%s")  # a dialog over the list may have a `name` too
+
     @property
     def part(self) -> str:
         """What a name must contain. Text that is not valid still narrows the list, under its error."""

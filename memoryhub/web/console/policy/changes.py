@@ -4,6 +4,7 @@ from ast import literal_eval
 from collections.abc import Iterator
 from typing import Any
 
+from babel.units import format_unit
 from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -119,7 +120,7 @@ def curve(name: str, *policies: Policy) -> charts.Chart:
 def amount(field: Any, value: float, *, digits: int = 4) -> str:
     shown = value / field.unit.size
     shown = round(shown) if shown >= 10**digits else float(f"{shown:.{digits}g}")
-    return f"{wording.number(shown)} {field.unit.name}"
+    return format_unit(shown, field.unit.cldr, format="#,##0.#####", locale=wording.locale())
 
 
 def fades_after(name: str, policy: Policy) -> str:

@@ -17,10 +17,13 @@ from memoryhub.services.console.policy_preview import Patch
 class Unit:
     size: int
     name: Any
+    cldr: str  # for writing it after a number
 
 
-MINUTES, HOURS = Unit(60, pgettext_lazy("unit", "minutes")), Unit(3_600, pgettext_lazy("unit", "hours"))
-DAYS, MEGABYTES = Unit(86_400, pgettext_lazy("unit", "days")), Unit(10**6, "MB")
+MINUTES = Unit(60, pgettext_lazy("unit", "minutes"), "duration-minute")
+HOURS = Unit(3_600, pgettext_lazy("unit", "hours"), "duration-hour")
+DAYS = Unit(86_400, pgettext_lazy("unit", "days"), "duration-day")
+MEGABYTES = Unit(10**6, "MB", "digital-megabyte")
 
 
 class Amount(forms.FloatField):
