@@ -192,7 +192,7 @@ def test_forgetting_first_names_what_goes_with_it(project, ida):
 def test_a_conflict_is_settled_three_ways(project, ida, action, given, held):
     project.agent.state("city", "Leeds")
     rival = project.agent.state("city", "Porto", origin="inferred")
-    assert re.search("Remembered now You live in Leeds.*Heard since You live in Porto", ida.read("/me/check"))
+    assert re.search("On record You live in Leeds.*Heard since You live in Porto", ida.read("/me/check"))
     ida.do(at(rival, action), version=rival["version"], **given)
     assert values(project) == held
     assert "Nothing to check" in ida.read("/me/check")
@@ -272,6 +272,14 @@ def test_a_to_do_is_ticked_off_on_the_timeline(project, ida):
     ida.do(at(episode, "tick"), part="todos", index=0, done="true", version=episode["version"])
     assert project.agent.get(f"/episodes/{episode['id']}")["status"] == "done"
     assert "firebricks" not in ida.read("/me/timeline", show="open")
+
+
+def test_an_episode_shows_its_title_and_its_goal_wherever_it_appears(project, ida):
+    episode = episode_of(project)
+    project.agent.patch(f"/episodes/{episode['id']}", title="The shed", goal="Fire pots at home by June")
+    exported = ida.post("/me/export/page").getvalue().decode()
+    for page in (ida.read("/me/timeline"), ida.read(at(episode)), exported):
+        assert re.search("The shed.*Fire pots at home by June", page, re.S)
 
 
 def test_a_stale_edit_of_an_episode_keeps_both_sides(project, ida):

@@ -18,6 +18,7 @@ from memoryhub.web import wording
 from memoryhub.web.shown import ShownMemory, shortened
 
 _SUMMARY_LENGTH = 240
+_LEAD_IN = 12  # characters, as in "Help me to", that a title drops from its goal
 _SPEAKERS = {
     "user": _("You said"),
     "assistant": _("Assistant"),
@@ -88,6 +89,16 @@ class Card(ShownMemory):
     @cached_property
     def outline(self) -> Outline:
         return Outline.from_fields(self.fields)
+
+    @property
+    def title(self) -> str:
+        return self.outline.title.text
+
+    @property
+    def goal(self) -> str:
+        """Empty when the title says as much."""
+        goal = self.outline.goal.text
+        return "" if self.outline.repeats_title and len(goal) <= len(self.title) + _LEAD_IN else goal
 
     @property
     def parts(self) -> list[dict[str, Any]]:
