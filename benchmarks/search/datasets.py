@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from memoryhub.rules.language import Language, language_of
 
 OWN_DATA = Path(__file__).resolve().parent.parent / "data"
 LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
@@ -36,6 +39,10 @@ class Conversation:
     questions: list[Question]
 
     @property
+    def language(self) -> Language:
+        return language_of(" ".join(turn.text for turn in self.turns[:20]))
+
+    @property
     def speakers(self) -> list[str]:
         return list(dict.fromkeys(turn.name for turn in self.turns if turn.name))
 
@@ -49,6 +56,17 @@ def load(path: Path) -> list[Conversation]:
 def of_typical_size(people: Sequence[Conversation]) -> Conversation:
     """The one nearest to 600 turns."""
     return min(people, key=lambda person: abs(len(person.turns) - 600))
+
+
+def lengthened(person: Conversation, sources: Sequence[Conversation], size: int = 600) -> Conversation:
+    """A long chat: the person's own, and other people's turns in the same language, without their names."""
+    others = (
+        replace(turn, id=f"{n}/{turn.id}", session=f"{n}/{turn.session}", name=None)
+        for n, source in enumerate(sources)
+        if source.language == person.language
+        for turn in source.turns
+    )
+    return replace(person, turns=[*person.turns, *islice(others, size - len(person.turns))])
 
 
 def evidence_recall(question: Question, found: list[str], k: int) -> float:
@@ -68,7 +86,10 @@ def _chat(person: dict[str, Any]) -> Conversation:
         for session in person["sessions"]
         for message in session["messages"]
     ]
-    questions = [Question(each["query"], frozenset(each["evidence"])) for each in person["questions"]]
+    questions = [
+        Question(each["query"], frozenset(each["evidence"]), each.get("category", ""))
+        for each in person["questions"]
+    ]
     return Conversation(person["user_id"], turns, questions)
 
 

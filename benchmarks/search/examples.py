@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.search.datasets import Conversation, Question
 from benchmarks.search.offline import Indexed
-from benchmarks.search.unmentioned import absent_subjects, near_misses
+from benchmarks.search.unmentioned import about_strangers, absent_subjects, near_misses
 from memoryhub.rules.language import HAN
 from memoryhub.rules.search.matching import Matches
 from memoryhub.rules.search.ranker import SEEDS, shortlist
@@ -21,7 +21,7 @@ _WORDS = re.compile(rf"[A-Za-z]{{4,}}|{HAN.pattern}{{2,3}}")
 
 @dataclass
 class Example:
-    """`kind` is `asked`, `keywords`, `few` (memories), `absent`, `few, absent` or `near miss`."""
+    """`kind` is `asked`, `keywords`, `absent`, `near miss` or `stranger`; or says `few` or `long` memories."""
 
     kind: str
     question: Question
@@ -50,6 +50,17 @@ def examples(
             yield _example("few, absent", question, indexed, _few(question, indexed, chance))
     for question in near_misses(conversation, others):
         yield _example("near miss", question, indexed)
+    for question in about_strangers(conversation, others):
+        yield _example("stranger", question, indexed)
+
+
+def in_a_long_chat(conversation: Conversation, indexed: Indexed) -> Iterator[Example]:
+    """Among more memories, chance matches are better, and the score has to allow for it."""
+    for question in conversation.questions:
+        if question.evidence:
+            yield _example("long", question, indexed)
+    for question in absent_subjects(conversation, "a"):
+        yield _example("long, absent", question, indexed)
 
 
 def _keyword_questions(conversation: Conversation, chance: random.Random, count: int) -> Iterator[Question]:

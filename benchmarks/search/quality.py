@@ -12,7 +12,7 @@ from statistics import mean
 from benchmarks.hub import Hub, running_hub
 from benchmarks.search.datasets import Conversation, evidence_recall, load
 from benchmarks.search.systems import Bm25, MemoryHub, System
-from benchmarks.search.unmentioned import absent_subjects, near_misses
+from benchmarks.search.unmentioned import about_strangers, absent_subjects, near_misses
 
 AT_DEFAULT = "clearance 3, default min_score"
 
@@ -36,10 +36,14 @@ def measure(hub: Hub, path: Path, part: str) -> dict[tuple[str, str], list[float
         unanswerable = {
             "absent subject": absent_subjects(person, part),
             "near miss": near_misses(person, others),
+            "stranger": about_strangers(person, others),
         }
         for kind, questions in unanswerable.items():
-            answers = (systems[AT_DEFAULT].ask(person.user_id, question.query) for question in questions)
-            figures[f"nothing returned, {kind}", AT_DEFAULT] += [not answer.ids for answer in answers]
+            for question in questions:
+                figure = ", ".join(filter(None, ("nothing returned", kind, question.category)))
+                figures[figure, AT_DEFAULT].append(
+                    not systems[AT_DEFAULT].ask(person.user_id, question.query).ids
+                )
     return figures
 
 
@@ -50,6 +54,7 @@ def _recall(person: Conversation, systems: Mapping[str, System]) -> Iterator[tup
             yield "recall@5", name, evidence_recall(question, found, 5)
             yield "recall@10", name, evidence_recall(question, found, 10)
             if question.category:
+                yield f"recall@5, {question.category}", name, evidence_recall(question, found, 5)
                 yield f"recall@10, {question.category}", name, evidence_recall(question, found, 10)
 
 

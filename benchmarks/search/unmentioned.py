@@ -56,6 +56,20 @@ def near_misses(person: Conversation, others: Sequence[Conversation]) -> list[Qu
     return [Question(query, frozenset()) for query in chosen]
 
 
+def about_strangers(person: Conversation, others: Sequence[Conversation]) -> list[Question]:
+    """Other conversations' questions, unchanged, about speakers whom this person never named."""
+    used = _terms_used(person) | set(terms(" ".join(person.speakers)))
+    borrowed = [
+        question.query
+        for other in others
+        for question in other.questions
+        if (named := [name for name in other.speakers if name in question.query])
+        and used.isdisjoint(terms(" ".join(named)))
+    ]
+    chosen = random.Random(person.user_id).sample(borrowed, min(_BORROWED, len(borrowed)))
+    return [Question(query, frozenset()) for query in chosen]
+
+
 def _terms_used(person: Conversation) -> set[str]:
     return {term for turn in person.turns for term in terms(turn.text)}
 

@@ -52,6 +52,13 @@ def test_a_subject_never_mentioned_returns_nothing_unless_min_score_is_lowered(p
         assert len(found(project.agent, query, min_score=0)) == len(TALK)
 
 
+def test_a_question_about_someone_who_never_came_up_returns_nothing(project):
+    project.agent.say(*({"role": "user", "name": "Ida", "content": turn} for turn in TALK))
+    assert found(project.agent, "What did Ida have fitted on the floor at home?")[0] == TALK[4]
+    assert found(project.agent, "What did Bartholomew have fitted on the floor at home?") == []
+    assert found(project.agent, "Who is getting married in Portugal?")[0] == TALK[2]
+
+
 def test_scores_lie_between_0_and_1_and_never_rise(project):
     project.agent.say(*TALK)
     scores = [result["score"] for result in project.agent.recall("bees on the roof", min_score=0)]

@@ -13,8 +13,10 @@ from memoryhub.rules.search.matching import Matches
 DEFAULT_MIN_SCORE = 0.1
 _LEADERS = 5
 # The more rows there are, the better the best one matches by chance.
-_FEW_ROWS, _MANY_ROWS = 30, 1000
+_FEW_ROWS, _USUAL_ROWS, _MANY_ROWS = 30, 60, 1000
 _MANY_TERMS = 12
+# Memories that are nearly all alike, such as log lines, say nothing by their spread.
+_NARROW_SPREAD, _WIDE_SPREAD = 0.08, 0.14
 
 
 def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) -> dict[str, float]:
@@ -28,14 +30,17 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "bias": 1.0,
         "best_cosine": cosines.max(),
         "first_cosine": cosines[0],
+        "spread": min(max(matches.spread, _NARROW_SPREAD), _WIDE_SPREAD),
         "best_cover": covers.max(),
         "every_term": covers.max() ** 4,
         "terms_found": found,
         "date_found": float(matches.date_found),
         "speaker_named": float(bool(query.speakers)),
+        "stranger_named": float(matches.names_stranger and not foreign),
         "foreign": foreign,
         "chinese": float(query.language == "zh") * (1 - foreign),
-        "rows": np.log(min(max(matches.population, _FEW_ROWS), _MANY_ROWS)),
+        "rows": np.log(min(max(matches.population, _FEW_ROWS), _MANY_ROWS) / _USUAL_ROWS),
+        "few_rows": float(matches.population < _FEW_ROWS),
         "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
     }
 

@@ -40,12 +40,13 @@ class Matches:
         self.importance = query.weights * rarity(holders, self.population + _USUAL_ROWS)
         self.whole_mass = self.importance.sum() + TINY
         self.found_mass = self.importance[holders > 0].sum() + TINY
+        self.names_stranger = bool(np.any(query.proper & (holders == 0)))
         self.bm25, self.cover = self._word_scores(self.hits)
         self.best_bm25 = self.bm25.max(initial=0) + TINY
         self._cosines = corpus.vectors.cosines(vector, corpus.size)
-        self._mean, self._spread = _usual(self._cosines[sight.visible & (self._cosines > NO_VECTOR)])
+        self._mean, self.spread = _usual(self._cosines[sight.visible & (self._cosines > NO_VECTOR)])
         self.cosine = self._filled(self.cover)
-        self.meaning = (self.cosine - self._mean) / self._spread
+        self.meaning = (self.cosine - self._mean) / self.spread
         self.said_near, self.said_within, self.names_date = _dated(corpus, query)
         self.rough = self._rough(self.meaning, self.bm25)
 
@@ -56,7 +57,7 @@ class Matches:
             Hits(hits.term, hits.row, hits.times * ~self.query.numeric[hits.term])
         )
         cosine = self._filled(cover)
-        return self._rough((cosine - self._mean) / self._spread, bm25)[rows], cosine[rows], cover[rows]
+        return self._rough((cosine - self._mean) / self.spread, bm25)[rows], cosine[rows], cover[rows]
 
     @property
     def date_found(self) -> bool:

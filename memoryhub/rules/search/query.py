@@ -11,7 +11,7 @@ from memoryhub.rules.dates import DateMention, find_dates
 from memoryhub.rules.language import HAN, Language, language_of
 from memoryhub.rules.search import wording
 from memoryhub.rules.search.corpus import Corpus
-from memoryhub.rules.search.terms import WEAK, query_terms
+from memoryhub.rules.search.terms import WEAK, query_terms, terms
 from memoryhub.rules.search.traits import DAY, LONGEST_HAN_NAME, Hasher, day_of, hashed, speaker_hash
 
 ASKS = ("when", "number", "name", "assistant", "past", "latest")
@@ -23,6 +23,7 @@ _WORD = re.compile(rf"({HAN.pattern}+)|(?:(?!{HAN.pattern})[^\W\d_])+")
 _POSSESSIVE = re.compile(r"['’]s\b|的")
 _LONG_NUMBER = re.compile(r"(?!(?:19|20)\d\d-\d\d-\d\d(?!\d))\d(?:[ ()-]{0,2}\d){6,}")
 _DIGIT = re.compile(r"\d")
+_NAME = re.compile(r"(?<=[^.!?\s] )[A-Z][a-z]+")
 
 Span = tuple[int, int]
 
@@ -34,6 +35,7 @@ class Query:
     terms: np.ndarray
     weights: np.ndarray
     numeric: np.ndarray  # which terms hold a digit
+    proper: np.ndarray  # which terms may name someone in place of a speaker
     speakers: tuple[int, ...]
     periods: tuple[Span, ...]  # in days since 1970
     past_periods: tuple[Span, ...]  # those that may be when something was said
@@ -48,6 +50,7 @@ def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, backgroun
     names = dict(_speakers_named(text, corpus, hasher)) if corpus.speakers else {}
     selves = sorted([*names, *(found.span() for found in wording.cue("the_user").finditer(text))])
     weights = _weighed_terms(text, selves, dates, background)
+    proper = _other_names(text, dates) if is_question and corpus.speakers and not selves else set()
     periods = {date: (day_of(date.first), day_of(date.last)) for date in dates}
     return Query(
         meaning=_without_long_numbers(f"{_in_first_person(text, selves)} {background}".strip()),
@@ -55,6 +58,7 @@ def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, backgroun
         terms=hashed(weights, hasher),
         weights=np.array(list(weights.values()), np.float32),
         numeric=np.array([bool(_DIGIT.search(term)) for term in weights], bool),
+        proper=np.array([term in proper for term in weights], bool),
         speakers=tuple(dict.fromkeys(names.values())),
         periods=tuple(periods.values()),
         past_periods=tuple(days for date, days in periods.items() if date.last <= now or "past" in asks),
@@ -87,6 +91,14 @@ def _possible_names(text: str) -> Iterator[Span]:
                 yield from ((start, end) for end in range(longest, start + 1, -1))
         elif not (capitals and word.group().islower()):
             yield word.span()
+
+
+def _other_names(text: str, dates: list[DateMention]) -> set[str]:
+    """The terms of capitalised words, in a question that is not about the one who asks."""
+    if wording.cue("first_person").search(text):
+        return set()
+    found = (name for name in _NAME.finditer(text) if not any(d.start <= name.start() < d.end for d in dates))
+    return {term for name in found for term in terms(name.group())}
 
 
 def _weighed_terms(
