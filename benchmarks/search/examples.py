@@ -21,7 +21,7 @@ _WORDS = re.compile(rf"[A-Za-z]{{4,}}|{HAN.pattern}{{2,3}}")
 
 @dataclass
 class Example:
-    """`kind` is `asked`, `keywords`, `absent`, `near miss` or `stranger`; or says `few` or `long` memories."""
+    """`kind` is `asked`, `keywords`, `absent`, `near miss` or `stranger`, or starts `few` or `long`."""
 
     kind: str
     question: Question

@@ -38,7 +38,8 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "speaker_named": float(bool(query.speakers)),
         "stranger_named": float(matches.names_stranger and not foreign),
         "foreign": foreign,
-        "chinese": float(query.language == "zh") * (1 - foreign),
+        "chinese": float(query.language == "zh"),  # which has more terms for the same meaning
+        "chinese_and_foreign": float(query.language == "zh") * foreign,
         "rows": np.log(min(max(matches.population, _FEW_ROWS), _MANY_ROWS) / _USUAL_ROWS),
         "few_rows": float(matches.population < _FEW_ROWS),
         "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
