@@ -9,10 +9,12 @@ from memoryhub.api import flat_schema, routes, schema, views  # noqa: F401 (rout
 from memoryhub.api.base_view import HubView
 from memoryhub.api.operations import OPERATIONS, Operation
 
+_BUSIEST = ("/recall", "/context", "/messages")  # Patterns are tried in order, so these come first.
+
 
 def _patterns() -> list[URLPattern]:
     by_path: dict[str, list[Operation]] = defaultdict(list)
-    for operation in sorted(OPERATIONS, key=lambda operation: "{" in operation.path):
+    for operation in sorted(OPERATIONS, key=lambda each: ("{" in each.path, each.path not in _BUSIEST)):
         by_path[operation.path].append(operation)
     patterns = []
     for route, operations in by_path.items():

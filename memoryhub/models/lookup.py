@@ -4,12 +4,18 @@ Compiling a query through the ORM, and building its model objects, cost more tha
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any, Generic, TypeVar
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, models
 from django.db.models.base import ModelState
 
 Row = TypeVar("Row", bound=models.Model)
+
+# Django's loader of times is written in Python. The driver's own gives the same, as sessions are in UTC.
+_TIME = psycopg.adapters.types["timestamptz"].oid
+_TIME_LOADER = psycopg.adapters.get_loader(_TIME, psycopg.pq.Format.TEXT)
 
 
 class Columns(Generic[Row]):
@@ -71,5 +77,21 @@ class Lookup(Generic[Row]):
 
 def fetch(sql: str, values: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
+        cursor.adapters.register_loader(_TIME, _TIME_LOADER)
         cursor.execute(sql, values)
         return cursor.fetchall()
+
+
+def insert(row: models.Model) -> None:
+    """Save a new row whose id the database gives."""
+    fields, sql = _insertion(type(row))
+    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    ((row.pk,),) = fetch(sql, values)
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insertion(model: Any) -> tuple[list[Any], str]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return fields, f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({places}) RETURNING id"

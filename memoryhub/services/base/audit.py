@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from memoryhub.errors import HubError
-from memoryhub.models import AuditEvent, Memory
+from memoryhub.models import AuditEvent, Memory, lookup
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.people import Subject
 from memoryhub.telemetry import trace
@@ -21,7 +21,7 @@ def record(by: Actor | Subject, action: str, memories: Iterable[Memory] = (), **
 def record_all(events: list[AuditEvent]) -> None:
     """Drafts, in one statement."""
     if len(events) == 1:  # `bulk_create` would open a transaction for it
-        events[0].save(force_insert=True)
+        lookup.insert(events[0])
     else:
         AuditEvent.objects.bulk_create(events)
     for event in events:

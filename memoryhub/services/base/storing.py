@@ -48,7 +48,7 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
         row.save(force_update=True)
     Memory.objects.bulk_create(new, batch_size=500)
     searchable = [record for record in records if record.row.state != State.MARKER]
-    if indexing.index(subject, searchable) and "embed" not in subject.queued:
+    if indexing.index(subject, searchable, all_new=not changed) and "embed" not in subject.queued:
         subject.queued.add("embed")
         jobs.enqueue(subject, "embed")
 

@@ -11,6 +11,7 @@ from uuid import UUID
 import numpy as np
 
 from memoryhub.models import IndexEntry, Kind, Memory
+from memoryhub.models.lookup import fetch
 from memoryhub.rules import catalogue
 from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import VEIL, Mark, text_of
@@ -25,6 +26,7 @@ from memoryhub.services.base.records import Record
 
 AWAITING = ""
 _DEFAULT_KEY = Reader("agent", 1)
+_DIGESTS = "SELECT memory_id, text_digest FROM memoryhub_indexentry WHERE memory_id = ANY(%s) AND chunk = 0"
 _REWRITTEN = ["format", "traits", "terms", "sealed_terms", "sealed_span_terms", "span_kinds"]
 
 
@@ -39,10 +41,10 @@ class Indexable:
     wants_vector: bool
 
 
-def index(subject: Subject, records: Sequence[Record]) -> bool:
+def index(subject: Subject, records: Sequence[Record], *, all_new: bool = False) -> bool:
     """Index records that have just been saved, in their transaction. Says whether any awaits a vector."""
     entries = [_entry(subject, record) for record in records]
-    earlier = digests([record.row.id for record in records])
+    earlier = {} if all_new else digests([record.row.id for record in records])
     same = [entry for entry in entries if earlier.get(entry.memory_id) == entry.text_digest]
     fresh = [entry for entry in entries if earlier.get(entry.memory_id) != entry.text_digest]
     if reworded := [entry.memory_id for entry in fresh if entry.memory_id in earlier]:
@@ -77,10 +79,7 @@ def _digest(subject: Subject, row: Memory, source: Indexable) -> bytes:
 
 
 def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
-    entries = IndexEntry.objects.filter(memory_id__in=ids, chunk=0)
-    return {
-        memory: bytes(digest or b"") for memory, digest in entries.values_list("memory_id", "text_digest")
-    }
+    return {memory: bytes(digest or b"") for memory, digest in fetch(_DIGESTS, [list(ids)])}
 
 
 def _entry(subject: Subject, record: Record) -> IndexEntry:

@@ -15,7 +15,8 @@ from django.utils import timezone
 
 from memoryhub import embedding
 from memoryhub.embedding import Embedder, EmbedderUnavailable
-from memoryhub.models import IndexEntry, Job, Kind, Memory
+from memoryhub.models import IndexEntry, Job
+from memoryhub.models.lookup import Lookup
 from memoryhub.rules import noise
 from memoryhub.rules.access import Verdict
 from memoryhub.rules.search.chunking import chunks, spoken_by
@@ -41,6 +42,17 @@ _STORE = """
     ON CONFLICT (memory_id, chunk) DO UPDATE
     SET embedder = excluded.embedder, vector = excluded.vector, sealed_vector = excluded.sealed_vector
 """
+_ANNOUNCE = "UPDATE memoryhub_memory SET index_revision = %s WHERE id = ANY(%s)"
+
+
+def _entries(where: str) -> Lookup[IndexEntry]:
+    own = "own.person_id = %(person)s AND own.chunk = 0"
+    return Lookup(IndexEntry, f"{own} AND {where} LIMIT {_BATCH}", related="memory")
+
+
+_AWAITING = _entries("own.embedder = ''")
+_JUST_WRITTEN = _entries("own.embedder = '' AND (other.id = ANY(%(ids)s::uuid[]) OR other.kind <> 'message')")
+_OF_ANOTHER_EMBEDDER = _entries("(own.embedder < %(embedder)s OR own.embedder > %(embedder)s)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,7 @@ class _Made:
     memory_id: UUID
     digest: bytes  # of the entry, as it was before the text was read
     sealed: bool
+    replaces: bool  # another embedder's vectors, which may be more than these
     vectors: np.ndarray
 
 
@@ -55,7 +68,7 @@ def embed(job: Job) -> None:
     """The `embed` job: every entry of the person that lacks a vector from the present embedder."""
     deadline = time.monotonic() + _TURN_SECONDS
     try:
-        for which in (Q(embedder=indexing.AWAITING), Q()):
+        for which in (_AWAITING, _OF_ANOTHER_EMBEDDER):
             while _embed_batch(job.person_id, which):
                 if time.monotonic() > deadline:
                     Job.objects.filter(id=job.id).update(priority=jobs.BULK)
@@ -69,11 +82,9 @@ def embed_written(job: Job) -> None:
 
     If the embedder fails, an `embed` job takes over and reports it, so that the job's other steps still run.
     """
-    distilled = Q(embedder=indexing.AWAITING, memory__kind__in=[Kind.FACT, Kind.EPISODE])
     try:
-        for which in (Q(memory_id__in=job.payload.get("ids", [])), distilled):
-            while _embed_batch(job.person_id, which):
-                pass
+        while _embed_batch(job.person_id, _JUST_WRITTEN, job.payload.get("ids", [])):
+            pass
     except EmbedderUnavailable:
         _queue([job.person_id])
 
@@ -131,13 +142,12 @@ def _index_again(person_id: UUID, ids: list[UUID]) -> None:
             _announce(subject, ids)
 
 
-def _embed_batch(person_id: UUID | None, which: Q) -> bool:
+def _embed_batch(person_id: UUID | None, which: Lookup[IndexEntry], ids: Sequence[str] = ()) -> bool:
     """Says whether more may be waiting."""
     embedder = embedding.current()
     if embedder is None or person_id is None:
         return False
-    waiting = _stale(embedder).filter(which, person_id=person_id).select_related("memory")
-    entries = list(waiting[:_BATCH])
+    entries = which.all(person=person_id, embedder=embedder.id, ids=list(ids))
     subject = people.looking_at(person_id) if entries else None
     if not subject:
         return False
@@ -156,7 +166,9 @@ def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> li
         vectors = noise.noised(vectors, deviation)
     groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])
     return [
-        _Made(entry.memory_id, bytes(entry.text_digest or b""), entry.terms is None, group)
+        _Made(
+            entry.memory_id, bytes(entry.text_digest or b""), entry.terms is None, bool(entry.embedder), group
+        )
         for entry, group in zip(entries, groups, strict=True)
     ]
 
@@ -175,7 +187,8 @@ def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
     if not made:
         return
     ids = [each.memory_id for each in made]
-    IndexEntry.objects.filter(memory_id__in=ids, chunk__gt=0).delete()
+    if replaced := [each.memory_id for each in made if each.replaces]:
+        IndexEntry.objects.filter(memory_id__in=replaced, chunk__gt=0).delete()
     rows = [row for each in made for row in _columns(subject, each)]
     columns = dict(
         zip(("memories", "chunks", "open", "sealed"), map(list, zip(*rows, strict=True)), strict=True)
@@ -205,4 +218,5 @@ def _columns(subject: Subject, made: _Made) -> list[tuple[UUID, int, str | None,
 
 def _announce(subject: Subject, ids: list[UUID]) -> None:
     """Caches must notice; the change feed, which follows `revision`, need not."""
-    Memory.objects.filter(id__in=ids).update(index_revision=storing.next_revisions(subject)[0])
+    with connection.cursor() as cursor:
+        cursor.execute(_ANNOUNCE, [storing.next_revisions(subject)[0], ids])
