@@ -9,9 +9,8 @@ from memoryhub.models.people import Person
 class Device(models.Model):
     id = models.UUIDField(primary_key=True)  # a keyed hash of the caller's `device_id`
     person = models.ForeignKey(Person, models.CASCADE)
-    sealed = models.BinaryField(
-        null=True
-    )  # its id and name; null when only its revocation outlived a restore
+    # Its id and name; null when only its revocation outlived a restore.
+    sealed = models.BinaryField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)

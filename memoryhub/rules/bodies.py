@@ -47,6 +47,11 @@ class Body:
     def all_text(self) -> str:
         return "\n".join(leaf.text for leaf in leaves(self.fields))
 
+    def spans(self) -> list[tuple[str, str]]:
+        """The text and category of each mark, veils included."""
+        texts = [leaf.text for leaf in leaves(self.fields)] if self.marks else []
+        return [(texts[mark.leaf][mark.start : mark.end], mark.category) for mark in self.marks]
+
     def drop_unused(self) -> None:
         """After words have left the fields, keep no copy of them among the known values or the veils."""
         left = self.all_text

@@ -84,6 +84,32 @@ def test_a_fact_reads_as_a_sentence(fact, language, voice, expected):
     assert phrasing.sentence(*fact, language=language, voice=voice) == expected
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "ending"),
+    [
+        ("business", "small bakery", "run a small bakery."),
+        ("business", "a bakery", "run a bakery."),
+        ("business", "two bakeries", "run two bakeries."),
+        ("employer", "airline", "at an airline."),
+        ("employer", "university in Leeds", "at a university in Leeds."),
+        ("employer", "Halden Bank", "at Halden Bank."),
+        ("employer", "halden", "at halden."),
+        ("employer", "BBC", "at the BBC."),
+        ("pet", "Labrador", "include a Labrador."),
+        ("pet", "cats", "include cats."),
+        ("car", "MG4", "is an MG4."),
+        ("car", "Lexus", "is a Lexus."),
+        ("phone_model", "iPhone 15", "is an iPhone 15."),
+        ("possession", "camping gear", "have camping gear."),
+        ("possession", "********", "have ********."),
+        ("visited", "Netherlands", "to the Netherlands."),
+        ("alma_mater", "University of Leeds", "from the University of Leeds."),
+    ],
+)
+def test_an_english_sentence_has_the_article_that_its_value_needs(key, value, ending):
+    assert phrasing.sentence("self", key, value, None, language="en").endswith(ending)
+
+
 @pytest.mark.parametrize("language", catalogue.LANGUAGES)
 def test_every_key_and_group_is_worded_in_both_languages(language):
     for key in catalogue.KEYS:

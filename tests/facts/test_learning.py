@@ -272,3 +272,18 @@ def test_under_a_backlog_noticing_waits_and_stated_facts_do_not(project):
     Job.objects.filter(kind="reclassify").delete()
     work.drain()
     assert values(project.agent, "mentioned_number") == ["HT-2291"]
+
+
+@pytest.mark.parametrize(
+    ("said", "request_"),
+    [
+        ("I have a dog called Rufus.", "Don't remember that I have a dog."),
+        ("I volunteer at the food bank.", "Forget that I volunteer at the food bank."),
+        ("我每周六去养老院做义工。", "忘掉我去养老院做义工这件事"),
+    ],
+)
+def test_a_request_to_forget_hides_notes_and_what_was_said_of_the_thing(project, said, request_):
+    project.agent.say(said)
+    assert project.agent.facts(include_implicit=False)
+    project.agent.say(request_)
+    assert project.agent.facts(include_implicit=False) == []

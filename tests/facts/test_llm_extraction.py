@@ -240,3 +240,16 @@ def test_a_model_that_repeats_itself_is_bounded_and_gives_one_fact(project, llm)
     project.agent.say(SAID)
     assert llm.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["facts"]["maxItems"] < 10
     assert known(project.agent) == {("self", "city", "Oslo")}
+
+
+def test_the_llm_may_find_a_key_for_what_the_rules_only_noted(project, llm):
+    said = "I volunteer at the food bank"
+    llm.script(reply(fact("hobby", "volunteer at the food bank", said)))
+    project.agent.say(said)
+    assert ("self", "hobby", "volunteer at the food bank") in known(project.agent)
+
+
+def test_half_an_emoji_in_a_guess_does_not_fail_the_job(project, llm):
+    llm.script(json.dumps({"facts": [fact("trait", "hardy \ud83d", SAID, origin="inferred")]}))
+    project.agent.say(SAID)
+    assert known(project.agent) == {("self", "trait", "hardy \ufffd")}

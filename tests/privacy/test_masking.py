@@ -282,3 +282,11 @@ def test_an_argument_is_masked_whatever_it_is_called(project, name):
     project.agent.say({"role": "assistant", "tool_calls": [call]})
     (shown,) = project.caller().messages()[0]["tool_calls"]
     assert (shown["id"], shown["function"]["arguments"]) == (call["id"], {name: "139****0987"})
+
+
+def test_no_word_of_a_masked_span_is_noticed_in_any_part_of_a_message(project):
+    parts = ["Good morning to you, and thank you for all of it.", "Send the sourdough to 12 Quillon Road."]
+    for day in "abc":
+        content = [{"type": "text", "text": text} for text in parts]
+        project.agent.say({"role": "user", "content": content}, session_id=day)
+    assert [fact["value"] for fact in project.agent.facts()] == ["sourdough"]

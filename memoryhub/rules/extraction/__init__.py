@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memoryhub.rules.catalogue import KeySpec
-from memoryhub.rules.extraction import meaning, requests
+from memoryhub.rules.extraction import lasting, meaning, requests
 from memoryhub.rules.extraction.answers import reader_after
 from memoryhub.rules.extraction.custom import project_facts
 from memoryhub.rules.extraction.reader import Reader
@@ -77,7 +77,8 @@ def _stated(
     span = requests.to_remember(sentence) if to_assistant else None
     if span is None:
         found = _facts(sentence, reader, now, extra)
-        return [*found, *requests.instructions(sentence)] if to_assistant else found
+        found += requests.instructions(sentence) if to_assistant else ()
+        return [*found, *lasting.notes(sentence, found)]
     reader.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
     found = [*_facts(wanted, reader, now, extra), *requests.instructions(wanted)]

@@ -10,6 +10,8 @@ _ALIKE = (
     {"diet", "dietary_restriction"},
     {"pet", "pet_name"},
 )
+# What is said of a thing gives the thing away.
+DETAILS = {"pet": ("pet_name", "breed")}
 
 
 def means(request: ForgetRequest, about: str, key: str, value: str) -> bool:

@@ -51,6 +51,7 @@ class ValueType:
     """What a slot accepts, as grammar.toml explains."""
 
     shape: re.Pattern[str] | None = None
+    form: re.Pattern[str] | None = None
     skip: re.Pattern[str] | None = None
     keep: re.Pattern[str] | None = None
     reject: re.Pattern[str] | None = None
@@ -120,7 +121,7 @@ class Grammar:
         return Rule(pattern, ordered, **options)
 
     def _value_type(self, options: dict[str, Any]) -> ValueType:
-        patterns = ("shape", "skip", "keep", "reject", "ending")
+        patterns = ("shape", "form", "skip", "keep", "reject", "ending")
         inherited = self.data["types"].get(options.get("like"), {}) | options
         inherited.pop("like", None)
         fields: dict[str, Any] = {

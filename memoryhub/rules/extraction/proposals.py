@@ -18,6 +18,7 @@ from memoryhub.rules.extraction.clauses import Clause, clauses
 from memoryhub.rules.extraction.source import Sentence
 from memoryhub.rules.extraction.statements import Statement
 from memoryhub.rules.extraction.subjects import opening
+from memoryhub.rules.inputs import clean
 from memoryhub.rules.language import HAN, language_of
 from memoryhub.rules.search.gate import is_filler, weighed_length
 from memoryhub.rules.search.terms import terms
@@ -65,7 +66,7 @@ def believed(
     proposal: Mapping[str, Any], text: str, ruled: Sequence[Statement], extra: Sequence[KeySpec] = ()
 ) -> Statement | None:
     """The proposal as a statement of the user message `text`, from which the rules read `ruled`."""
-    value, key = " ".join(proposal["value"].split()).rstrip(".。,，!！"), _key(proposal, extra)
+    value, key = " ".join(clean(proposal["value"]).split()).rstrip(".。,，!！"), _key(proposal, extra)
     quote = _as_written(proposal["quote"], text)
     if not key or not quote or _is_whole_sentence(key, value, quote, extra):
         return None
@@ -161,6 +162,8 @@ def _about(proposed: str | None, text: str, sentence: Sentence, clause: Clause) 
 
 
 def _clashes(proposed: Statement, ruled: Statement, extra: Sequence[KeySpec]) -> bool:
+    if ruled.key == "note" and proposed.key != "note" and not ruled.requested:
+        return False  # The rules found no key for these words, and the model has.
     same_words = bool(ruled.value) and (
         _contains(proposed.value, ruled.value) or _contains(ruled.value, proposed.value)
     )

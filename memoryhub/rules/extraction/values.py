@@ -39,8 +39,18 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
     if kind.shape:
         shaped = kind.shape.match(text, start, end)
         return Value(*shaped.span()) if shaped and (not kind.person or _is_person(shaped[0])) else None
-    if grammar.cues["pointing"].match(text, start, end):
-        return None
+    formed = kind.form and kind.form.match(text, start, end)
+    worded = (
+        None
+        if grammar.cues["pointing"].match(text, start, end)
+        else _by_words(grammar, kind, text, (first, start), end)
+    )
+    return Value(*formed.span()) if formed and (not worded or worded.end < formed.end()) else worded
+
+
+def _by_words(grammar: Grammar, kind: ValueType, text: str, starts: Span, end: int) -> Value | None:
+    """`starts` are the positions before and after what the type skips."""
+    first, start = starts
     active = kind.activity and any(grammar.cues["activity"].match(text, at, end) for at in (first, start))
     long = kind.long or active
     phrase = _Phrase(grammar, text, _words(grammar, kind, text, start, end, long=long))

@@ -1,21 +1,20 @@
 """Facts as natural sentences, and the questions that ask a person to confirm them."""
 
 import re
-import tomllib
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any, Literal
 
 from memoryhub.rules import catalogue
 from memoryhub.rules.catalogue import KeySpec
-from memoryhub.rules.language import HAN
+from memoryhub.rules.cues import language_file
+from memoryhub.rules.language import HAN, LANGUAGES
+from memoryhub.rules.phrasing.articles import with_article
 
 Voice = Literal["you", "third"]
 Reason = Literal["pending", "stale", "low_confidence", "forget"]
 
 _WORDING: dict[str, dict[str, Any]] = {
-    language: tomllib.loads(files(__package__).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
-    for language in catalogue.LANGUAGES
+    language: language_file(__package__, language) for language in LANGUAGES
 }
 _SLOT = re.compile(r"\{(\w+)(?:/(\w+))?\}")
 _COUNTED = ("team_size", "company_size")
@@ -79,6 +78,7 @@ def _clause(about: str, spec: KeySpec, value: str, context: str | None, language
     if relation and context and language == "zh" and catalogue.normalise_about(context) == about:
         relation, context = context, None  # 哥哥 and 弟弟 are both `brother`; the context tells which.
     label = spec.label(language)
+    value = with_article(spec.name, value) if language == "en" else value
     slots = {"value": value, "label": label if label[:2].isupper() else label[0].lower() + label[1:]}
     slots |= _subject(about, relation, wording, voice)
     plural = (about == catalogue.SELF and voice == "you") or about in wording["plural"]

@@ -15,7 +15,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import ahocorasick
 
-LANGUAGES = ("en", "zh")
+from memoryhub.rules.language import LANGUAGES
+
 T = TypeVar("T")
 
 _CHOICE = re.compile(r"\(([^()]*)\)")

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from memoryhub.rules.language import LANGUAGES
 from memoryhub.rules.sensitivity.categories import CATEGORIES
 from memoryhub.rules.sensitivity.folding import Folded
 from memoryhub.rules.sensitivity.frames import Grammar, Mention
-from memoryhub.rules.sensitivity.lexicon import LANGUAGES, Hit, Lexicon, each_language, load, pattern, phrases
+from memoryhub.rules.sensitivity.lexicon import Hit, Lexicon, each_language, load, pattern, phrases
 
 HINT_REACH = 120
 MAX_MENTIONS = 2_000

@@ -11,7 +11,7 @@ from memoryhub.models import Kind, Memory
 from memoryhub.rules import catalogue
 from memoryhub.rules.bodies import VEIL, Body, text_of
 from memoryhub.rules.classification import DECLARED, classify
-from memoryhub.rules.leaves import Fields, leaves
+from memoryhub.rules.leaves import Fields
 from memoryhub.rules.scanning import detect_in
 from memoryhub.services.base.people import Subject
 
@@ -114,12 +114,10 @@ def hold_for_consent(subject: Subject, row: Memory) -> None:
 
 def _spans_carried(source: Record, own: str, value: str) -> dict[str, str]:
     """Out of its sentence, a value may no longer look like what it is."""
-    texts = [leaf.text for leaf in leaves(source.fields)] if source.body.marks else []
     carried = {}
-    for mark in (mark for mark in source.body.marks if mark.category != VEIL):
-        span = texts[mark.leaf][mark.start : mark.end]
-        if span in own:
-            carried[span] = mark.category
-        elif len(value) * 2 > len(span) and value in span:
-            carried[value] = mark.category
+    for span, category in source.body.spans():
+        if category != VEIL and span in own:
+            carried[span] = category
+        elif category != VEIL and len(value) * 2 > len(span) and value in span:
+            carried[value] = category
     return carried

@@ -10,7 +10,7 @@ from memoryhub.rules.bodies import VEIL, content_text
 from memoryhub.rules.episodes import revising
 from memoryhub.rules.episodes.outline import PARTS, Item, Outline, Said, distinct
 from memoryhub.rules.episodes.sheltering import summarise_around
-from memoryhub.rules.leaves import HISTORY, leaves
+from memoryhub.rules.leaves import HISTORY
 from memoryhub.services.base import audit, jobs, records, storing
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
@@ -42,7 +42,8 @@ def said_in(turns: Sequence[Record]) -> list[Said]:
 
 
 def extract(turns: Sequence[Record]) -> Outline | None:
-    outline = summarise_around(said_in(turns), (span for turn in turns for span in _spans(turn)))
+    spans = (span for turn in turns for span, category in turn.body.spans() if category != VEIL)
+    outline = summarise_around(said_in(turns), spans)
     return _no_more_guarded_than_needed(outline, turns) if outline else None
 
 
@@ -155,11 +156,6 @@ def _quoted(outline: Outline, turn: Record) -> str:
     own = str(turn.row.id)
     lines = [item.text for item in outline.items() if own in item.sources]
     return "\n".join([*lines, *(item.reason for item in outline.items() if own in item.reason_sources)])
-
-
-def _spans(turn: Record) -> list[str]:
-    texts = [leaf.text for leaf in leaves(turn.fields)] if turn.body.marks else []
-    return [texts[mark.leaf][mark.start : mark.end] for mark in turn.body.marks if mark.category != VEIL]
 
 
 def _no_more_guarded_than_needed(outline: Outline, turns: Sequence[Record]) -> Outline:

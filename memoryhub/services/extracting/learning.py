@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.models import Job, Kind, Memory, State
+from memoryhub.models import Job, Kind, Link, Memory, State
 from memoryhub.rules import catalogue, extraction
 from memoryhub.rules.bodies import GAP
 from memoryhub.rules.extraction import ForgetRequest
-from memoryhub.rules.extraction.forgetting import means
+from memoryhub.rules.extraction.forgetting import DETAILS, means
 from memoryhub.services.base import records
 from memoryhub.services.base.people import Subject
+from memoryhub.services.base.records import Record
 from memoryhub.services.extracting import utterances
 from memoryhub.services.extracting.utterances import Utterance
 from memoryhub.services.knowledge import confirmations, retractions, slots, statements
@@ -137,11 +139,25 @@ def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> Non
         request = replace(request, about=utterance.about(request.about))
     asked = utterance.record.row
     facts = subject.memories.unexpired().filter(kind=Kind.FACT, state__in=(State.ACTIVE, State.PENDING))
-    for fact in records.load(subject, facts.exclude(source_links__source=asked)):
-        if _said_before(fact.row, asked) and means(
-            request, *(fact.fields[name] for name in ("about", "key", "value"))
-        ):
-            confirmations.hide(subject, fact, utterance.record)
+    opened = records.load(subject, facts.exclude(source_links__source=asked))
+    earlier = [fact for fact in opened if _said_before(fact.row, asked)]
+    meant = [f for f in earlier if means(request, *(f.fields[name] for name in ("about", "key", "value")))]
+    details = {row_id for fact in meant for row_id in _details(fact, earlier)} - {f.row.id for f in meant}
+    for fact in (*meant, *(fact for fact in earlier if fact.row.id in details)):
+        # Hiding one fact may have veiled the next, so each is read afresh.
+        (fresh,) = records.load(subject, subject.memories.filter(id=fact.row.id))
+        confirmations.hide(subject, fresh, utterance.record)
+
+
+def _details(fact: Record, others: Sequence[Record]) -> list[UUID]:
+    """A pet's name goes with the pet, if they were told together and no other pet was."""
+    key = fact.fields["key"]
+    if key not in DETAILS:
+        return []
+    together = Link.objects.filter(source__derived_links__derived=fact.row).exclude(derived=fact.row)
+    ids = set(together.values_list("derived", flat=True))
+    keys = {other.row.id: other.fields["key"] for other in others if other.row.id in ids}
+    return [] if key in keys.values() else [row_id for row_id in keys if keys[row_id] in DETAILS[key]]
 
 
 def _said_before(fact: Memory, request: Memory) -> bool:

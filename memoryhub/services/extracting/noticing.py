@@ -61,7 +61,7 @@ def _is_backlogged() -> bool:
 
 def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
     row = utterance.record.row
-    spans = [utterance.record.text[mark.start : mark.end] for mark in utterance.record.body.marks]
+    spans = [span for span, _ in utterance.record.body.spans()]
     fresh = {
         subject.key.digest(
             "sighting", utterance.speaker or "", thing.value.casefold().removesuffix("s")

@@ -137,9 +137,8 @@ def cancel(actor: Actor, import_id: UUID) -> Report:
 def sweep() -> dict[str, int]:
     now = timezone.now()
     stalled = Q(run__job=None) | Q(run__job__finished_at__lt=now - _FILES_KEPT)
-    chunks = ImportChunk.objects.filter(stalled | Q(run__finished_at__lt=now - _CHECKED_FILES_KEPT)).delete()[
-        0
-    ]
+    checked = Q(run__finished_at__lt=now - _CHECKED_FILES_KEPT)
+    chunks, _ = ImportChunk.objects.filter(stalled | checked).delete()
     return {"chunks": chunks, "rows": Import.objects.filter(created_at__lt=now - REPORTS_KEPT).delete()[0]}
 
 
