@@ -90,15 +90,14 @@ def replay_a_day(hub: Hub) -> None:
         for hour in range(24):
             for shift in ("-1000 days", "999 days 23 hours"):  # in one step, a row would meet its neighbour
                 database.execute("UPDATE memoryhub_usage SET start = start + %s::interval", [shift])
-            for _ in range(
-                round(chance.uniform(0.8, 1.2) * (26 - 18 * math.sin(hour / 24 * math.tau + 0.3)))
-            ):
+            busy = 32 - 16 * math.cos((time.gmtime().tm_hour + hour - 2) / 24 * math.tau)  # least at 03:00
+            for _ in range(round(chance.uniform(0.85, 1.15) * busy)):
                 _ask_or_tell(agent, chance)
             time.sleep(meter.FLUSH_SECONDS + 0.2)
 
 
 def _ask_or_tell(agent: httpx.Client, chance: random.Random) -> None:
-    who = {"user_id": f"shopper-{chance.randrange(30)}"}
+    who = {"user_id": f"shopper-{chance.randrange(6)}"}
     turn = {"role": "user", "content": f"Where is my parcel number {chance.randrange(999)}?"}
     if chance.random() < 0.3:
         agent.post(

@@ -21,7 +21,7 @@ READERS = {
     "en": ("en-GB", "Europe/London", "robin@example.com"),
     "zh": ("zh-CN", "Asia/Shanghai", "xiaoman@example.com"),
 }
-WIDE, DESK, PHONE = (1200, 800), (1360, 880), (360, 740)
+WIDE, DESK, PHONE = (1200, 800), (1380, 920), (360, 740)
 
 
 # The pictures that the README and the docs show: page, language, theme and size.
@@ -31,16 +31,14 @@ PORTAL = {
     "portal-memory": ("memory", "en", "light", WIDE),
     "portal-phone-zh": ("remembered", "zh", "light", PHONE),
 }
-
-
 CONSOLE = {
+    "console-audit": ("audit", "en", "dark", DESK),
     "console-lab": ("lab", "en", "light", DESK),
     "console-queue": ("queue", "en", "light", DESK),
-    "console-audit": ("audit", "en", "dark", DESK),
     "console-policy-zh": ("policy-decay", "zh", "dark", DESK),
     "console": ("overview", "en", "light", DESK),
 }
-QUERIES = {"en": "Which phone number should the flour delivery call?", "zh": "推荐午餐前要注意什么？"}
+QUERIES = {"en": "Phone number for the flour delivery?", "zh": "推荐午餐前要注意什么？"}
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,11 @@ def test_every_page_is_accessible_fits_and_keeps_markup_as_text(new_tab, marked_
         if number % 2 == half:
             check_page(tab)
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+    if look:
+        tab.goto(f"{base}audit")
+        expect(tab.locator("[name=action]")).to_be_hidden()
+        tab.click("[data-unfold]")
+        expect(tab.locator("[name=user_id]")).to_be_focused()
     tab.goto(f"{base}lab?person_id={marked_up.person}")
     tab.fill("[name=query]", f"call {MARKUP}")
     tab.keyboard.press("Enter")
