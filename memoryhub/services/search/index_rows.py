@@ -42,20 +42,16 @@ _CHANGED = """
         e.traits, e.terms, e.sealed_terms, e.sealed_span_terms,
         CASE WHEN e.embedder = %(embedder)s THEN halfvec_send(e.vector) END,
         CASE WHEN e.embedder = %(embedder)s THEN e.sealed_vector END,
+        e.chunk,
         concat_ws('|', m.kind, m.state, m.floor, m.span_level, array_to_string(m.gates, ','),
             m.mention, m.origin, m.transient, m.held_until IS NOT NULL, m.implicit, m.decay,
             coalesce(m.opened_to::text, ''), coalesce(m.written_by::text, ''),
             coalesce(array_to_string(e.span_kinds, ','), ''))
     FROM memoryhub_memory m
-    JOIN memoryhub_indexentry e ON e.memory_id = m.id AND e.chunk = 0 AND e.format = %(format)s
+    JOIN memoryhub_indexentry e ON e.memory_id = m.id AND (e.format = %(format)s OR e.chunk > 0)
     WHERE m.person_id = %(person)s AND m.index_revision > %(since)s AND e.person_id = %(person)s
 """
-_FURTHER_CHUNKS = """
-    SELECT m.id::text, halfvec_send(e.vector)
-    FROM memoryhub_memory m JOIN memoryhub_indexentry e ON e.memory_id = m.id AND e.chunk > 0
-    WHERE m.person_id = %(person)s AND m.index_revision > %(since)s AND e.person_id = %(person)s
-        AND e.embedder = %(embedder)s
-"""
+_VECTOR, _CHUNK = -4, -2  # places among those columns
 _DELETED = (
     "SELECT uuid_send(id) FROM memoryhub_tombstone WHERE person_id = %(person)s AND revision > %(since)s"
 )
@@ -113,12 +109,14 @@ def changes(subject: Subject, since: int, embedder_id: str, profiles: dict[str, 
     """What has changed after revision `since`. New profiles are added to `profiles`, with their numbers."""
     asked = {"person": subject.id, "since": since, "embedder": embedder_id, "format": FORMAT}
     deleted = [memory_id for (memory_id,) in _fetch(_DELETED, asked)] if since else []
-    changed = _fetch(_CHANGED, asked)
-    further = defaultdict(list)
-    for memory_id, vector in _fetch(_FURTHER_CHUNKS, asked):
-        further[memory_id].append(vector)
+    changed, further = [], defaultdict(list)
+    for row in _fetch(_CHANGED, asked):
+        if row[_CHUNK] == 0:
+            changed.append(row)
+        elif row[_VECTOR]:
+            further[row[0]].append(row[_VECTOR])
     rows = [(row[1], row[2], profiles.setdefault(row[-1], len(profiles)), *row[3:7]) for row in changed]
-    documents = [_document(subject, row[0], row[7:-1], further.get(row[0], [])) for row in changed]
+    documents = [_document(subject, row[0], row[7:_CHUNK], further.get(row[0], [])) for row in changed]
     return Changes(np.array(rows, ROW), documents, np.array(deleted, "S16"))
 
 
