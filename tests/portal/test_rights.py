@@ -9,6 +9,7 @@ from django.utils import timezone
 from memoryhub.models import Memory, Person, Session
 from memoryhub.services.privacy import erasure, policies, review
 from tests.harness.portal import visitor, words
+from tests.sync.replicas import Replica, setting
 
 PLAN = (
     "Help me pick a kiln. Let's go with the Ember 40, because it fits the shed. I need to order firebricks."
@@ -280,6 +281,15 @@ def test_an_episode_shows_its_title_and_its_goal_wherever_it_appears(project, id
     exported = ida.post("/me/export/page").getvalue().decode()
     for page in (ida.read("/me/timeline"), ida.read(at(episode)), exported):
         assert re.search("The shed.*Fire pots at home by June", page, re.S)
+
+
+def test_an_edit_that_lost_to_another_device_can_still_be_read(project, ida):
+    episode = episode_of(project)
+    laptop, phone = (Replica(project.admin, name) for name in ("laptop", "phone"))
+    for memory, field in ((project.agent.messages()[0], "content"), (episode, "title")):
+        laptop.edit(memory, setting(**{field: "Ring the potter"}), ago(0))
+        phone.edit(memory, setting(**{field: "Ring 13812345678"}), ago(1))
+        assert re.search(r"Ring the potter.*Wording that was replaced Ring 138\*+5678", ida.read(at(memory)))
 
 
 def test_a_stale_edit_of_an_episode_keeps_both_sides(project, ida):

@@ -32,11 +32,15 @@ export interface Fact extends Stored {
   readonly origin?: "stated" | "inferred";
 }
 
+/** Values that gave way to another edit, each under its field's name. */
+export type Overruled = { readonly at: string; readonly [field: string]: Json };
+
 export interface Message extends Stored {
   readonly kind: "message";
   readonly session_id: string;
   readonly role: string;
   readonly content: string | Json[] | null;
+  readonly history?: readonly Overruled[];
 }
 
 export interface Line {
@@ -53,6 +57,7 @@ export interface Episode extends Stored {
   readonly decisions: readonly Line[];
   readonly open_questions: readonly Line[];
   readonly todos: readonly Line[];
+  readonly history?: readonly Overruled[];
   readonly rejected: readonly Line[];
   readonly pitfalls: readonly Line[];
 }

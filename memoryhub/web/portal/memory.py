@@ -1,6 +1,6 @@
 """One memory: its source, its versions, how it fades and who has read it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +12,9 @@ from django.utils.translation import gettext as _
 from memoryhub.errors import Conflict
 from memoryhub.models import Kind
 from memoryhub.rules import decay
+from memoryhub.rules.bodies import content_text
+from memoryhub.rules.episodes.outline import Outline
+from memoryhub.rules.leaves import HISTORY
 from memoryhub.services.knowledge import edits
 from memoryhub.services.portal import activity, browsing
 from memoryhub.services.privacy import review
@@ -38,6 +41,7 @@ def memory(request: PortalRequest, memory_id: UUID) -> HttpResponse:
         "quotes": detail.quotes,
         "provenance": _provenance(card),
         "versions": cards(actor, detail.versions),
+        "wordings": _wordings(card),
         "fading": _fading(card),
         "entries": [described(actor, entry, about=memory_id) for entry in readers.items],
         "next": readers.cursor,
@@ -63,6 +67,16 @@ def lower(request: PortalRequest, memory_id: UUID) -> HttpResponse:
     except Conflict:
         return replies.outdated(request)
     return replies.done(request, _("It is now treated like anything else."))
+
+
+def _wordings(card: Card) -> list[tuple[datetime, str]]:
+    """What a message or an episode said before another edit overruled it, newest first."""
+    found = ((datetime.fromisoformat(old["at"]), _words(old)) for old in card.fields.get(HISTORY, ()))
+    return sorted((each for each in found if each[1]), reverse=True)
+
+
+def _words(fields: dict[str, Any]) -> str:
+    return content_text(fields.get("content")) or Outline.from_fields(fields).text
 
 
 def _provenance(card: Card) -> str:

@@ -103,6 +103,7 @@ class Message(Memory):
     tool_calls: list[dict[str, Any]] | None
     tool_call_id: str | None
     external_id: str | None
+    history: list[dict[str, Any]]
 
 
 class Fact(Memory):
@@ -133,6 +134,7 @@ class Episode(Memory):
     todos: list[dict[str, Any]]
     status: Literal["open", "done"]
     method: str
+    history: list[dict[str, Any]]
 
 
 class StoredMessage(TypedDict):
