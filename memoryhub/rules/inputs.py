@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin
@@ -23,6 +23,7 @@ MAX_TTL = 100 * 365 * 86_400
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _SPACED_OFFSET = re.compile(r"(?<=\d)(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # an unescaped "+" in a URL
+_WIDEST_OFFSET = timedelta(hours=15, minutes=59)  # PostgreSQL's
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
 
 
@@ -57,6 +58,8 @@ def moment(value: Any) -> datetime:
         raise ValueError("must be an ISO 8601 time, such as 2026-05-01T09:30:00Z") from None
     if not 1000 <= time.year < 9000:
         raise ValueError("must lie between the years 1000 and 9000")
+    if (offset := time.utcoffset()) and (abs(offset) > _WIDEST_OFFSET or offset.microseconds):
+        raise ValueError("must have an offset between -15:59 and +15:59")
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 

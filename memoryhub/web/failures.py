@@ -1,4 +1,7 @@
-"""Error pages. A request from htmx gets a toast instead, so that nothing typed on the page is lost."""
+"""Error pages. A request from htmx gets a toast instead, so that nothing typed on the page is lost.
+
+A failure that escapes an API view keeps the shape of that API's errors.
+"""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -6,6 +9,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import HubError
+from memoryhub.serving import protocol
 from memoryhub.web import replies
 
 _WORDS = {
@@ -20,6 +24,7 @@ _WORDS = {
     500: (_("Something went wrong"), _("The fault is ours. Try again in a moment.")),
     503: (_("Back in a moment"), _("The service cannot be reached just now. Try again shortly.")),
 }
+_CODES = {403: "forbidden", 404: "not_found", 500: "internal"}
 _CAUSE_IS_WORTH_NAMING = (400, 409, 413, 422)
 
 
@@ -59,6 +64,10 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def _failure(request: HttpRequest, status: int, text: str = "") -> HttpResponse:
     title, general = _WORDS.get(status, _WORDS[400])
+    if request.path.startswith(protocol.API_PREFIXES):
+        error = HubError(str(text or general), code=_CODES.get(status))
+        content_type, body = protocol.error_body(request.path, error)
+        return HttpResponse(body, content_type=content_type, status=status)
     if status == 404 and request.headers.get("HX-Target") == "div#content":
         # What the page shows was deleted while it was open. A refresh has to take it off the screen.
         return render(request, "components/gone.html", {"title": title, "text": general})

@@ -249,3 +249,24 @@ def test_null_leaves_an_optional_field_unset_and_a_whole_float_is_an_integer(pro
         "value",
         "paused",
     ]
+
+
+@pytest.mark.parametrize("offset", ["+17:50", "-16:00", "+01:00:00.5"])
+def test_an_offset_that_no_zone_has_is_refused_by_name(project, offset):
+    when = f"2026-05-01T09:30:00{offset}"
+    refused = [
+        project.agent.send("POST", "/facts", user_id="ida", key="city", value="Porto", occurred_at=when),
+        project.admin.send("GET", "/audit", since=when),
+    ]
+    assert [each.json()["error"]["field"] for each in refused] == ["occurred_at", "since"]
+    assert project.agent.state("city", "Apia", occurred_at="2026-05-01T09:30:00+14:00")["outcome"] == "added"
+
+
+def test_an_unforeseen_failure_keeps_the_shape_of_the_apis_errors(project, monkeypatch):
+    monkeypatch.setattr("memoryhub.services.search.recall.recall", lambda *given, **named: 1 / 0)
+    asked = {"user_id": "ida", "query": "kiln"}
+    ours, mem0s = (
+        project.agent.client.post(path, json=asked) for path in ("/api/v1/recall", "/v3/memories/search/")
+    )
+    assert (ours.status_code, ours.json()["error"]["code"]) == (500, "internal")
+    assert (mem0s.status_code, list(mem0s.json())) == (500, ["detail"])
