@@ -114,3 +114,12 @@ def test_an_export_by_staff_is_masked(project):
         False,
         False,
     )
+
+
+def test_a_legal_hold_keeps_a_message_from_being_overwritten(project):
+    project.agent.say("The delivery was two days late.")
+    path = f"/messages/{Memory.objects.get(kind='message').id}"
+    erasure.hold(project.staff("reviewer"), "ida", held=True, reason="Case 12")
+    assert project.agent.send("PATCH", path, content="Nothing.").json()["error"]["code"] == "legal_hold"
+    pinned = project.agent.send("PATCH", path, pinned=True).json()
+    assert (pinned["content"], pinned["pinned"]) == ("The delivery was two days late.", True)

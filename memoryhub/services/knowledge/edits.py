@@ -107,6 +107,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     stamps.note_edit(subject, record.row, before, changes)
     placing = restating.placing(subject, record, changes)
     set_fields(subject, record, changes)
+    if record.row.kind == Kind.MESSAGE and before.get("content") != record.fields.get("content"):
+        subject.refuse_if_held()  # the old words would be gone; a fact keeps its own as history
     for name in _COLUMNS.keys() & changes.keys():
         _COLUMNS[name](subject, record, changes[name])
     records.grade(subject, record)
