@@ -23,6 +23,7 @@ _EACH = 1_000
 _RATE = 30
 _EXHAUSTIVE_QUERIES = 60
 _STEP_SECONDS = 15
+_COLD_SECONDS = 30
 
 
 class Bench:
@@ -97,11 +98,19 @@ def under_traffic(bench: Bench, names: Sequence[str], seconds: int, unloaded: La
     print(f"{_RATE} requests a second for {seconds} s\n  {outcome}")
     print(f"  p95 is {outcome.everything.p95 / unloaded.p50:.2f} times the unloaded p50", flush=True)
     print(f"Higher rates for {_STEP_SECONDS} s each, until an error, a backlog or a p95 over 250 ms")
-    for rate in range(_RATE + 15, 400, 15):
+    for rate in range(_RATE + 10, 400, 10):
         outcome = traffic.run(rate, _STEP_SECONDS)
         print(f"  {rate:4}/s  {outcome}", flush=True)
         if outcome.errors or outcome.backlog or outcome.everything.p95 > 250:
             break
+
+
+def after_a_restart(bench: Bench, names: Sequence[str], unloaded: Latency) -> None:
+    bench.hub.stop()
+    bench.hub.start()
+    outcome = Traffic(bench.hub, bench.hub.key(PROJECT), names, bench.source).run(_RATE, _COLD_SECONDS)
+    print(f"The first {_COLD_SECONDS} s after a restart, with no index cached\n  {outcome}")
+    print(f"  p95 is {outcome.everything.p95 / unloaded.p50:.2f} times the unloaded p50", flush=True)
 
 
 @contextmanager
@@ -140,6 +149,7 @@ def main() -> None:
             unloaded = None if options.build_only else many_people(bench, baseline, names)
         if unloaded:
             under_traffic(bench, names, options.seconds, unloaded)
+            after_a_restart(bench, names, unloaded)
 
 
 if __name__ == "__main__":
