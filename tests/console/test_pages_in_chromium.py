@@ -110,8 +110,9 @@ def test_the_overview_follows_real_requests_and_closes_on_sign_out_elsewhere(new
     open_console(tab, live_project, *hire(live_project, "admin"))
     expect(tab.locator("#start")).to_be_visible()
     live_project.agent.state("city", "Porto")
-    for _ in range(3):
-        live_project.agent.recall("city")
+    live_project.agent.recall("city")
+    live_project.agent.recall("city", user_id="a stranger")
+    live_project.agent.post("/context", user_id="a stranger", session_id="main", max_tokens=500)
     expect(tab.locator("#writes, #recalls, #memories")).to_have_text(["1", "3", "1"])
     expect(tab.locator("#start")).to_have_count(0)
     other = tab.context.new_page()

@@ -19,6 +19,7 @@ from memoryhub.services.knowledge.questions import Question
 from memoryhub.services.prompting import working_window
 from memoryhub.services.prompting.gathering import Gathered, Gatherer
 from memoryhub.services.prompting.packing import Packer
+from memoryhub.telemetry import trace
 
 MAX_TOKENS = 2_000_000
 _WORTH_TRACKING = 0.1  # of the quota: in a smaller task, reads need not write down which turns they used
@@ -58,6 +59,7 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
     keep = compile_filter(request.filters) if request.filters else None
     count, tokenizer = counting.counter()
     if (subject := people.find(actor, who)) is None:
+        trace.note_project(actor.project_id, "recall")  # no read is recorded, which would count it
         return Context(tokenizer)
     session = sessions.find(subject, request.session_id)
     task = sessions.current_task(session)

@@ -22,6 +22,7 @@ from memoryhub.services.base.people import Subject, Who
 from memoryhub.services.conversation import references, sessions
 from memoryhub.services.search.index_sight import Scope, Screen
 from memoryhub.services.search.ranking import NO_MODEL, Hit, Search
+from memoryhub.telemetry import trace
 
 MAX_LIMIT = 1_000
 _CUTS_EXPLAINED = 10
@@ -82,6 +83,7 @@ def recall(actor: Actor, who: Who, ask: Ask, *, keep: Filter | None = None, via:
     keep = keep or (compile_filter(ask.filters) if ask.filters else None)
     subject = people.find(actor, who)
     if subject is None:
+        trace.note_project(actor.project_id, "recall")  # no read is recorded, which would count it
         return Recalled(notice=None if embedding.current() else NO_MODEL)
     session = sessions.find(subject, ask.session_id)
     reader = disclosure.reader_for(subject, session)
