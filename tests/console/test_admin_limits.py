@@ -100,7 +100,7 @@ def test_each_way_to_more_access_is_an_alert_that_reviewers_are_shown(project, a
     assert "have not seen: 5" in reviewer.read("overview")
     new = [row for row in reviewer.get("alerts").text.split("<tr ") if ">New<" in row]
     expected = [
-        "Health: level 1",
+        "Health: Personal / Keep, masked on read",
         "Invitation",
         "Admin → Admin · Reviewer",
         "Portal link",
