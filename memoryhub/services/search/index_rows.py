@@ -1,6 +1,5 @@
 """Reads a person's index from the database, with the columns that say who may see each row and when."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -28,30 +27,29 @@ ROW = np.dtype(
 )
 _VOICES = {"user": Voice.USER, "assistant": Voice.ASSISTANT, "": Voice.DISTILLED}
 _SOME_TIME = datetime.fromtimestamp(0, UTC)
-_VECTOR_HEADER = 4
 
 # Read in binary and without models: a cold index is thousands of rows, and a reply is waiting for it.
+# The first column is a `ROW`, big-endian, whose profile is the second.
 _CHANGED = """
-    SELECT m.id::text, uuid_send(m.id), coalesce(uuid_send(m.task_id), ''),
-        coalesce(date_part('epoch', m.expires_at), 'Infinity'),
-        coalesce(date_part('epoch', m.valid_from), date_part('epoch', m.occurred_at)),
-        coalesce(date_part('epoch', m.valid_to), 'Infinity'),
-        date_part('epoch', coalesce(m.reinforced_at, m.occurred_at)),
-        uuid_hash_extended(CASE WHEN m.kind = 'message' THEN coalesce(m.session_id, m.id) ELSE m.id END, 0),
-        m.position, m.role, date_part('epoch', m.occurred_at),
-        e.traits, e.terms, e.sealed_terms, e.sealed_span_terms,
-        CASE WHEN e.embedder = %(embedder)s THEN halfvec_send(e.vector) END,
-        CASE WHEN e.embedder = %(embedder)s THEN e.sealed_vector END,
-        e.chunk,
+    SELECT uuid_send(m.id) || uuid_send(coalesce(m.task_id, %(no_task)s)) || int4send(0)
+            || float8send(coalesce(date_part('epoch', m.expires_at), 'Infinity'))
+            || float8send(date_part('epoch', coalesce(m.valid_from, m.occurred_at)))
+            || float8send(coalesce(date_part('epoch', m.valid_to), 'Infinity'))
+            || float8send(date_part('epoch', coalesce(m.reinforced_at, m.occurred_at))),
         concat_ws('|', m.kind, m.state, m.floor, m.span_level, array_to_string(m.gates, ','),
             m.mention, m.origin, m.transient, m.held_until IS NOT NULL, m.implicit, m.decay,
             coalesce(m.opened_to::text, ''), coalesce(m.written_by::text, ''),
-            coalesce(array_to_string(e.span_kinds, ','), ''))
+            coalesce(array_to_string(e.span_kinds, ','), '')),
+        e.chunk, m.id::text,
+        CASE WHEN e.embedder = %(embedder)s THEN substr(halfvec_send(e.vector), 5) END,  -- without its header
+        CASE WHEN e.embedder = %(embedder)s THEN e.sealed_vector END,
+        uuid_hash_extended(CASE WHEN m.kind = 'message' THEN coalesce(m.session_id, m.id) ELSE m.id END, 0),
+        m.position, m.role, date_part('epoch', m.occurred_at),
+        e.traits, e.terms, e.sealed_terms, e.sealed_span_terms
     FROM memoryhub_memory m
     JOIN memoryhub_indexentry e ON e.memory_id = m.id AND (e.format = %(format)s OR e.chunk > 0)
     WHERE m.person_id = %(person)s AND m.index_revision > %(since)s AND e.person_id = %(person)s
 """
-_VECTOR, _CHUNK = -4, -2  # places among those columns
 _DELETED = (
     "SELECT uuid_send(id) FROM memoryhub_tombstone WHERE person_id = %(person)s AND revision > %(since)s"
 )
@@ -109,15 +107,15 @@ def changes(subject: Subject, since: int, embedder_id: str, profiles: dict[str, 
     """What has changed after revision `since`. New profiles are added to `profiles`, with their numbers."""
     asked = {"person": subject.id, "since": since, "embedder": embedder_id, "format": FORMAT}
     deleted = [memory_id for (memory_id,) in _fetch(_DELETED, asked)] if since else []
-    changed, further = [], defaultdict(list)
-    for row in _fetch(_CHANGED, asked):
-        if row[_CHUNK] == 0:
-            changed.append(row)
-        elif row[_VECTOR]:
-            further[row[0]].append(row[_VECTOR])
-    rows = [(row[1], row[2], profiles.setdefault(row[-1], len(profiles)), *row[3:7]) for row in changed]
-    documents = [_document(subject, row[0], row[7:_CHUNK], further.get(row[0], [])) for row in changed]
-    return Changes(np.array(rows, ROW), documents, np.array(deleted, "S16"))
+    found = _fetch(_CHANGED, {**asked, "no_task": UUID(int=0)})
+    further: dict[str, bytes] = {}
+    for _, _, _, memory_id, vector, *_ in (row for row in found if row[2]):
+        further[memory_id] = further.get(memory_id, b"") + (vector or b"")
+    changed = [row for row in found if not row[2]]
+    rows = np.frombuffer(b"".join([row[0] for row in changed]), ROW.newbyteorder(">")).astype(ROW)
+    rows["profile"] = [profiles.setdefault(row[1], len(profiles)) for row in changed]
+    documents = [_document(subject, row, further) for row in changed]
+    return Changes(rows, documents, np.array(deleted, "S16"))
 
 
 def uuid_of(packed: bytes) -> UUID:
@@ -130,13 +128,15 @@ def _fetch(query: str, values: dict[str, Any]) -> list[tuple]:
         return cursor.execute(query, values, binary=True, prepare=False).fetchall()
 
 
-def _document(subject: Subject, memory_id: str, columns: tuple, further: list[bytes]) -> Document:
-    thread, position, role, time, traits, terms, sealed_terms, spans, vector, sealed_vectors = columns
+def _document(subject: Subject, row: tuple, further: dict[str, bytes]) -> Document:
+    memory_id, vectors, sealed_vectors, thread, position, role, time, traits, terms, sealed_terms, spans = (
+        row[3:]
+    )
     unseal = subject.key.unseal
     if sealed_vectors:
         vectors = unseal(sealed_vectors, "index.vectors", memory_id)
     else:
-        vectors = b"".join(each[_VECTOR_HEADER:] for each in (vector, *further)) if vector else b""
+        vectors = vectors + further.get(memory_id, b"") if vectors else b""
     return Document(
         thread,
         position,
