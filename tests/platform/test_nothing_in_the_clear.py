@@ -2,7 +2,7 @@
 
 import base64
 import re
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 import redis
@@ -103,16 +103,22 @@ def every_row(hub):
                 yield table, b"".join(rows)
 
 
+def every_file(hub):
+    for path in hub.home.rglob("*"):
+        if path.is_file() and "postgres" not in path.parts:
+            with suppress(FileNotFoundError):  # the key store's journal comes and goes
+                yield str(path), path.read_bytes()
+
+
 def test_the_database_redis_the_logs_the_keys_and_the_metrics_hold_no_text_or_callers_ids(hub):
     client = hub.client(hub.key("planted", scopes=ALL_SCOPES, clearance=3))
     with listening_to_redis(hub) as heard:
         use_everything(client)
         get_things_wrong(client)
 
-    files = [path for path in hub.home.rglob("*") if path.is_file() and "postgres" not in path.parts]
     stolen = {
         **dict(every_row(hub)),
-        **{str(path): path.read_bytes() for path in files},
+        **dict(every_file(hub)),
         "redis": b"\n".join(heard),
         "metrics": hub.metrics().encode(),
     }
