@@ -50,8 +50,9 @@ def _entries(where: str) -> Lookup[IndexEntry]:
     return Lookup(IndexEntry, f"{own} AND {where} LIMIT {_BATCH}", related="memory")
 
 
-_AWAITING = _entries("own.embedder = ''")
-_JUST_WRITTEN = _entries("own.embedder = '' AND (other.id = ANY(%(ids)s::uuid[]) OR other.kind <> 'message')")
+_HAS_NO_VECTOR = f"own.embedder = '{indexing.AWAITING}'"
+_AWAITING = _entries(_HAS_NO_VECTOR)
+_JUST_WRITTEN = _entries(f"{_HAS_NO_VECTOR} AND (other.id = ANY(%(ids)s::uuid[]) OR other.kind <> 'message')")
 _OF_ANOTHER_EMBEDDER = _entries("(own.embedder < %(embedder)s OR own.embedder > %(embedder)s)")
 
 
@@ -167,7 +168,11 @@ def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> li
     groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])
     return [
         _Made(
-            entry.memory_id, bytes(entry.text_digest or b""), entry.terms is None, bool(entry.embedder), group
+            entry.memory_id,
+            bytes(entry.text_digest or b""),
+            entry.terms is None,
+            entry.embedder != indexing.AWAITING,
+            group,
         )
         for entry, group in zip(entries, groups, strict=True)
     ]
