@@ -52,8 +52,7 @@ def near_misses(person: Conversation, others: Sequence[Conversation]) -> list[Qu
         for question in other.questions
         if question.category == "single-hop" and _has_new_word(question, other, used)
     ]
-    chosen = random.Random(person.user_id).sample(borrowed, min(_BORROWED, len(borrowed)))
-    return [Question(query, frozenset()) for query in chosen]
+    return _some_of(borrowed, person)
 
 
 def about_strangers(person: Conversation, others: Sequence[Conversation]) -> list[Question]:
@@ -66,6 +65,10 @@ def about_strangers(person: Conversation, others: Sequence[Conversation]) -> lis
         if (named := [name for name in other.speakers if name in question.query])
         and used.isdisjoint(terms(" ".join(named)))
     ]
+    return _some_of(borrowed, person)
+
+
+def _some_of(borrowed: list[str], person: Conversation) -> list[Question]:
     chosen = random.Random(person.user_id).sample(borrowed, min(_BORROWED, len(borrowed)))
     return [Question(query, frozenset()) for query in chosen]
 
