@@ -101,7 +101,7 @@ def test_a_large_projects_preview_says_how_old_its_count_is_and_follows_the_next
     ("changes", "touched"),
     [
         ({"task_idle": 60}, 0),
-        ({"seal_index": True}, 4),
+        ({"seal_index": False}, 4),
         ({"dp_epsilon": 50}, 4),
         ({"admin_clearance": 0}, 3),
         ({"include_implicit": False}, 0),

@@ -253,6 +253,12 @@ def test_a_bad_policy_is_refused(project, changes, field):
     assert project.row.policy == {}
 
 
+def test_the_index_is_sealed_unless_the_project_chose_otherwise(project):
+    assert project.admin.get("/policy")["seal_index"] is True
+    project.admin.patch("/policy", seal_index=False)
+    assert project.admin.patch("/policy", preset="ecommerce")["seal_index"] is False
+
+
 def test_presets_change_the_defaults_and_keep_the_projects_own_changes(project):
     project.admin.patch("/policy", categories={"health": {"action": "keep"}})
     strict = project.admin.patch("/policy", preset="finance_government")

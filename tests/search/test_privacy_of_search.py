@@ -100,6 +100,7 @@ def test_consent_opens_a_sealed_memory_and_withdrawal_closes_it(project):
 
 
 def test_what_a_default_key_may_not_see_is_sealed_in_the_index(project):
+    project.admin.patch("/policy", seal_index=False)
     restricted, ordinary = entry_of(project.agent.say(ILLNESS)), entry_of(project.agent.say(OTHERS[0]))
     assert (restricted.terms, restricted.vector) == (None, None)
     assert restricted.sealed_terms and restricted.sealed_vector
@@ -107,6 +108,7 @@ def test_what_a_default_key_may_not_see_is_sealed_in_the_index(project):
 
 
 def test_two_people_who_say_the_same_share_no_term_and_no_vector(project, embedder):
+    project.admin.patch("/policy", seal_index=False)
     ida, omar = (entry_of(project.agent.say(OTHERS[0], user_id=name)) for name in ("ida", "omar"))
     assert not set(np.frombuffer(ida.terms, "u4")) & set(np.frombuffer(omar.terms, "u4"))
     stored = [
@@ -118,6 +120,7 @@ def test_two_people_who_say_the_same_share_no_term_and_no_vector(project, embedd
 
 
 def test_sealing_everything_empties_the_open_index_and_changes_no_result(project):
+    project.admin.patch("/policy", seal_index=False)
     project.agent.say(
         PHONE, *OTHERS, "The committee approved the minutes. " * 60 + "A puppy chewed the sofa."
     )

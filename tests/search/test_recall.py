@@ -83,7 +83,7 @@ def test_a_query_that_names_a_speaker_or_a_date_prefers_their_turns(project):
 
 def test_a_message_is_found_by_keyword_before_its_job_has_run(project):
     project.agent.say(*TALK, wait=False)
-    assert not IndexEntry.objects.exclude(vector=None).exists()
+    assert not IndexEntry.objects.exclude(vector=None, sealed_vector=None).exists()
     assert found(project.agent, "When did the boiler break?")[0] == TALK[1]
 
 

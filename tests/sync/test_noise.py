@@ -51,6 +51,7 @@ def test_stored_vectors_are_noised_once_and_again_only_when_the_setting_changes(
         "role": "assistant",
         "content": "The saffron kiln is fired twice a week, on Monday and on Friday.",
     }
+    project.admin.patch("/policy", seal_index=False)
     (message,) = project.agent.say(turn)["messages"]
     clean = stored_after(1, dp_delta=1e-6)
     noisy = stored_after(2, dp_epsilon=1)

@@ -62,7 +62,9 @@ class Policy(Input):
     calibrate: bool = Field(True, description="Let feedback move `decay_spans`, once a day.")
     fact_keys: list[Object] = []
 
-    seal_index: bool = False
+    seal_index: bool = Field(
+        True, description="Encrypts every vector and term. When false, only those of sensitive memories."
+    )
     dp_epsilon: Annotated[float, Field(ge=0.01, le=100_000)] | None = Field(
         None, description="Adds Gaussian noise to stored vectors. Any meaningful ε ruins search by meaning."
     )

@@ -140,7 +140,8 @@ class AccessForm(PolicyForm):
         _("Use implicit facts"), _("What was noticed in passing, as well as what was stated.")
     )
     seal_index = _switch(
-        _("Seal the whole search index"), _("Encrypts every vector and term, not only the sensitive ones.")
+        _("Seal the whole search index"),
+        _("If this is off, a copy of the database shows which of a person's ordinary memories are alike."),
     )
     dp_epsilon = forms.FloatField(
         label=_("Noise on stored vectors, ε"),
