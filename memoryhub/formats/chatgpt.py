@@ -21,10 +21,13 @@ from memoryhub.formats.records import (
 from memoryhub.formats.times import TimeReader
 
 _REASONING = ("thoughts", "reasoning_recap")
+_NOT_TO_REMEMBER = ("is_do_not_remember", "is_temporary_chat")
 
 
 def read_conversation(entry: Entry, times: TimeReader) -> Iterator[Record]:
     conversation = as_object(entry.value)
+    if any(conversation.get(flag) for flag in _NOT_TO_REMEMBER):
+        raise BadRecord("The conversation was marked in ChatGPT as not to be remembered.")
     nodes = {name: as_object(node) for name, node in as_object(conversation.get("mapping")).items()}
     messages = {name: message for name, node in nodes.items() if (message := as_object(node.get("message")))}
     if not messages:

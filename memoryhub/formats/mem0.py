@@ -1,6 +1,8 @@
 """Memories as mem0's `get_all` returns them. Each is a sentence, so each becomes a note."""
 
 from collections.abc import Iterator
+from datetime import MAXYEAR, UTC, datetime, time, timedelta
+from typing import Any
 
 from memoryhub.formats.records import (
     BadRecord,
@@ -15,6 +17,13 @@ from memoryhub.formats.records import (
     present,
 )
 from memoryhub.formats.times import TimeReader
+
+
+def end_of_lifespan(expiration_date: datetime) -> datetime:
+    """mem0's `expiration_date` is a day in UTC, and the memory lasts through it. A time of day is exact."""
+    if expiration_date.astimezone(UTC).time() == time.min:
+        return expiration_date + timedelta(days=1)
+    return expiration_date
 
 
 def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record | Remark]:
@@ -34,8 +43,16 @@ def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record | Remark]:
         multi=True,
         agent_id=as_identifier(memory.get("agent_id")),
         occurred_at=times.read(memory.get("created_at") or memory.get("updated_at")),
-        expires_at=times.read(memory.get("expiration_date")),
+        expires_at=_expiry(memory.get("expiration_date"), times),
         metadata=origin | as_object(memory.get("metadata")),
     )
     identity = fingerprint("mem0", memory.get("id"), text)
     yield FactRecord(entry.place, identity, fields, as_identifier(memory.get("user_id")))
+
+
+def _expiry(given: Any, times: TimeReader) -> datetime | None:
+    """A bare date is in UTC, whatever zone the file's other times are in."""
+    moment = times.read(given, zone=UTC)
+    if moment is None or moment.year == MAXYEAR:  # 9999-12-31 is a way to say "never"
+        return None
+    return end_of_lifespan(moment)

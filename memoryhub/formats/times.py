@@ -34,14 +34,15 @@ class TimeReader:
         """The only order that fits every date read so far: 25/03/2025 settles 04/03/2025."""
         return self._order or (next(iter(self._allowed)) if len(self._allowed) == 1 else None)
 
-    def read(self, value: Any) -> datetime | None:
+    def read(self, value: Any, *, zone: tzinfo | None = None) -> datetime | None:
+        """`zone` replaces the file's own, for a time that gives no offset."""
         if value is None or value == "":
             return None
         if type(value) not in (str, int, float) or len(str(value)) > 80:
             raise BadRecord(_UNREADABLE)
         try:
             moment = self._parse(unicodedata.normalize("NFKC", str(value)).strip())
-            return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=zone or self._zone)).astimezone(UTC)
         except (ValueError, ArithmeticError, OSError):
             raise BadRecord(_UNREADABLE) from None
 

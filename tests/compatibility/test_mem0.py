@@ -1,6 +1,6 @@
 import asyncio
 import json
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from mem0 import AsyncMemoryClient, MemoryClient
@@ -178,6 +178,19 @@ def test_times_and_lifespans_are_kept(mem0):
     assert (added["created_at"][:10], added["expiration_date"]) == ("2023-11-14", str(day))
     assert mem0.get_all(filters=IDA, start_date="2024-01-01")["count"] == 0
     assert mem0.update(added["id"], expiration_date=None)["expiration_date"] is None
+
+
+@pytest.mark.parametrize("days", [0, 30])
+def test_a_memory_lasts_through_its_expiration_date(mem0, live_project, days):
+    day = (datetime.now(UTC) + timedelta(days=days)).date()
+    midnight = datetime.fromisoformat(f"{day}T00:00Z") + timedelta(days=1)
+    (fact,) = mem0.add("I live in Leeds.", user_id="ida", expiration_date=str(day))["results"]
+    (note,) = mem0.add("Voucher", user_id="ida")["results"]
+    note = mem0.update(note["id"], expiration_date=str(day))
+    for memory, path in ((fact, "facts"), (note, "messages")):
+        ends = datetime.fromisoformat(live_project.agent.get(f"/{path}/{memory['id']}")["expires_at"])
+        assert midnight <= ends < midnight + timedelta(minutes=10)
+        assert memory["expiration_date"] == str(day)
 
 
 def test_what_is_not_supported_says_so(mem0):

@@ -97,6 +97,30 @@ def test_of_several_users_only_the_one_named_is_taken(project, run_import):
     assert [fact["value"] for fact in project.agent.facts()] == ["Ghent"]
 
 
+@pytest.mark.parametrize("flag", ["is_do_not_remember", "is_temporary_chat"])
+def test_a_conversation_that_chatgpt_was_not_to_remember_is_skipped_and_listed(project, run_import, flag):
+    private = chatgpt_chat("c1", "I live in Ghent.", "Noted") | {flag: True}
+    usual = chatgpt_chat("c2", "I work at Monzo.") | {flag: False}
+    report = run_import(as_json([private, usual]))
+    assert report["counts"] == counts(messages=1, skipped=1)
+    assert report["skips"] == [
+        {"place": "record 1", "reason": "The conversation was marked in ChatGPT as not to be remembered."}
+    ]
+    assert [fact["value"] for fact in project.agent.facts()] == ["Monzo"]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Shanghai", "America/Los_Angeles"])
+def test_a_mem0_memory_is_kept_through_its_expiration_date(project, run_import, zone):
+    days = {"Over": "2040-01-30", "Today": "2040-01-31", "Always": "9999-12-31"}
+    content = as_json([{"memory": text, "expiration_date": day} for text, day in days.items()])
+    with time_machine.travel("2040-01-31T12:00Z"):
+        assert run_import(content, timezone=zone)["counts"] == counts(facts=2, skipped=1)
+    with time_machine.travel("2040-01-31T23:59:58Z"):
+        assert {fact["value"] for fact in project.agent.facts()} == {"Today", "Always"}
+    with time_machine.travel("2040-02-01T00:01Z"):
+        assert {fact["value"] for fact in project.agent.facts()} == {"Always"}
+
+
 def test_a_file_that_breaks_off_stores_nothing(run_import):
     report = run_import(MANY[:-200])
     assert (report["status"], Memory.objects.count()) == ("failed", 0)

@@ -1,6 +1,7 @@
 """Memories in the shapes that mem0's client hands to its callers."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from memoryhub.api.mem0 import scope
@@ -8,6 +9,9 @@ from memoryhub.errors import Invalid
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.leaves import HISTORY
 from memoryhub.services.base.disclosure import View
+
+# A lifespan counts from when a memory is stored or learnt, so it may end a little after midnight.
+_OVERRUN = timedelta(minutes=10)
 
 
 def memory(view: View, person: str, **more: Any) -> dict[str, Any]:
@@ -25,12 +29,18 @@ def memory(view: View, person: str, **more: Any) -> dict[str, Any]:
         "categories": [category] if (category := scope.category_of(fields)) else [],
         "created_at": row.occurred_at.isoformat(),
         "updated_at": row.updated_at.isoformat(),
-        "expiration_date": row.expires_at.date().isoformat() if row.ttl and row.expires_at else None,
+        "expiration_date": _last_day(view),
         "kind": row.kind,
         "role": fields.get("role"),
         "sensitivity": row.level,
         **more,
     }
+
+
+def _last_day(view: View) -> str | None:
+    if not view.row.ttl or not view.row.expires_at:
+        return None
+    return (view.row.expires_at - _OVERRUN).date().isoformat()
 
 
 def only(fields: Sequence[str] | None, found: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """What mem0's client sends. An option that would change the result, and that we lack, is refused."""
 
 import ast
+import math
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryhub.api.mem0.scope import Scoped
 from memoryhub.errors import Invalid
+from memoryhub.formats.mem0 import end_of_lifespan
 from memoryhub.rules.inputs import (
     MAX_MESSAGES,
     MAX_QUERY,
@@ -66,7 +68,7 @@ class Expiring(Input):
     def ttl(self) -> int | None:
         if self.expiration_date is None:
             return None
-        seconds = round((self.expiration_date - timezone.now()).total_seconds())
+        seconds = math.ceil((end_of_lifespan(self.expiration_date) - timezone.now()).total_seconds())
         if not 1 <= seconds <= MAX_TTL:
             raise Invalid("expiration_date must lie in the next hundred years.", field="expiration_date")
         return seconds

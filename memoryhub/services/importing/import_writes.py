@@ -1,5 +1,6 @@
 """Stores one batch of an import through the usual write paths, or in a dry run only judges it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -160,6 +161,6 @@ def _with_lifespan(fields: dict[str, Any]) -> dict[str, Any]:
     expires_at: datetime | None = fields.get("expires_at")
     if expires_at is None:
         return fields
-    if (seconds := int((expires_at - timezone.now()).total_seconds())) < 1:
+    if (seconds := math.ceil((expires_at - timezone.now()).total_seconds())) < 1:
         raise BadRecord(EXPIRED)
     return {name: value for name, value in fields.items() if name != "expires_at"} | {"ttl": seconds}

@@ -41,6 +41,7 @@ _WORDINGS = {
     ),
     r"Its time|time zone": _("Its date or time cannot be read."),
     r"branch that was": _("It was replaced when you edited a message or asked for another answer."),
+    r"not to be remembered": _("You asked ChatGPT not to remember this conversation."),
     r"model's reasoning": _("It is the assistant's thinking, not part of the conversation."),
     r"holds no text|has no ": _("It has no text."),
     r"lifespan has ended": _("It has run out of time."),
