@@ -1,0 +1,1 @@
+"""Make the recall benchmark's data files from their public sources."""
