@@ -25,12 +25,12 @@ def test_without_the_worker_or_redis_a_write_is_found_by_keyword_and_embedded_la
         written = say(client, BEES).raise_for_status()
         entries = f"memoryhub_indexentry WHERE memory_id = '{written.json()['messages'][0]['id']}'"
         assert recalled(client, "hives") == [BEES]
-        assert spare_hub.count(f"{entries} AND vector IS NULL") == 1
+        assert spare_hub.count(f"{entries} AND sealed_vector IS NULL") == 1
         assert job_status(client, written) == "pending"
         assert client.get("/readyz").json()["degraded"] == (["redis"] if missing == "redis" else [])
 
     assert eventually(lambda: job_status(client, written) == "done")
-    assert spare_hub.count(f"{entries} AND vector IS NOT NULL") == 1
+    assert spare_hub.count(f"{entries} AND sealed_vector IS NOT NULL") == 1
     assert recalled(client, ABOUT_BEES, min_score=0.2) == [BEES]
 
 
