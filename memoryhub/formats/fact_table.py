@@ -9,6 +9,7 @@ from itertools import islice, zip_longest
 from typing import IO, Any
 
 from memoryhub.formats.json_stream import bounded_lines
+from memoryhub.formats.owner_clues import clues_in
 from memoryhub.formats.records import (
     BadRecord,
     FactRecord,
@@ -101,7 +102,8 @@ def _fact(place: str, cells: list[str], header: Header, times: TimeReader) -> Fa
     owner = fields.pop("user_id", None)
     fields |= present(occurred_at=times.read(fields.get("occurred_at")))
     identity = fingerprint("csv", *map(fields.get, ("about", "key", "value", "context", "occurred_at")))
-    return FactRecord(place, identity, fields | present(metadata=other | fields.get("metadata", {})), owner)
+    metadata = other | fields.get("metadata", {})
+    return FactRecord(place, identity, fields | present(metadata=metadata), owner, clues_in(metadata))
 
 
 def _converted(column: str, cell: str) -> Any:

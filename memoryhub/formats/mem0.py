@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import MAXYEAR, UTC, datetime, time, timedelta
 from typing import Any
 
+from memoryhub.formats.owner_clues import as_owner, clues_in, people_in
 from memoryhub.formats.records import (
     BadRecord,
     Entry,
@@ -17,6 +18,7 @@ from memoryhub.formats.records import (
     present,
 )
 from memoryhub.formats.times import TimeReader
+from memoryhub.formats.vocabulary import sorted_out
 
 
 def end_of_lifespan(expiration_date: datetime) -> datetime:
@@ -31,7 +33,7 @@ def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record | Remark]:
         yield Remark("The file is one page of a longer list. Export and import the other pages too.")
     if entry.section and not isinstance(entry.value, dict):
         return
-    memory = as_object(entry.value)
+    memory, other = sorted_out("mem0_fields", as_object(entry.value))
     if not (text := as_text(memory.get("memory")).strip()):
         raise BadRecord("It has no `memory` text.")
     origin = present(
@@ -47,7 +49,8 @@ def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record | Remark]:
         metadata=origin | as_object(memory.get("metadata")),
     )
     identity = fingerprint("mem0", memory.get("id"), text)
-    yield FactRecord(entry.place, identity, fields, as_identifier(memory.get("user_id")))
+    clues = clues_in(other) | people_in(as_object(memory.get("metadata")))
+    yield FactRecord(entry.place, identity, fields, as_owner(memory.get("user_id")), clues)
 
 
 def _expiry(given: Any, times: TimeReader) -> datetime | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from memoryhub.formats.owner_clues import as_owner, clues_in
 from memoryhub.formats.records import (
     BadRecord,
     Entry,
@@ -16,7 +17,7 @@ from memoryhub.formats.records import (
     present,
 )
 from memoryhub.formats.times import TimeReader
-from memoryhub.formats.vocabulary import meaning
+from memoryhub.formats.vocabulary import meaning, sorted_out
 
 DEFAULT_SESSION = "imported"
 _IDENTIFYING = ("role", "name", "content", "tool_calls", "tool_call_id", "occurred_at")
@@ -24,7 +25,7 @@ _SHARED = ("session_id", "agent_id", "user_id", "occurred_at")
 
 
 def is_message(value: dict[str, Any]) -> bool:
-    known, _ = _sorted_out(value)
+    known, _ = sorted_out("message_fields", value)
     return isinstance(value.get("messages"), list) or {"role", "content"} <= known.keys()
 
 
@@ -38,24 +39,27 @@ class MessageReader:
         if not isinstance(entry.value, dict):
             raise BadRecord("It is not a JSON object.")
         if not isinstance(entry.value.get("messages"), list):
-            yield self._message(entry.place, entry.value, {}, times)
+            yield self._message(entry.place, entry.value, {}, {}, times)
             return
         if not entry.value["messages"]:
             raise BadRecord("The conversation has no messages.")
-        shared = _shared_fields(entry.value)
+        shared, clues = _shared_fields(entry.value)
         for number, message in enumerate(entry.value["messages"], 1):
             place = f"{entry.place}, message {number}"
             try:
-                yield self._message(place, as_object(message), shared, times)
+                yield self._message(place, as_object(message), shared, clues, times)
             except BadRecord as error:
                 yield Skipped(place, str(error))
         self._last.pop(shared["session_id"], None)
 
-    def _message(self, place: str, given: dict[str, Any], shared: dict, times: TimeReader) -> MessageRecord:
-        known, other = _sorted_out(given)
+    def _message(
+        self, place: str, given: dict[str, Any], shared: dict, clues: dict[str, str], times: TimeReader
+    ) -> MessageRecord:
+        known, other = sorted_out("message_fields", given)
         fields = shared | present(**known)
-        session_id = as_identifier(fields.pop("session_id", None)) or DEFAULT_SESSION
-        agent_id, owner = (as_identifier(fields.pop(name, None)) for name in ("agent_id", "user_id"))
+        named_session = as_identifier(fields.pop("session_id", None))
+        session_id = named_session or DEFAULT_SESSION
+        agent_id, owner = as_identifier(fields.pop("agent_id", None)), as_owner(fields.pop("user_id", None))
         fields["role"] = meaning("roles", as_text(fields.get("role")))
         if not fields["role"]:
             raise BadRecord("Its `role` is not user, assistant, system or tool.")
@@ -67,7 +71,9 @@ class MessageReader:
             occurred_at=times.read(fields.get("occurred_at")), metadata=other | fields.get("metadata", {})
         )
         fields["external_id"] = as_identifier(fields.get("external_id")) or self._new_id(session_id, fields)
-        return MessageRecord(place, session_id, fields, agent_id, owner)
+        if fields["role"] == "user":  # On a reply, a field such as `sender_id` names the assistant.
+            clues = clues | clues_in(fields.get("metadata", {}))
+        return MessageRecord(place, session_id, fields, agent_id, owner, clues, named_session is not None)
 
     def _new_id(self, session_id: str, fields: dict[str, Any]) -> str:
         # Where times do not tell two "ok"s apart, the message before each one does.
@@ -78,21 +84,10 @@ class MessageReader:
         return new_id
 
 
-def _shared_fields(conversation: dict[str, Any]) -> dict[str, Any]:
-    known, _ = _sorted_out(conversation)
+def _shared_fields(conversation: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """What a conversation's messages take from it, and its clues to whose it is."""
+    known, other = sorted_out("message_fields", conversation)
     given = as_identifier(known.get("session_id")) or as_identifier(known.get("external_id"))
     shared = present(**{name: known.get(name) for name in _SHARED})
-    return shared | {"session_id": given or fingerprint(conversation["messages"])}
-
-
-def _sorted_out(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields that we know, under our names, and the others. Our own spelling wins over a synonym."""
-    known: dict[str, Any] = {}
-    other: dict[str, Any] = {}
-    for name in sorted(given, key=lambda name: meaning("message_fields", name) != name.lower()):
-        ours = meaning("message_fields", name)
-        if ours and ours not in known:
-            known[ours] = given[name]
-        elif given[name] is not None:
-            other[name] = given[name]
-    return known, other
+    clues = clues_in(other, present(name=known.get("name")), as_object(known.get("metadata")))
+    return shared | {"session_id": given or fingerprint(conversation["messages"])}, clues

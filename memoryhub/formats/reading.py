@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import partial
 from itertools import islice
-from typing import IO
+from pathlib import PurePosixPath
+from typing import IO, Any
 
 from memoryhub.formats import chatgpt, claude, fact_table, json_stream, mem0, message_lines, own_export
+from memoryhub.formats.owner_clues import FILE, FOLDER, SECTION, people_in
+from memoryhub.formats.owners import Census
 from memoryhub.formats.records import (
     BadRecord,
     Entry,
@@ -32,6 +35,8 @@ _UNKNOWN = (
     "CSV of facts with `key` and `value` columns, or JSONL of messages with `role` and `content`."
 )
 
+_SEVERAL_EXPORTS = "The file holds several exports. Import them one at a time."
+
 _Entries = Callable[[IO[str]], Iterator[Entry | Skipped]]
 _Reader = Callable[[Entry, TimeReader], Iterator[Record | Remark]]
 
@@ -48,7 +53,7 @@ class Survey:
     """What one whole reading found. A file that has a survey is readable to its end."""
 
     total: int
-    owners: frozenset[str]
+    census: Census
     date_order: str | None
     remarks: tuple[str, ...]
 
@@ -67,6 +72,8 @@ class ImportFile:
         self._unknown = [source.name for source, part in found if not part]
         if not self._parts:
             raise UnreadableFile(_UNKNOWN)
+        if sum(part.format == own_export.FORMAT for part in self._parts) > 1:
+            raise UnreadableFile(_SEVERAL_EXPORTS)
 
     @property
     def format(self) -> str:
@@ -76,19 +83,20 @@ class ImportFile:
         found = self._records(TimeReader(order=date_order, zone=self._zone))
         return (record for record in found if not isinstance(record, Remark))
 
-    def survey(self, *, date_order: str | None = None) -> Survey:
+    def survey(self, *, date_order: str | None = None, wanted: str | None = None) -> Survey:
+        """`wanted` is the id of the person whose records are asked for."""
         times = TimeReader(order=date_order, zone=self._zone)
-        total, owners, remarks = 0, set[str](), list[str]()
+        total, census, remarks = 0, Census(wanted), list[str]()
         for record in self._records(times):
             if isinstance(record, Remark):
                 remarks = list(dict.fromkeys([*remarks, clean(record.text)]))[:_MAX_REMARKS]
                 continue
             total += 1
-            if isinstance(record, MessageRecord | FactRecord) and record.owner:
-                owners.add(record.owner)
+            if isinstance(record, MessageRecord | FactRecord):
+                census.note(record)
         if not total:
             raise UnreadableFile("The file holds no records.")
-        return Survey(total, frozenset(owners), times.proven_order, tuple(remarks))
+        return Survey(total, census, times.proven_order, tuple(remarks))
 
     def _records(self, times: TimeReader) -> Iterator[Record | Remark]:
         yield from (Skipped(name, "It is in no format that can be imported.") for name in self._unknown)
@@ -99,7 +107,20 @@ class ImportFile:
                 for record in part.read(stream, times):
                     if len(self._parts) > 1 and not isinstance(record, Remark):
                         record = replace(record, place=f"{part.source.name}, {record.place}")
+                        record = _with_clues(record, self._place_clue(part))
                     yield record
+
+    def _place_clue(self, part: _Part) -> dict[str, str]:
+        """A chat export may be split into numbered files, but two exports lie in two folders."""
+        if part.format in ("chatgpt", "claude"):
+            return {FOLDER: str(PurePosixPath(part.source.name).parent)}
+        return {FILE: part.source.name}
+
+
+def _with_clues(record: Record | Remark, clues: dict[str, str]) -> Record | Remark:
+    if clues and isinstance(record, MessageRecord | FactRecord):
+        return replace(record, clues=clues | record.clues)
+    return record
 
 
 def _recognised(source: Source) -> _Part | None:
@@ -168,8 +189,24 @@ def _read_json(name: str, entries: _Entries, stream: IO[str], times: TimeReader)
         "mem0": mem0.read_memory,
         "messages": message_lines.MessageReader(),
     }
+    heading: dict[str, str] = {}  # whom the document as a whole says it is about
     for entry in entries(stream):
+        if isinstance(entry, Skipped):
+            yield entry
+            continue
+        if entry.section and not isinstance(entry.value, dict):
+            for field, person in people_in({entry.section: entry.value}).items():
+                if heading.setdefault(field, person) != person:
+                    raise UnreadableFile(_SEVERAL_EXPORTS)
+        clues = {SECTION: entry.section} if entry.section else {}
+        if name in ("chatgpt", "claude"):
+            clues |= people_in(_conversation_fields(entry))
         try:
-            yield from [entry] if isinstance(entry, Skipped) else readers[name](entry, times)
+            yield from (_with_clues(record, clues) for record in readers[name](entry, times))
         except BadRecord as error:
             yield Skipped(entry.place, str(error))
+
+
+def _conversation_fields(entry: Entry) -> dict[str, Any]:
+    """A team's export names each conversation's account. `name` is the conversation's title."""
+    return {name: value for name, value in as_object(entry.value).items() if name not in ("name", "mapping")}

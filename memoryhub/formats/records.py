@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -33,13 +33,18 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class MessageRecord:
-    """`fields` are those of a message in the API, and always hold an `external_id`."""
+    """`fields` are those of a message in the API, and always hold an `external_id`.
+
+    `owner` is the record's `user_id`, and `clues` are its other fields that might say whose it is.
+    """
 
     place: str
     session_id: str
     fields: dict[str, Any]
     agent_id: str | None = None
     owner: str | None = None
+    clues: dict[str, str] = field(default_factory=dict)
+    has_session: bool = True  # False when the file gave none, and `session_id` is our default
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,7 @@ class FactRecord:
     identity: str
     fields: dict[str, Any]
     owner: str | None = None
+    clues: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

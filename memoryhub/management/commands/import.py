@@ -38,6 +38,9 @@ class Command(HubCommand):
         parser.add_argument("--encoding", help="The file's encoding, if it is not told correctly.")
         parser.add_argument("--source-user", help="Whose records to take, if the file holds several users'.")
         parser.add_argument(
+            "--one-person", action="store_true", help="Take every record, whichever users the file names."
+        )
+        parser.add_argument(
             "--no-learn", dest="learn", action="store_false", help="Learn no facts from messages."
         )
 

@@ -12,15 +12,16 @@ from typing import IO
 
 from django.db import transaction
 
-from memoryhub.errors import Forbidden, HubError, Invalid, Unavailable
-from memoryhub.formats.reading import ImportFile, Survey
+from memoryhub.errors import Forbidden, HubError, Unavailable
+from memoryhub.formats import owners
+from memoryhub.formats.reading import ImportFile
 from memoryhub.formats.records import MessageRecord, Record, UnreadableFile
 from memoryhub.models import Import, ImportSkip, Job, Person
 from memoryhub.notify import live
 from memoryhub.services.base import jobs, people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.people import Subject
-from memoryhub.services.importing import import_state, import_writes
+from memoryhub.services.importing import import_owner, import_state, import_writes
 from memoryhub.services.importing.import_batch import Batch
 from memoryhub.services.importing.import_state import Notes, Options, Stopped
 from memoryhub.services.privacy import controls
@@ -88,8 +89,10 @@ def _steps(run: Import, file: IO[bytes]) -> Iterator[None]:
     if run.total is None:
         _survey(run, notes, options, source)
     seen: set[bytes] = set()
-    records = islice(source.records(date_order=notes.date_order), run.position, None)
-    for some in _in_batches(records):
+    records = source.records(date_order=notes.date_order)
+    if notes.owner is not None:
+        records = owners.only_of(records, notes.owner_field, notes.owner, among_others=notes.among_others)
+    for some in _in_batches(islice(records, run.position, None)):
         with _holding(run, import_state.actor_of(run)) as subject:
             batch = Batch(subject, notes, options, seen if run.dry_run else set())
             import_writes.store(batch, some, first=run.position)
@@ -99,25 +102,11 @@ def _steps(run: Import, file: IO[bytes]) -> Iterator[None]:
 
 
 def _survey(run: Import, notes: Notes, options: Options, source: ImportFile) -> None:
-    survey = source.survey(date_order=options.date_order)
-    notes.date_order, notes.owner = survey.date_order, _owner(survey, options.source_user, notes.user_id)
-    notes.remarks = list(survey.remarks)
+    survey = source.survey(date_order=options.date_order, wanted=options.source_user or notes.user_id)
+    notes.date_order, notes.remarks = survey.date_order, list(survey.remarks)
+    import_owner.settle(survey.census, options, notes)
     import_state.move_on(run, total=survey.total, sealed=import_state.sealed_notes(run, notes))
     live.changed(run.project_id, run.person_id)
-
-
-def _owner(survey: Survey, source_user: str | None, user_id: str) -> str | None:
-    """One person's records are taken whatever they were called. Of several people's, only one's."""
-    if source_user is None and len(survey.owners) <= 1:
-        return next(iter(survey.owners), None)
-    wanted = source_user or user_id
-    if wanted not in survey.owners:
-        message = (
-            f"The file holds the records of {len(survey.owners):,} users, and none has the id given. "
-            "Name the one to import as the source user."
-        )
-        raise Invalid(message, field="source_user")
-    return wanted
 
 
 def _in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:

@@ -10,10 +10,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.conf import settings
 from django.utils import timezone
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from memoryhub.crypto.datakey import DataKey
 from memoryhub.errors import Conflict, Forbidden, Invalid, TooLarge
+from memoryhub.formats.owners import USER_ID
 from memoryhub.formats.reading import ImportFile
 from memoryhub.formats.records import FileTooLarge, UnreadableFile
 from memoryhub.models import ApiKey, Import, ImportChunk
@@ -50,7 +51,15 @@ class Options(Input):
     source_user: Identifier | None = Field(
         None, description="Whose records to take, if the file has several."
     )
+    one_person: bool = Field(False, description="Take every record, whichever users the file names.")
     learn: bool = Field(True, description="Learn facts from the imported messages.")
+
+    @field_validator("one_person")
+    @classmethod
+    def _not_with_a_source_user(cls, one_person: bool, info: ValidationInfo) -> bool:
+        if one_person and info.data.get("source_user"):
+            raise ValueError("takes every record, so it cannot go with source_user")
+        return one_person
 
 
 @dataclass
@@ -61,6 +70,8 @@ class Notes:
     user_id: str
     remarks: list[str] = field(default_factory=list)
     owner: str | None = None  # whose records are taken, once the survey has settled it
+    owner_field: str = USER_ID  # the field of the file that names the owner
+    among_others: bool = False  # the file holds other people's records too
     date_order: str | None = None
     pause: bool = False  # a restored person had paused, which can only be set once the rest is in
 

@@ -28,8 +28,6 @@ from memoryhub.services.importing.import_batch import EXPIRED, Batch, leave_mark
 from memoryhub.services.importing.restoring import Restorer
 from memoryhub.services.knowledge import facts, statements
 
-_OTHER_USER = "It belongs to another user."
-
 
 class _Place(Input):
     session_id: Identifier
@@ -61,8 +59,6 @@ def _take(batch: Batch, record: Record, waiting: _Waiting, restorer: Restorer) -
         raise BadRecord(record.reason)
     if isinstance(record, Restored):
         restorer.take(record)
-    elif record.owner not in (None, batch.notes.owner):
-        raise BadRecord(_OTHER_USER)
     elif isinstance(record, FactRecord):
         _take_fact(batch, record)
     else:

@@ -32,7 +32,15 @@ _WORDINGS = {
         "The file is damaged or incomplete. Download or save it again."
     ),
     r"name its encoding": _("The text in the file cannot be read. Save it as UTF-8."),
-    r"records of [\d,]+ users|another user|several exports": _("This holds other people's records."),
+    r"told apart by `(?P<name>.*?)`": _(
+        "This seems to hold several people's records, told apart by “%(name)s”. "
+        "Keep only your own. If they are all yours, take that out of the file."
+    ),
+    r"another user|several exports": _("This holds other people's records."),
+    r"does not say whose": _("It does not say whose it is, and the file holds several people's records."),
+    r"though they differ in `(?P<name>.*?)`": _(
+        "All of it was taken as yours, though the entries differ in “%(name)s”."
+    ),
     r"export was masked|Upgrade MemoryHub": _("This copy has hidden parts, or was made by a newer version."),
     r"is paused": _("Memory is paused. Resume it, then try again."),
     r"was cancelled": _("You stopped this import. Choose the same file again to carry on."),

@@ -69,6 +69,7 @@ class ImportOptions(TypedDict, total=False):
     timezone: str
     encoding: str
     source_user: str
+    one_person: bool
     learn: bool
 
 
