@@ -1,0 +1,134 @@
+"""A release's fixture, opened by today's code in this process, with the clock at the day it was written."""
+
+import gzip
+import io
+import json
+import shutil
+import subprocess
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+import psycopg
+import time_machine
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.management import call_command
+from django.db import connection
+from django.test import override_settings
+
+from memoryhub import schema
+from memoryhub.local.home import Home
+from memoryhub.local.programs import program
+from memoryhub.local.servers import Postgres
+from memoryhub.models import Job, Person
+from memoryhub.services.base import vault
+from memoryhub.services.operating import sweeps, work
+from memoryhub.services.search import index_cache
+from tests.harness.api import Caller
+
+RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+
+
+def read_json(path):
+    content = path.read_bytes()
+    return json.loads(gzip.decompress(content) if path.suffix == ".gz" else content)
+
+
+def command(*arguments):
+    """What it prints."""
+    printed = io.StringIO()
+    call_command(*arguments, stdout=printed, stderr=printed)
+    return printed.getvalue()
+
+
+class Install:
+    def __init__(self, release, clock):
+        self.release = release
+        self.clock = clock
+        self.notes = read_json(release / "notes.json")
+
+    def caller(self, project="default", key="agent"):
+        return self.with_key(self.notes["projects"][project][key])
+
+    def with_key(self, key):
+        with override_settings(MIDDLEWARE=settings.API_MIDDLEWARE):
+            transport = httpx.WSGITransport(WSGIHandler())
+        headers = {"Authorization": f"Bearer {key}"}
+        return Caller(httpx.Client(transport=transport, base_url="http://localhost", headers=headers), key)
+
+    def catch_up(self):
+        """Do what the worker and beat would: run every sweep and job, until no job is left."""
+        for _ in range(10):
+            failures = {name: error for name in sweeps.SWEEPS if (error := sweeps.run(name).error)}
+            assert not failures
+            self.clock.shift(timedelta(seconds=5))
+            if not work.drain() and not Job.objects.filter(finished_at=None).exists():
+                break
+        assert list(Job.objects.exclude(status="done").values_list("kind", "error")) == []
+
+
+@contextmanager
+def upgraded(release, home):
+    """The release's database and key store as it left them, and then the steps of `memoryhub up`."""
+    shutil.copytree(release / "keys", home / "keys")
+    with _empty_database() as url, _opened(release, home) as install:
+        psql = [program("psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--dbname", url]
+        dump = gzip.decompress((release / "database.sql.gz").read_bytes())
+        subprocess.run(psql, input=dump, check=True, stdout=subprocess.DEVNULL)
+        schema.migrate()
+        command("prepare")
+        yield install
+
+
+@contextmanager
+def restored(release, home):
+    """A new machine with today's code, and the release's two backups. The database's is the older."""
+    (home / "keys").mkdir()
+    shutil.copy(release / "keys" / "master.key", home / "keys")
+    with _empty_database(), _opened(release, home) as install:
+        schema.migrate()
+        command("keystore", "restore", release / "keys.backup")
+        command("restore", release / "database.backup")
+        command("prepare")
+        yield install
+
+
+@contextmanager
+def _opened(release, home):
+    written_at = datetime.fromisoformat(read_json(release / "notes.json")["written_at"])
+    with override_settings(HOME=home), time_machine.travel(written_at + timedelta(seconds=1)) as clock:
+        _forget_the_key_store()
+        try:
+            yield Install(release, clock)
+            # The next copy of the fixture has the same people, at earlier revisions.
+            for person_id in Person.objects.values_list("id", flat=True):
+                index_cache.shelf.discard(person_id)
+        finally:
+            _forget_the_key_store()
+
+
+def _forget_the_key_store():
+    vault.keyring.cache_clear()
+    vault.open_store.cache_clear()
+
+
+@contextmanager
+def _empty_database():
+    """Django uses it in place of the test database, and its transactions really commit."""
+    server, name, usual = Postgres(Home.from_environment()), uuid4().hex, connection.settings_dict["NAME"]
+    with psycopg.connect(server.url(), autocommit=True) as admin:
+        admin.execute(f'CREATE DATABASE "{name}"')
+        _use_database(name)
+        try:
+            yield server.url(name)
+        finally:
+            _use_database(usual)
+            admin.execute(f'DROP DATABASE "{name}" WITH (FORCE)')
+
+
+def _use_database(name):
+    schema.disconnect()
+    connection.settings_dict["NAME"] = name
