@@ -17,6 +17,10 @@ _WINDOW_SECONDS = 60
 _MAX_KEYS = 50_000
 
 
+def redis_client() -> redis.Redis:
+    return redis.Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)
+
+
 class Allowance:
     """A process reserves requests from Redis a few at a time, so most requests make no trip there."""
 
@@ -74,8 +78,7 @@ class Allowance:
 class Throttle:
     def __init__(self, application: Application) -> None:
         self._application = application
-        client = redis.Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)
-        self._allowance = Allowance(settings.RATE_LIMIT, client)
+        self._allowance = Allowance(settings.RATE_LIMIT, redis_client())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         credentials = header(scope, b"authorization").decode("latin1").split()

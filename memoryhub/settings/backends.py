@@ -7,12 +7,13 @@ import dj_database_url
 from memoryhub.local.servers import Postgres, Redis
 from memoryhub.postgres import silence
 from memoryhub.settings import environment as env
+from memoryhub.settings import redis_tls
 
 WEB_THREADS = env.number("MEMORYHUB_WEB_THREADS", 16)
 WORKER_THREADS = env.number("MEMORYHUB_WORKER_THREADS", 4)
 
 DATABASE_URL = env.url("DATABASE_URL", "postgresql", "postgres") or Postgres(env.home).url()
-REDIS_URL = env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).url()
+REDIS_URL = redis_tls.verifying(env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).url())
 
 # No prepared statements, server-side cursors or session state: PgBouncer may sit in between.
 _database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable_server_side_cursors=True)
