@@ -18,6 +18,7 @@ from memoryhub.services.base import audit
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.operating import keys
 from memoryhub.services.replicas import devices
+from memoryhub.serving import admission
 from memoryhub.telemetry import trace
 
 
@@ -38,6 +39,10 @@ class AlwaysJson(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
+class _Admitted(Exception):
+    """Ends the check of a request's headers, before its handler could run without the body."""
+
+
 class HubView(APIView):
     authentication_classes = [KeyAuthentication]
     permission_classes = []
@@ -50,9 +55,22 @@ class HubView(APIView):
         origin = origins.of(request)
         if origin and request.method == "OPTIONS":
             return origins.preflight(origin, self.device_methods)
-        response = super().dispatch(request, *args, **kwargs)
+        self._headers_only = isinstance(request, admission.HeadersOnly)
+        try:
+            response = super().dispatch(request, *args, **kwargs)
+        except _Admitted:
+            return admission.go_ahead()
         origins.share(self.request, response)
         return response
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if self._headers_only:
+            self.check_before_body(request)
+            raise _Admitted
+
+    def check_before_body(self, request: Request) -> None:
+        """Raise whatever else, besides the key, is certain to refuse a request with a large body."""
 
     def error_body(self, error: HubError) -> dict[str, Any]:
         return error_body(error)

@@ -23,6 +23,7 @@ def _patterns() -> list[URLPattern]:
             each.method.lower(): schema.described(each)(methods[each.method.lower()]) for each in operations
         }
         members = {**described, "device_methods": [each.method for each in operations if each.devices]}
+        members["check_before_body"] = views.upload_check(operations)
         view = type("OperationView", (HubView,), members).as_view()  # type: ignore[attr-defined]
         pattern = "v1" + route.replace("{", "<str:").replace("}", ">")
         patterns += [path(pattern, view), path(pattern + "/", view)]

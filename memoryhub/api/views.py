@@ -70,6 +70,18 @@ def methods_for(operations: Sequence[Operation]) -> dict[str, Any]:
     return {operation.method.lower(): method(operation) for operation in operations}
 
 
+def upload_check(operations: Sequence[Operation]) -> Any:
+    """An upload's fields are in its query string, so they and the scope are checked before the file."""
+
+    def check(view: Any, request: Request) -> None:
+        for operation in operations:
+            if operation.uploads and operation.request and operation.method == request.method:
+                request.auth.require("write")  # type: ignore[union-attr]
+                parse(operation.request, reading.query_of(request), from_text=True)
+
+    return check
+
+
 def no_such_route(request: HttpRequest) -> JsonResponse:
     return JsonResponse(
         error_body(NotFound("There is no such route. They are listed at /api/docs.")), status=404

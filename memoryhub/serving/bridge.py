@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from http import HTTPStatus
+from io import BytesIO
 from typing import IO, Any
 
 from asgiref.sync import async_to_sync, sync_to_async
@@ -20,8 +22,9 @@ from django.http import HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 from django.utils.module_loading import import_string
 
+from memoryhub.serving.admission import UNCHECKED_BYTES, HeadersOnly
 from memoryhub.serving.outages import guarded
-from memoryhub.serving.protocol import Message, Receive, Scope, Send
+from memoryhub.serving.protocol import Message, Receive, Scope, Send, declared_length
 from memoryhub.serving.uploads import body_buffer
 from memoryhub.telemetry import trace
 
@@ -58,15 +61,35 @@ class Bridge:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with body_buffer(scope) as body:
-            if await _read_body(receive, body):
-                for message in await self._respond_in_thread(scope, body, send):
-                    await send(message)
+            for message in await self._answer(scope, receive, send, body):
+                await send(message)
 
-    def _respond(self, scope: Scope, body: IO[bytes], send: Send) -> list[Message]:
-        """Handle the request, and return what is still to be sent."""
+    async def _answer(self, scope: Scope, receive: Receive, send: Send, body: IO[bytes]) -> list[Message]:
+        """What is still to be sent. Nothing, if the client left before its body ended."""
+        admitted, more = False, True
+        expected = declared_length(scope)
+        while more:
+            if not admitted and max(expected, body.tell()) > UNCHECKED_BYTES:
+                if refusal := await self._respond_in_thread(scope, None, send):
+                    return refusal
+                admitted = True
+            message = await receive()
+            if message["type"] != "http.request":
+                return []
+            body.write(message.get("body", b""))
+            more = message.get("more_body", False)
+        return await self._respond_in_thread(scope, body, send)
+
+    def _respond(self, scope: Scope, body: IO[bytes] | None, send: Send) -> list[Message]:
+        """Handle the request, and return what is still to be sent.
+
+        With no `body`, only ask whether it may be sent. Nothing is returned if it may.
+        """
         signals.request_started.send(sender=type(self), scope=scope)
         response = self._response_to(scope, body)
         try:
+            if response.status_code == HTTPStatus.CONTINUE:
+                return []
             if not response.streaming:
                 return [_head(response), {"type": "http.response.body", "body": response.content}]
             _stream(response, async_to_sync(send))
@@ -74,9 +97,11 @@ class Bridge:
         finally:
             response.close()  # returns this thread's database connection to the pool
 
-    def _response_to(self, scope: Scope, body: IO[bytes]) -> Any:
+    def _response_to(self, scope: Scope, body: IO[bytes] | None) -> Any:
+        kind = HeadersOnly if body is None else ASGIRequest
+        body = body or BytesIO()
         try:
-            request = ASGIRequest(scope, body)
+            request = kind(scope, body)
         except UnicodeDecodeError:
             return HttpResponseBadRequest()
         # A chunked body has no declared length, and would be taken for an empty one.
@@ -95,15 +120,6 @@ def _readable(route: str) -> str:
     """A URL pattern as the docs write it: `/api/v1/facts/{id}`."""
     named = re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", r"{\1\2}", route)
     return "/" + re.sub(r"/\?|[\^$\\]", "", named)
-
-
-async def _read_body(receive: Receive, body: IO[bytes]) -> bool:
-    """False if the client left before sending all of it."""
-    while (message := await receive())["type"] == "http.request":
-        body.write(message.get("body", b""))
-        if not message.get("more_body"):
-            return True
-    return False
 
 
 def _head(response: HttpResponseBase) -> Message:

@@ -11,6 +11,7 @@ from memoryhub.serving.protocol import (
     Receive,
     Scope,
     Send,
+    declared_length,
     header,
     refuse,
 )
@@ -47,8 +48,7 @@ class _Body:
         self._nesting = Nesting(depth) if is_json and not upload else None
         self._receive = receive
         self._size = 0
-        declared = header(scope, b"content-length")
-        self.refusal = self._too_large(int(declared)) if declared.isdigit() else None
+        self.refusal = self._too_large(declared_length(scope))
 
     async def receive(self) -> Message:
         if not self.refusal:

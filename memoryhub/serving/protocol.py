@@ -20,6 +20,12 @@ def header(scope: Scope, name: bytes) -> bytes:
     return next((value for found, value in scope["headers"] if found == name), b"")
 
 
+def declared_length(scope: Scope) -> int:
+    """Of the body. 0 for one that comes in chunks."""
+    declared = header(scope, b"content-length")
+    return int(declared) if declared.isdigit() else 0
+
+
 def error_body(path: str, error: HubError) -> tuple[str, bytes]:
     """The content type and body of an error, in the shape that the route's callers expect."""
     if path.startswith(_MEM0_PREFIXES):

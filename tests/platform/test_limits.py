@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from memoryhub.rules.nesting import Nesting
 from memoryhub.serving.throttle import Allowance
+from tests.harness.portal import link_for
 
 JSON = {"Content-Type": "application/json"}
 tricky_text = st.text('[]{}"\\ab,:仓', max_size=8)
@@ -36,10 +37,10 @@ def test_nesting_is_measured_exactly_wherever_the_body_is_cut(document, size, es
     assert nesting.deepest == depth(document)
 
 
-def status_before_the_body_ends(hub, headers, start=b""):
+def status_before_the_body_ends(hub, headers, start=b"", path="/api/v1/messages"):
     """Send a request's beginning and never its end, so only a server that does not wait can answer."""
     with socket.create_connection(("127.0.0.1", hub.port), timeout=30) as connection:
-        head = f"POST /api/v1/messages HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n"
         sender = threading.Thread(target=connection.sendall, args=[head.encode() + start])
         sender.start()
         status = int(connection.recv(64).split()[1])
@@ -47,17 +48,74 @@ def status_before_the_body_ends(hub, headers, start=b""):
         return status
 
 
+@pytest.fixture(scope="module")
+def signed(hub):
+    """The header line of a default key."""
+    return f"Authorization: Bearer {hub.key('limits')}\r\n"
+
+
 def test_a_body_declared_too_large_is_refused_before_it_is_sent(hub):
     assert status_before_the_body_ends(hub, "Content-Length: 9000000000") == 413
 
 
-def test_a_body_of_no_declared_length_is_refused_as_it_passes_the_limit(hub):
+def test_a_body_of_no_declared_length_is_refused_as_it_passes_the_limit(hub, signed):
     megabyte = b"100000\r\n" + b" " * 2**20 + b"\r\n"
-    assert status_before_the_body_ends(hub, "Transfer-Encoding: chunked", megabyte * 6) == 413
+    assert status_before_the_body_ends(hub, signed + "Transfer-Encoding: chunked", megabyte * 6) == 413
 
 
-def test_runaway_nesting_is_refused_before_the_rest_arrives(hub):
-    assert status_before_the_body_ends(hub, "Content-Length: 4000000", b"[" * 500) == 400
+UPLOAD = "/api/v1/imports?user_id=ida"
+GIGABYTE = "Content-Length: 1000000000"
+
+
+@pytest.mark.parametrize(
+    ("path", "length", "status"),
+    [
+        (UPLOAD, GIGABYTE, 401),
+        ("/me/import", GIGABYTE, 302),
+        ("/api/v1/messages", "Content-Length: 4000000", 401),
+        ("/v3/memories/add/", "Content-Length: 4000000", 401),
+        ("/mcp", "Content-Length: 4000000", 401),
+        ("/me/add", "Content-Length: 4000000", 302),
+        ("/console/sign-in", "Content-Length: 4000000", 302),
+        ("/preferences", "Content-Length: 4000000", 413),
+        ("/api/v1/no-such-route", "Content-Length: 4000000", 404),
+    ],
+)
+def test_a_stranger_is_refused_before_a_large_body_is_sent(hub, path, length, status):
+    wrong = "Authorization: Bearer mh_wrong\r\nCookie: memoryhub_portal=a; memoryhub_console=b\r\n"
+    assert status_before_the_body_ends(hub, wrong + length, path=path) == status
+
+
+def test_a_strangers_chunked_upload_is_refused_once_it_is_large(hub):
+    chunk = b"10000\r\n" + b" " * 2**16 + b"\r\n"
+    assert status_before_the_body_ends(hub, "Transfer-Encoding: chunked", chunk * 3, path=UPLOAD) == 401
+
+
+def test_an_upload_that_is_bound_to_fail_is_refused_before_the_file(hub, signed):
+    reader = f"Authorization: Bearer {hub.key('limits', scopes='read')}\r\n"
+    assert status_before_the_body_ends(hub, reader + GIGABYTE, path=UPLOAD) == 403
+    assert status_before_the_body_ends(hub, signed + GIGABYTE, path="/api/v1/imports?user=ida") == 400
+    assert status_before_the_body_ends(hub, f"{signed}{GIGABYTE}\r\nExpect: 100-continue", path=UPLOAD) == 100
+
+
+def test_a_large_body_from_a_known_caller_arrives_whole_and_is_acted_on_once(hub, live_project):
+    text = "The quick brown fox. " * 9_000
+    live_project.agent.say(text, wait=False)
+    assert [message["content"] for message in live_project.agent.messages()] == [text]
+
+    browser = hub.client()
+    browser.get("/me/enter")
+    form = {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+    browser.post("/me/enter", data={**form, "token": link_for(live_project).partition("#")[2]})
+    form = {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+    file = json.dumps({"role": "user", "content": text})
+    sent = browser.post("/me/import", data=form, files={"file": ("chat.jsonl", file)})
+    assert sent.headers["Location"].startswith("/me/imports/")
+    assert browser.post("/me/import", files={"file": ("chat.jsonl", file)}).status_code == 403  # no token
+
+
+def test_runaway_nesting_is_refused_before_the_rest_arrives(hub, signed):
+    assert status_before_the_body_ends(hub, signed + "Content-Length: 4000000", b"[" * 500) == 400
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from memoryhub.services.base import vault
+from memoryhub.serving.admission import UNCHECKED_BYTES
 
 
 class Command(BaseCommand):
@@ -29,5 +30,5 @@ class Command(BaseCommand):
             forwarded_allow_ips=settings.TRUSTED_PROXIES,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=4,
-            ws_max_size=settings.MAX_BODY_BYTES,
+            ws_max_size=UNCHECKED_BYTES,  # clients have nothing to say over a socket
         )

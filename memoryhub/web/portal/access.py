@@ -36,7 +36,7 @@ def signed_in(*methods: str) -> Callable[[View], View]:
         def guarded(request: PortalRequest, **arguments: Any) -> HttpResponse:
             visit = portal_access.visit_for(request.COOKIES.get(COOKIE, ""))
             if visit is None:
-                return _turn_away(request)
+                return turn_away(request)
             if not _is_own_page(request, visit):
                 return redirect("portal:remembered")
             request.visit, request.actor = visit, visit.actor
@@ -65,7 +65,7 @@ def _is_own_page(request: HttpRequest, visit: Visit) -> bool:
     return not viewer or viewer == str(visit.person.id)
 
 
-def _turn_away(request: HttpRequest) -> HttpResponse:
+def turn_away(request: HttpRequest) -> HttpResponse:
     if request.method == "POST" and request.headers.get("HX-Target") == "dialog#dialog":
         # Leaving the page would lose what was typed. Signing in again in another tab lets it be sent.
         raise Unauthenticated("The visit has ended.")
