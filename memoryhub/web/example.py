@@ -10,9 +10,11 @@ from django.views.decorators.http import require_http_methods
 
 from memoryhub.api.base_view import error_body
 from memoryhub.errors import HubError
+from memoryhub.rules import policy
 from memoryhub.rules.inputs import parse
 from memoryhub.services.demo import browser
 from memoryhub.services.replicas.devices import NewToken
+from memoryhub.web.portal import periods
 
 _SPANS = [timedelta(days=days) for days in (7, 30, 90, 180, 365, 730)]
 
@@ -21,11 +23,12 @@ _SPANS = [timedelta(days=days) for days in (7, 30, 90, 180, 365, 730)]
 def page(request: HttpRequest) -> HttpResponse:
     ticket = request.GET.get("ticket", "")
     device, other = ("2", "1") if request.GET.get("device") == "2" else ("1", "2")
-    _, user_id = browser.holder(ticket)
+    key, user_id = browser.holder(ticket)
     if request.method == "POST":
         return _token(request, ticket, user_id, gettext("Example browser %(number)s") % {"number": device})
     other_url = f"{request.path}?{urlencode({'ticket': ticket, 'device': other})}"
     context = {"user_id": user_id, "device": device, "other": other_url, "spans": _SPANS}
+    context["longest"] = periods.longest(policy.resolve(key.project.policy))
     return render(request, "browser_example.html", context)
 
 

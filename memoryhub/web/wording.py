@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from babel import dates, numbers
+from babel import dates, numbers, units
 from django.utils import timezone
 from django.utils.translation import get_language, gettext, pgettext_lazy, to_locale
 
@@ -15,6 +15,8 @@ LEVELS = (
     pgettext_lazy("level", "Sensitive"),
     pgettext_lazy("level", "Restricted"),
 )
+_YEAR, _MONTH = 365 * 86_400, 30 * 86_400
+_UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 # Babel is slow, and a table repeats the same few days and numbers.
 _date = lru_cache(1_024)(dates.format_date)
 _decimal = lru_cache(1_024)(numbers.format_decimal)
@@ -53,6 +55,18 @@ def ago(moment: datetime) -> str:
 
 def span(length: timedelta) -> str:
     return dates.format_timedelta(length, threshold=1, locale=locale())
+
+
+def period(seconds: int) -> str:
+    """A length of time that somebody set. Unlike `span` it is not rounded, so 45 days stay 45 days."""
+    if seconds % _YEAR == 0:
+        count, unit = seconds // _YEAR, "year"
+    elif seconds % _MONTH == 0 and _MONTH < seconds < _YEAR:
+        count, unit = seconds // _MONTH, "month"
+    else:
+        size, unit = next((size, unit) for size, unit in _UNITS if seconds % size == 0)
+        count = seconds // size
+    return units.format_unit(count, f"duration-{unit}", locale=locale())
 
 
 def number(value: float) -> str:

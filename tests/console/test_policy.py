@@ -167,7 +167,7 @@ def test_a_decay_change_counts_the_facts_on_that_curve_and_plots_both(project, a
     ("tab", "name", "typed"),
     [
         ("retention", "message_ttl", "0"),
-        ("retention", "message_ttl", ""),
+        ("retention", "tool_ttl", ""),
         ("retention", "session_quota", "1e308"),
         ("decay", "trait", "nan"),
         ("access", "admin_clearance", "3"),

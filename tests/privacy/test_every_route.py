@@ -152,6 +152,7 @@ NEVER_OPENS_A_MEMORY = {
     *(
         "GET /policy",
         "PATCH /policy",
+        "POST /policy/preview",
         "GET /keys",
         "POST /keys",
         "DELETE /keys/{id}",

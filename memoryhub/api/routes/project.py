@@ -12,16 +12,35 @@ from memoryhub.services.auditing import audit_chain, audit_trail
 from memoryhub.services.base import vault
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Paging
+from memoryhub.services.console import policy_preview
 from memoryhub.services.operating import keys
 from memoryhub.services.privacy import policies
 
 
 class PolicyPatch(RootModel[Object]):
-    """A JSON merge patch over the policy. Null puts a member back to its default."""
+    """A JSON merge patch over the policy. Null puts a member back to its default.
+
+    For `message_ttl`, `fact_ttl` and `episode_ttl`, null is no limit under every preset. `fact_keys` takes
+    the whole list, or an object by name that changes only those keys. `preview` takes the value that
+    `POST /policy/preview` gave for the same patch.
+    """
 
 
 class PolicyChanged(Policy):
-    job_id: UUID | None = Field(description="The job that reclassifies what is stored, if that is needed.")
+    job_id: UUID | None = Field(description="The job that applies the change to what is stored, if needed.")
+
+
+class Overdue(BaseModel):
+    messages: int
+    facts: int
+    episodes: int
+
+
+class PolicyPreview(BaseModel):
+    policy: Policy = Field(description="As it would be.")
+    touched: int | None = Field(description="Stored memories. Null until a large project has been counted.")
+    deletes: Overdue = Field(description="What is older than a new period, and would be deleted at once.")
+    preview: str = Field(description="Add it to the patch, to save exactly the change that was previewed.")
 
 
 class Key(BaseModel):
@@ -87,9 +106,24 @@ def get_policy(actor: Actor) -> Policy:
 
 @operation("PATCH /policy")
 def change_policy(actor: Actor, request: PolicyPatch) -> PolicyChanged:
-    """Change the project's policy. Needs the scope `admin`."""
+    """Change the project's policy. Needs the scope `admin`.
+
+    A period that would delete stored memories at once is refused with a 409 until it has been previewed.
+    """
     changed, job = policies.change(actor, request.root)
     return PolicyChanged(**changed.model_dump(), job_id=job.id if job else None)
+
+
+@operation("POST /policy/preview", writes=False)
+def preview_policy(actor: Actor, request: PolicyPatch) -> PolicyPreview:
+    """See what a change of policy would do, without saving it. Needs the scope `admin`."""
+    preview = policy_preview.of(actor, request.root)
+    return PolicyPreview(
+        policy=preview.impact.after,
+        touched=preview.touched,
+        deletes=Overdue(**preview.proposal.overdue),
+        preview=preview.proposal.token,
+    )
 
 
 @operation("GET /keys")

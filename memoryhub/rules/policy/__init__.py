@@ -17,6 +17,8 @@ from memoryhub.rules.sensitivity import CATEGORIES, CustomRule, check_rule, is_c
 Action = Literal["keep", "ask", "redact", "reject"]
 ACTIONS: tuple[Action, ...] = ("keep", "ask", "redact", "reject")
 PRESETS: dict[str, dict[str, Any]] = tomllib.loads(files(__package__).joinpath("presets.toml").read_text())
+PERIODS = ("message_ttl", "tool_ttl", "fact_ttl", "episode_ttl")
+_PERIOD = "Seconds from receipt, for what is not pinned and has no `ttl` of its own. Null is no limit."
 CategoryName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://(?:[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::([1-9][0-9]{0,4}))?")
 
@@ -48,10 +50,10 @@ class Policy(Input):
     admin_clearance: Annotated[int, Field(ge=0, le=1)] = 1
     require_totp: bool = False
 
-    message_ttl: Seconds = 365 * 86_400
+    message_ttl: Seconds | None = Field(None, description=_PERIOD)
     tool_ttl: Seconds = Field(300, description="Counted from the end of the task.")
-    fact_ttl: Seconds | None = None
-    episode_ttl: Seconds | None = None
+    fact_ttl: Seconds | None = Field(None, description=_PERIOD)
+    episode_ttl: Seconds | None = Field(None, description=_PERIOD)
     task_idle: Seconds = 1_800
     session_quota: Annotated[int, Field(ge=1_000, le=10**9)] = 2_500_000
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -12,6 +12,7 @@ from memoryhub.rules import catalogue
 from memoryhub.rules.bodies import VEIL, Body, text_of
 from memoryhub.rules.classification import DECLARED, classify
 from memoryhub.rules.leaves import Fields
+from memoryhub.rules.policy import Policy
 from memoryhub.rules.scanning import detect_in
 from memoryhub.services.base.people import Subject
 
@@ -55,12 +56,22 @@ def draft(
     """A classified memory, not yet saved. Raises Rejected if the policy does not let it be stored."""
     row = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=kind, **columns)
     row.written_by = row.written_by or subject.actor.key_id
-    if lifespan := row.ttl or getattr(subject.policy, f"{kind}_ttl"):
-        row.expires_at = row.expires_at or row.created_at + timedelta(seconds=lifespan)
+    if row.ttl:
+        row.expires_at = row.created_at + timedelta(seconds=row.ttl)
+    else:
+        row.expires_at = end_of_period(subject.policy, row)
     record = Record(row, Body(fields, known=dict(known or {})))
     inherit(subject, record, drawn_from)
     grade(subject, record, refuse=not drawn_from)
     return record
+
+
+def end_of_period(policy: Policy, row: Memory) -> datetime | None:
+    """When the project's period for the row's kind runs out. A pin is spared."""
+    seconds = getattr(policy, f"{row.kind}_ttl")
+    if seconds is None or row.pinned:
+        return None
+    return row.created_at + timedelta(seconds=seconds)
 
 
 def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> None:

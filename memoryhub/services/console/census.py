@@ -14,8 +14,9 @@ from memoryhub.models import Census, Memory, Person, Project
 from memoryhub.notify import live
 from memoryhub.rules.policy.impact import Traits
 from memoryhub.services.base.actors import Actor
+from memoryhub.services.privacy import lifespans
 
-_FORMAT = 2
+_FORMAT = 3
 _SMALL = 5_000
 _REST = 100  # times the length of a count, before the next
 _RECENT = timedelta(minutes=1)
@@ -90,6 +91,7 @@ def _is_small(project_id: UUID) -> bool:
 
 def _take(project_id: UUID) -> Census:
     began, (everyone, memories) = time.monotonic(), _held(project_id)
+    memories = memories.annotate(period=lifespans.PERIOD)
     groups = memories.values_list(*Traits._fields).annotate(count=Count("*")).order_by(*Traits._fields)
     census = Census(
         project_id=project_id,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memoryhub.errors import Invalid
-from memoryhub.rules.policy import PRESETS
+from memoryhub.rules.policy import PERIODS, PRESETS
 from memoryhub.rules.policy.impact import Impact
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.console import census
@@ -15,8 +15,12 @@ Patch = dict[str, Any]
 
 @dataclass(frozen=True)
 class Preview:
-    impact: Impact
+    proposal: policies.Proposal
     totals: census.Totals | None  # None until a large project's first count
+
+    @property
+    def impact(self) -> Impact:
+        return self.proposal.impact
 
     @property
     def touched(self) -> int | None:
@@ -31,15 +35,15 @@ class Preview:
 
 
 def of(actor: Actor, changes: Patch) -> Preview:
-    actor.require("admin")
-    return Preview(Impact(actor.policy, policies.proposed(actor, changes)), census.totals(actor, urgent=True))
+    return Preview(policies.propose(actor, changes), census.totals(actor, urgent=True))
 
 
 def preset_patch(name: str) -> Patch:
     """Choose a preset, and drop the project's own values for whatever the preset decides."""
     if name not in PRESETS:
         raise Invalid(f"preset must be one of {', '.join(PRESETS)}.", field="preset")
-    return {**_cleared(PRESETS[name]), "preset": name}
+    periods = {period: value for period, value in PRESETS[name].items() if period in PERIODS}
+    return {**_cleared(PRESETS[name]), **periods, "preset": name}  # null for a period would mean no limit
 
 
 def _cleared(settings: Patch) -> Patch:

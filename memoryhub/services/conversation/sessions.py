@@ -93,7 +93,7 @@ def end_task(subject: Subject, task: Task, *, priority: int = 0) -> None:
     task.ended_at, task.credential_hints = timezone.now(), []
     turns = subject.memories.filter(task=task, kind=Kind.MESSAGE)
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
-    storing.touch(subject, _tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
+    storing.touch(subject, tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
     unremembered = turns.filter(transient=True).values_list("id", flat=True)
     storing.touch(subject, unremembered, expires_at=task.ended_at)
     _queue_summary(subject, task, priority)
@@ -208,7 +208,7 @@ def _queue_summary(subject: Subject, task: Task, priority: int) -> None:
     task.save(update_fields=["ended_at", "credential_hints", "summary_job"])
 
 
-def _tool_traffic(subject: Subject, turns: QuerySet[Memory]) -> list[UUID]:
+def tool_traffic(subject: Subject, turns: QuerySet[Memory]) -> list[UUID]:
     """Results with no lifespan of their own, and the bare calls that would be left without any."""
     rows = list(turns.filter(exchange__isnull=False) | turns.filter(role="tool"))
     pinned = {row.exchange for row in rows if row.pinned}

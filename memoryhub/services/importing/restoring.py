@@ -5,6 +5,7 @@ Levels and masks are worked out again, under this project's policy.
 
 from collections import defaultdict
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from django.db.models import F, Q
@@ -25,7 +26,7 @@ from memoryhub.services.importing.restoring_ids import Ids
 from memoryhub.services.knowledge import retractions, slots, statements
 from memoryhub.services.knowledge.slots import Slot
 from memoryhub.services.knowledge.statements import Statement
-from memoryhub.services.privacy import veils
+from memoryhub.services.privacy import lifespans, veils
 
 _SHAPES: dict[str, tuple[str, type[shapes.Memory]]] = {
     "messages": (Kind.MESSAGE, shapes.Message),
@@ -59,7 +60,7 @@ class Restorer:
     def _take_memory(self, exported: Restored) -> None:
         kind, shape = _SHAPES[exported.section]
         given = parse(shape, exported.fields)
-        expires_at = given.kept.expires_at
+        given.kept.expires_at = expires_at = self._expiry(kind, given.kept)
         if given.kept.state == State.EXPIRED or (expires_at and expires_at <= timezone.now()):
             raise BadRecord(EXPIRED)
         fields = {
@@ -80,6 +81,10 @@ class Restorer:
             self._store_fact(given, record)
         elif isinstance(given, shapes.Episode):
             self._store_episode(given, record)
+
+    def _expiry(self, kind: str, kept: shapes.Kept) -> datetime | None:
+        columns = kept.model_dump(include={"created_at", "ttl", "expires_at", "pinned", "transient"})
+        return lifespans.on_restore(self._subject.policy, Memory(kind=kind, **columns))
 
     def _drafted(self, kind: str, given: shapes.Memory, fields: dict[str, Any]) -> Record:
         subject, kept, ids = self._subject, given.kept, self._ids

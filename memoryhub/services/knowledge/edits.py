@@ -34,7 +34,7 @@ from memoryhub.services.base.records import Record
 from memoryhub.services.conversation.messages import Content, Tags
 from memoryhub.services.episodic import episode_store
 from memoryhub.services.knowledge import facts, guarding, restating, slots, statements
-from memoryhub.services.privacy import veils
+from memoryhub.services.privacy import lifespans, veils
 
 _CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
 _REMOVABLE = ("wording", "agent_id", "metadata", "tags")
@@ -47,7 +47,9 @@ class Patch(Amendment):
     version: int | None = None
     agent_id: Identifier | None = None
     metadata: Object | None = None
-    ttl: Seconds | None = None
+    ttl: Seconds | None = Field(
+        None, description="Seconds from now. Null takes it away, so that the project's period applies."
+    )
     sensitivity: Level | None = None
     mention: Mention | None = None
     pinned: bool = False
@@ -103,6 +105,7 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
         return
     before = records.load(subject, [record.row])[0].fields
     rule = veils.rule_of(record)
+    moves_expiry = "ttl" in changes or changes.get("pinned", record.row.pinned) != record.row.pinned
     earlier = slots.duplicate(subject, record.row) if record.row.kind == Kind.FACT else None
     stamps.note_edit(subject, record.row, before, changes)
     placing = restating.placing(subject, record, changes)
@@ -125,6 +128,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
         guarding.pass_on(subject, record)
     if not changes.keys().isdisjoint(_DRAWN_ON):
         episode_store.rewrite(subject, episode_store.drawing_on(subject, [record.row]), [record.row.id])
+    if moves_expiry:
+        lifespans.follow_edit(subject, record.row)
     audit.record(subject, "edit", [record.row], fields=sorted(changes))
 
 
@@ -184,7 +189,13 @@ def _set_level(subject: Subject, record: Record, level: int | None) -> None:
 
 
 def _set_ttl(subject: Subject, record: Record, ttl: int | None) -> None:
-    record.row.ttl, record.row.expires_at = ttl, timezone.now() + timedelta(seconds=ttl) if ttl else None
+    """Without one, `lifespans.follow_edit` gives the expiry once the row is saved."""
+    row = record.row
+    if ttl:
+        row.expires_at = timezone.now() + timedelta(seconds=ttl)
+    elif row.ttl:
+        row.expires_at = None
+    row.ttl = ttl
 
 
 def _set_mention(subject: Subject, record: Record, mention: str | None) -> None:

@@ -238,6 +238,8 @@ def _reinforce(subject: Subject, record: Record, new: Record, statement: Stateme
     row.confidence = max(row.confidence, fresh.confidence)
     for column in ("corrected", "pinned", "opened_to", "chosen_mention"):
         setattr(row, column, getattr(fresh, column) or getattr(row, column))
+    if row.pinned and not row.ttl:
+        row.expires_at = None
     records.grade(subject, record)
 
 

@@ -24,7 +24,7 @@ from memoryhub.services.episodic import summaries
 from memoryhub.services.extracting import learning, llm_learning, noticing, rebuilding
 from memoryhub.services.importing import import_runs
 from memoryhub.services.notifying import webhook_delivery
-from memoryhub.services.privacy import policies
+from memoryhub.services.privacy import lifespans, policies
 from memoryhub.services.search import vectors
 
 TRIES = 5
@@ -49,6 +49,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "import": [import_runs.carry_on],
     "deliver": [webhook_delivery.deliver],
     "reclassify": [policies.reclassify],
+    lifespans.JOB: [lifespans.apply_periods],
     "verify_audit": [audit_status.check],
 }
 

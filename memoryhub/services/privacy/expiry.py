@@ -10,13 +10,17 @@ from memoryhub.models import Kind, Memory, Person, Session, State, Task
 from memoryhub.models.memories import MemoryQuerySet
 from memoryhub.services.base import audit, people, storing
 from memoryhub.services.base.people import Subject
+from memoryhub.services.privacy import lifespans
 
 _BATCH = 1_000
 
 
 def sweep() -> dict[str, int]:
     now, deleted = timezone.now(), 0
-    due = Memory.objects.filter(Q(expires_at__lte=now) | Q(held_until__lte=now), person__legal_hold=False)
+    # A period that has just been raised must reach a memory before its old one deletes it.
+    unsettled = Q(project__in=lifespans.changing_projects(), ttl=None, transient=False)
+    ended = (Q(expires_at__lte=now) & ~unsettled) | Q(held_until__lte=now)
+    due = Memory.objects.filter(ended, person__legal_hold=False)
     while owners := set(due.values_list("person_id", flat=True)[:_BATCH]):
         for person_id in owners:
             with people.working_on(person_id) as subject:

@@ -1,55 +1,95 @@
 """Changes a project's policy, and brings what is stored into line with it in the background."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
 
+from memoryhub.errors import Conflict
 from memoryhub.models import Job, Person, Project, State
 from memoryhub.notify import live
 from memoryhub.rules import policy
 from memoryhub.rules.policy import Policy
+from memoryhub.rules.policy.amending import amended
+from memoryhub.rules.policy.impact import Impact
 from memoryhub.services.base import audit, jobs, people, records, storing
 from memoryhub.services.base.actors import Actor
+from memoryhub.services.privacy import lifespans
 
+PREVIEW = "preview"
 _BATCH = 200
 _STORED_DEPENDS_ON = ("categories", "seal_index", "fact_keys", "vector_noise")
 
 
-def proposed(actor: Actor, changes: dict[str, Any]) -> Policy:
-    """The policy as it would be after a merge patch. Raises Invalid."""
-    return policy.resolve(_merged(Project.objects.get(id=actor.project_id), changes))
+@dataclass(frozen=True)
+class Proposal:
+    """What a merge patch would do to a project as it is now."""
+
+    project_id: UUID
+    own: dict[str, Any]  # the project's changes to its preset, with the patch
+    impact: Impact
+
+    @cached_property
+    def overdue(self) -> dict[str, int]:
+        """The memories, by kind, that a new period would delete at once."""
+        return lifespans.overdue(self.project_id, self.impact.after, self.impact.periods)
+
+    @property
+    def deletes(self) -> int:
+        return sum(self.overdue.values())
+
+    @property
+    def token(self) -> str:
+        """Sent back as the patch's `preview`, it saves the change only if that still does what was shown."""
+        return self.impact.fingerprint(deletes=self.deletes > 0)
+
+
+def propose(actor: Actor, changes: dict[str, Any]) -> Proposal:
+    """Raises Invalid."""
+    actor.require("admin")
+    return _proposal(Project.objects.get(id=actor.project_id), changes)
 
 
 @transaction.atomic
 def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
-    """Apply a merge patch. The job, if there is one, reclassifies and re-indexes."""
+    """Apply a merge patch. The job, if there is one, brings what is stored into line."""
     actor.require("admin")
     project = Project.objects.select_for_update(no_key=True).get(id=actor.project_id)
-    before, project.policy = policy.resolve(project.policy), _merged(project, changes)
-    after = policy.resolve(project.policy)
+    proposal = _proposal(project, changes)
+    _require_preview(proposal, changes.get(PREVIEW))
+    before, after = proposal.impact.before, proposal.impact.after
+    project.policy = proposal.own
     project.save(update_fields=["policy"])
     changed = [name for name in Policy.model_fields if getattr(before, name) != getattr(after, name)]
     audit.record(actor, "policy", changed={name: _for_audit(after, before, name) for name in changed})
     live.changed(project.id)
-    stale = any(getattr(before, name) != getattr(after, name) for name in _STORED_DEPENDS_ON)
-    # After a moment, so that writes that began under the old policy have committed.
-    return after, jobs.enqueue(actor, "reclassify", priority=1, delay=1) if stale else None
+    # Each job starts after a moment, so that writes that began under the old policy have committed.
+    job = None
+    if periods := proposal.impact.periods:
+        job = jobs.enqueue(actor, lifespans.JOB, priority=1, delay=1, periods=periods)
+    if any(getattr(before, name) != getattr(after, name) for name in _STORED_DEPENDS_ON):
+        job = jobs.enqueue(actor, "reclassify", priority=1, delay=1, follows=job and str(job.id))
+    return after, job
 
 
 def progress(actor: Actor) -> int | None:
     """How far the latest change has been applied, in percent; None when there is nothing left to do."""
     actor.require("admin", "review")
     unfinished = (Job.Status.PENDING, Job.Status.RUNNING)
-    open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished, kind="reclassify")
-    job = open_jobs.order_by("-created_at").first()
+    open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished)
+    job = open_jobs.filter(kind__in=("reclassify", lifespans.JOB)).order_by("-created_at").first()
     # People are taken in the order of their ids, which are spread evenly.
     return UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 >> 128 if job else None
 
 
 def reclassify(job: Job) -> None:
     """One batch a turn, from where the last one stopped."""
+    # A caller who changed a period too is given this job alone to watch, so it ends last.
+    if (first := job.payload.get("follows")) and Job.objects.filter(id=first, finished_at=None).exists():
+        raise jobs.Defer(1)
     person_id, after = job.payload.get("person"), job.payload.get("after")
     whose = Q(id=job.person_id) if job.person_id else Q(project_id=job.project_id)
     everyone = Person.objects.filter(whose).order_by("id")
@@ -79,10 +119,22 @@ def _reclassify_batch(person_id: UUID, after: str | None) -> str | None:
         return str(batch[-1].row.id) if len(batch) == _BATCH else None
 
 
-def _merged(project: Project, changes: dict[str, Any]) -> dict[str, Any]:
-    for name in changes.keys() - Policy.model_fields.keys():
-        policy.resolve({name: ""})  # refuses it by name, even when it is null
-    return policy.merged(project.policy, changes)
+def _proposal(project: Project, changes: dict[str, Any]) -> Proposal:
+    own = amended(project.policy, {name: value for name, value in changes.items() if name != PREVIEW})
+    return Proposal(project.id, own, Impact(policy.resolve(project.policy), policy.resolve(own)))
+
+
+def _require_preview(proposal: Proposal, token: Any) -> None:
+    if token is not None and token != proposal.token:
+        message = "The change would no longer do what its preview showed. Preview it again."
+        raise Conflict(message, field=PREVIEW, code="stale_preview")
+    if token is None and proposal.deletes:
+        counts = ", ".join(f"{kind}: {count:,}" for kind, count in proposal.overdue.items() if count)
+        message = (
+            f"The new period would delete stored memories at once ({counts}). Send the change to "
+            "POST /policy/preview, and then send it here again with the `preview` from that reply."
+        )
+        raise Conflict(message, field=PREVIEW, code="preview_required")
 
 
 def _for_audit(after: Policy, before: Policy, name: str) -> Any:

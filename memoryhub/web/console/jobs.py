@@ -27,6 +27,7 @@ _NAMES = {
     "import": _("Import a file"),
     "deliver": _("Deliver a webhook"),
     "reclassify": _("Apply a policy change"),
+    "apply_periods": _("Apply a change of retention"),
     "verify_audit": _("Check the audit chain"),
 }
 

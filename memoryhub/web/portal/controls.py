@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -16,11 +16,12 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Invalid
 from memoryhub.models import Person
 from memoryhub.rules.inputs import parse
+from memoryhub.rules.policy import Policy
 from memoryhub.services.portal import passwords
 from memoryhub.services.privacy import controls
 from memoryhub.web import replies, wording
 from memoryhub.web.fields import required
-from memoryhub.web.portal import frame
+from memoryhub.web.portal import frame, periods
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.replies import Undo
 
@@ -45,10 +46,11 @@ class ConsentForm(forms.Form):
 
 @signed_in("GET")
 def page(request: PortalRequest) -> HttpResponse:
-    person = request.visit.person
+    person, policy = request.visit.person, request.actor.policy
     context = {
+        "periods": periods.applying(policy, person).values(),
         "sliders": [
-            _slider(person, "keep_days", gettext("How long to remember"), _days),
+            _slider(person, "keep_days", gettext("How long to remember"), partial(_days, policy)),
             _slider(person, "keep_count", gettext("How much to remember"), _count),
         ],
         "consents": _consents(request),
@@ -131,8 +133,8 @@ def _limit_at(given: QueryDict, name: str) -> int | None:
     return getattr(parse(controls.Changes, {name: limit}), name)
 
 
-def _days(days: int | None) -> str:
-    return wording.span(timedelta(days=days)) if days else gettext("No limit")
+def _days(policy: Policy, days: int | None) -> str:
+    return wording.period(days * 86_400) if days else periods.longest(policy)
 
 
 def _count(count: int | None) -> str:

@@ -7,10 +7,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from memoryhub.models import Kind
 from memoryhub.services.portal import browsing, losses
 from memoryhub.services.privacy import forgetting
 from memoryhub.web import replies
-from memoryhub.web.portal import frame
+from memoryhub.web.portal import frame, periods
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.cards import Card, cards
 from memoryhub.web.portal.changing import warning
@@ -25,7 +26,8 @@ def conversations(request: PortalRequest) -> HttpResponse:
     found = browsing.conversations(actor, frame.chosen_filter(request, FILTERS), frame.paging(request, 15))
     listed = [(session, opener and Card(opener, actor)) for session, opener in found.items]
     context = {"conversations": listed, "filters": FILTERS, "next": found.cursor}
-    return frame.page(request, "portal/conversations.html", "conversations", **context)
+    period = periods.applying(actor.policy, request.visit.person)[Kind.MESSAGE]
+    return frame.page(request, "portal/conversations.html", "conversations", period=period, **context)
 
 
 @signed_in("GET")

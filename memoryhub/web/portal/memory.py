@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryhub.errors import Conflict
-from memoryhub.models import Kind
+from memoryhub.models import Kind, Person
 from memoryhub.rules import decay
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.episodes.outline import Outline
@@ -19,7 +19,7 @@ from memoryhub.services.knowledge import edits
 from memoryhub.services.portal import activity, browsing
 from memoryhub.services.privacy import review
 from memoryhub.web import charts, replies, wording
-from memoryhub.web.portal import frame
+from memoryhub.web.portal import frame, periods
 from memoryhub.web.portal.access import PortalRequest, signed_in
 from memoryhub.web.portal.activity import described
 from memoryhub.web.portal.cards import Card, cards
@@ -42,7 +42,7 @@ def memory(request: PortalRequest, memory_id: UUID) -> HttpResponse:
         "provenance": _provenance(card),
         "versions": cards(actor, detail.versions),
         "wordings": _wordings(card),
-        "fading": _fading(card),
+        "fading": _fading(card, request.visit.person),
         "entries": [described(actor, entry, about=memory_id) for entry in readers.items],
         "next": readers.cursor,
     }
@@ -92,11 +92,12 @@ def _provenance(card: Card) -> str:
     return _("An assistant noted this down, or the message that it came from has gone.")
 
 
-def _fading(card: Card) -> dict[str, Any]:
+def _fading(card: Card, person: Person) -> dict[str, Any]:
     row, spans = card.row, card.actor.policy.decay_spans
     lifetime = None if row.pinned or card.status != "current" else decay.fades_after(row.decay, spans)
-    if ends := min(filter(None, [row.expires_at, row.held_until]), default=None):
-        return {"text": _("It will be deleted on %(date)s.") % {"date": wording.day(ends)}}
+    deletion = periods.deletion(row, card.actor.policy, person)
+    if deletion and (lifetime is None or row.ttl or row.held_until):
+        return {"text": deletion}
     if card.status != "current":
         return {"text": _("It is not in use. It stays here until you forget it.")}
     if lifetime is None:
@@ -110,7 +111,11 @@ def _fading(card: Card) -> dict[str, Any]:
         )
     else:
         text = _("It fades unless it comes up again, and is put away around %(date)s.")
-    return {"text": text % {"date": wording.day(fades_at)}, "chart": _curve(card, lifetime)}
+    return {
+        "text": text % {"date": wording.day(fades_at)},
+        "deletion": deletion,
+        "chart": _curve(card, lifetime),
+    }
 
 
 def _curve(card: Card, lifetime: float) -> charts.Chart:

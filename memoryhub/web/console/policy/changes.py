@@ -27,17 +27,23 @@ TABS = {
 PRESETS = {
     "general": (
         _("General"),
-        _("Identifiers are masked, restricted topics withheld, and credentials redacted."),
+        _(
+            "Identifiers are masked, restricted topics withheld, and credentials redacted. "
+            "Sets no retention period."
+        ),
     ),
     "ecommerce": (
         _("E-commerce"),
-        _("Keeps addresses and phones. Redacts cards and identity numbers, and asks before keeping beliefs."),
+        _(
+            "Keeps addresses and phones. Redacts cards and identity numbers, and asks before keeping "
+            "beliefs. Deletes messages after 365 days."
+        ),
     ),
     "finance_government": (
         _("Finance and government"),
         _(
             "Seals the index, keeps admins out of personal memory, requires two-step verification, "
-            "and asks before keeping any restricted topic."
+            "and asks before keeping any restricted topic. Deletes messages after 365 days."
         ),
     ),
 }

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.errors import Invalid
+from memoryhub.errors import Conflict, Invalid
 from memoryhub.rules.inputs import read_json
 from memoryhub.services.console import policy_preview
 from memoryhub.services.console.policy_preview import Patch
@@ -17,15 +17,20 @@ from memoryhub.web.console.access import ADMIN, StaffRequest, address, staff_vie
 from memoryhub.web.console.policy import changes
 
 
-def dialog(request: StaffRequest, tab: str, patch: Patch) -> HttpResponse:
+def dialog(request: StaffRequest, tab: str, patch: Patch, *, overtaken: bool = False) -> HttpResponse:
+    """`overtaken` says that the policy is no longer what the admin last saw of it."""
     preview = policy_preview.of(request.actor, patch)
     impact = preview.impact
     differences = list(changes.differences(impact))
+    if not differences and overtaken:
+        return replies.outdated(request)
     if not differences:
         return replies.toast(request, _("Nothing has been changed."))
     context = {
         "tab": tab,
-        "changes": json.dumps(patch),
+        "changes": json.dumps({**patch, policies.PREVIEW: preview.proposal.token}),
+        "overtaken": overtaken,
+        "destroys": impact.destroys or preview.proposal.deletes > 0,
         "differences": differences,
         "preview": preview,
         "curves": [changes.curve(name, impact.before, impact.after) for name in impact.curves],
@@ -43,7 +48,11 @@ def touched(request: StaffRequest) -> HttpResponse:
 @staff_view(ADMIN, "POST")
 def save(request: StaffRequest) -> HttpResponse:
     tab = filters.chosen(request, changes.TABS, "tab")
-    policies.change(request.actor, _posted_patch(request))
+    patch = _posted_patch(request)
+    try:
+        policies.change(request.actor, patch)
+    except Conflict:
+        return dialog(request, tab, patch, overtaken=True)
     return replies.done(request, _("The policy is saved."), go=f"{address(request, 'policy')}?tab={tab}")
 
 

@@ -63,10 +63,17 @@ class Lines(forms.CharField):
         super().__init__(required=False, widget=forms.Textarea({"rows": 2}), **options)
 
     def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list | tuple) else value
+        return "\n".join(map(str, value)) if isinstance(value, list | tuple) else value
 
     def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+        return _lines(super().clean(value))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (initial or []) != _lines(data or "") and self.prepare_value(initial) != data
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def unusable(cause: Exception) -> forms.ValidationError:
@@ -94,7 +101,12 @@ class PolicyForm(forms.Form):
 
 
 class RetentionForm(PolicyForm):
-    message_ttl = Amount(_("Chat messages"), DAYS, help_text=_("Counted from when each arrives."))
+    message_ttl = Amount(
+        _("Chat messages"),
+        DAYS,
+        required=False,
+        help_text=_("Counted from when each arrives. Empty keeps them. Pinned ones always stay."),
+    )
     tool_ttl = Amount(_("Tool results"), MINUTES, help_text=_("Counted from the end of their task."))
     fact_ttl = Amount(
         _("Facts"), DAYS, required=False, help_text=_("Empty keeps them until they are forgotten.")
