@@ -16,6 +16,7 @@ from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view
 from memoryhub.web.console.policy import preview
 from memoryhub.web.console.policy.changes import TREATMENTS
 from memoryhub.web.console.policy.settings import Lines, PolicyForm, unusable
+from memoryhub.web.console.policy.shown import ShownForm
 from memoryhub.web.fields import posted
 
 _LEVELS = [(level, wording.LEVELS[level]) for level in (1, 2, 3)]
@@ -45,7 +46,7 @@ class CategoriesForm(PolicyForm):
         return {"categories": categories}
 
 
-class RuleForm(forms.Form):
+class RuleForm(ShownForm):
     """The terms and the pattern of one category, new or known."""
 
     name = forms.RegexField(
@@ -74,8 +75,10 @@ class RuleForm(forms.Form):
             self.add_error("pattern" if pattern else "terms", unusable(error))
 
     def patch(self) -> Patch:
-        rule = dict(self.cleaned_data)
-        return {"categories": {rule.pop("name"): rule}}
+        """All of a new category, and only the changed parts of a known one."""
+        parts = self.changed_data if self.fields["name"].disabled else self.fields
+        rule = {part: self.cleaned_data[part] for part in parts if part != "name"}
+        return {"categories": {self.cleaned_data["name"]: rule}}
 
 
 @staff_view(ADMIN, "GET", "POST")
@@ -90,8 +93,9 @@ def rule(request: StaffRequest) -> HttpResponse:
     initial = {**rules[name].model_dump(), "name": name} if name else {}
     form = RuleForm(posted(request), initial=initial)
     form.fields["name"].disabled = bool(name)
+    form.catch_up()
     if form.is_valid() and not name and form.cleaned_data["name"] in rules:
         form.add_error("name", _("There is a category of that name already."))
     if form.is_valid():
-        return preview.dialog(request, "categories", form.patch())
+        return preview.dialog(request, "categories", form.patch(), overtaken=form.overtaken)
     return render(request, "console/dialogs/rule.html", {"form": form, "name": name, "removable": removable})

@@ -7,21 +7,24 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.errors import NotFound
+from memoryhub.errors import Invalid, NotFound
 from memoryhub.rules import catalogue
 from memoryhub.rules.language import LANGUAGES
+from memoryhub.rules.policy.amending import amended
+from memoryhub.services.console.policy_preview import Patch
 from memoryhub.web import wording
 from memoryhub.web.console import filters
 from memoryhub.web.console.access import ADMIN, StaffRequest, staff_view
 from memoryhub.web.console.policy import preview
 from memoryhub.web.console.policy.changes import KEY_DECAYS
 from memoryhub.web.console.policy.settings import Lines, unusable
+from memoryhub.web.console.policy.shown import ShownForm
 from memoryhub.web.fields import posted
 
 Entries = dict[str, dict[str, Any]]  # as in the policy's `fact_keys`, by name
 
 
-class FactKeyForm(forms.Form):
+class FactKeyForm(ShownForm):
     name = forms.RegexField(
         r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$",
         label=_("Name"),
@@ -39,9 +42,11 @@ class FactKeyForm(forms.Form):
     def __init__(self, entries: Entries, name: str, data: Any) -> None:
         """`name` is the key to change, or empty for a new one."""
         entry = entries.get(name, {})
-        super().__init__(data, initial={**entry, **entry.get("labels", {})})
+        usual = {"decay": "preference"}
+        super().__init__(data, initial={**usual, **entry, **entry.get("labels", {})})
         self.entries = entries
         self.fields["name"].disabled = bool(name)
+        self.catch_up()
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]
@@ -52,15 +57,16 @@ class FactKeyForm(forms.Form):
     def clean(self) -> None:
         if not self.errors:
             try:
-                catalogue.project_keys(self.fact_keys())
-            except ValueError as error:
+                amended({"fact_keys": list(self.entries.values())}, self.patch())
+            except Invalid as error:
                 raise unusable(error) from None
 
-    def fact_keys(self) -> list[dict[str, Any]]:
-        """The whole list, since a merge patch cannot change one member."""
-        entry = {name: value for name, value in self.cleaned_data.items() if value}
-        entry["labels"] = {language: entry.pop(language) for language in LANGUAGES if language in entry}
-        return list((self.entries | {entry["name"]: entry}).values())
+    def patch(self) -> Patch:
+        """Names only this key, and only its changed parts. Null takes away a part that was emptied."""
+        entry = {part: self.cleaned_data[part] or None for part in self.changed_data if part != "name"}
+        if labels := {language: entry.pop(language) for language in LANGUAGES if language in entry}:
+            entry["labels"] = labels
+        return {"fact_keys": {self.cleaned_data["name"]: entry}}
 
 
 def listed(request: StaffRequest) -> dict[str, Any]:
@@ -82,9 +88,8 @@ def edit(request: StaffRequest) -> HttpResponse:
     if name and name not in entries:
         raise NotFound("There is no such fact key.")
     if name and "remove" in request.POST:
-        del entries[name]
-        return preview.dialog(request, "keys", {"fact_keys": list(entries.values())})
+        return preview.dialog(request, "keys", {"fact_keys": {name: None}})
     form = FactKeyForm(entries, name, posted(request))
     if form.is_valid():
-        return preview.dialog(request, "keys", {"fact_keys": form.fact_keys()})
+        return preview.dialog(request, "keys", form.patch(), overtaken=form.overtaken)
     return render(request, "console/dialogs/fact_key.html", {"form": form, "name": name})

@@ -46,7 +46,7 @@ def submit(request: StaffRequest) -> HttpResponse:
         return preview.dialog(request, tab, policy_preview.preset_patch(request.POST.get("preset", "")))
     form = _FORMS[tab](request.actor.policy, request.POST)
     if form.is_valid():
-        return preview.dialog(request, tab, form.patch())
+        return preview.dialog(request, tab, form.patch(), overtaken=form.overtaken)
     response = _page(request, tab, form)
     response["HX-Retarget"] = response["HX-Reselect"] = "#policy"
     response["HX-Reswap"] = "outerHTML"

@@ -11,6 +11,7 @@ from memoryhub.errors import Invalid
 from memoryhub.rules.inputs import MAX_TTL
 from memoryhub.rules.policy import Policy, resolve
 from memoryhub.services.console.policy_preview import Patch
+from memoryhub.web.console.policy.shown import ShownForm
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,14 @@ def unusable(cause: Exception) -> forms.ValidationError:
     return forms.ValidationError(_("This cannot be used: %(cause)s"), params={"cause": cause})
 
 
-class PolicyForm(forms.Form):
+class PolicyForm(ShownForm):
     """Its fields are named as the policy's are."""
 
     def __init__(self, policy: Policy, data: Any = None) -> None:
         super().__init__(data)
         self.policy = policy
         self.fill()
+        self.catch_up()
 
     def fill(self) -> None:
         for name, field in self.fields.items():
