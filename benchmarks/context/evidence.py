@@ -12,7 +12,7 @@ from benchmarks.context.agent import Agent, scratch_agent
 from benchmarks.search import datasets
 from benchmarks.search.datasets import Conversation, Turn
 from memoryhub import embedding
-from memoryhub.rules import tokens
+from memoryhub.rules import shapes, tokens
 from memoryhub.rules.prompt import inert
 
 
@@ -39,7 +39,7 @@ def measure(
     """For each question: evidence present, the same for the latest turns, and the share of tokens."""
     texts = {turn.id: inert(turn.text) for turn in conversation.turns}
     costs = list(
-        accumulate(tokens.message_tokens(message(turn), count) for turn in reversed(conversation.turns))
+        accumulate(shapes.message_tokens(message(turn), count) for turn in reversed(conversation.turns))
     )
     recent = {
         turn.id for turn, cost in zip(reversed(conversation.turns), costs, strict=True) if cost <= budget

@@ -11,6 +11,7 @@ from memoryhub.errors import Invalid
 from memoryhub.rules.filters import Filter, compile_filter
 from memoryhub.rules.inputs import Identifier, Input, Query, read_json
 from memoryhub.rules.policy import Policy
+from memoryhub.rules.shapes import forms
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.knowledge import facts
@@ -111,13 +112,20 @@ class Message(Stored):
     external_id: str | None = None
     tags: list[str] = []
     history: list[Overruled] = []
+    original: dict[str, Any] | None = Field(
+        None, description="The message in the shape that it was sent in, unless that is a plain chat message."
+    )
     task_id: UUID | None
     evicted: bool = Field(description="It has left the working window to keep the session within its quota.")
 
     @classmethod
     def of(cls, view: View) -> Self:
-        sent = {name: value for name, value in view.fields.items() if name != "utc_offset"}
-        return cls(**{**sent, **cls.common(view)}, task_id=view.row.task_id, evicted=view.row.evicted)
+        sent = {name: value for name, value in view.fields.items() if name not in ("utc_offset", "sent_as")}
+        original = None if forms.is_plain(view.fields) else forms.as_sent(view.fields)
+        row = view.row
+        return cls(
+            **{**sent, **cls.common(view)}, original=original, task_id=row.task_id, evicted=row.evicted
+        )
 
 
 class Fact(Stored):

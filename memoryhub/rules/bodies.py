@@ -1,15 +1,16 @@
 """What is inside a memory's envelope, and how it reads as one text."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from memoryhub.rules import phrasing
+from memoryhub.rules import phrasing, shapes
 from memoryhub.rules.catalogue import KeySpec
 from memoryhub.rules.episodes.outline import Outline
 from memoryhub.rules.leaves import Fields, Leaf, leaves, rewritten, spliced
 from memoryhub.rules.masking import mask_value
+from memoryhub.rules.shapes.opaque import Readable
 
 VEIL = "veil"  # the category of text that a `never` mention rule covers
 VEIL_LEVEL = 4
@@ -37,11 +38,13 @@ class Body:
     veils: dict[str, dict[str, Any]] = field(default_factory=dict)  # fact id: {"rule", "texts"}
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value or name == "fields"}
+        stored = {**vars(self), "marks": _moved(self.marks, self.fields, Readable.offset_in_whole)}
+        return {name: value for name, value in stored.items() if value or name == "fields"}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Body":
-        return cls(**{**stored, "marks": [Mark(*mark) for mark in stored.get("marks", ())]})
+        marks = [Mark(*mark) for mark in stored.get("marks", ())]
+        return cls(**{**stored, "marks": _moved(marks, stored["fields"], Readable.offset_in_text)})
 
     @property
     def all_text(self) -> str:
@@ -72,6 +75,22 @@ class Body:
         return rewritten(self.fields, mask) if by_leaf else self.fields
 
 
+def _moved(marks: list[Mark], fields: Fields, move: Callable[[Readable, int], int]) -> list[Mark]:
+    """A stored mark counts every character of a text, where a leaf has one for each file in it.
+
+    An earlier release marked spans inside opaque data. Nothing is left of those.
+    """
+    found = {leaf.number: leaf for leaf in leaves(fields)} if marks else {}
+    moved = []
+    for mark in marks:
+        leaf = found.get(mark.leaf)
+        if leaf and leaf.readable:
+            mark = mark._replace(start=move(leaf.readable, mark.start), end=move(leaf.readable, mark.end))
+        if leaf and leaf.text and mark.start < mark.end:
+            moved.append(mark)
+    return moved
+
+
 def masked_text(text: str, marks: Sequence[Mark]) -> str:
     return spliced(text, ((mark.start, mark.end, mask_of(text, mark)) for mark in marks)) if marks else text
 
@@ -99,24 +118,8 @@ def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str
 
 def content_text(content: Any) -> str:
     """The words of a message's `content`, which may be text, a list of parts or null."""
-    if isinstance(content, list):
-        parts = (
-            part.get("text") or part.get("refusal") if isinstance(part, dict) else part for part in content
-        )
-        return "\n".join(part for part in parts if isinstance(part, str))
-    return content or ""
+    return shapes.words(content)
 
 
 def message_text(fields: Fields) -> str:
-    calls = (" ".join(_strings(call)) for call in fields.get("tool_calls") or ())
-    return "\n".join(filter(None, [content_text(fields.get("content")), *calls]))
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [part for name, part in value.items() if name not in ("id", "type", "status")]
-    if isinstance(value, list):
-        for member in value:
-            yield from _strings(member)
-    elif isinstance(value, str) and value:
-        yield value
+    return shapes.message_text(fields)

@@ -18,6 +18,7 @@ from memoryhub.rules.nesting import MAX_DEPTH, Nesting
 MAX_MESSAGE = 200_000
 MAX_MESSAGES = 500
 MAX_IDENTIFIER = 255
+MAX_CALL_ID = 200_000  # LiteLLM puts Gemini's thought signature into it
 MAX_QUERY = 4_000
 MAX_TTL = 100 * 365 * 86_400
 
@@ -71,6 +72,7 @@ def _uuid(value: Any) -> UUID:
 
 
 Identifier = Annotated[str, Field(min_length=1, max_length=MAX_IDENTIFIER), BeforeValidator(_exact)]
+CallId = Annotated[str, Field(min_length=1, max_length=MAX_CALL_ID), BeforeValidator(_exact)]
 Label = Annotated[str, Field(min_length=1, max_length=MAX_IDENTIFIER, pattern=r"\S"), BeforeValidator(clean)]
 Note = Annotated[str, Field(max_length=MAX_IDENTIFIER), BeforeValidator(clean)]
 Text = Annotated[str, Field(max_length=MAX_MESSAGE), BeforeValidator(clean)]
@@ -142,6 +144,12 @@ def parse(shape: type[Shape], data: Any, *, from_text: bool = False) -> Shape:
         fault = error.errors(include_input=False)[0]
         field = _path(fault["loc"])
         raise Invalid(f"{field or 'The request'} {_explain(fault)}.", field=field or None) from None
+
+
+def fault_in(member: str, fault: str) -> ValidationError:
+    """For a model's validator to raise, so that the error names one member and not the whole object."""
+    detail: Any = {"type": "value_error", "loc": (clean(member),), "input": None, "ctx": {"error": fault}}
+    return ValidationError.from_exception_data("Input", [detail])
 
 
 def _path(location: Sequence[int | str]) -> str:

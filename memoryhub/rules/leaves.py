@@ -1,10 +1,16 @@
-"""The pieces of text in a memory's fields, numbered so that a span can point into any of them."""
+"""The pieces of text in a memory's fields, numbered so that a span can point into any of them.
+
+Stored spans hold these numbers, so what counts as a leaf, and in which order, must never change.
+Opaque data keeps its number, and shows no text: see rules.shapes.opaque.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
+
+from memoryhub.rules.shapes.opaque import Place, Readable, is_name, is_opaque
 
 Fields = dict[str, Any]
 HISTORY = "history"  # a list of other values that the fields have had: see rules.history
@@ -25,11 +31,13 @@ _STRUCTURE = frozenset(
         "type",
     }
 )
+_CALLERS_IDS = frozenset({"agent_id", "at", "external_id", "session_id", "tool_call_id"})
 # Where an episode points at other memories.
 _POINTERS = frozenset({"closed_by", "continues", "reason_sources", "sources"})
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TYPE_NAME = re.compile(r"[a-z_]{1,24}")
 _LONG_NUMBER = 10**3
+_SHORTEST_WITH_A_FILE = 28
 
 
 @dataclass(frozen=True)
@@ -37,40 +45,17 @@ class Leaf:
     number: int
     field: str  # the top-level field that it is in
     label: str  # the nearest member name, or "" when the leaf is itself a name
-    text: str
+    text: str  # with one stand-in character for each file in it
+    readable: Readable | None = None  # set if it has any
 
 
 def rewritten(fields: Fields, change: Callable[[Leaf], str]) -> Fields:
-    """A copy of `fields` with each leaf passed through `change`, in order."""
-    numbers = count()
-
-    def text(value: str, field: str, label: str) -> str:
-        return change(Leaf(next(numbers), field, label, value))
-
-    def walk(value: Any, field: str, label: str, depth: int = 0) -> Any:
-        if isinstance(value, str):
-            return value if _is_structure(value, field, label, depth) else text(value, field, label)
-        if isinstance(value, list):
-            return [walk(member, field, label, depth) for member in value]
-        if isinstance(value, dict):
-            return _distinct(
-                (text(name, field, ""), walk(part, field, name, depth + 1)) for name, part in value.items()
-            )
-        if isinstance(value, int | float) and (field == "metadata" or abs(value) >= _LONG_NUMBER):
-            changed = text(str(value), field, label)
-            return value if changed == str(value) else changed
-        return value
-
-    def members(own: Fields) -> Fields:
-        return {
-            name: list(map(members, value)) if name == HISTORY else walk(value, name, name)
-            for name, value in own.items()
-        }
-
-    return members(fields)
+    """A copy of `fields` with each leaf passed through `change`. Opaque data comes through unchanged."""
+    return _Walk(fields, change).members(fields)
 
 
 def leaves(fields: Fields) -> list[Leaf]:
+    """In the order of their numbers."""
     found: list[Leaf] = []
 
     def note(leaf: Leaf) -> str:
@@ -78,7 +63,74 @@ def leaves(fields: Fields) -> list[Leaf]:
         return leaf.text
 
     rewritten(fields, note)
-    return found
+    return sorted(found, key=lambda leaf: leaf.number)
+
+
+class _Walk:
+    def __init__(self, fields: Fields, change: Callable[[Leaf], str], *, counting: bool = False) -> None:
+        self._fields, self._change, self._counting = fields, change, counting
+        self._is_message = "role" in fields
+        self._numbers = count()
+        self._late_numbers: Iterator[int] | None = None
+
+    def members(self, own: Fields) -> Fields:
+        top = Place(free=not self._is_message)
+        changed = {}
+        for name, value in own.items():
+            if name == HISTORY:
+                changed[name] = [self.members(entry) for entry in value]
+            elif name == "sent_as":
+                changed[name] = value
+            else:
+                changed[name] = self._value(value, name, top.member(own, name), 0)
+        return changed
+
+    def _value(self, value: Any, field: str, place: Place, depth: int) -> Any:
+        if isinstance(value, str):
+            return self._string(value, field, place, depth)
+        if isinstance(value, list):
+            return [self._value(member, field, place, depth) for member in value]
+        if isinstance(value, dict):
+            return _distinct(
+                (
+                    self._text(next(self._numbers), field, "", name),
+                    self._value(member, field, place.member(value, name), depth + 1),
+                )
+                for name, member in value.items()
+            )
+        if isinstance(value, int | float) and (field == "metadata" or abs(value) >= _LONG_NUMBER):
+            changed = self._text(next(self._numbers), field, place.label, str(value))
+            return value if changed == str(value) else changed
+        return value
+
+    def _string(self, value: str, field: str, place: Place, depth: int) -> str:
+        if not _is_structure(value, field, place.label, depth):
+            number = next(self._numbers)
+        elif self._is_message and not self._counting and _may_hide_text(value, field, place.label):
+            number = self._late_number()
+        else:
+            return value
+        if is_opaque(value, place):
+            self._change(Leaf(number, field, place.label, ""))
+            return value
+        return self._text(number, field, place.label, value)
+
+    def _text(self, number: int, field: str, label: str, value: str) -> str:
+        if len(value) < _SHORTEST_WITH_A_FILE:
+            return self._change(Leaf(number, field, label, value))
+        readable = Readable(value)
+        if readable.text == value:
+            return self._change(Leaf(number, field, label, value))
+        changed = self._change(Leaf(number, field, label, readable.text, readable))
+        return value if changed == readable.text else readable.restored(changed)
+
+    def _late_number(self) -> int:
+        """Text in the place of an id or a file is numbered after all the other leaves, so that none moves."""
+        if self._late_numbers is None:
+            others = _Walk(self._fields, lambda leaf: leaf.text, counting=True)
+            others.members(self._fields)
+            self._late_numbers = others._numbers
+        return next(self._late_numbers)
 
 
 def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
@@ -120,6 +172,15 @@ def _is_structure(value: str, field: str, label: str, depth: int) -> bool:
     )
     pointer = label in _POINTERS and _UUID.fullmatch(value) is not None
     return field != "metadata" and (ours or inline_file or pointer)
+
+
+def _may_hide_text(value: str, field: str, label: str) -> bool:
+    """Whether a value that `_is_structure` passes over is something else than its name says."""
+    if field in _CALLERS_IDS or (field, label) == ("tool_calls", "id"):
+        return False
+    if value.startswith("data:"):
+        return len(Readable(value).text) > 1
+    return not is_name(value)
 
 
 def _distinct(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:

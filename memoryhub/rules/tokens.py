@@ -1,10 +1,8 @@
 """How many tokens a text will cost the caller's chat model."""
 
-import json
 import math
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from memoryhub.rules.language import HAN
 
@@ -43,15 +41,3 @@ def with_subwords(count_subwords: Counter) -> Counter:
         return max(count_subwords(text) + len(_UNSEEN_BY_SUBWORDS.findall(text)), floor)
 
     return count
-
-
-def message_tokens(message: Mapping[str, Any], count: Counter) -> int:
-    """The cost of one OpenAI-shaped chat message, with its name and tool calls."""
-    content = message.get("content") or ""
-    parts = [{"text": content}] if isinstance(content, str) else content
-    texts = [part.get("text") if isinstance(part, Mapping) else part for part in parts]
-    texts += [message[field] for field in ("name", "tool_call_id") if message.get(field)]
-    texts += [json.dumps(call, ensure_ascii=False) for call in message.get("tool_calls") or ()]
-    return MESSAGE_OVERHEAD + sum(
-        count(text) if isinstance(text, str) else ATTACHMENT_TOKENS for text in texts
-    )

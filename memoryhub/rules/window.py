@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from memoryhub.rules import shapes
+from memoryhub.rules.shapes import forms, tools
 
 STANDING = 3  # the salience of a system message; 1 and 2 are strengths of constraint
 RECENT_TURNS = 4  # the exchange in progress, which a reply cannot do without
@@ -17,10 +20,17 @@ REACH = range(-1, 7)  # the turns around a relevant one that are likely to be on
 @dataclass(frozen=True, slots=True)
 class Turn:
     position: int
-    message: Mapping[str, Any]  # in the shape of a chat API
+    fields: Mapping[str, Any]  # the message in its stored form
     tokens: int
     required: bool = False
     worth: float = 0.0
+    exchange: int | None = None  # shared by the items that one reply came as
+    shortened: bool = False
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """In the shape that it was sent in, ready for its provider."""
+        return shapes.for_provider(self.fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,47 +67,113 @@ def worth(*, age: int, topical: float, constraint: int, opening: bool) -> float:
     return recency + topical + _CONSTRAINT_WORTH[constraint] * (1 + topical) + _OPENING_WORTH * opening
 
 
+@dataclass
+class _Group:
+    turns: list[Turn] = field(default_factory=list)
+    awaited: list[tools.Call] = field(default_factory=list)
+
+    def take_results(self, turn: Turn) -> bool:
+        """Join `turn` if it answers a call of this group, without any results that answer none."""
+        results, stray = shapes.results(turn.fields), []
+        for result in results:
+            if call := next(filter(result.answers, self.awaited), None):
+                self.awaited.remove(call)
+            else:
+                stray.append(result)
+        if stray == results:
+            return False
+        self.turns.append(replace(turn, fields=tools.without_results(turn.fields, stray)) if stray else turn)
+        return True
+
+    def goes_on_with(self, turn: Turn) -> bool:
+        first = self.turns[0]
+        same_reply = turn.exchange is not None and turn.exchange == first.exchange
+        return same_reply and tools.may_follow_an_item(first.fields) and tools.may_follow_an_item(turn.fields)
+
+
 def units(turns: Iterable[Turn]) -> list[Unit]:
-    """Groups tool calls with their results. A chat API refuses either alone, so those are left out."""
-    groups: list[list[Turn]] = []
-    awaited: dict[Any, list[Turn]] = {}
-    for turn in sorted(turns, key=lambda turn: turn.position):
-        if turn.message["role"] != "tool":
-            groups.append([turn])
-            awaited |= dict.fromkeys(call_ids(turn.message), groups[-1])
-        elif group := awaited.pop(turn.message.get("tool_call_id"), None):
-            group.append(turn)
-    return [Unit(tuple(group)) for group in groups if len(group) == 1 + len(call_ids(group[0].message))]
+    """Groups tool calls with their results. A provider refuses either alone, so then only words stay."""
+    ordered = sorted(turns, key=lambda turn: turn.position)
+    groups: list[_Group] = []
+    broken: list[Turn] = []
+    for turn in ordered:
+        if shapes.results(turn.fields):
+            if not any(group.take_results(turn) for group in reversed(groups) if group.awaited):
+                broken.append(turn)
+            continue
+        if not (groups and groups[-1].goes_on_with(turn)):
+            groups.append(_Group())
+        groups[-1].turns.append(turn)
+        groups[-1].awaited += shapes.calls(turn.fields)
+    found = []
+    for group in groups:
+        if any(call.needs_result for call in group.awaited):
+            # A call that is still running is left out whole, or the window would end with the assistant.
+            running = group.turns[-1].position == ordered[-1].position
+            broken += [turn for turn in group.turns if not running or turn.fields["role"] == "user"]
+        elif _lacks_its_start(group.turns[0]):
+            broken += group.turns
+        elif whole := _without_loose_reasoning(group.turns):
+            found.append(Unit(whole))
+    for turn in broken:
+        if words := tools.without_tools(turn.fields):
+            found.append(Unit((replace(turn, fields=words, exchange=None),)))
+    return sorted(found, key=lambda unit: unit.turns[0].position)
 
 
-def call_ids(message: Mapping[str, Any]) -> list[str]:
-    return [str(call.get("id")) for call in message.get("tool_calls") or ()]
+def _lacks_its_start(first: Turn) -> bool:
+    """A reply's message whose reasoning has been forgotten or is withheld."""
+    return forms.is_output_message(first.fields) and first.exchange not in (None, first.position)
+
+
+def _without_loose_reasoning(turns: list[Turn]) -> tuple[Turn, ...]:
+    """The Responses API refuses reasoning without the item that followed it."""
+    while turns and tools.is_reasoning(turns[-1].fields):
+        turns = turns[:-1]
+    return tuple(turns)
 
 
 class Window:
     """Filled in rounds, most worthwhile unit first. What is required is in from the start, at any cost."""
 
     def __init__(self, turns: Iterable[Turn]) -> None:
-        grouped = units(turns)
-        self._kept = [unit for unit in grouped if unit.required]
-        self._waiting = sorted((unit for unit in grouped if not unit.required), key=lambda unit: -unit.worth)
+        grouped = _with_their_prompts(units(turns))
+        self._kept = [unit for unit, _ in grouped if unit.required]
+        optional = (each for each in grouped if not each[0].required)
+        self._waiting = sorted(optional, key=lambda each: -each[0].worth)
+        self._places = {unit.turns[0].position for unit in self._kept}
         self.tokens = sum(unit.tokens for unit in self._kept)
-        self.whole = sum(unit.tokens for unit in grouped)
+        self.whole = sum(unit.tokens for unit, _ in grouped)
 
     def fill(self, *, limit: int, at_least: float = 0.0) -> None:
-        waiting, self._waiting = self._waiting, []
-        for unit in waiting:
-            if unit.worth >= at_least and self.tokens + unit.tokens <= limit:
-                self._kept.append(unit)
-                self.tokens += unit.tokens
-            else:
-                self._waiting.append(unit)
+        for unit, prompt in self._waiting:
+            new = [each for each in (unit, prompt) if each and each.turns[0].position not in self._places]
+            cost = sum(each.tokens for each in new)
+            if unit.worth >= at_least and self.tokens + cost <= limit:
+                self._kept += new
+                self._places.update(each.turns[0].position for each in new)
+                self.tokens += cost
 
     @property
     def turns(self) -> list[Turn]:
         """In order, except that results follow their call directly, as chat APIs demand."""
         ordered = sorted(self._kept, key=lambda unit: unit.turns[0].position)
         return [turn for unit in ordered for turn in unit.turns]
+
+
+def _with_their_prompts(grouped: Sequence[Unit]) -> list[tuple[Unit, Unit | None]]:
+    """Each unit, and the user's turn that must come with it: Gemini refuses a call that follows none."""
+    paired: list[tuple[Unit, Unit | None]] = []
+    prompt = None
+    for unit in grouped:
+        first = unit.turns[0].fields
+        if first["role"] == "user":
+            prompt = unit
+        if not (forms.is_gemini(first) and shapes.calls(first)):
+            paired.append((unit, None))
+        elif prompt or unit.required:
+            paired.append((unit, prompt))
+    return paired
 
 
 @dataclass(frozen=True, slots=True)

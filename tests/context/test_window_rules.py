@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.rules.window import Resident, Turn, Window, call_ids, evictions
+from memoryhub.rules.window import Resident, Turn, Window, evictions
 
 
 def call(*ids):
@@ -31,7 +31,7 @@ def test_any_window_fits_and_is_one_that_a_chat_api_accepts(drawn, limit):
             awaited.remove(turn.message["tool_call_id"])
         else:
             assert not awaited
-            awaited = set(call_ids(turn.message))
+            awaited = {each["id"] for each in turn.message.get("tool_calls", ())}
     assert not awaited
     assert window.tokens == sum(turn.tokens for turn in window.turns) <= limit
 

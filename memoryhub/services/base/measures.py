@@ -1,10 +1,11 @@
 """Columns that let a window or an episode be chosen before anything is decrypted."""
 
 from memoryhub.models import Kind, Memory
-from memoryhub.rules import tokens, topics
+from memoryhub.rules import shapes, tokens, topics
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.episodes.outline import Outline
 from memoryhub.rules.prompt import strip_recalled
+from memoryhub.rules.shapes import opaque
 from memoryhub.rules.window import STANDING
 from memoryhub.services.base.records import Record
 
@@ -17,8 +18,13 @@ def take(record: Record) -> None:
         record.fields["status"] = status = Outline.from_fields(record.fields).status
         row.unfinished, row.thread = status == "open", row.thread or row.id
     elif row.kind == Kind.MESSAGE:
-        row.tokens = tokens.message_tokens(record.fields, tokens.rough)
+        row.tokens = shapes.message_tokens(record.fields, tokens.rough)
         row.salience = STANDING if row.role == "system" else _constraint(record)
+
+
+def size(record: Record) -> int:
+    """The bytes of a sealed record that count against its session's quota. Opaque data does not."""
+    return len(record.row.sealed) - opaque.size(record.fields)
 
 
 def _constraint(record: Record) -> int:

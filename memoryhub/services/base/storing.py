@@ -37,7 +37,7 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
         row = record.row
         measures.take(record)
         row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id)
-        row.size, row.revision, row.index_revision = len(row.sealed), revision, revision
+        row.size, row.revision, row.index_revision = measures.size(record), revision, revision
         if row.level > 1 and (agent_id := record.fields.get("agent_id")):
             row.agent_digest = agent_digest(row.project_id, agent_id)
         if edited or not row.version:

@@ -4,18 +4,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.utils import timezone
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from memoryhub.errors import Rejected
 from memoryhub.models import Kind, Memory, Session, Task
-from memoryhub.rules.bodies import Body, message_text
+from memoryhub.rules import shapes
+from memoryhub.rules.bodies import Body
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.inputs import (
     MAX_MESSAGE,
+    CallId,
     Identifier,
     Input,
     Json,
@@ -25,8 +28,9 @@ from memoryhub.rules.inputs import (
     Object,
     Seconds,
     Text,
+    fault_in,
 )
-from memoryhub.rules.window import call_ids
+from memoryhub.rules.shapes import forms, tools
 from memoryhub.services.base import audit, disclosure, jobs, paging, people, records, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
@@ -39,37 +43,54 @@ from memoryhub.services.conversation.carryover import Carryover
 _COLUMNS = {"occurred_at", "ttl", "sensitivity", "pinned"}
 
 
-def _content(content: Any) -> Any:
+def _parts(content: Any) -> Any:
     parts = content if isinstance(content, list) else []
     if not isinstance(content, str | list | None) or not all(isinstance(part, str | dict) for part in parts):
         raise ValueError("must be text, a list of parts or null")
-    return _short_enough("content", content)
+    return content
 
 
 def _short_enough(name: str, value: Any) -> Any:
-    if len(message_text({name: value})) > MAX_MESSAGE:
-        raise ValueError(f"must have at most {MAX_MESSAGE:,} characters")
+    if len(shapes.message_text({name: value})) > MAX_MESSAGE:
+        raise ValueError(f"must have at most {MAX_MESSAGE:,} characters of text")
     return value
 
 
-Content = Annotated[
+_Parts = Annotated[
     Json,
-    AfterValidator(_content),
+    AfterValidator(_parts),
     Field(json_schema_extra={"type": ["string", "array", "null"], "items": {"type": ["object", "string"]}}),
 ]
+Content = Annotated[_Parts, AfterValidator(lambda content: _short_enough("content", content))]
+_Calls = Annotated[list[Object], AfterValidator(lambda calls: _short_enough("tool_calls", calls))]
 Tags = Annotated[list[Label], Field(max_length=32)]
+_Role = Literal["user", "assistant", "system", "developer", "tool", "function"]
 
 
-class Turn(Input):
-    """An OpenAI chat message, and how it is to be kept."""
+def _roles_as_sent(schema: dict[str, Any]) -> None:
+    schema["enum"] = [*schema["enum"], "model"]
+    del schema["default"]
 
-    role: Literal["user", "assistant", "system", "developer", "tool"]
-    content: Content = None
+
+@contextmanager
+def _naming_the_member() -> Iterator[None]:
+    try:
+        yield
+    except shapes.Misshapen as fault:
+        raise fault_in(fault.member, str(fault)) from None
+
+
+class StoredTurn(Input):
+    """A message in the form that is stored, as an export has it, and how it is to be kept."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Json] = Field(init=False)
+
+    role: _Role
+    content: _Parts = None
     name: Identifier | None = None
-    tool_calls: Annotated[list[Object], AfterValidator(lambda v: _short_enough("tool_calls", v))] | None = (
-        None
-    )
-    tool_call_id: Identifier | None = None
+    tool_calls: list[Object] | None = None
+    tool_call_id: CallId | None = None
     external_id: Identifier | None = Field(None, description="A repeat within the session is stored once.")
     occurred_at: Moment | None = None
     ttl: Seconds | None = None
@@ -77,15 +98,45 @@ class Turn(Input):
     pinned: bool = False
     metadata: Object | None = None
     tags: Tags | None = None
-    # What OpenAI-compatible SDKs add to a reply, so that it can be passed on as it is.
     refusal: Text | None = None
-    annotations: Json = None
-    audio: Json = None
-    function_call: Json = None
-    parsed: Json = None
-    reasoning: Json = None
-    reasoning_content: Json = None
-    reasoning_details: Json = None
+    sent_as: SkipJsonSchema[forms.SentAs | None] = None
+
+    @model_validator(mode="after")
+    def _no_member_means_something_else(self) -> Self:
+        with _naming_the_member():
+            for name in self.model_extra or ():
+                forms.check_member(name)
+        return self
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What goes into the envelope."""
+        given = {name: getattr(self, name) for name in StoredTurn.model_fields if name not in _COLUMNS}
+        given["sent_as"] = self.sent_as and self.sent_as.model_dump(exclude_none=True)
+        given |= self.model_extra or {}
+        return {"content": None, **{name: value for name, value in given.items() if value is not None}}
+
+
+class Turn(StoredTurn):
+    """A message as OpenAI, Anthropic, Gemini, the AI SDK, LiteLLM or LangChain has it, and how to keep it."""
+
+    role: _Role = Field(
+        "user",
+        description="Left out only where the provider has none, as on a Responses item.",
+        json_schema_extra=_roles_as_sent,
+    )
+    content: Content = None
+    tool_calls: _Calls | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_stored_form(cls, sent: Any) -> Any:
+        if not isinstance(sent, dict):
+            return sent
+        added = cls.model_fields.keys() - Turn.model_fields.keys()  # by a subclass, for its own use
+        with _naming_the_member():
+            message = shapes.stored({name: sent[name] for name in sent if name not in added})
+        return message | {name: sent[name] for name in added if name in sent}
 
 
 @dataclass(frozen=True)
@@ -146,7 +197,7 @@ def append(
             new.append(record)
             stored |= {digest: record.row} if digest else {}
         rows.append(stored[digest] if digest else new[-1].row)
-    pair_with_calls(session, new)
+    pair_with_calls(subject, session, new)
     storing.save(subject, new)
     moved_on = {"length": session.length, "last_call": session.last_call, "active_at": now, "closed_at": None}
     Session.objects.filter(id=session.id).update(**moved_on)
@@ -168,15 +219,38 @@ def listing(
     return paging.memories(subject, turns, ["position"], page, "messages", reader=reader, keep=keep)
 
 
-def pair_with_calls(session: Session, new: Sequence[Record]) -> None:
-    """A result whose call came in an earlier request answers the latest call, as chat APIs require."""
-    places: dict[str, int] = {}
+def pair_with_calls(subject: Subject, session: Session, new: Sequence[Record]) -> None:
+    """Give each call and its results one `exchange`, which the other items of the same reply share.
+
+    A result whose call came in an earlier request answers the latest call, as providers require.
+    """
+    places: dict[str | None, int] = {}
+    reply = _reply_in_progress(subject, session, new[0]) if new else None
     for record in new:
-        if ids := call_ids(record.fields):
-            session.last_call = record.row.exchange = record.row.position
-            places |= dict.fromkeys(ids, record.row.position)
-        elif record.row.role == "tool":
-            record.row.exchange = places.get(record.fields.get("tool_call_id", ""), session.last_call)
+        row, fields = record.row, record.fields
+        if not tools.may_follow_an_item(fields):
+            reply = None
+        elif forms.is_item(fields):
+            reply = reply or row.position
+        row.exchange = reply
+        if calls := shapes.calls(fields):
+            session.last_call = row.exchange = reply or row.position
+            places |= {call.id: row.exchange for call in calls if call.id}
+        elif results := shapes.results(fields):
+            row.exchange = places.get(results[0].call_id, session.last_call)
+        elif row.role == "assistant" and tools.outputs(fields):
+            row.exchange = reply or row.position
+
+
+def _reply_in_progress(subject: Subject, session: Session, first: Record) -> int | None:
+    """A reply's items may be stored one request at a time."""
+    if not tools.may_follow_an_item(first.fields):
+        return None
+    before = subject.memories.filter(session=session, kind=Kind.MESSAGE, position=first.row.position - 1)
+    for record in records.load(subject, before.filter(role="assistant", exchange__isnull=False)):
+        if tools.may_follow_an_item(record.fields):
+            return record.row.exchange
+    return None
 
 
 def _stored_before(subject: Subject, session: Session, digests: list[bytes]) -> dict[bytes | None, Memory]:
@@ -196,8 +270,7 @@ def _draft(
     carryover: Carryover,
     columns: dict[str, Any],
 ) -> Record:
-    sent = {name: value for name, value in turn if name not in _COLUMNS and value is not None}
-    fields = {"content": None, **sent, **shared}
+    fields = turn.fields | shared
     occurred_at = turn.occurred_at or now
     if offset := occurred_at.utcoffset():
         fields["utc_offset"] = int(offset.total_seconds() // 60)
@@ -207,7 +280,7 @@ def _draft(
         Kind.MESSAGE,
         fields,
         known=known,
-        role="system" if turn.role == "developer" else turn.role,
+        role=shapes.role_of(fields),
         occurred_at=occurred_at,
         ttl=turn.ttl,
         declared=turn.sensitivity,

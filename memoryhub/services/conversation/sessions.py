@@ -12,7 +12,7 @@ from memoryhub.errors import NotFound
 from memoryhub.models import Kind, Memory, Project, Session, Task
 from memoryhub.models.lookup import Lookup
 from memoryhub.models.people import OPEN_TASK
-from memoryhub.rules import policy
+from memoryhub.rules import policy, shapes
 from memoryhub.rules.bodies import content_text
 from memoryhub.services.base import audit, jobs, paging, people, records, storing
 from memoryhub.services.base.actors import Actor
@@ -214,9 +214,18 @@ def tool_traffic(subject: Subject, turns: QuerySet[Memory]) -> list[UUID]:
     pinned = {row.exchange for row in rows if row.pinned}
     loose = [row for row in rows if row.ttl is None and not row.pinned and (row.exchange or 0) not in pinned]
     kept = {row.exchange for row in rows if row.role == "tool" and row.ttl}
-    calls = records.load(subject, [row for row in loose if row.role != "tool" and row.exchange not in kept])
-    bare = [call.row for call in calls if not content_text(call.fields["content"]).strip()]
-    return [row.id for row in (*bare, *(row for row in loose if row.role == "tool"))]
+    made = records.load(
+        subject, [row for row in rows if row.role == "assistant" and row.exchange not in kept]
+    )
+    spoken = {each.row.id for each in made if content_text(each.fields["content"]).strip()}
+    spoken_in = {each.row.exchange for each in made if each.row.id in spoken}
+    # The reasoning before a reply's words stays with them, since the provider asks for it.
+    bare = {
+        each.row.id
+        for each in made
+        if each.row.id not in spoken and (shapes.calls(each.fields) or each.row.exchange not in spoken_in)
+    }
+    return [row.id for row in loose if row.role == "tool" or row.id in bare]
 
 
 def sealed_title(subject: Subject, task: Task, title: str) -> bytes | None:

@@ -69,9 +69,7 @@ def _take_message(batch: Batch, record: MessageRecord, waiting: _Waiting) -> Non
     subject = batch.subject
     place = parse(_Place, {"session_id": _keyed(subject, record.session_id), "agent_id": record.agent_id})
     turn = parse(Turn, record.fields | {"external_id": _keyed(subject, record.fields["external_id"])})
-    _check_policy(
-        subject, Kind.MESSAGE, turn.model_dump(include={"content", "name", "tool_calls", "metadata"})
-    )
+    _check_policy(subject, Kind.MESSAGE, turn.fields)
     waiting[place.session_id, place.agent_id].append(turn)
 
 

@@ -16,6 +16,7 @@ from memoryhub.models import Kind, Memory, Session, State, Task, Tombstone
 from memoryhub.rules.bodies import Body
 from memoryhub.rules.conflicts import Event
 from memoryhub.rules.inputs import clean, parse
+from memoryhub.rules.shapes import role_of
 from memoryhub.services.base import audit, records, storing
 from memoryhub.services.base.records import Record
 from memoryhub.services.conversation import messages, sessions
@@ -94,7 +95,7 @@ class Restorer:
         )
         for name, value in kept.model_dump(exclude=_NOT_COLUMNS).items():
             setattr(row, name, value)
-        row.occurred_at, row.role = given.occurred_at, fields.get("role", "").replace("developer", "system")
+        row.occurred_at, row.role = given.occurred_at, role_of(fields) if kind == Kind.MESSAGE else ""
         if (row.lowered_to is not None or row.corrected) and not restoring_people.speaks_for_the_person(
             subject
         ):
@@ -141,7 +142,7 @@ class Restorer:
             row.external_digest = None if row.external_digest in taken else row.external_digest
             taken.add(row.external_digest)
         new = [record for _, record in waiting]
-        messages.pair_with_calls(session, new)
+        messages.pair_with_calls(self._subject, session, new)
         self._save(new)
         Session.objects.filter(id=session.id).update(length=session.length, last_call=session.last_call)
         size = sum(record.row.size for record in new)

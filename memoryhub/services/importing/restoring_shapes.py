@@ -21,7 +21,7 @@ from memoryhub.rules.inputs import (
     Text,
     parse,
 )
-from memoryhub.services.conversation.messages import Content, Turn
+from memoryhub.services.conversation.messages import Content, StoredTurn
 from memoryhub.services.episodic.episodes import EpisodePatch
 from memoryhub.services.knowledge.edits import MessagePatch
 from memoryhub.services.privacy import controls
@@ -140,7 +140,7 @@ class _Placed(Memory):
     metadata: Object | None = None
 
 
-class Message(_Placed, Turn):
+class Message(_Placed, StoredTurn):
     kept: KeptInSession
     session_id: Identifier
     history: _History = []

@@ -1,6 +1,5 @@
 """The turns of a session that may go into a reply's window. It opens few more of them than can fit."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,8 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from memoryhub.models import Session, Task
-from memoryhub.rules import window
-from memoryhub.rules.tokens import MESSAGE_OVERHEAD, Counter, message_tokens
+from memoryhub.rules import result_budget, shapes, window
+from memoryhub.rules.shapes import replay
+from memoryhub.rules.tokens import MESSAGE_OVERHEAD, Counter
 from memoryhub.rules.window import REACH, STANDING, Turn
 from memoryhub.services.base.disclosure import View
 
@@ -21,11 +21,13 @@ _REPLY_SHARE = 0.8  # what the person said counts for more than what they were t
 _RELEVANT = 0.05
 _LEADING = 5  # relevant turns whose neighbours are looked at too
 _SURPLUS = 1.3  # stored token counts are rough
-_NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]+")  # OpenAI's API refuses these
+_MOST_BYTES = 30_000_000  # files cost few tokens, and providers refuse a larger request
+_QUERY = 1_000
 
-_COLUMNS = "id, position, role, pinned, salience, tokens, exchange"
+_COLUMNS = "id, position, role, pinned, salience, tokens, exchange, bytes"
 _TURNS = (
-    f"SELECT {_COLUMNS} FROM memoryhub_memory WHERE session_id = %(session)s AND kind = 'message'"
+    "SELECT id, position, role, pinned, salience, tokens, exchange, octet_length(sealed) AS bytes"
+    " FROM memoryhub_memory WHERE session_id = %(session)s AND kind = 'message'"
     " AND (expires_at IS NULL OR expires_at > %(now)s)"
 )
 _RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = %(task)s AND NOT evicted"
@@ -34,7 +36,8 @@ _ALL = f"{_RESIDENT} UNION {_STANDING}"
 _CANDIDATES = f"""
 WITH picked AS (
     SELECT {_COLUMNS} FROM (
-        SELECT *, sum(least(tokens, %(room)s / 8)) OVER (ORDER BY position DESC) AS spent
+        SELECT *, sum(least(tokens, CASE WHEN exchange IS NULL THEN %(room)s / 8 ELSE %(result)s END))
+            OVER (ORDER BY position DESC) AS spent
         FROM ({_RESIDENT} ORDER BY position DESC LIMIT %(recent)s) AS latest
     ) AS costed WHERE spent <= %(room)s
     UNION ALL ({_RESIDENT} AND role = 'user' ORDER BY position DESC LIMIT 1)
@@ -66,6 +69,7 @@ class _Row(NamedTuple):
     salience: int
     tokens: int
     exchange: int | None
+    bytes: int
 
 
 @dataclass
@@ -75,23 +79,27 @@ class Shortlist:
     worth: dict[UUID, float] = field(default_factory=dict)
     required: set[UUID] = field(default_factory=set)
     tokens: int = 0  # roughly, and no more than the budget
+    budget: int = 0
 
-    def turns(self, views: Iterable[View], count: Counter) -> list[Turn]:
-        """A system message that was sent again counts once, at its first place."""
+    def turns(self, views: Iterable[View], count: Counter, query: str = "") -> list[Turn]:
+        """Tool results that are too large are shortened, keeping what bears on `query`.
+
+        A system message that was sent again counts once, at its first place.
+        """
+        chosen = sorted((each for each in views if each.id in self.worth), key=lambda each: each.row.position)
         turns: dict[object, Turn] = {}
-        for view in sorted(
-            (each for each in views if each.id in self.worth), key=lambda each: each.row.position
-        ):
-            message = chat_message(view)
-            turn = Turn(
-                view.row.position,
-                message,
-                message_tokens(message, count),
-                view.id in self.required,
-                self.worth[view.id],
-            )
-            turns.setdefault(view.text if view.row.role == "system" else view.id, turn)
-        return list(turns.values())
+        for view in chosen:
+            turns.setdefault(view.text if view.row.role == "system" else view.id, self._turn(view, count))
+        return result_budget.fitted(list(turns.values()), self.budget, count, query or _latest_words(chosen))
+
+    def _turn(self, view: View, count: Counter) -> Turn:
+        row = view.row
+        may_hold_masks = view.masked or row.categories or row.version > 1
+        fields = replay.without_broken_signatures(view.fields) if may_hold_masks else view.fields
+        if row.exchange or row.role == "tool":
+            count = result_budget.bounded(count, self.budget)
+        tokens = shapes.message_tokens(fields, count)
+        return Turn(row.position, fields, tokens, view.id in self.required, self.worth[view.id], row.exchange)
 
 
 def shortlist(
@@ -118,24 +126,18 @@ def shortlist(
     }
     chosen = _affordable(rows, worth, required, budget)
     tokens = min(budget, sum(row.tokens for row in chosen))
-    return Shortlist({row.id: worth[row.id] for row in chosen}, required, tokens)
-
-
-def chat_message(view: View) -> dict[str, Any]:
-    fields = view.fields
-    message = {
-        name: fields[name] for name in ("role", "content", "tool_calls", "tool_call_id") if fields.get(name)
-    }
-    message.setdefault("content", None if "tool_calls" in message else fields.get("refusal", ""))
-    if fields.get("name"):
-        message["name"] = _NOT_IN_A_NAME.sub("_", fields["name"])
-    return message
+    return Shortlist({row.id: worth[row.id] for row in chosen}, required, tokens, budget)
 
 
 def mark_used(ids: Sequence[UUID]) -> None:
     if ids:
         with connection.cursor() as cursor:
             cursor.execute(_MARK_USED, [timezone.now(), list(ids)])
+
+
+def _latest_words(views: Sequence[View]) -> str:
+    spoken = [view for view in views if view.row.role == "user"]
+    return shapes.words(spoken[-1].fields.get("content"))[-_QUERY:] if spoken else ""
 
 
 def _candidates(
@@ -150,6 +152,7 @@ def _candidates(
         "now": timezone.now(),
         "recent": recent,
         "room": int(budget * _SURPLUS),
+        "result": min(result_budget.SMALLEST_RESULT, budget // 8),
         "leading": sorted(relevance, key=relevance.__getitem__)[-_LEADING:],
         "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
     }
@@ -167,17 +170,30 @@ def _affordable(
     for row in rows:
         groups.setdefault(row.exchange or row.position, []).append(row)
 
-    def priority(group: list[_Row]) -> tuple[bool, float]:
-        return any(row.id in required for row in group), max(worth[row.id] for row in group)
+    spoke_at = max((row.position for row in rows if row.role == "user"), default=0)
+    latest = max((row.exchange or 0 for row in rows), default=0)
+
+    def priority(group: list[_Row]) -> tuple[bool, bool, float]:
+        in_progress = (group[0].exchange or 0) > spoke_at
+        needed = any(row.id in required for row in group) or (in_progress and group[0].exchange == latest)
+        return needed, in_progress, max(worth[row.id] for row in group)
 
     chosen: list[_Row] = []
-    left = budget * _SURPLUS
+    left, bytes_left = budget * _SURPLUS, _MOST_BYTES
     for group in sorted(groups.values(), key=priority, reverse=True):
-        cost = sum(row.tokens for row in group)
-        if priority(group)[0] or cost <= left:
-            chosen += group
+        cost, size = sum(map(_least_cost, group)), sum(row.bytes for row in group)
+        if priority(group)[0] or (cost <= left and size <= bytes_left):
             left -= cost
-        elif left > 0 and cost <= 2 * budget:
-            chosen += group  # It may prove to fit, and if not, smaller ones behind it will.
+        elif left > 0 and cost <= 2 * budget and size <= bytes_left:
+            # It may prove to fit, and if not, smaller ones behind it will.
             left -= min(cost, budget * (_SURPLUS - 1))
+        else:
+            continue
+        chosen += group
+        bytes_left -= size
     return chosen
+
+
+def _least_cost(row: _Row) -> int:
+    """Any turn of an exchange may hold results, and those can be shortened."""
+    return row.tokens if row.exchange is None else min(row.tokens, result_budget.SMALLEST_RESULT)

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from django.db.models import Max, Q
-from django.db.models.functions import Greatest
+from django.db.models.functions import Greatest, Length
 from django.utils import timezone
 from pydantic import Field
 
@@ -125,7 +125,7 @@ class _Feed:
         span = Q(
             person_id=self.subject.id, revision__gt=self.after, revision__lte=self.head, kind__in=self.kinds
         )
-        sizes = Memory.objects.filter(span).order_by("revision").values_list("revision", "size")
+        sizes = Memory.objects.filter(span).order_by("revision").values_list("revision", Length("sealed"))
         tombstones = list(Tombstone.objects.filter(span).order_by("revision")[: self.limit + 1])
         listed = sorted([*sizes[: self.limit + 1], *((each.revision, 0) for each in tombstones)])
         self.after = self._page_end(listed)

@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from memoryhub.errors import HubError, NotFound, Unavailable
 from memoryhub.models import Memory, PushedChange, State, Tombstone
+from memoryhub.rules import shapes
 from memoryhub.rules.inputs import MAX_MESSAGES, Id, Identifier, Input, Moment
 from memoryhub.rules.last_writer import Stamp, server_time
 from memoryhub.rules.patching import Step
@@ -145,10 +146,8 @@ class _Sender:
             saved = facts.write(actor, who, create)
             assert saved.view
             return Result("create", saved.outcome, saved.view.id, saved.view.row.version)
-        merging.check_role(self.subject, create.role)
-        sent = create.model_fields_set & messages.Turn.model_fields.keys()
-        turn = messages.Turn.model_construct(**{name: getattr(create, name) for name in sent})
-        (row,) = messages.add(actor, who, create.session_id, [turn], agent_id=create.agent_id).rows
+        merging.check_role(self.subject, shapes.role_of(create.fields))
+        (row,) = messages.add(actor, who, create.session_id, [create], agent_id=create.agent_id).rows
         return Result("create", "added", row.id, row.version)
 
     def edit(self, edit: Edit) -> Result:
