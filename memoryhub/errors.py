@@ -67,3 +67,9 @@ class Throttled(HubError):
 class Unavailable(HubError):
     status = 503
     code = "unavailable"
+
+
+class KeyLost(Unavailable):
+    """The database has a person or a project whose key is not in the key store."""
+
+    code = "key_lost"

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import UUID
 from zipfile import BadZipFile, ZipFile
 
 import psycopg
@@ -13,6 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.graph import MigrationGraph
 from psycopg import sql
 
+from memoryhub.backups import people
 from memoryhub.backups.dump import names, sequences
 from memoryhub.backups.manifest import BackupError, Manifest, member
 
@@ -26,6 +28,15 @@ def inspect(path: Path) -> Manifest:
         if archive.testzip() or not set(map(member, manifest.columns)) <= set(archive.namelist()):
             raise BadZipFile
     return manifest
+
+
+def people_in(path: Path) -> Iterator[tuple[UUID, UUID]]:
+    """The project and the id of each person."""
+    with _opened(path) as archive:
+        try:
+            yield from people.in_backup(archive)
+        except (KeyError, ValueError):
+            raise BadZipFile from None
 
 
 def load(path: Path, *, before_emptying: Callable[[], object], before_commit: Callable[[], object]) -> None:

@@ -14,16 +14,23 @@ from memoryhub.postgres import silence
 
 Run = Callable[..., list[tuple[Any, ...]]]
 _WRITE_LOCK = 0x6D686B73
+_POSTGRES_REFUSALS = (psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.InsufficientPrivilege)
 
 
 class Database(Protocol):
     def transaction(self, *, write: bool = False) -> AbstractContextManager[Run]:
         """Yield `run(sql, *values)`, with `?` placeholders. Writers go one at a time."""
 
+    def require_writable(self) -> None:
+        """Try a write that leaves no trace. It never waits for another writer."""
+
     def close(self) -> None: ...
 
 
-def _unreachable(error: Exception) -> Unavailable:
+def _outage(error: Exception) -> Unavailable:
+    sqlite_name = getattr(error, "sqlite_errorname", "")
+    if isinstance(error, _POSTGRES_REFUSALS) or sqlite_name.startswith("SQLITE_READONLY"):
+        return Unavailable("The key store is read-only.", code="keystore_unavailable")
     return Unavailable(
         f"The key store cannot be reached ({type(error).__name__}).", code="keystore_unavailable"
     )
@@ -50,7 +57,17 @@ class FileDatabase:
                 yield lambda sql, *values: connection.execute(sql, values).fetchall()
                 connection.execute("COMMIT")
         except sqlite3.DatabaseError as error:
-            raise _unreachable(error) from error
+            raise _outage(error) from error
+
+    def require_writable(self) -> None:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=0, isolation_level=None)) as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                connection.execute("INSERT INTO mh_meta VALUES ('probe', '')")
+                connection.execute("ROLLBACK")
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY":  # someone else is writing, so it can be done
+                raise _outage(error) from error
 
 
 class PostgresDatabase:
@@ -78,8 +95,13 @@ class PostgresDatabase:
                 if write:
                     connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITE_LOCK])
                 yield lambda sql, *values: _run(connection, sql, values)
-        except psycopg.OperationalError as error:
-            raise _unreachable(error) from error
+        except (psycopg.OperationalError, *_POSTGRES_REFUSALS) as error:
+            raise _outage(error) from error
+
+    def require_writable(self) -> None:
+        with self.transaction() as run:
+            run("DELETE FROM mh_keys WHERE false")
+            run("INSERT INTO mh_ledger SELECT 0, '' WHERE false")
 
 
 def _run(connection: psycopg.Connection[Any], sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:

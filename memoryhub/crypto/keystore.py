@@ -33,6 +33,9 @@ class KeyStore:
                 "Upgrade MemoryHub."
             )
 
+    def require_writable(self) -> None:
+        self._database.require_writable()
+
     def master(self) -> str | None:
         """The fingerprint of the master key that wraps new keys."""
         with self._database.transaction() as run:
@@ -59,6 +62,12 @@ class KeyStore:
             rows = run("SELECT master, wrapped FROM mh_keys WHERE owner = ?", owner)
         return (rows[0][0], bytes(rows[0][1])) if rows else None
 
+    def having_keys(self, owners: Sequence[str]) -> set[str]:
+        """Those of a few hundred owners who have one."""
+        query = f"SELECT owner FROM mh_keys WHERE owner IN ({', '.join('?' * len(owners))})"
+        with self._database.transaction() as run:
+            return {owner for (owner,) in run(query, *owners)}
+
     def destroy_key(self, owner: str) -> None:
         with self._database.transaction(write=True) as run:
             run("DELETE FROM mh_keys WHERE owner = ?", owner)
@@ -72,9 +81,11 @@ class KeyStore:
                 run("UPDATE mh_keys SET master = ?, wrapped = ? WHERE owner = ?", master, moved, owner)
         return len(rows)
 
-    def append(self, entries: Sequence[dict[str, Any]]) -> int:
-        """Returns the number of the entry before these."""
+    def append(self, entries: Sequence[dict[str, Any]], *, destroying: Sequence[str] = ()) -> int:
+        """Returns the number of the entry before these. The keys of `destroying` go in the same step."""
         with self._database.transaction(write=True) as run:
+            for owner in destroying:
+                run("DELETE FROM mh_keys WHERE owner = ?", owner)
             last = run("SELECT COALESCE(MAX(number), 0) FROM mh_ledger")[0][0]
             for number, entry in enumerate(entries, last + 1):
                 run("INSERT INTO mh_ledger VALUES (?, ?)", number, json.dumps(entry))

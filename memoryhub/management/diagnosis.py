@@ -81,7 +81,8 @@ def keys_match() -> str:
     if missing := health.missing_keys():
         raise Problem(
             f"{missing} projects or people have no key. Point MEMORYHUB_KEYSTORE_URL at this database's "
-            "key store, or put back its newest backup with `memoryhub keystore restore FILE`."
+            "key store, or put back its newest backup with `memoryhub keystore restore FILE`. "
+            "If there is none, erase those people: the console lists them under an id that starts with #."
         )
     return "every project, and the newest people, have their keys"
 

@@ -204,3 +204,19 @@ def test_a_damaged_key_store_is_an_outage_and_not_a_missing_key(tmp_path):
     (tmp_path / "store").write_bytes(b"not a database" * 100)
     with pytest.raises(Unavailable):
         store.key("ida")
+
+
+def test_a_store_that_cannot_be_written_says_so_and_a_busy_one_does_not(place, database):
+    store = KeyStore(database)
+    with database.transaction(write=True):
+        store.require_writable()
+    if "://" in place:
+        refusing = PostgresDatabase(place + "%20-cdefault_transaction_read_only%3Don")
+    else:
+        with Path(place).open("r+b") as file:  # a write version that SQLite does not know
+            file.seek(18)
+            file.write(b"\x03")
+        refusing = FileDatabase(Path(place))
+    with pytest.raises(Unavailable, match="read-only"):
+        refusing.require_writable()
+    refusing.close()

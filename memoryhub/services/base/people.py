@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.crypto.datakey import DataKey
-from memoryhub.errors import Conflict, Invalid, NotFound
+from memoryhub.errors import Conflict, Invalid, KeyLost, NotFound
 from memoryhub.models import Memory, Person
 from memoryhub.models.lookup import Lookup
 from memoryhub.models.memories import MemoryQuerySet
@@ -34,12 +34,26 @@ class Subject:
 
     actor: Actor
     person: Person
-    key: DataKey
+    found_key: DataKey | None  # None after a restore from a key store that is older than the person
     queued: set[str] = field(default_factory=set)  # kinds of job that this call has queued already
 
     @property
     def id(self) -> UUID:
         return self.person.id
+
+    @property
+    def has_key(self) -> bool:
+        return self.found_key is not None
+
+    @property
+    def key(self) -> DataKey:
+        """Deleting needs no key, so its absence is an error only here."""
+        if self.found_key is None:
+            raise KeyLost(
+                "This person's key is not in the key store, so their memory cannot be opened. "
+                "Put back a newer key store, or erase them to start afresh."
+            )
+        return self.found_key
 
     @property
     def policy(self) -> Policy:
@@ -85,11 +99,12 @@ def confined(actor: Actor, user_id: str) -> Actor:
     return replace(actor, person_id=subject.id)
 
 
-def among(actor: Actor, person_ids: Iterable[UUID | None]) -> list[Subject]:
-    """For staff pages that span people. Whoever has been erased is left out."""
+def among(actor: Actor, person_ids: Iterable[UUID | None], *, keyless_too: bool = False) -> list[Subject]:
+    """For staff pages that span people. Whoever has been erased, or has no key, is left out."""
     actor.require("admin", "review")
     found = Person.objects.filter(project_id=actor.project_id, id__in=set(filter(None, person_ids)))
-    return [opened(actor, person) for person in found]
+    subjects = [opened(actor, person) for person in found]
+    return [subject for subject in subjects if subject.has_key or keyless_too]
 
 
 def owner_of(actor: Actor, memory_id: UUID, kind: str | None = None) -> UUID:
@@ -167,7 +182,10 @@ def _create(actor: Actor, user_id: str) -> Person | None:
 
 
 def opened(actor: Actor, person: Person) -> Subject:
-    return Subject(actor, person, vault.person_key(person))
+    try:
+        return Subject(actor, person, vault.person_key(person))
+    except KeyLost:
+        return Subject(actor, person, None)
 
 
 def _first(rows: QuerySet) -> Any:

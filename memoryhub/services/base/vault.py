@@ -16,7 +16,7 @@ from memoryhub.crypto.keyring import Keyring
 from memoryhub.crypto.keystore import KeyStore
 from memoryhub.crypto.masterkeys import MasterKeys
 from memoryhub.crypto.signatures import Signer
-from memoryhub.errors import Unavailable
+from memoryhub.errors import KeyLost, Unavailable
 from memoryhub.models import Person
 
 _KEPT = 4_096
@@ -79,6 +79,10 @@ def signer(project_id: UUID) -> Signer:
 def destroy(project_id: UUID | str, person_id: UUID | str) -> None:
     name = owner(project_id, person_id)
     store().destroy_key(name)
+    uncache(name)
+
+
+def uncache(name: str) -> None:
     with _lock:
         for cached in [cached for cached in _keys if cached[0] == name]:
             del _keys[cached]
@@ -91,7 +95,7 @@ def _key(name: str, epoch: UUID | None) -> DataKey:
             return _keys[name, epoch]
     key = keyring().open(name)
     if key is None:
-        raise Unavailable("The key store lacks a key that the database needs. Run `memoryhub doctor`.")
+        raise KeyLost("The key store lacks a key that the database needs. Run `memoryhub doctor`.")
     with _lock:
         _keys[name, epoch] = key
         if len(_keys) > _KEPT:

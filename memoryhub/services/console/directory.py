@@ -31,12 +31,14 @@ def masked_id(actor: Actor, given: str, internal: UUID) -> str:
 
 
 def name_of(subject: Subject) -> str:
+    if not subject.has_key:
+        return f"#{subject.id.hex[:8]}"
     return masked_id(subject.actor, subject.user_id, subject.id)
 
 
 def names(actor: Actor, person_ids: Iterable[UUID | None]) -> dict[UUID, str]:
     """Someone who has been erased has none."""
-    return {subject.id: name_of(subject) for subject in people.among(actor, person_ids)}
+    return {subject.id: name_of(subject) for subject in people.among(actor, person_ids, keyless_too=True)}
 
 
 def listing(actor: Actor, page: Paging, *, standing: str = "") -> Page[Listed]:

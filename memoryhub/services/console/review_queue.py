@@ -45,7 +45,8 @@ def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Item]:
     found = paging.rows(_matching(actor, wanted), ["-created_at", "-id"], page)
     subjects = people.among(actor, {row.person_id for row in found.items})
     names = {subject.id: directory.name_of(subject) for subject in subjects}
-    views = disclosure.show_across(subjects, found.items, "queue")
+    readable = [row for row in found.items if row.person_id in names]
+    views = disclosure.show_across(subjects, readable, "queue")
     return Page([Item(view, names[view.row.person_id]) for view in views], found.cursor)
 
 

@@ -1,5 +1,6 @@
 """Conversations, and the tasks that they are cut into."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,7 +15,7 @@ from memoryhub.models.lookup import Lookup
 from memoryhub.models.people import OPEN_TASK
 from memoryhub.rules import policy, shapes
 from memoryhub.rules.bodies import content_text
-from memoryhub.services.base import audit, jobs, paging, people, records, storing
+from memoryhub.services.base import audit, jobs, paging, people, records, rounds, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.base.people import Subject, Who
@@ -162,14 +163,19 @@ def drop_titles(subject: Subject, values: Iterable[str]) -> None:
 
 
 def end_idle_tasks() -> dict[str, int]:
-    ended = 0
+    by_patience = defaultdict(list)
     for project in Project.objects.iterator():
-        cutoff = timezone.now() - timedelta(seconds=policy.resolve(project.policy).task_idle)
-        idle = Task.objects.filter(ended_at=None, active_at__lte=cutoff, person__project=project)
-        for subject, task in _each_locked(idle):
+        by_patience[policy.resolve(project.policy).task_idle].append(project.id)
+    idle = Q(pk__in=[])
+    for seconds, project_ids in by_patience.items():
+        idle |= Q(person__project__in=project_ids, active_at__lte=timezone.now() - timedelta(seconds=seconds))
+
+    def end_all(subject: Subject, tasks: list[Task]) -> None:
+        for task in tasks:
             end_task(subject, task)
-            ended += 1
-    return {"tasks": ended}
+
+    due = Task.objects.filter(idle, ended_at=None)
+    return rounds.over(due, end_all, counted_as="tasks", limit=10 * _SWEPT_AT_ONCE)
 
 
 def queue_summaries() -> dict[str, int]:

@@ -1,7 +1,10 @@
 """The installation's state, for probes, metrics and `doctor`: counts and times, with no project's data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
+from uuid import UUID
 
 from django.db import connection
 from django.db.models import Count, Max, Min
@@ -21,13 +24,14 @@ class Backlog:
 
 
 def require_storage() -> None:
-    """Raises unless the database takes writes and the key store opens."""
+    """Raises unless the database and the key store take writes, and the master key fits."""
     with connection.cursor() as cursor:
         cursor.execute("SHOW transaction_read_only")
         if cursor.fetchone() == ("on",):
             raise Unavailable("The database is read-only.", code="database_unavailable")
     keyring = vault.keyring()
     keyring.masters.require(keyring.store.master() or "")
+    keyring.store.require_writable()
 
 
 def backlog() -> Backlog:
@@ -54,5 +58,15 @@ def last_sweep() -> datetime | None:
 def missing_keys(*, newest: int = 1_000) -> int:
     """How many projects, and recently created people, have no key in the key store."""
     people = Person.objects.order_by("-created_at").values_list("project_id", "id")[:newest]
-    owners = [*Project.objects.values_list("id"), *people]
-    return sum(vault.store().key(vault.owner(*ids)) is None for ids in owners)
+    return without_a_key([*Project.objects.values_list("id"), *people])
+
+
+def without_a_key(owners: Iterable[tuple[UUID, ...]]) -> int:
+    """Each owner is a project's id, or that and a person's. Someone who was erased needs no key."""
+    names, missing = (vault.owner(*ids) for ids in owners), set()
+    while batch := list(islice(names, 500)):
+        missing |= set(batch) - vault.store().having_keys(batch)
+    if missing:
+        erasures = (entry for _, entry in vault.store().ledger() if entry["kind"] == "erase")
+        missing -= {vault.owner(entry["project"], entry["person"]) for entry in erasures}
+    return len(missing)

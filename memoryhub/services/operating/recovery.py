@@ -73,7 +73,7 @@ def _spend_invitation(entry: Entry) -> None:
 def _of_person(redo: Callable[[Subject, Entry, datetime], object]) -> Callable[[Entry], None]:
     def replayed(entry: Entry) -> None:
         with people.working_on(entry["person"]) as subject:
-            if subject:
+            if subject and subject.has_key:
                 redo(subject, entry, datetime.fromisoformat(entry["at"]))
 
     return replayed

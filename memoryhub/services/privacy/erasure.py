@@ -40,7 +40,7 @@ def hold(
         if subject.person.erasure_requested and not (held or may_erase):
             raise Conflict("An erasure has been requested meanwhile, and lifting the hold would complete it.")
         controls.set_standing(subject, legal_hold=held)
-        audit.record(subject, "legal_hold", held=held, reason=reason)
+        audit.record(subject, "legal_hold", held=held, reason=reason if subject.has_key else "")
         if not held:  # a redaction that the policy asked for meanwhile can now be made
             jobs.enqueue(subject, "reclassify", priority=1)
         return _erase(subject) if subject.person.erasure_requested and not held else None
@@ -97,4 +97,6 @@ def _erase(subject: Subject) -> dict[str, Any]:
     keep_receipt(receipt)
     delete_rows(subject.person)
     ledger.note(subject, "erase", receipt=receipt)
+    # Before the commit: if the key cannot be destroyed, the person stays, and the caller is told so.
+    ledger.flush()
     return receipt

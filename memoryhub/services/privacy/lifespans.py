@@ -111,7 +111,7 @@ def on_restore(policy: Policy, row: Memory) -> datetime | None:
 def _apply_to_batch(job: Job, person_id: UUID) -> str | None:
     """The id to go on from, if the person has more memories."""
     with people.working_on(person_id) as subject:
-        if subject is None:
+        if subject is None or not subject.has_key:
             return None
         # What has run out only while this job waited is still in time for a longer period.
         in_time = Q(expires_at__gt=job.created_at) & ~Q(state=State.PENDING)

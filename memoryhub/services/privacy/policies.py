@@ -104,7 +104,7 @@ def reclassify(job: Job) -> None:
 
 def _reclassify_batch(person_id: UUID, after: str | None) -> str | None:
     with people.working_on(person_id) as subject:
-        if subject is None:
+        if subject is None or not subject.has_key:
             return None
         rows = (
             subject.memories.exclude(state=State.MARKER)

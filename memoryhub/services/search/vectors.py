@@ -22,7 +22,7 @@ from memoryhub.rules.access import Verdict
 from memoryhub.rules.search.chunking import chunks, spoken_by
 from memoryhub.rules.search.corpus import VECTOR
 from memoryhub.rules.search.traits import FORMAT
-from memoryhub.services.base import disclosure, jobs, people, records, storing
+from memoryhub.services.base import disclosure, jobs, people, records, rounds, storing
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.search import indexing
@@ -30,6 +30,7 @@ from memoryhub.services.search import indexing
 _BATCH = 64
 _TURN_SECONDS = 2  # then other people's jobs get the worker
 _PEOPLE_A_SWEEP = 200
+_REINDEXED_A_SWEEP = 500
 _REST_AFTER_FAILURE = timedelta(minutes=5)
 _log = logging.getLogger(__name__)
 
@@ -93,13 +94,11 @@ def embed_written(job: Job) -> None:
 def sweep() -> dict[str, int]:
     """Queue the work that no job holds: a backlog from a time without a model, or another model's vectors."""
     old = IndexEntry.objects.filter(Q(format__lt=FORMAT) | Q(format__gt=FORMAT), chunk=0)
-    entries = list(old.values_list("person_id", "memory_id")[:500])
-    for person_id in {person_id for person_id, _ in entries}:
-        _index_again(person_id, [memory_id for owner, memory_id in entries if owner == person_id])
+    reindexed = rounds.over(old, _index_again, counted_as="reindexed", limit=_REINDEXED_A_SWEEP)
     embedder = embedding.current()
     behind = _stale(embedder).exclude(person_id__in=_in_hand()) if embedder else IndexEntry.objects.none()
     queued = _queue(behind.values_list("person_id", flat=True).distinct()[:_PEOPLE_A_SWEEP])
-    return {"people": queued, "reindexed": len(entries)}
+    return {"people": queued, **reindexed}
 
 
 def fetch_model() -> dict[str, int]:
@@ -136,11 +135,10 @@ def _queue(person_ids: Sequence[UUID | None] | QuerySet) -> int:
     return len(person_ids)
 
 
-def _index_again(person_id: UUID, ids: list[UUID]) -> None:
-    with people.working_on(person_id) as subject:
-        if subject:
-            indexing.index(subject, records.load(subject, subject.memories.filter(id__in=ids)))
-            _announce(subject, ids)
+def _index_again(subject: Subject, entries: list[IndexEntry]) -> None:
+    ids = [entry.memory_id for entry in entries]
+    indexing.index(subject, records.load(subject, subject.memories.filter(id__in=ids)))
+    _announce(subject, ids)
 
 
 def _embed_batch(person_id: UUID | None, which: Lookup[IndexEntry], ids: Sequence[str] = ()) -> bool:
