@@ -72,7 +72,7 @@ def test_a_loser_is_masked_and_redacted_like_the_field_that_it_was_for(project, 
 def test_forgetting_a_fact_reaches_a_loser(project, laptop, phone):
     project.agent.say("I work at Quillon Mills.")
     (message,), (fact,) = project.agent.messages(), project.agent.facts()
-    laptop.edit(message, setting(content="Never mind."))
+    laptop.edit(message, setting(content="Yes, I work at Quillon Mills."))
     phone.edit(message, setting(content="I work at Quillon Mills, in sales."), ago(minutes=5))
     project.agent.delete(f"/facts/{fact['id']}")
     assert "in sales" in exported(project) and "Quillon" not in exported(project)

@@ -13,13 +13,14 @@ from memoryhub.rules import catalogue, extraction
 from memoryhub.rules.bodies import GAP
 from memoryhub.rules.extraction import ForgetRequest
 from memoryhub.rules.extraction.forgetting import DETAILS, means
-from memoryhub.services.base import records
+from memoryhub.services.base import audit, records, storing
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.extracting import utterances
 from memoryhub.services.extracting.utterances import Utterance
-from memoryhub.services.knowledge import confirmations, retractions, slots, statements
+from memoryhub.services.knowledge import retractions, slots, statements
 from memoryhub.services.knowledge.statements import Statement
+from memoryhub.services.privacy import veils
 
 # "I moved last week" also says where the speaker lives now. "I moved in 2009" is only history.
 _STILL_SO = timedelta(days=365)
@@ -47,6 +48,8 @@ def learn(job: Job) -> None:
 
 
 def _obey(job: Job, subject: Subject, utterance: Utterance, reading: extraction.Reading) -> None:
+    if utterance.changed:
+        reading = utterance.read(subject)
     past = bool(job.payload.get("past"))
     stated = [replace(each, requested=False) for each in reading.statements] if past else reading.statements
     store(subject, utterance, stated, again=bool(job.payload.get("again")) or job.attempts > 1)
@@ -131,7 +134,8 @@ def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, 
         and not fact.row.source_links.filter(source=utterance.record.row).exists()
     }
     for context in contexts or (() if only_if_held else [read.context]):
-        retractions.retract(subject, read.key, read.value or None, about=read.about, context=context, at=at)
+        value, source = read.value or None, utterance.record.row
+        retractions.retract(subject, read.key, value, about=read.about, context=context, at=at, source=source)
 
 
 def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> None:
@@ -146,7 +150,16 @@ def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> Non
     for fact in (*meant, *(fact for fact in earlier if fact.row.id in details)):
         # Hiding one fact may have veiled the next, so each is read afresh.
         (fresh,) = records.load(subject, subject.memories.filter(id=fact.row.id))
-        confirmations.hide(subject, fresh, utterance.record)
+        _hide_fact(subject, fresh, utterance.record)
+
+
+def _hide_fact(subject: Subject, record: Record, request: Record) -> None:
+    """The message `request` said "forget that". Agents stop seeing the fact, and a yes deletes it."""
+    record.row.state = State.HIDDEN
+    storing.save(subject, [record])
+    storing.link(subject, record.row, [(request, "")])
+    veils.spread(subject, record)
+    audit.record(subject, "edit", [record.row], fields=["hidden"])
 
 
 def _details(fact: Record, others: Sequence[Record]) -> list[UUID]:

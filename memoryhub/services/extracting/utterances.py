@@ -42,6 +42,7 @@ class Utterance:
     previous: Record | None  # the turn before, if someone else took it
     speaker: str | None  # set when the chat has several, and this one is not the person themselves
     to_assistant: bool
+    changed: bool = False  # since a job read it
 
     @property
     def text(self) -> str:
@@ -76,6 +77,11 @@ def batches(job: Job, step: str) -> Iterator[tuple[Subject, list[Utterance]]]:
         job.payload[step] = start + BATCH
 
 
+def of_message(subject: Subject, message: Memory) -> Utterance | None:
+    """None for a message that is never learnt from."""
+    return next(iter(_load(subject, [str(message.id)])), None)
+
+
 def _load(subject: Subject, ids: Sequence[str]) -> list[Utterance]:
     """Assistant text and tool output are never sources, so they come back only as `previous`."""
     chosen = set(map(UUID, ids))
@@ -101,7 +107,8 @@ def store_each(
         present = {record.row.id: record for record in records.load(subject, rows)}
         for utterance, what in found:
             if record := present.get(utterance.record.row.id):
-                store(subject, replace(utterance, record=record), what)
+                changed = record.fields != utterance.record.fields
+                store(subject, replace(utterance, record=record, changed=changed), what)
 
 
 def learner(job: Job) -> Subject | None:

@@ -1,4 +1,4 @@
-"""Moves facts in and out of use: answers to questions, hiding on request, archiving and restoring."""
+"""Moves facts in and out of use: answers to questions, archiving and restoring."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -44,15 +44,6 @@ def confirm(actor: Actor, fact_id: UUID, *, accept: bool, context: str | None = 
         audit.record(subject, "confirm", [row], outcome=outcome)
         gone = outcome == "forgotten" or not subject.memories.filter(id=fact_id).exists()
         return Answered(outcome, None if gone else facts.written_view(subject, record))
-
-
-def hide(subject: Subject, record: Record, request: Record) -> None:
-    """The message `request` said "forget that". Agents stop seeing the fact, and `confirm` deletes it."""
-    record.row.state = State.HIDDEN
-    storing.save(subject, [record])
-    storing.link(subject, record.row, [(request, "")])
-    veils.spread(subject, record)
-    audit.record(subject, "edit", [record.row], fields=["hidden"])
 
 
 def archive(actor: Actor, fact_id: UUID) -> View:

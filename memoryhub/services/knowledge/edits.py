@@ -33,6 +33,7 @@ from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.conversation.messages import Content, Tags
 from memoryhub.services.episodic import episode_store
+from memoryhub.services.extracting import corrections
 from memoryhub.services.knowledge import facts, guarding, restating, slots, statements
 from memoryhub.services.privacy import lifespans, veils
 
@@ -99,8 +100,11 @@ def editable(subject: Subject, memory_id: UUID, version: int | None = None) -> R
     return record
 
 
-def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
-    """Inside `people.writing`. A name that is not one of a patch's columns is a field of the body."""
+def apply(subject: Subject, record: Record, changes: dict[str, Any], *, learn: bool = True) -> None:
+    """Inside `people.writing`. A name that is not one of a patch's columns is a field of the body.
+
+    Without `learn`, the new words of a message give no new facts.
+    """
     if not changes:
         return
     before = records.load(subject, [record.row])[0].fields
@@ -110,8 +114,10 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     stamps.note_edit(subject, record.row, before, changes)
     placing = restating.placing(subject, record, changes)
     set_fields(subject, record, changes)
-    if record.row.kind == Kind.MESSAGE and before.get("content") != record.fields.get("content"):
+    corrected = record.row.kind == Kind.MESSAGE and before.get("content") != record.fields.get("content")
+    if corrected:
         subject.refuse_if_held()  # the old words would be gone; a fact keeps its own as history
+        record.body.drop_unused()
     for name in _COLUMNS.keys() & changes.keys():
         _COLUMNS[name](subject, record, changes[name])
     records.grade(subject, record)
@@ -122,6 +128,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
         restating.move(subject, record, placing)
     else:
         storing.save(subject, [record])
+    if corrected:
+        corrections.follow(subject, record, before, learn=learn)
     if earlier and rule != veils.rule_of(record):
         _carry_mention(subject, record)
     if record.row.kind == Kind.MESSAGE and not changes.keys().isdisjoint(("sensitivity", "mention")):

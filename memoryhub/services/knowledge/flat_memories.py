@@ -88,7 +88,9 @@ def reword(actor: Actor, memory_id: UUID, text: str | None, changes: dict[str, A
         record = edits.editable(subject, memory_id)
         if text is not None and text != record.text:
             changes = {**changes, **_saying(subject, record, text)}
-        edits.apply(subject, record, changes)
+        # A message that is in the list as itself stays there, under its id.
+        in_list = _flat(subject).filter(id=memory_id).exists()
+        edits.apply(subject, record, changes, learn=not in_list)
         return facts.written_view(subject, record)
 
 

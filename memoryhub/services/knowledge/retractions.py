@@ -23,6 +23,7 @@ def retract(
     about: str | None = None,
     context: str | None = None,
     at: datetime,
+    source: Memory | None = None,
 ) -> list[Memory]:
     """End `value`, or with None whatever the key holds, and return the facts that this ended.
 
@@ -34,21 +35,35 @@ def retract(
         before = slot.holding(at)
         if before and before.corrected:
             continue
-        end(subject, slot, slots.value_digest(subject, value) if value else ANY_VALUE, at)
+        end(subject, slot, slots.value_digest(subject, value) if value else ANY_VALUE, at, source)
         ended += [before] if before and slot.holding(at) is not before else []
     if ended:
         audit.record(subject, "write", ended, kind=Kind.FACT, outcome="retracted")
     return ended
 
 
-def end(subject: Subject, slot: Slot, value: bytes, at: datetime) -> None:
+def end(subject: Subject, slot: Slot, value: bytes, at: datetime, source: Memory | None = None) -> None:
     marker = next((row for row in slot.having(State.MARKER) if slots.value_of(row) == value), None)
     if marker is None:
         marker = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=Kind.FACT)
         marker.state, marker.value_digest = State.MARKER, value
         slot.put(Record(marker, Body({})))
-    slots.add_event(slot.open(marker).row, Event(at, slot.next_arrival(), "ended", value))
+    event = Event(at, slot.next_arrival(), "ended", value, source=str(source.id) if source else None)
+    slots.add_event(slot.open(marker).row, event)
     slot.settle()
+
+
+def take_back(subject: Subject, message: Memory, *, unsigned_too: bool) -> None:
+    """Undo the retractions that were read from `message`.
+
+    Those of the first release name no source. With `unsigned_too` they are known by the message's time.
+    """
+    sources = (str(message.id), None) if unsigned_too else (str(message.id),)
+    markers = subject.memories.filter(kind=Kind.FACT, state=State.MARKER)
+    for marker in list(markers.filter(occurred_at__gte=message.occurred_at)):
+        events = [e for e in slots.events_of(marker) if e.at == message.occurred_at and e.source in sources]
+        if events:
+            Slot(subject, bytes(marker.slot_digest or b"")).take_back(marker, events)
 
 
 def _slots_named(subject: Subject, claim: Fields) -> set[bytes]:

@@ -126,6 +126,17 @@ class Slot:
         self.rows[record.row.id] = record.row
         self._changed[record.row.id] = record
 
+    def take_back(self, row: Memory, events: list[Event]) -> bool:
+        """Settle as if `events` of `row` had never happened. Says whether that has deleted the row."""
+        left = [event for event in events_of(row) if event not in events]
+        if left:
+            _set_events(self.open(row).row, left)
+        else:
+            self._gaps = [gap for gap in self._gaps if gap.at != row.valid_from]  # it ended nothing
+            storing.delete(self.subject, [self.rows.pop(row.id)])
+        self.settle()
+        return not left
+
     def settle(self, *learnt: tuple[Memory, Source]) -> None:
         """Fold the timeline again, save every row that it changes, and link facts to new sources."""
         by_owner: dict[Hashable, list[Run]] = defaultdict(list)
@@ -175,7 +186,10 @@ class Slot:
 
 def mark_outdated(subject: Subject, facts: Iterable[Memory]) -> None:
     """Tell messages when something that they stated stopped being true."""
-    sources = Link.objects.filter(derived__in=list(facts)).values("source")
+    mark_messages(subject, Link.objects.filter(derived__in=list(facts)).values_list("source", flat=True))
+
+
+def mark_messages(subject: Subject, sources: Iterable[UUID]) -> None:
     stated = Q(derived_links__derived__kind=Kind.FACT, derived_links__derived__state=State.ACTIVE)
     stated &= Q(derived_links__derived__implicit=False)
     ended = Min("derived_links__derived__valid_to", filter=stated)

@@ -8,12 +8,13 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from memoryhub.models import Kind, Link, Memory, Person, Session
-from memoryhub.services.base import audit, disclosure, paging
+from memoryhub.services.base import audit, disclosure, paging, records
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.paging import Paging
 from memoryhub.services.base.people import Subject
 from memoryhub.services.portal import browsing
+from memoryhub.services.privacy import quoting
 
 _BATCH = 500
 
@@ -62,9 +63,9 @@ def _batches(subject: Subject, rows: QuerySet[Memory], order: Sequence[str]) -> 
 def _quotes(subject: Subject, rows: Sequence[Memory]) -> dict[UUID, list[str]]:
     facts = [row.id for row in rows if row.kind == Kind.FACT]
     quotes: dict[UUID, list[str]] = defaultdict(list)
-    for link in Link.objects.filter(derived__in=facts, source__in=subject.memories.unexpired()).order_by(
-        "id"
-    ):
-        if (quote := disclosure.quote_of(subject, link)) and quote not in quotes[link.derived_id]:
+    links = Link.objects.filter(derived__in=facts, source__in=subject.memories.unexpired())
+    for link in links.select_related("source").order_by("id"):
+        (source,) = records.load(subject, [link.source])
+        if (quote := quoting.current(subject, link, source)) and quote not in quotes[link.derived_id]:
             quotes[link.derived_id].append(quote)
     return quotes

@@ -16,7 +16,7 @@ from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject, Who
 from memoryhub.services.console import directory
 from memoryhub.services.conversation import sessions
-from memoryhub.services.privacy import controls
+from memoryhub.services.privacy import controls, quoting
 from memoryhub.services.replicas import devices
 
 # Where each table that is tied to a person goes. A test fails when one is in neither list.
@@ -122,11 +122,14 @@ def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
 
 def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> dict[str, list[dict[str, Any]]]:
     sources = defaultdict(list)
+    opened = records.load(subject, rows)
+    by_id = {record.row.id: record for record in opened}
     for link in Link.objects.filter(person_id=subject.id).order_by("id"):
-        quote = None if reader else disclosure.quote_of(subject, link) or None
+        source = None if reader else by_id.get(link.source_id)
+        quote = (source and quoting.current(subject, link, source)) or None
         sources[link.derived_id].append({"message_id": link.source_id, "quote": quote})
     sections: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in Kind.values}
-    for record in records.load(subject, rows):
+    for record in opened:
         row = record.row
         view = disclosure.view(subject, reader, record) if reader else View(row, record.fields, "")
         kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
