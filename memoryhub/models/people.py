@@ -57,6 +57,9 @@ class Session(models.Model):
     sealed_id = models.BinaryField()
     length = models.IntegerField(default=0)  # positions handed out so far
     last_call = models.IntegerField(null=True)  # the position of the latest tool call
+    # The latest tasks that ended only by being idle. Their turns, all after `talk_start`, stay in the window.
+    idle_tasks = ArrayField(models.UUIDField(), default=list, db_default=[])
+    talk_start = models.IntegerField(default=0, db_default=0)
     created_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)

@@ -42,6 +42,7 @@ class Reader:
     restricted: bool = False
     guesses: bool = True
     live_task: UUID | None = None  # the open task of the session that the request names
+    idle_tasks: frozenset[UUID] = frozenset()  # of that session: ended by idleness alone, so the talk goes on
     asking: bool = False  # about to ask the person, so a fact hidden by "forget that" is needed
 
     def verdict(self, memory: Guarded) -> Verdict:
@@ -54,6 +55,8 @@ class Reader:
         )
 
     def hides(self, memory: Guarded, mark: Mark) -> bool:
+        if mark.category == VEIL and memory.task_id in self.idle_tasks:
+            return True
         if self.is_live(memory):
             return is_credential(mark.category)
         if mark.category == VEIL:
@@ -68,8 +71,12 @@ class Reader:
         return self.verdict(memory) is Verdict.SHOWN and memory.span_level <= max(self.clearance, 1)
 
     def is_live(self, memory: Guarded) -> bool:
-        own = self.live_task is not None and memory.task_id == self.live_task
-        return own and self.key_id is not None and memory.written_by == self.key_id
+        if self.key_id is None or memory.written_by != self.key_id or memory.task_id is None:
+            return False
+        if memory.task_id in self.idle_tasks:
+            # A talk may go on for long, so what the person has asked since then holds in it.
+            return not (self.restricted or memory.transient or memory.mention == "never")
+        return memory.task_id == self.live_task
 
     def _is_unused(self, memory: Guarded) -> bool:
         return (

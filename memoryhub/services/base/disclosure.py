@@ -71,9 +71,9 @@ def reader_in(
 ) -> Reader:
     """`reader_for`, when the session's open task is in hand."""
     actor, person = subject.actor, subject.person
-    clearance, live_task = actor.clearance, None
+    clearance, live_task, idle_tasks = actor.clearance, None, []
     if session and actor.kind == "key":
-        live_task = task.id if task else None
+        live_task, idle_tasks = task.id if task else None, session.idle_tasks
         if session.attested_until and session.attested_until > timezone.now():
             clearance = max(clearance, 2)
     return Reader(
@@ -84,6 +84,7 @@ def reader_in(
         restricted=person.restricted,
         guesses=person.guesses,
         live_task=live_task,
+        idle_tasks=frozenset(idle_tasks),
         asking=asking,
     )
 

@@ -24,6 +24,7 @@ from memoryhub.services.base.people import Subject, Who
 Which = str | UUID
 
 _SWEPT_AT_ONCE = 500
+_TURNS_CARRIED = 200  # An agent may use one session for months, and its talk must not stay live for ever.
 _BY_NAME = Lookup(Session, "own.person_id = %s AND own.digest = %s")
 
 
@@ -86,7 +87,7 @@ def open_task(subject: Subject, session: Session) -> Task:
     if task and timezone.now() - task.active_at < timedelta(seconds=subject.policy.task_idle):
         return task
     if task:
-        end_task(subject, task)
+        _end_idle_task(subject, task)
     return Task.objects.create(person_id=subject.id, session=session, start=session.length)
 
 
@@ -111,7 +112,7 @@ def start(actor: Actor, who: Who, session_id: str, title: str | None = None) -> 
         task = Task(person_id=subject.id, session=session, start=session.length)
         task.sealed_title = sealed_title(subject, task, title) if title else None
         task.save(force_insert=True)
-        Session.objects.filter(id=session.id).update(closed_at=None, active_at=timezone.now())
+        Session.objects.filter(id=session.id).update(closed_at=None, active_at=timezone.now(), idle_tasks=[])
         audit.record(subject, "task_start", session=str(session.id), task=str(task.id))
         return task, ended
 
@@ -172,7 +173,7 @@ def end_idle_tasks() -> dict[str, int]:
 
     def end_all(subject: Subject, tasks: list[Task]) -> None:
         for task in tasks:
-            end_task(subject, task)
+            _end_idle_task(subject, task)
 
     due = Task.objects.filter(idle, ended_at=None)
     return rounds.over(due, end_all, counted_as="tasks", limit=10 * _SWEPT_AT_ONCE)
@@ -198,7 +199,21 @@ def _each_locked(tasks: QuerySet[Task]) -> Iterable[tuple[Subject, Task]]:
                 )
 
 
+def _end_idle_task(subject: Subject, task: Task) -> None:
+    """Nobody said that the talk is over, so the tasks that hold its latest turns stay in the window."""
+    end_task(subject, task)
+    session = Session.objects.get(id=task.session_id)
+    carried, start = [task.id], task.start
+    for earlier in Task.objects.filter(id__in=session.idle_tasks).order_by("-start"):
+        if session.length - start >= _TURNS_CARRIED:
+            break
+        carried.append(earlier.id)
+        start = earlier.start
+    Session.objects.filter(id=session.id).update(idle_tasks=carried, talk_start=start)
+
+
 def _end_open_task(subject: Subject, session: Session) -> Ended:
+    Session.objects.filter(id=session.id).update(idle_tasks=[])
     task = Task.objects.filter(session=session).order_by("-ended_at").first()  # an open one sorts first
     if task and task.ended_at is None:
         end_task(subject, task)

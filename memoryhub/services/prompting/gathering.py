@@ -96,7 +96,7 @@ class Gatherer:
         return self.session.length - self.task.start if self.session and self.task else 0
 
     def _is_own(self, hit: Hit) -> bool:
-        return self.task is not None and hit.task_id == self.task.id and hit.kind == Kind.MESSAGE
+        return hit.kind == Kind.MESSAGE and hit.task_id in working_window.tasks_of(self.session, self.task)
 
     def _latest_words(self) -> str:
         if self.task is None:

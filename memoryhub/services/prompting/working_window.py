@@ -30,7 +30,7 @@ _TURNS = (
     " FROM memoryhub_memory WHERE session_id = %(session)s AND kind = 'message'"
     " AND (expires_at IS NULL OR expires_at > %(now)s)"
 )
-_RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = %(task)s AND NOT evicted"
+_RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = ANY(%(tasks)s::uuid[]) AND NOT evicted"
 _STANDING = f"{_TURNS} AND (pinned OR salience = {STANDING})"
 _ALL = f"{_RESIDENT} UNION {_STANDING}"
 _CANDIDATES = f"""
@@ -41,7 +41,8 @@ WITH picked AS (
         FROM ({_RESIDENT} ORDER BY position DESC LIMIT %(recent)s) AS latest
     ) AS costed WHERE spent <= %(room)s
     UNION ALL ({_RESIDENT} AND role = 'user' ORDER BY position DESC LIMIT 1)
-    UNION ALL ({_RESIDENT} AND (position <= %(start)s + {_OPENING}))
+    UNION ALL ({_RESIDENT} AND position <= %(start)s + {_OPENING})
+    UNION ALL ({_RESIDENT} AND position > %(task_start)s AND position <= %(task_start)s + {_OPENING})
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position LIMIT {_CONSTRAINTS})
     UNION ALL ({_RESIDENT} AND salience > 0 ORDER BY position DESC LIMIT {_CONSTRAINTS})
     UNION ALL ({_RESIDENT} AND position = ANY(ARRAY(
@@ -109,11 +110,15 @@ def shortlist(
     if session is None or session.closed_at:
         return Shortlist()
     rows = _candidates(session, task, relevance, budget)
-    own = [row for row in rows if task and row.position > task.start and row.role == "user"]
-    required = {row.id for row in rows if row.pinned or row.salience == STANDING} | {
-        row.id for row in own[-1:]
+    talk_start, task_start = _starts(session, task)
+    required = {row.id for row in rows if row.pinned or row.salience == STANDING}
+    required |= {row.id for row in _spoken_after(task_start, rows)[-1:]}
+    opening = {
+        row.id
+        for start in (talk_start, task_start)
+        for row in _spoken_after(start, rows)[:3]
+        if row.position <= start + _OPENING
     }
-    opening = {row.id for row in own[:3] if task and row.position <= task.start + _OPENING}
     by_position = {row.position: relevance.get(row.id, 0.0) for row in rows}
     worth = {
         row.id: window.worth(
@@ -129,10 +134,26 @@ def shortlist(
     return Shortlist({row.id: worth[row.id] for row in chosen}, required, tokens, budget)
 
 
+def tasks_of(session: Session | None, task: Task | None) -> list[UUID]:
+    """Those whose turns are in the window: the open one, and those before it that were only idle."""
+    idle = session.idle_tasks if session else []
+    return [*idle, task.id] if task else idle
+
+
 def mark_used(ids: Sequence[UUID]) -> None:
     if ids:
         with connection.cursor() as cursor:
             cursor.execute(_MARK_USED, [timezone.now(), list(ids)])
+
+
+def _starts(session: Session, task: Task | None) -> tuple[int, int]:
+    """The positions after which the talk, and the open task, begin."""
+    task_start = task.start if task else session.length
+    return session.talk_start if session.idle_tasks else task_start, task_start
+
+
+def _spoken_after(start: int, rows: Sequence[_Row]) -> list[_Row]:
+    return [row for row in rows if row.position > start and row.role == "user"]
 
 
 def _latest_words(views: Sequence[View]) -> str:
@@ -143,12 +164,13 @@ def _latest_words(views: Sequence[View]) -> str:
 def _candidates(
     session: Session, task: Task | None, relevance: Mapping[UUID, float], budget: int
 ) -> list[_Row]:
-    start = task.start if task else session.length
+    start, task_start = _starts(session, task)
     recent = budget // (MESSAGE_OVERHEAD + 1) + 1
     values: dict[str, Any] = {
         "session": session.id,
-        "task": task and task.id,
+        "tasks": tasks_of(session, task),
         "start": start,
+        "task_start": task_start,
         "now": timezone.now(),
         "recent": recent,
         "room": int(budget * _SURPLUS),

@@ -41,9 +41,11 @@ class Reach(NamedTuple):
 
 def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     profiles, numbers = index.profiles, index.rows["profile"]
-    if reader.live_task:
-        numbers = numbers + len(profiles) * (index.rows["task"] == reader.live_task.bytes)
-        profiles = profiles + [replace(profile, task_id=reader.live_task) for profile in profiles]
+    # A reader treats all of its idle tasks alike, so one of them stands for the rest.
+    for tasks in ([reader.live_task] if reader.live_task else [], list(reader.idle_tasks)):
+        if tasks:
+            numbers = numbers + len(profiles) * np.isin(index.rows["task"], [each.bytes for each in tasks])
+            profiles = profiles + [replace(profile, task_id=tasks[0]) for profile in index.profiles]
     table = np.array([_judge(profile, reader, scope) for profile in profiles], bool).reshape(-1, 4)
     shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
     if scope.without:
