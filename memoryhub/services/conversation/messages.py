@@ -98,7 +98,15 @@ class StoredTurn(Input):
     pinned: bool = False
     metadata: Object | None = None
     tags: Tags | None = None
+    # The commonest of what providers add to a reply. Any others are kept too.
     refusal: Text | None = None
+    annotations: Json = None
+    audio: Json = None
+    function_call: Json = None
+    parsed: Json = None
+    reasoning: Json = None
+    reasoning_content: Json = None
+    reasoning_details: Json = None
     sent_as: SkipJsonSchema[forms.SentAs | None] = None
 
     @model_validator(mode="after")
