@@ -10,8 +10,9 @@ from django.utils import timezone
 from memoryhub.errors import Forbidden, NotFound
 from memoryhub.models import AuditEvent, Kind, Link, Memory, Session, Task
 from memoryhub.models.people import OPEN_TASK
+from memoryhub.rules import mask_traces
 from memoryhub.rules.access import Reader, Verdict
-from memoryhub.rules.bodies import VEIL, Mark, mask_of, masked_text, text_of
+from memoryhub.rules.bodies import VEIL, Mark, masked_text, text_of
 from memoryhub.rules.leaves import Fields, leaves
 from memoryhub.rules.masking import FULL_MASK
 from memoryhub.services.base import audit, records
@@ -176,13 +177,21 @@ def categories(actor: Actor, shown: View) -> list[str]:
 
 
 def holds_mask(reader: Reader, record: Record, texts: Sequence[str]) -> bool:
-    """Whether any of `texts` has a mask that this reader is shown in place of something in `record`."""
+    """Whether `texts`, the new leaves of one field, hold a mask of something in `record`, or part of one."""
     if reader.verdict(record.row) is not Verdict.SHOWN:
-        return FULL_MASK in texts
-    stored = [leaf.text for leaf in leaves(record.fields)]
-    hidden = (mark for mark in record.body.marks if reader.hides(record.row, mark))
-    masks = {mask_of(stored[mark.leaf], mark) for mark in hidden}
-    return any(mask in text and text not in stored for mask in masks for text in texts)
+        return mask_traces.adds_stars(texts, [])
+    places = leaves(record.fields) if record.body.marks else []
+    stored = [leaf.text for leaf in places]
+    spans = [mark for mark in record.body.marks if mark.category != VEIL]
+    hidden = [mark for mark in spans if reader.hides(record.row, mark)]
+    # A reader who sees a span may star it out of a message on purpose, but not out of a fact's value.
+    has_masks = bool(hidden) or any(places[mark.leaf].field == "value" for mark in spans)
+    has_gaps = any(mark.category == VEIL and reader.hides(record.row, mark) for mark in record.body.marks)
+    return (
+        (has_masks and mask_traces.adds_stars(texts, stored))
+        or (has_gaps and mask_traces.adds_a_gap(texts, stored))
+        or (bool(hidden) and mask_traces.deletes_stars(texts, places, hidden))
+    )
 
 
 def quotes(subject: Subject, reader: Reader, derived: Memory, *, limit: int = 20) -> list[Quote]:
