@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memoryhub.rules.sensitivity import CATEGORIES, detect
+from memoryhub.rules.sensitivity import CATEGORIES, detect, is_certain_secret, is_credential
 
 HERE = Path(__file__).resolve().parent
 COVERAGE = 0.8
@@ -106,14 +106,18 @@ def time_row(runs: list[list[Result]]) -> list[str]:
 
 def judge(item: dict[str, str], result: Result) -> tuple[str, bool]:
     """The row that a model-labelled message counts in, and whether it counts."""
-    text, label = item["text"], item["label"]
+    label = item["label"]
     if label == "none":
         return "Look-alikes left alone", not (result.topics or identifiers(result))
     if CATEGORIES[label].topic:
         return "Topics", label in result.topics
-    start = text.index(item["secret"])
-    destroyed = [span for span in result.spans if span[0] in CATEGORIES and CATEGORIES[span[0]].credential]
-    return "Credentials", is_found(text, start, start + len(item["secret"]), Result(destroyed, 0))
+    return "Credentials", covers_secret(item, result, is_credential)
+
+
+def covers_secret(item: dict[str, str], result: Result, counts: Callable[[str], bool]) -> bool:
+    start = item["text"].index(item["secret"])
+    spans = [span for span in result.spans if counts(span[0])]
+    return is_found(item["text"], start, start + len(item["secret"]), Result(spans, 0))
 
 
 def report_messages(path: Path, detectors: dict[str, Detector], show: bool) -> None:
@@ -123,6 +127,8 @@ def report_messages(path: Path, detectors: dict[str, Detector], show: bool) -> N
         for item, result in zip(items, detector([item["text"] for item in items]), strict=True):
             row, right = judge(item, result)
             rows[row][name].append(right)
+            if row == "Credentials":
+                rows["Credentials destroyed"][name].append(covers_secret(item, result, is_certain_secret))
             if row == "Topics":
                 rows[f"Topics: {item['label']}"][name].append(right)
             if show and not right and detector is memoryhub:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from memoryhub.rules.bodies import VEIL, Mark
 from memoryhub.rules.classification import DECLARED
-from memoryhub.rules.sensitivity import is_credential
+from memoryhub.rules.sensitivity import is_certain_secret, is_credential
 
 
 class Verdict(StrEnum):
@@ -58,7 +58,7 @@ class Reader:
         if mark.category == VEIL and memory.task_id in self.idle_tasks:
             return True
         if self.is_live(memory):
-            return is_credential(mark.category)
+            return is_certain_secret(mark.category)
         if mark.category == VEIL:
             return self.role == "agent"
         if mark.level <= self.clearance:

@@ -9,7 +9,7 @@ from memoryhub.rules.leaves import Leaf, leaves, rewritten, spliced, whole_words
 from memoryhub.rules.masking import FULL_MASK
 from memoryhub.rules.policy import Policy
 from memoryhub.rules.scanning import Findings, detect_in, scan
-from memoryhub.rules.sensitivity import is_credential
+from memoryhub.rules.sensitivity import POSSIBLE_SECRET, is_credential
 
 DECLARED = "declared"  # the gate of a level that the caller gave and no span explains
 
@@ -41,7 +41,9 @@ def classify(
     topics = {name: policy.treatment(name).level for name in (*findings.topics, *body.topics)}
     others = {name: policy.treatment(name).level for name in {*body.redacted, *(m.category for m in marks)}}
     gates = {name: level for name, level in topics.items() if level > 1}
-    if base > max(1, *topics.values(), *(mark.level for mark in findings.marks), 0):
+    # A guess at a secret does not explain why the writer declared a level.
+    explained = [mark.level for mark in findings.marks if mark.category != POSSIBLE_SECRET]
+    if base > max([1, *topics.values(), *explained]):
         gates[DECLARED] = base
     level = min(cap, max([base, *topics.values(), *others.values()]))
     floor = min(level, max([1, *gates.values()]))

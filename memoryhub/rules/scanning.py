@@ -1,13 +1,14 @@
 """Runs detection over every leaf of a memory, under a project's policy."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memoryhub.rules.bodies import Body, Mark
-from memoryhub.rules.leaves import Leaf, leaves, occurrences
+from memoryhub.rules.leaves import Leaf, leaves, occurrences, whole_words
 from memoryhub.rules.masking import FULL_MASK
 from memoryhub.rules.policy import Policy
-from memoryhub.rules.sensitivity import CATEGORIES, Detection, Span, detect
+from memoryhub.rules.sensitivity import CATEGORIES, POSSIBLE_SECRET, Detection, Span, detect
 from memoryhub.rules.sensitivity.spans import merge
 
 _PLAIN_NAME = re.compile(r"[a-z_]{1,24}")
@@ -24,9 +25,7 @@ def scan(body: Body, policy: Policy) -> Findings:
     findings = Findings([], {})
     for leaf in leaves(body.fields):
         found = _read(leaf, body, policy)
-        inherited = (
-            Span(name, *at) for value, name in body.known.items() for at in occurrences(value, leaf.text)
-        )
+        inherited = _inherited(body.known, leaf.text)
         spans = merge([*found.spans, *inherited], lambda name: policy.strictness.get(name, 0))
         for span in spans:
             if leaf.text[span.start : span.end] != FULL_MASK:
@@ -45,6 +44,13 @@ def detect_in(text: str, policy: Policy, *, label: str = "", of_person: bool = F
     return detect(
         text, label=label, of_person=of_person, custom=policy.custom_rules, strictness=policy.strictness
     )
+
+
+def _inherited(known: dict[str, str], text: str) -> Iterator[Span]:
+    """A possible secret may be a short word, which counts only where it stands alone."""
+    for value, category in known.items():
+        places = whole_words(value, text) if category == POSSIBLE_SECRET else occurrences(value, text)
+        yield from (Span(category, start, end) for start, end in places)
 
 
 def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:

@@ -1,11 +1,13 @@
 import json
 import random
 import re
+import string
 
 import pytest
 
 from memoryhub.rules.masking import FULL_MASK, canonical, mask_value
-from memoryhub.rules.sensitivity import CATEGORIES, Span, detect
+from memoryhub.rules.sensitivity import CATEGORIES, Span, detect, is_certain_secret
+from memoryhub.rules.sensitivity.spans import merge
 from memoryhub.rules.sensitivity.topics import MAX_MENTIONS
 
 NEIGHBOURS = ["", "请用", "🙂", "好的，", "ok ", "（", "\n", "𠮷", "\u200b", "İ ", "ß "]
@@ -153,6 +155,8 @@ def test_f27_a_password_in_tool_arguments_is_masked_and_the_json_stays_whole(asc
         ("phone_number", "4155550132", "phone"),
         ("passport", "533380006", "passport"),
         ("order_id", "13912340987", None),
+        ("reset_password", "Choose a new one", "possible_secret"),
+        ("pwd", "/home/ann/shop", "possible_secret"),
         ("password_hint", "first pet", None),
         ("password", FULL_MASK, None),
     ],
@@ -186,6 +190,77 @@ def test_the_stricter_category_names_overlapping_spans():
     text = "my password is 13912340987"
     assert detect(text).spans == (Span("password", 15, 26),)
     assert detect(text, strictness={"phone": 9}).spans == (Span("phone", 15, 26),)
+
+
+def test_a_secret_takes_nothing_that_overlaps_it_along():
+    assert (
+        masked("postgres://app:Xk29fjs8Qp@db.example.com/shop")
+        == "postgres://app:********@db.example.com/shop"
+    )
+    text = "Send it to ann.Xk29fjs8Qp.lee@example.com"
+    secret = Span("password", 15, 25)
+    assert merge([*detect(text).spans, secret], lambda name: name == "password") == (
+        Span("email", 11, 15),
+        secret,
+        Span("email", 25, 41),
+    )
+
+
+CUES = ["password", "db_password", "userPassword", "pwd", "pass", "api_key", "client_secret", "access_token"]
+NAMES = [
+    "raw",
+    "user_input",
+    "newPassword",
+    "password2",
+    "sha256",
+    "base64",
+    "cfg",
+    "value1",
+    "DB_PASS",
+    "p1",
+]
+EXPRESSIONS = [
+    "{a}",
+    "{a}.{b}",
+    "{a}({b})",
+    "{a}.{b}({a}).digest()",
+    "{a}['{b}']",
+    "await {a}({b})",
+    "{a} + {b}",
+]
+STATEMENTS = [
+    *(
+        "{cue} = {value}",
+        "    self.{cue} = {value}",
+        "const {cue} = {value};",
+        "connect(host, {cue}={value})",
+    ),
+    *(
+        "login({cue}, {value})",
+        "if {cue} == {value}:",
+        "{{ {cue}: {value}, retries: 3 }}",
+        "{cue} := {value}",
+    ),
+    "请看这行：{cue} = {value}",
+]
+
+
+def test_code_that_only_handles_a_secret_holds_no_certain_one():
+    rng = random.Random(16)
+    for _ in range(3000):
+        value = rng.choice(EXPRESSIONS).format(a=rng.choice(NAMES), b=rng.choice(NAMES))
+        code = rng.choice(STATEMENTS).format(cue=rng.choice(CUES), value=value)
+        assert not [span for span in detect(code).spans if is_certain_secret(span.type)], code
+
+
+def test_a_made_up_literal_in_code_is_a_certain_secret_and_nothing_beside_it_is():
+    rng = random.Random(16)
+    forms = ['{cue} = "{value}"', "connect(host, {cue}='{value}')", '{{"{cue}": "{value}"}}', "{cue}={value}"]
+    for _ in range(1000):
+        secret = "".join(rng.choice(string.ascii_letters) + digits(rng, 1) for _ in range(rng.randint(6, 20)))
+        code = rng.choice(forms).format(cue=rng.choice(CUES), value=secret)
+        found = [code[span.start : span.end] for span in detect(code).spans if is_certain_secret(span.type)]
+        assert found == [secret], code
 
 
 def test_both_passwords_of_a_change_are_masked():

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+# What may be a password or a key, and may be code or an ordinary word. It is masked, and never destroyed.
+POSSIBLE_SECRET = "possible_secret"
+
 
 @dataclass(frozen=True)
 class Category:
@@ -41,6 +44,14 @@ CATEGORIES: dict[str, Category] = {
         _identifier("ip", "IP address", "IP 地址"),
         _credential("password", "Password", "密码"),
         _credential("api_key", "API key", "API 密钥"),
+        Category(
+            POSSIBLE_SECRET,
+            3,
+            "keep",
+            topic=False,
+            credential=True,
+            labels={"en": "Possible secret", "zh": "疑似密码或密钥"},
+        ),
         _topic("health", "Health", "健康状况"),
         _topic("religion", "Religion", "宗教信仰"),
         _topic("politics", "Political views", "政治立场"),
@@ -57,3 +68,7 @@ CATEGORIES: dict[str, Category] = {
 
 def is_credential(category: str) -> bool:
     return category in CATEGORIES and CATEGORIES[category].credential
+
+
+def is_certain_secret(category: str) -> bool:
+    return is_credential(category) and category != POSSIBLE_SECRET

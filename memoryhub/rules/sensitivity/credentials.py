@@ -1,8 +1,11 @@
-"""Finds passwords and API keys. They are destroyed before storing, so a wrong guess costs a word for good."""
+"""Finds what may be a password or an API key. `certainty` then says whether it surely is one."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from memoryhub.rules.sensitivity import certainty
+from memoryhub.rules.sensitivity.certainty import Candidate, Certainty, Tie
 from memoryhub.rules.sensitivity.folding import Folded
 from memoryhub.rules.sensitivity.lexicon import Lexicon, any_language, each_language, load, pattern, phrases
 from memoryhub.rules.sensitivity.spans import Span
@@ -12,7 +15,8 @@ LONG_TOKEN = 120
 
 _DATA = load("credentials")
 _SHAPES = [
-    (shape["category"], pattern(shape["pattern"], _DATA["parts"]), shape["gate"]) for shape in _DATA["shapes"]
+    (shape["category"], pattern(shape["pattern"], _DATA["parts"]), shape["gate"], shape["certain"])
+    for shape in _DATA["shapes"]
 ]
 _SHAPE_GATES = {gate: pattern(source) for gate, source in _DATA["gates"].items()}
 _TOKEN, _QUOTED, _PLACEHOLDER, _ORDINARY, _CODE, _PIN, _CAMEL_CUE, _WORDS = (
@@ -24,7 +28,9 @@ _ASSIGNS, _SAYS, _OFFERS, _NAMES_OTHER, _LOOKS_BACK, _CLAUSE_END, _PAIR = (
     for key in ("assigns", "says", "offers", "names_other", "looks_back", "clause_end", "pair")
 )
 _TOKEN_REST, _LETTERED, _NAMED_KEY = (pattern(_DATA[key]) for key in ("token_rest", "lettered", "named_key"))
+_NAME_REST, _SAME_SECRET, _OPENING = (pattern(_DATA[key]) for key in ("name_rest", "same_secret", "opening"))
 _USES, _ANOTHER, _EMBEDDED = (any_language("credentials", key) for key in ("uses", "another", "embedded"))
+_UNCLEAR_LINK, _CHANGED = (any_language("credentials", key) for key in ("unclear_link", "changed"))
 _STATES = {word for data in each_language("credentials") for word in phrases(data["states"])}
 _CUES = Lexicon(
     (phrase, kind)
@@ -47,7 +53,9 @@ def credential_field(label: str, value: str) -> str | None:
     if not value.strip() or _PLACEHOLDER.fullmatch(value.strip()):
         return None
     kind = hits[-1].meanings[0]
-    return None if kind == "pin" and not _PIN.search(value) else _FIELD_CATEGORIES.get(kind)
+    if kind not in _FIELD_CATEGORIES or (kind == "pin" and not _PIN.search(value)):
+        return None
+    return certainty.named(_FIELD_CATEGORIES[kind], certainty.of_field(label, value.strip()[:LONG_TOKEN]))
 
 
 def find_credentials(folded: Folded) -> Iterator[Span]:
@@ -56,29 +64,72 @@ def find_credentials(folded: Folded) -> Iterator[Span]:
     for start, end, kind in _cues(folded):
         if taken[0] <= start and end <= taken[1]:
             continue
+        found = _candidate(folded, start, end, kind)
+        sure = certainty.of_cued(found) if found else Certainty.NO_SECRET
+        if found is None or sure is Certainty.NO_SECRET:
+            continue
         category = "api_key" if kind in ("key", "token", "weak_key") else "password"
-        if found := _value(folded, start, end, kind):
-            taken = _whole(folded, found)
-            yield Span(category, *taken)
-            yield from (
-                Span(category, *_whole(folded, span)) for span in _alternative(folded, taken[1], kind)
-            )
+        span = _whole(folded, found.span)
+        yield Span(certainty.named(category, sure), *span)
+        if sure is Certainty.CERTAIN:
+            taken = span
+        for other in _alternative(folded, span[1], kind):
+            if also := min(sure, certainty.of_cued(replace(found, span=other))):
+                yield Span(certainty.named(category, also), *_whole(folded, other))
 
 
-def _value(folded: Folded, start: int, end: int, kind: str) -> tuple[int, int] | None:
-    """The secret that goes with a cue. "Token" has everyday senses, unless a value is stated for it."""
-    if kind == "token":
+def _candidate(folded: Folded, start: int, end: int, kind: str) -> Candidate | None:
+    """The value that goes with a cue, which may be the start of a longer name such as `PASSWORD_PROD`."""
+    is_latin = folded.cased[end - 1].isascii()
+    if is_latin and folded.cased.startswith(("@", "&"), end):  # user:password@host
+        return None
+    rest = _NAME_REST.match(folded.cased, end) if is_latin else None
+    if rest:
+        end = rest.end()
+        if not _ASSIGNS.match(folded.lower, end):
+            return None
+    found = _value(folded, start, end, kind)
+    if found is None:
+        return None
+    span, tie = found
+    if rest and not _SAME_SECRET.fullmatch(rest[0]):  # `password_hint` is only about a password
+        tie = Tie.LOOSE
+    return Candidate(folded, kind, (start, end), span, tie)
+
+
+def _value(folded: Folded, start: int, end: int, kind: str) -> tuple[tuple[int, int], Tie] | None:
+    if kind == "token":  # It has everyday senses, unless a value is stated for it.
         stated = _ASSIGNS.match(folded.lower, end) or _SAYS.match(folded.lower, end)
         found = _TOKEN.match(folded.cased, stated.end()) if stated else None
         if found and not found[0].isdigit() and _is_secret(found[0], "key") and not _is_code(folded, found):
-            return found.span()
+            return found.span(), _tie(folded, end, found.start())
         kind = "weak_key"
-    return (
-        _value_after(folded, end, kind)
-        or _value_before(folded, start, kind)
-        or (_embedded(folded, end) if kind == "password" else None)
-        or _used_before(folded, start, kind)
-    )
+    if span := _value_after(folded, end, kind):
+        return span, Tie.STATED if kind in ("login", "pin") else _tie(folded, end, span[0])
+    if span := _value_before(folded, start, kind):
+        return span, Tie.STATED
+    if kind == "password" and (span := _embedded(folded, end)):
+        return span, Tie.STATED
+    if span := _used_before(folded, start, kind):
+        return span, Tie.LOOSE
+    return None
+
+
+def _tie(folded: Folded, cue_end: int, start: int) -> Tie:
+    opening = _OPENING.search(folded.lower, cue_end, start)
+    gap_end = opening.start() if opening else start
+    if gap_end == cue_end and folded.cased[cue_end - 1].isascii():  # one word: password-v2
+        return Tie.LOOSE
+    for tie, link in ((Tie.ASSIGNED, _ASSIGNS), (Tie.STATED, _SAYS), (Tie.BESIDE, _OFFERS)):
+        if link.fullmatch(folded.lower, cue_end, gap_end):
+            return Tie.LOOSE if tie is Tie.BESIDE and _is_unclear(folded, cue_end, gap_end) else tie
+    return Tie.LOOSE
+
+
+def _is_unclear(folded: Folded, cue_end: int, gap_end: int) -> bool:
+    if _CHANGED.search(folded.lower[max(0, cue_end - 60) : cue_end].rpartition(" ")[0] + " "):
+        return False
+    return bool(_UNCLEAR_LINK.search(folded.lower[cue_end:gap_end]))
 
 
 def _is_code(folded: Folded, found: re.Match[str]) -> bool:
@@ -100,11 +151,13 @@ def _whole(folded: Folded, span: tuple[int, int]) -> tuple[int, int]:
 
 def _shaped(text: str) -> Iterator[Span]:
     open_gates = {name for name, gate in _SHAPE_GATES.items() if gate.search(text)}
-    for category, shape, gate in _SHAPES:
+    for category, shape, gate, test in _SHAPES:
         for found in shape.finditer(text) if gate in open_gates else ():
             start, end = found.span(found.lastindex or 0)
-            if not _PLACEHOLDER.fullmatch(text, start, end):
-                yield Span(category, start, end)
+            if _PLACEHOLDER.fullmatch(text, start, end):
+                continue
+            if sure := certainty.of_shaped(text[start:end], test):
+                yield Span(certainty.named(category, sure), start, end)
 
 
 def _cues(folded: Folded) -> Iterator[tuple[int, int, str]]:

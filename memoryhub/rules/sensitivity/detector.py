@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from memoryhub.rules.sensitivity.addresses import find_addresses
-from memoryhub.rules.sensitivity.categories import CATEGORIES
+from memoryhub.rules.sensitivity.categories import CATEGORIES, is_certain_secret, is_credential
 from memoryhub.rules.sensitivity.credentials import credential_field, find_credentials
 from memoryhub.rules.sensitivity.custom import CustomRule, find_custom
 from memoryhub.rules.sensitivity.folding import fold, label_words
@@ -38,6 +38,7 @@ def detect(
     folded = fold(text, prefix=f"{words}: " if words else "")
     found = chain(find_credentials(folded), find_identifiers(folded), find_addresses(folded))
     spans = [Span(span.type, folded.original(span.start), folded.original(span.end)) for span in found]
+    spans = _without_logins(spans, text)
     if words and (category := credential_field(words, text)):
         spans.insert(0, Span(category, len(text) - len(text.lstrip()), len(text.rstrip())))
     spans += find_custom(custom, text, folded)
@@ -48,8 +49,16 @@ def detect(
     )
 
 
+def _without_logins(spans: list[Span], text: str) -> list[Span]:
+    """In `postgres://app:SECRET@db.example.com`, the password and the host are no e-mail address."""
+    ends = {span.end for span in spans if is_credential(span.type)}
+    return [
+        span for span in spans if span.type != "email" or text.find("@", span.start, span.end) not in ends
+    ]
+
+
 def _rank(name: str) -> int:
-    """Without a policy: credentials, then a project's own categories, then identifiers."""
+    """Without a policy: certain secrets, then a project's own categories, then the rest by level."""
     if name not in CATEGORIES:
-        return 3
-    return 4 if CATEGORIES[name].credential else CATEGORIES[name].level
+        return 4
+    return 5 if is_certain_secret(name) else CATEGORIES[name].level

@@ -5,6 +5,7 @@ saying what it is.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 
 from memoryhub.models import Kind, Session, Task
 from memoryhub.rules.bodies import Body, content_text
@@ -12,6 +13,7 @@ from memoryhub.rules.classification import credentials_in
 from memoryhub.rules.language import sentences
 from memoryhub.rules.leaves import Fields, leaves
 from memoryhub.rules.scanning import detect_in
+from memoryhub.rules.sensitivity import appearance, certainty, is_certain_secret
 from memoryhub.services.base import records
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
@@ -38,14 +40,15 @@ class Carryover:
         """`sent` is the turn before anything was redacted."""
         self._previous = record
         found = credentials_in(sent, self._subject.policy) if record.row.level == 3 else {}
-        # A word in plain lower case is too likely to recur by chance.
         hints = [
             [len(value), self._hint(value), name]
             for value, name in found.items()
-            if not re.fullmatch("[a-z]+", value)
+            if _is_worth_following(value, name)
         ]
         if new := [hint for hint in hints if hint not in self._task.credential_hints]:
-            self._task.credential_hints = [*self._task.credential_hints, *new][-_HINTS_KEPT:]
+            # The certain ones go last, so that a page of code cannot crowd them out.
+            ranked = sorted([*self._task.credential_hints, *new], key=lambda hint: is_certain_secret(hint[2]))
+            self._task.credential_hints = ranked[-_HINTS_KEPT:]
             Task.objects.filter(id=self._task.id, ended_at=None).update(
                 credential_hints=self._task.credential_hints
             )
@@ -55,7 +58,12 @@ class Carryover:
         question = self._question() if fields["role"] == "user" and _BARE_VALUE.fullmatch(answer) else ""
         text = f"{_ASKING.sub('', question)}: {answer}"
         spans = detect_in(text, self._subject.policy).spans if question else ()
-        return next(({answer: span.type} for span in spans if text[span.start : span.end] == answer), {})
+        category = next((span.type for span in spans if text[span.start : span.end] == answer), None)
+        if category is None:
+            return {}
+        if is_certain_secret(category):
+            category = certainty.named(category, certainty.of_answer(question))
+        return {answer: category}
 
     def _question(self) -> str:
         """The last sentence of the turn before, if the assistant took it."""
@@ -73,15 +81,28 @@ class Carryover:
     def _echoes(self, fields: Fields) -> dict[str, str]:
         hints = self._task.credential_hints
         tokens = {token for leaf in leaves(fields) for token in _TOKEN.findall(leaf.text)} if hints else ()
-        return {
-            token[start : start + length]: category
-            for length, hint, category in hints
-            for token in tokens
-            if length <= len(token) <= length + _PUNCTUATION
-            for start in range(len(token) - length + 1)
-            if self._hint(token[start : start + length]) == hint
-        }
+        echoes: dict[str, str] = {}
+        for length, hint, category in hints:
+            for before, value, after in _stretches(tokens, length):
+                if self._hint(value) == hint and not is_certain_secret(echoes.get(value, "")):
+                    echoes[value] = certainty.named(category, certainty.of_echo(value, before, after))
+        return echoes
 
     def _hint(self, value: str) -> str:
         """Keyed, short enough that countless passwords share it, and dropped when the task ends."""
         return self._subject.key.digest("credential", str(self._task.id), value)[:3].hex()
+
+
+def _is_worth_following(value: str, category: str) -> bool:
+    """A plain word, or a name from a program, is too likely to recur by chance."""
+    if is_certain_secret(category):
+        return not re.fullmatch("[a-z]+", value)
+    return appearance.is_mixed(value) or appearance.is_generated(value) or appearance.is_number(value)
+
+
+def _stretches(tokens: Iterable[str], length: int) -> Iterator[tuple[str, str, str]]:
+    """Each stretch of that length in a token that is little longer, with what stands before and after it."""
+    for token in tokens:
+        if length <= len(token) <= length + _PUNCTUATION:
+            for start in range(len(token) - length + 1):
+                yield token[:start], token[start : start + length], token[start + length :]
