@@ -53,6 +53,15 @@ def test_a_fact_keeps_its_value_whichever_door_an_edited_mask_comes_through(proj
     assert [(each["value"], each["sensitivity"]) for each in project.admin.facts()] == [(value, 2)]
 
 
+@pytest.mark.parametrize("beside", [{"multi": True}, {"context": "at work"}], ids=str)
+def test_an_edited_mask_is_not_stored_beside_the_value_either(project, beside):
+    project.agent.state("phone", PHONE, **beside)
+    for more in (beside, {}):
+        response = project.agent.send("POST", "/facts", user_id="ida", key="phone", value="****0124", **more)
+        assert code(response) == "masked_value"
+    assert project.agent.state("hotel_rating", "****")["value"] == "****"
+
+
 @pytest.mark.parametrize("value", ["+1 628 555 0123", "+1 415 555 0124", "no phone"])
 def test_a_whole_new_value_is_taken(project, value):
     fact = project.agent.state("phone", PHONE)

@@ -14,6 +14,7 @@ from memoryhub.rules.classification import DECLARED, classify
 from memoryhub.rules.leaves import Fields
 from memoryhub.rules.policy import Policy
 from memoryhub.rules.scanning import detect_in
+from memoryhub.rules.sensitivity import POSSIBLE_SECRET
 from memoryhub.services.base.people import Subject
 
 _MENTIONS = ("free", "silent", "on_request", "never")
@@ -105,7 +106,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     )
     row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
     row.categories, row.gates = found.categories, found.gates
-    restricted = max(row.floor, *(mark.level for mark in record.body.marks if mark.category != VEIL), 0) == 3
+    spans = [mark.level for mark in record.body.marks if mark.category not in (VEIL, POSSIBLE_SECRET)]
+    restricted = max([row.floor, *spans]) == 3
     usual = row.chosen_mention or ("on_request" if restricted else "silent")
     on_request = any(veil["rule"] == "on_request" for veil in record.body.veils.values())
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual

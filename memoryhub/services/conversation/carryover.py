@@ -6,6 +6,7 @@ saying what it is.
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from memoryhub.models import Kind, Session, Task
 from memoryhub.rules.bodies import Body, content_text
@@ -40,7 +41,7 @@ class Carryover:
         """`sent` is the turn before anything was redacted."""
         self._previous = record
         found = credentials_in(sent, self._subject.policy) if record.row.level == 3 else {}
-        hints = [
+        hints: list[list[Any]] = [
             [len(value), self._hint(value), name]
             for value, name in found.items()
             if _is_worth_following(value, name)

@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from memoryhub.errors import Invalid
 from memoryhub.models import Forgotten, Kind, Link, Memory, State
-from memoryhub.rules import catalogue, conflicts, decay
+from memoryhub.rules import catalogue, conflicts, decay, mask_traces
+from memoryhub.rules.access import Verdict
 from memoryhub.rules.conflicts import Event
 from memoryhub.rules.language import language_of
 from memoryhub.rules.leaves import Fields
@@ -69,7 +70,7 @@ def state(subject: Subject, statement: Statement) -> Written | None:
     if statement.source and _is_known(subject, slot, new.row, statement):
         return None
     before = slot.holding(max(timezone.now(), statement.at))
-    if before and _is_mask_of(subject, before, statement.value):
+    if any(_is_mask_of(subject, row, statement.value) for row in _compared_with(subject, new, before)):
         if statement.source:
             return None
         raise mask_refusal("value")
@@ -97,7 +98,7 @@ def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
 
 def mask_refusal(field: str) -> Invalid:
     message = (
-        f"{field} holds the mask of the stored value, and would replace it. Leave it out, or send it whole."
+        f"{field} holds a mask of a stored value, or part of one. Leave it out, or send the value whole."
     )
     return Invalid(message, field=field, code="masked_value")
 
@@ -144,6 +145,22 @@ def _is_known(subject: Subject, slot: Slot, new: Memory, statement: Statement) -
         return True
     forgotten = Forgotten.objects.filter(person_id=subject.id, digest=slots.fact_digest(subject, new))
     return forgotten.filter(at__gte=min(source.occurred_at, source.created_at)).exists()
+
+
+def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list[Memory]:
+    """The facts whose mask the new value might be: the one that it replaces, and the key's other values."""
+    rows = [before] if before else []
+    if (
+        mask_traces.adds_stars([new.fields["value"]], [])
+        and new.fields["key"] != "note"
+        and not new.body.redacted
+    ):
+        masked = subject.memories.unexpired().filter(kind=Kind.FACT, valid_to=None, span_level__gte=2)
+        reader = disclosure.reader_for(subject)
+        for other in records.load(subject, [row for row in masked if reader.verdict(row) is Verdict.SHOWN]):
+            if all(other.fields[name] == new.fields[name] for name in ("about", "key")):
+                rows.append(other.row)
+    return rows
 
 
 def _is_mask_of(subject: Subject, before: Memory, value: str) -> bool:
