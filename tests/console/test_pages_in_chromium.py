@@ -162,3 +162,16 @@ def test_an_admin_changes_policy_and_invites_a_reviewer_who_must_set_up_totp(new
     guest.get_by_role("link", name="Continue").click()
     wait_for_socket(guest)
     expect(guest.locator("#nav")).to_contain_text("Review queue")
+
+
+def test_a_policy_page_that_has_refreshed_itself_previews_only_what_was_typed(live_project, new_tab):
+    tab = new_tab()
+    tab.goto(open_console(tab, live_project, *hire(live_project, "admin")) + "policy?tab=access")
+    tab.focus("[name=attestation_ttl]")
+    theirs = {"attestation_ttl": 120, "admin_clearance": 0, "include_implicit": False, "dp_epsilon": 50}
+    live_project.admin.patch("/policy", **theirs)
+    tab.evaluate("htmx.trigger(document.body, 'refresh')")
+    expect(tab.locator("[name=dp_epsilon]")).to_have_value("50.0")
+    tab.fill("[name=device_origins]", "https://shop.example")
+    tab.get_by_role("button", name="Preview the change").click()
+    expect(tab.locator(".differences dt")).to_have_text(["Sites that may sync from a browser"])

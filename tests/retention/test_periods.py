@@ -3,6 +3,7 @@ import random
 import pytest
 
 from memoryhub.models import IndexEntry, Memory
+from memoryhub.services.base import people, vault
 from memoryhub.services.operating import work
 from memoryhub.services.privacy import erasure, expiry, lifespans
 from tests.retention.timing import DAY, days_to_live, later, left_after, settle, user
@@ -165,6 +166,19 @@ def test_a_legal_hold_keeps_what_a_new_period_ends(project):
     assert left_after(project, days=1) == ["old"]
     erasure.hold(project.system(), "ida", held=False)
     assert left_after(project, days=1) == []
+
+
+def test_a_person_whose_key_is_lost_does_not_stop_a_change_of_period(project):
+    project.agent.say("Weather?", {**CALL, "content": "Let me look."}, RESULT, user_id="omar")
+    project.agent.close("omar")
+    project.agent.say("Good morning")
+    omar = people.access(project.system(), "omar")
+    vault.destroy(project.row.id, omar.id)
+    job_id = project.admin.patch("/policy", message_ttl=30 * DAY)["job_id"]
+    settle()
+    assert project.admin.get(f"/jobs/{job_id}")["status"] == "done"
+    assert lives(project) == [30]
+    assert omar.memories.get(role="user").expires_at
 
 
 def test_tool_traffic_follows_its_own_period_and_a_pin(project):

@@ -3,6 +3,7 @@
 A memory with a `ttl` of its own follows that alone, and so does one said while its person was paused.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -111,13 +112,15 @@ def on_restore(policy: Policy, row: Memory) -> datetime | None:
 def _apply_to_batch(job: Job, person_id: UUID) -> str | None:
     """The id to go on from, if the person has more memories."""
     with people.working_on(person_id) as subject:
-        if subject is None or not subject.has_key:
+        if subject is None:
             return None
         # What has run out only while this job waited is still in time for a longer period.
         in_time = Q(expires_at__gt=job.created_at) & ~Q(state=State.PENDING)
         batch = _following_policy(subject).filter(
             in_time | Q(expires_at=None) | Q(expires_at__gt=timezone.now())
         )
+        if not subject.has_key:  # Only its sealed body tells whether a call is tool traffic.
+            batch = batch.filter(exchange=None).exclude(role="tool")
         if job.payload.get("person") == str(person_id):
             batch = batch.filter(id__gt=job.payload["after"])
         rows = list(batch.order_by("id").defer("sealed", "events", "stamps")[:_BATCH])
@@ -178,11 +181,15 @@ def _move(subject: Subject, ends: dict[Memory, datetime | None]) -> None:
     """What was short-lived has no vector, so it is indexed again."""
     short = timedelta(seconds=SHORT_LIFE)
     short_lived = [row.id for row in ends if row.expires_at and row.expires_at - row.created_at <= short]
+    by_lifespan = defaultdict(list)  # Most rows share one, and so one statement.
     for row, end in ends.items():
         row.expires_at = end
-    Memory.objects.bulk_update(ends, ["expires_at"], batch_size=250)
+        by_lifespan[end - row.created_at if end else None].append(row.id)
+    for lifespan, ids in by_lifespan.items():
+        expires_at = None if lifespan is None else F("created_at") + lifespan
+        Memory.objects.filter(id__in=ids).update(expires_at=expires_at)
     storing.touch(subject, [row.id for row in ends])
-    if short_lived:
+    if short_lived and subject.has_key:
         alive = subject.memories.unexpired().filter(id__in=short_lived)
         storing.save(subject, records.load(subject, alive), edited=False)
 
