@@ -18,15 +18,18 @@ from memoryhub.formats.records import (
 )
 from memoryhub.formats.times import TimeReader
 from memoryhub.formats.vocabulary import meaning, sorted_out
+from memoryhub.rules.shapes import forms
 
 DEFAULT_SESSION = "imported"
 _IDENTIFYING = ("role", "name", "content", "tool_calls", "tool_call_id", "occurred_at")
 _SHARED = ("session_id", "agent_id", "user_id", "occurred_at")
+_PLACING = (*_SHARED, "metadata")
 
 
 def is_message(value: dict[str, Any]) -> bool:
     known, _ = sorted_out("message_fields", value)
-    return isinstance(value.get("messages"), list) or {"role", "content"} <= known.keys()
+    is_plain = {"role", "content"} <= known.keys()
+    return isinstance(value.get("messages"), list) or is_plain or forms.is_more_than_chat(value)
 
 
 class MessageReader:
@@ -55,23 +58,23 @@ class MessageReader:
     def _message(
         self, place: str, given: dict[str, Any], shared: dict, clues: dict[str, str], times: TimeReader
     ) -> MessageRecord:
-        known, other = sorted_out("message_fields", given)
-        fields = shared | present(**known)
+        original, beside = _provider_message(given)
+        known, other = sorted_out("message_fields", beside)
+        if original:  # It says who spoke and what, so a `sender` or a `text` beside it is only metadata.
+            other |= present(**{name: known.pop(name, None) for name in ("role", "content", "name")})
+        fields = shared | present(**known) | original
         named_session = as_identifier(fields.pop("session_id", None))
         session_id = named_session or DEFAULT_SESSION
         agent_id, owner = as_identifier(fields.pop("agent_id", None)), as_owner(fields.pop("user_id", None))
-        fields["role"] = meaning("roles", as_text(fields.get("role")))
-        if not fields["role"]:
-            raise BadRecord("Its `role` is not user, assistant, system or tool.")
-        if "content" not in fields and "tool_calls" not in fields:
-            raise BadRecord("It has no `content`.")
+        if not original:
+            fields["role"] = _role(fields)
         if not isinstance(fields.get("metadata", {}), dict):
             raise BadRecord("Its `metadata` is not a JSON object.")
         fields |= present(
             occurred_at=times.read(fields.get("occurred_at")), metadata=other | fields.get("metadata", {})
         )
         fields["external_id"] = as_identifier(fields.get("external_id")) or self._new_id(session_id, fields)
-        if fields["role"] == "user":  # On a reply, a field such as `sender_id` names the assistant.
+        if fields.get("role") == "user":  # On a reply, a field such as `sender_id` names the assistant.
             clues = clues | clues_in(fields.get("metadata", {}))
         return MessageRecord(place, session_id, fields, agent_id, owner, clues, named_session is not None)
 
@@ -79,9 +82,30 @@ class MessageReader:
         # Where times do not tell two "ok"s apart, the message before each one does.
         moment = fields.get("occurred_at")
         last_moment, last_id = self._last.get(session_id, (None, ""))
-        new_id = fingerprint(*map(fields.get, _IDENTIFYING), last_id if moment == last_moment else "")
+        is_chat = "role" in fields and ("content" in fields or "tool_calls" in fields)
+        said = [*map(fields.get, _IDENTIFYING)] if is_chat else [fields]
+        new_id = fingerprint(*said, last_id if moment == last_moment else "")
         self._last[session_id] = (moment, new_id)
         return new_id
+
+
+def _provider_message(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A message to keep in its provider's shape, if it is one, and the members to read by our own names."""
+    if not forms.is_more_than_chat(given):
+        return {}, given
+    placing = {name: given[name] for name in given if meaning("message_fields", name) in _PLACING}
+    message, others = forms.separated({name: given[name] for name in given if name not in placing})
+    own_id = present(id=as_identifier(given.get("id")))
+    return message, own_id | placing | others
+
+
+def _role(fields: dict[str, Any]) -> str:
+    role = meaning("roles", as_text(fields.get("role")))
+    if not role:
+        raise BadRecord("Its `role` is not user, assistant, system or tool.")
+    if "content" not in fields and "tool_calls" not in fields:
+        raise BadRecord("It has no `content`.")
+    return role
 
 
 def _shared_fields(conversation: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:

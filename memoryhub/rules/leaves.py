@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from memoryhub.rules.shapes.opaque import Place, Readable, is_name, is_opaque
+from memoryhub.rules.shapes.opaque import FIGURES, Place, Readable, is_name, is_opaque
 
 Fields = dict[str, Any]
 HISTORY = "history"  # a list of other values that the fields have had: see rules.history
@@ -99,8 +99,9 @@ class _Walk:
                 for name, member in value.items()
             )
         if isinstance(value, int | float) and (field == "metadata" or abs(value) >= _LONG_NUMBER):
-            changed = self._text(next(self._numbers), field, place.label, str(value))
-            return value if changed == str(value) else changed
+            text = "" if field in FIGURES else str(value)
+            changed = self._text(next(self._numbers), field, place.label, text)
+            return value if changed == text else changed
         return value
 
     def _string(self, value: str, field: str, place: Place, depth: int) -> str:

@@ -5,6 +5,8 @@ from asyncio import run
 import pytest
 from agents import Agent, RunConfig, Runner, function_tool
 from agents.testing import ScriptedModel, assistant_message, function_call
+from anthropic.types import ThinkingBlock
+from langchain_core.messages import HumanMessage, convert_to_messages
 from memoryhub_client.agents import MemoryHubSession
 
 _chance = random.Random(7)
@@ -95,6 +97,44 @@ def test_a_finished_task_is_masked_and_a_result_goes_with_its_call(session, clie
     client.close_session("ida", "main")
     client.forget_message(client.messages("ida", "main")[1]["id"])
     assert run(session.get_items()) == [{"role": "user", "content": "请打139****0987找我"}]
+
+
+def test_long_encrypted_reasoning_is_never_altered(session):
+    items = []
+    for number in range(40):
+        encrypted = "gAAAAAB" + base64.urlsafe_b64encode(_chance.randbytes(7_500)).decode()
+        items += [
+            {**ITEMS[2], "id": f"rs_{number}", "encrypted_content": encrypted, "status": None},
+            ITEMS[-1],
+        ]
+    run(session.add_items(items))
+    assert run(session.get_items()) == items
+
+
+def test_items_that_the_first_release_stored_are_read(session, client):
+    said = {"agents_item": {"type": "message", "id": "msg_1"}, "agents_part": {"type": "output_text"}}
+    stored = [
+        {"role": "assistant", "metadata": {"agents_item": ITEMS[2]}},
+        {"role": "assistant", "content": "A hive.", "metadata": said},
+    ]
+    client.add("ida", "main", stored)
+    reply = {
+        **said["agents_item"],
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": "A hive."}],
+    }
+    assert run(session.get_items()) == [ITEMS[2], reply]
+
+
+def test_the_client_sends_an_sdks_own_objects(client):
+    thinking = ThinkingBlock(type="thinking", thinking="Bees.", signature=OPAQUE)
+    client.add("ida", "main", HumanMessage("What is this?"))
+    client.add("ida", "main", {"role": "assistant", "content": [thinking]})
+    client.add("ida", "main", [{"parts": [{"inline_data": {"mime_type": "image/png", "data": b"hive"}}]}])
+    asked, thought, shown = client.context("ida", "main")["messages"]
+    assert convert_to_messages([asked]) == [HumanMessage("What is this?")]
+    assert thought["content"] == [thinking.to_dict()]
+    assert shown["parts"][0]["inline_data"]["data"] == "aGl2ZQ=="
 
 
 def test_messages_stored_another_way_are_read_too(session, client):

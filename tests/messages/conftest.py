@@ -1,6 +1,6 @@
 import pytest
 
-from tests.context.conftest import later  # noqa: F401
+from tests.context.conftest import keywords_only, later  # noqa: F401
 from tests.messages.sdks import SHAPES
 
 

@@ -146,8 +146,8 @@ def as_given_back(messages):
     """A member of a message that is null counts as left out, except that a chat message has `content`."""
 
     def present(message):
-        if isinstance(message.get("data"), dict):
-            return {**message, "data": present(message["data"])}
+        if "additional_kwargs" in message:  # LangChain takes its own nulls back.
+            return message
         return {name: value for name, value in message.items() if value is not None or name == "content"}
 
     return [present(message) for message in messages]

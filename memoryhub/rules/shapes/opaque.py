@@ -17,6 +17,7 @@ _IN_A_PART = listed("opaque", "in_a_part")
 _MEDIA_TYPES = listed("opaque", "media_types")
 _IDS = listed("opaque", "ids")
 _FREE = listed("opaque", "free")
+FIGURES = listed("opaque", "figures")
 _TOOL_MEMBERS = frozenset({"args", "arguments", "input", "response", "tool_call_id"})
 
 _SHORTEST = 16
@@ -59,13 +60,16 @@ class Place:
     def member(self, holder: Mapping[str, Any], name: str) -> "Place":
         if self.label.endswith("signatures__"):  # LangChain files each signature under its call's id.
             return self
-        is_tool_json = "toolCallId" in holder and name in ("output", "result") and not _is_typed(holder, name)
-        return Place(name, holder, self.free or name in _FREE or is_tool_json)
+        return Place(name, holder, self.free or _is_free(holder, name))
 
 
-def _is_typed(part: Mapping[str, Any], name: str) -> bool:
-    """The AI SDK's model messages wrap a tool's JSON in a typed `output`. Its UI messages do not."""
-    return name == "output" and part.get("type") == "tool-result"
+def _is_free(holder: Mapping[str, Any], name: str) -> bool:
+    """The AI SDK's model messages wrap a tool's JSON or parts in a typed `output`. Its UI messages do not."""
+    if name == "value" and holder.get("type") == "content":
+        return False
+    if name == "output" and holder.get("type") == "tool-result":
+        return False
+    return name in _FREE or ("toolCallId" in holder and name in ("output", "result"))
 
 
 def is_opaque(value: str, place: Place) -> bool:

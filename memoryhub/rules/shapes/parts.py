@@ -73,6 +73,23 @@ def text_of(part: Any) -> Any:
     return part.get("refusal") or part.get("text")
 
 
+def typed_text(content: Any) -> str:
+    """The text parts as one text, for a person to correct."""
+    return "\n".join(text_of(part) for part in parts_of(content) if kind_of(part) is Part.TEXT)
+
+
+def with_typed_text(content: Any, text: str) -> Any:
+    """`content` with `text` in the place of its first text part, and no other. Files and results stay."""
+    if not isinstance(content, list):
+        return text
+    others = [part for part in content if kind_of(part) is not Part.TEXT]
+    for place, part in enumerate(content):
+        if kind_of(part) is Part.TEXT:
+            others.insert(place, text if isinstance(part, str) else {**part, "text": text})
+            break
+    return others
+
+
 def words(content: Any) -> str:
     """What the speaker said: no reasoning, tool traffic or files."""
     said = (text_of(part) for part in parts_of(content) if kind_of(part) is Part.TEXT)

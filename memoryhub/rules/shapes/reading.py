@@ -40,7 +40,10 @@ def part_text(part: Any) -> str:
 def attachments(fields: Fields) -> int:
     """How many images, sounds and files it has beside its words."""
     parts = parts_of(fields.get("content"))
-    return sum(kind_of(part) is Part.ATTACHMENT for part in parts) + len(parts_of(fields.get("images")))
+    drawn = type_of(fields) == "image_generation_call"
+    return (
+        sum(kind_of(part) is Part.ATTACHMENT for part in parts) + len(parts_of(fields.get("images"))) + drawn
+    )
 
 
 def message_tokens(fields: Fields, count: Counter) -> int:

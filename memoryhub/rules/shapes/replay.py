@@ -21,7 +21,8 @@ def for_provider(fields: Fields) -> dict[str, Any]:
         fields = {**fields, "name": _NOT_IN_A_NAME.sub("_", fields["name"])}
     if forms.is_langchain(fields):
         return forms.as_sent({**fields, "content": fields.get("content") or ""})
-    message = {name: value for name, value in forms.as_sent(fields).items() if name not in _REPLY_ONLY}
+    sent = forms.as_sent(fields, with_nulls=False)
+    message = {name: value for name, value in sent.items() if name not in _REPLY_ONLY}
     if isinstance(message.get("content"), list):
         message["content"] = [_unparsed(part) for part in message["content"]]
     if forms.is_whole_reply(fields):

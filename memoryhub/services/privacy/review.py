@@ -9,6 +9,7 @@ from memoryhub.errors import Forbidden, Invalid, Throttled
 from memoryhub.models import AuditEvent, Kind, Link
 from memoryhub.rules.bodies import VEIL
 from memoryhub.rules.masking import FULL_MASK
+from memoryhub.rules.shapes import forms
 from memoryhub.services.base import audit, disclosure, ledger, people, records, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
@@ -89,6 +90,7 @@ def _mask_for_good(record: Record) -> None:
     if row.floor > 1:
         kept = ("role", "session_id", "agent_id", "external_id", "tool_call_id", "method", "language")
         blank = disclosure.BLANK[Kind(row.kind)] | ({"goal": FULL_MASK} if row.kind == Kind.EPISODE else {})
+        blank |= forms.shape_members(body.fields)
         body.fields = blank | {name: value for name, value in body.fields.items() if name in kept}
     body.known, body.topics, body.veils, body.redacted = {}, [], {}, sorted({*body.redacted, *row.categories})
     row.declared, row.reviewed_at = None, timezone.now()

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.models import Kind, State
 from memoryhub.rules import catalogue, phrasing
 from memoryhub.rules.episodes.outline import CLOSABLE, Outline
+from memoryhub.rules.shapes import parts, reading
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.web import wording
@@ -77,9 +78,13 @@ class Card(ShownMemory):
 
     @cached_property
     def text(self) -> str:
-        if self.row.kind != Kind.FACT:
-            return self.view.text or str(_("(No words: a picture or a file)"))
-        return self.sentence("you")
+        if self.row.kind == Kind.FACT:
+            return self.sentence("you")
+        if self.view.text:
+            return self.view.text
+        if self.row.role == "assistant" and not reading.attachments(self.fields):
+            return str(_("(No words: the assistant was working out its reply)"))
+        return str(_("(No words: a picture or a file)"))
 
     @cached_property
     def summary(self) -> str:
@@ -121,8 +126,10 @@ class Card(ShownMemory):
     @property
     def notes(self) -> list[tuple[str, Promise]]:
         row = self.row
+        has_a_file = self.view.text and reading.attachments(self.fields)
         notes = [
             _STATUSES.get(self.status),
+            ("paper-clip", _("With a picture or a file")) if has_a_file else None,
             ("bookmark", _("Pinned")) if row.pinned else None,
             ("speaker-x-mark", _("Not brought up")) if row.mention == "never" else None,
             ("hand-raised", _("Unused until you allow it")) if row.held_until else None,
@@ -133,7 +140,7 @@ class Card(ShownMemory):
     @property
     def editable(self) -> bool:
         if self.row.kind == Kind.MESSAGE:
-            return self.row.role == "user" and isinstance(self.fields.get("content"), str)
+            return self.row.role == "user" and bool(parts.typed_text(self.fields.get("content")))
         return self.status in ("current", "future", "pending", "archived")
 
     @property

@@ -15,6 +15,7 @@ from memoryhub.errors import Conflict, Invalid, NotFound, Rejected
 from memoryhub.models import Kind
 from memoryhub.rules import catalogue, phrasing
 from memoryhub.rules.inputs import MAX_MESSAGE, parse
+from memoryhub.rules.shapes.parts import typed_text, with_typed_text
 from memoryhub.services.knowledge import edits, facts
 from memoryhub.services.portal import browsing
 from memoryhub.web import replies, wording
@@ -79,7 +80,7 @@ def correct(request: PortalRequest, memory_id: UUID) -> HttpResponse:
 
 
 def _correction_form(request: PortalRequest, card: Card) -> CorrectionForm:
-    value = card.fields["value" if card.row.kind == Kind.FACT else "content"]
+    value = card.fields["value"] if card.row.kind == Kind.FACT else typed_text(card.fields["content"])
     initial = {"target": card.id, "version": card.row.version, "key": card.fields.get("key")}
     form = CorrectionForm(request.POST or None, initial={**initial, "value": "" if card.masked else value})
     typed = value + request.POST.get("value", "")
@@ -97,9 +98,9 @@ def _corrected(request: PortalRequest, card: Card, form: CorrectionForm) -> bool
     shape, name = (
         (edits.FactPatch, "value") if card.row.kind == Kind.FACT else (edits.MessagePatch, "content")
     )
-    text = given["value"].replace("\r\n", "\n")
+    typed = with_typed_text(card.fields.get("content"), given["value"].replace("\r\n", "\n"))
     try:
-        edits.edit(request.actor, card.id, parse(shape, {name: text, "version": given["version"]}))
+        edits.edit(request.actor, card.id, parse(shape, {name: typed, "version": given["version"]}))
     except Conflict:
         fields.rebase(form, card)
     except (Invalid, Rejected) as error:

@@ -1,8 +1,10 @@
-"""A session for the OpenAI Agents SDK. Items are stored as chat messages, so memory is learnt from them."""
+"""A session for the OpenAI Agents SDK. Items are stored as they are, and memory is learnt from them."""
 
 import asyncio
+import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, cast
 
 from agents import SessionSettings, TResponseInputItem
@@ -12,8 +14,10 @@ from memoryhub_client.client import MemoryHub
 from memoryhub_client.errors import NotFound
 from memoryhub_client.types import Message
 
-_ITEM = "agents_item"  # in a message's metadata: what the item held beside the chat message
+# Release 5b6c417 stored an item as a chat message, with the rest of it under these names in its metadata.
+_ITEM = "agents_item"
 _PART = "agents_part"
+_APPROVALS = ("mcp_approval_request", "mcp_approval_response")
 _MESSAGES_A_CALL = 500
 _YEAR = 365 * 86_400
 
@@ -80,26 +84,15 @@ class MemoryHubSession(SessionABC):
 
 
 def _message(item: dict[str, Any], tool_ttl: int) -> dict[str, Any]:
-    """Each piece of text is stored once, so that masking or forgetting it leaves no copy."""
-    metadata: dict[str, Any] = {_ITEM: item}
-    if item.get("type") == "function_call":
-        function = {"name": item.pop("name"), "arguments": item.pop("arguments")}
-        call = {"id": item.pop("call_id"), "type": "function", "function": function}
-        return {"role": "assistant", "tool_calls": [call], "ttl": tool_ttl, "metadata": metadata}
-    if item.get("type") == "function_call_output":
-        result = {"tool_call_id": item.pop("call_id"), "content": item.pop("output")}
-        return {"role": "tool", **result, "ttl": tool_ttl, "metadata": metadata}
-    if "role" not in item or "content" not in item:
-        return {"role": "assistant", "metadata": metadata}
-    content = item.pop("content")
-    if isinstance(content, list) and len(content) == 1 and isinstance(content[0].get("text"), str):
-        metadata[_PART] = dict(content[0])
-        content = metadata[_PART].pop("text")
-    return {"role": item.pop("role"), "content": content, "metadata": metadata}
+    is_tool_traffic = "call_id" in item or item.get("type") in (*_APPROVALS, "local_shell_call_output")
+    return {**item, "ttl": tool_ttl} if is_tool_traffic else item
 
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:
     """Also reads messages that were stored some other way, such as by an import."""
+    if (original := message.get("original")) and _is_item(original):
+        yield original
+        return
     metadata, content = message["metadata"], message["content"]
     rest = metadata.get(_ITEM, {})
     if message["role"] == "tool":
@@ -111,11 +104,31 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
         }
     elif content is not None:
         parts = [{**metadata[_PART], "text": content}] if _PART in metadata else content
-        yield {**rest, "role": message["role"], "content": parts if _ITEM in metadata else _text(content)}
+        whole = _ITEM in metadata or _are_input_parts(content)
+        yield {**rest, "role": message["role"], "content": parts if whole else _text(content)}
     elif rest and not message["tool_calls"]:
         yield rest
     for call in message["tool_calls"] or ():
-        yield {"type": "function_call", **rest, "call_id": call.get("id"), **call.get("function", {})}
+        function = call.get("function") or {
+            "name": call.get("name"),
+            "arguments": json.dumps(call.get("args")),
+        }
+        yield {"type": "function_call", **rest, "call_id": call.get("id"), **function}
+
+
+def _is_item(original: dict[str, Any]) -> bool:
+    """As opposed to a message of another provider's."""
+    if "role" in original:
+        is_message = original.get("type") == "message" and "usage" not in original  # Anthropic's has usage.
+        return is_message or original.get("type") == "additional_tools" or "phase" in original
+    return "type" in original and original.keys().isdisjoint(("data", "kwargs", "additional_kwargs"))
+
+
+def _are_input_parts(content: str | list[Any]) -> bool:
+    if isinstance(content, str):
+        return False
+    kinds = [part.get("type") if isinstance(part, dict) else None for part in content]
+    return all(str(kind).startswith(("input_", "output_", "refusal")) for kind in kinds)
 
 
 def _text(content: str | list[Any]) -> str:
@@ -125,6 +138,18 @@ def _text(content: str | list[Any]) -> str:
 
 
 def _without_orphans(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A call may have been forgotten or withheld, and a model refuses a result without its call."""
-    calls = {item["call_id"] for item in items if item.get("type") == "function_call"}
-    return [item for item in items if item.get("type") != "function_call_output" or item["call_id"] in calls]
+    """An item may have been forgotten or withheld.
+
+    A model refuses a result without its call, and reasoning without the item that followed it.
+    """
+    calls = {item.get("call_id") for item in items if not _is_result(item)}
+    paired = [item for item in items if not _is_result(item) or item["call_id"] in calls]
+    return [
+        item
+        for item, following in zip_longest(paired, paired[1:], fillvalue={})
+        if item.get("type") != "reasoning" or following.get("role") != "user"
+    ]
+
+
+def _is_result(item: dict[str, Any]) -> bool:
+    return item.get("type", "").endswith("_output") and "call_id" in item

@@ -1,6 +1,6 @@
 """Each call, written once for both clients. See `transport` for how a generator becomes a call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Unpack
 from urllib.parse import quote
@@ -13,10 +13,13 @@ from memoryhub_client.types import Results, WriteOptions
 
 
 def add(
-    user_id: str, session_id: str, messages: str | Sequence[Any], **options: Unpack[types.AddOptions]
+    user_id: str, session_id: str, messages: Any, **options: Unpack[types.AddOptions]
 ) -> Steps[types.Added]:
-    """Store turns: chat messages as dictionaries or as OpenAI's SDK returns them, or the user's text."""
-    turns = [{"role": "user", "content": messages}] if isinstance(messages, str) else list(messages)
+    """Store one message or several, as dictionaries or as a provider's SDK has them; or the user's text."""
+    if isinstance(messages, str):
+        messages = {"role": "user", "content": messages}
+    is_one = isinstance(messages, Mapping) or hasattr(messages, "model_dump")
+    turns = [messages] if is_one else list(messages)
     return (
         yield write(
             "POST", "/messages", {"user_id": user_id, "session_id": session_id, "messages": turns, **options}

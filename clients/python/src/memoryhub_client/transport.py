@@ -5,6 +5,7 @@ A call is written once, as a generator that yields each `Request` and is given t
 """
 
 import asyncio
+import base64
 import json
 import random
 import time
@@ -196,6 +197,8 @@ def _plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if hasattr(value, "model_dump"):  # such as the message in a reply from OpenAI's SDK
-        return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, bytes):  # such as an image or a signature in one of Gemini's parts
+        return base64.b64encode(value).decode()
+    if hasattr(value, "model_dump"):  # such as a message from a provider's SDK
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
     raise TypeError(f"A {type(value).__name__} cannot be sent as JSON.")

@@ -104,6 +104,7 @@ class Message(Memory):
     tool_calls: list[dict[str, Any]] | None
     tool_call_id: str | None
     external_id: str | None
+    original: dict[str, Any] | None
     history: list[dict[str, Any]]
 
 
