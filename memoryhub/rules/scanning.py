@@ -12,7 +12,7 @@ from memoryhub.rules.sensitivity import CATEGORIES, POSSIBLE_SECRET, Detection, 
 from memoryhub.rules.sensitivity.spans import merge
 
 _PLAIN_NAME = re.compile(r"[a-z_]{1,24}")
-_PROSE = ("content", "text", "arguments", "refusal")
+_PROSE = ("content", "text", "arguments", "refusal", "thinking", "reasoning", "reasoning_content")
 
 
 @dataclass(frozen=True)
@@ -61,5 +61,6 @@ def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:
     if leaf.field == "key":
         found = detect_in(leaf.text.replace("_", " "), policy, of_person=True)
         return found if found.spans else Detection(detect_in(leaf.text, policy).spans, found.topics)
-    named = leaf.field == "metadata" or (leaf.field in ("content", "tool_calls") and leaf.label not in _PROSE)
+    in_a_message = "role" in body.fields and leaf.field not in ("name", "tags")
+    named = leaf.field == "metadata" or (in_a_message and leaf.label not in _PROSE)
     return detect_in(leaf.text, policy, label=leaf.label if named else "")

@@ -98,12 +98,13 @@ def langchain_messages(serialise, question, result, answer, image, signature):
         langchain.HumanMessage([{"type": "text", "text": question}, picture], id="5d7c1a"),
         langchain.AIMessage(
             [thinking],
+            id="run--3f1c",
             tool_calls=[{"id": "call_1", "name": "orders", "args": ARGUMENTS}],
             additional_kwargs={"__gemini_function_call_thought_signatures__": {"call_1": signature}},
             usage_metadata={"input_tokens": 4_312, "output_tokens": 20, "total_tokens": 4_332},
         ),
         langchain.ToolMessage(result, tool_call_id="call_1", name="orders", artifact={"rows": 2}),
-        langchain.AIMessage(answer, response_metadata={"finish_reason": "stop"}),
+        langchain.AIMessage(answer, id="run--3f1d", response_metadata={"finish_reason": "stop"}),
     ]
     return [serialise(message) for message in made]
 

@@ -186,3 +186,7 @@ def test_a_mistake_is_refused_by_name_and_nothing_is_stored(project, message, fi
     response = project.agent.send("POST", "/messages", **MAIN, messages=[fine, message])
     assert (response.status_code, response.json()["error"]["field"]) == (400, f"messages[1].{field}")
     assert project.agent.send("GET", "/messages", **MAIN).status_code == 404
+
+
+def test_the_documented_example_runs(run_example):
+    run_example("messages.md")

@@ -16,19 +16,24 @@ _ANYWHERE = listed("opaque", "anywhere")
 _IN_A_PART = listed("opaque", "in_a_part")
 _MEDIA_TYPES = listed("opaque", "media_types")
 _IDS = listed("opaque", "ids")
+_ID_PREFIXES = tuple(listed("opaque", "id_prefixes"))
 _FREE = listed("opaque", "free")
 FIGURES = listed("opaque", "figures")
 _TOOL_MEMBERS = frozenset({"args", "arguments", "input", "response", "tool_call_id"})
 
 _SHORTEST = 16
 _LONGEST_KEY = 256  # up to this length, base64 may be an API key or a card number
+_MOSTLY_DIGITS = 0.45  # random base64 has a third of that
 _SHORTEST_FILE = 64
+_MOST_SHORT_URLS = 50
 _SURELY_A_FILE = 8_000  # longer than an encoded private key
 
 _SIGN = "[A-Za-z0-9+/_-]"
+_SIGNS_AS_A = bytes(ord("A") if re.match(_SIGN, chr(byte)) else 0 for byte in range(256))
 _ENCODED = re.compile(rf"(?:{_SIGN}{{60,}}+=*\r?\n)*+{_SIGN}*+=*\n?")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]++[_/-]?)++")
 _NAME = re.compile(r"[A-Za-z0-9_.:|=+/-]+")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _MEDIA_TYPE = re.compile(r"[a-z]+/[A-Za-z0-9.+*-]{1,80}")
 
 # Base64 in lines of equal length, as mail and the `base64` command write it. A short last line needs its
@@ -92,7 +97,9 @@ def is_name(value: str) -> bool:
     """Whether it is one word of a protocol or an id, and not a sensitive value."""
     if not _NAME.fullmatch(value):
         return False
-    return _WORDS.fullmatch(value) is not None or not _is_sensitive(value)
+    if _WORDS.fullmatch(value) or _UUID.fullmatch(value) or value.startswith(_ID_PREFIXES):
+        return True
+    return not _is_sensitive(value)
 
 
 def _is_encoded(value: str) -> bool:
@@ -102,24 +109,30 @@ def _is_encoded(value: str) -> bool:
 
 
 def _is_sensitive(value: str) -> bool:
-    """Detection finds short spans in random data by chance, but not one that is most of it."""
-    if len(value) > _LONGEST_KEY:
+    """Whether it is a key or a number. A span that random data holds by chance is neither."""
+    spans = detect(value).spans if len(value) <= _LONGEST_KEY else ()
+    if not spans:
         return False
-    return 2 * sum(span.end - span.start for span in detect(value).spans) >= len(value)
+    is_one_span = spans[0].start == 0 and spans[0].end >= len(value.rstrip("=\n"))
+    return is_one_span or sum(map(str.isdigit, value)) >= _MOSTLY_DIGITS * len(value)
 
 
 def files_in(text: str) -> list[tuple[int, int]]:
     """Where a text holds data URLs, or files in bare base64."""
-    found, done = [], 0
+    found, done, short_ones = [], 0, 0
     for url in _DATA_URL.finditer(text) if ";base64," in text else ():
-        if len(url[1]) > _LONGEST_KEY or _is_encoded(url[1].replace("\\", "")):
-            found += [*_bare_files(text, done, url.start()), url.span()]
-            done = url.end()
+        if len(url[1]) <= _LONGEST_KEY and not _FILE_START.match(url[1]):
+            short_ones += 1  # Each takes a detection to tell, so past a number of them they are text.
+            if short_ones > _MOST_SHORT_URLS or not _is_encoded(url[1].replace("\\", "")):
+                continue
+        found += [*_bare_files(text, done, url.start()), url.span()]
+        done = url.end()
     return found + _bare_files(text, done, len(text))
 
 
 def _bare_files(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    if end - start < _SHORTEST_FILE:
+    """Every text passes here, and nearly all have no long run of base64. That much is quick to find out."""
+    if b"A" * _SHORTEST_FILE not in text[start:end].encode(errors="replace").translate(_SIGNS_AS_A):
         return []
     return [run.span() for run in _BARE.finditer(text, start, end) if _is_file(run[0])]
 
@@ -147,7 +160,7 @@ class Readable:
         self._spans = files_in(whole)
         if not self._spans:
             return
-        taken = set(whole)
+        taken = set() if whole.isascii() else set(whole)
         unused = (point for point in _PRIVATE_USE if chr(point) not in taken)
         pieces, done = [], 0
         for (start, end), point in zip(self._spans, unused, strict=False):

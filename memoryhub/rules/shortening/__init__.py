@@ -17,18 +17,9 @@ _MOST_MATCHES = 0.7  # of the limit; the start and the end have the rest
 _WEAK_MATCH = 0.4  # of the best piece's score
 _LONGEST_PIECE = 100  # tokens
 _SHORTEST_PIECE = 12
-# Where to cut, best first: between JSON records, paragraphs, lines, sentences, clauses and words.
-_CUTS = [
-    re.compile(pattern)
-    for pattern in (
-        r"[}\]],\s*(?=[{\[\"])",
-        r"\n\s*\n",
-        r"\n|\\n",
-        r"[.!?]\s|[。！？；]",
-        r"[,;，、]\s*",
-        r"\s",
-    )
-]
+_RECORD_END = re.compile(r"[}\]],\s*(?=[{\[\"])")
+# Where else to cut, best first: between paragraphs, lines, sentences, clauses and words.
+_CUTS = [re.compile(cut) for cut in (r"\n\s*\n", r"\n|\\n", r"[.!?]\s|[。！？；]", r"[,;，、]\s*", r"\s")]
 
 
 def shortened(text: str, query: str, limit: int, count: Counter) -> str:
@@ -66,9 +57,13 @@ def _pieces(text: str, limit: int, count: Counter) -> list[str]:
 
 
 def _cut(text: str, earliest: int, latest: int) -> int:
-    if latest >= len(text):
+    if latest + (latest - earliest) // 2 >= len(text):  # or the last piece would be a scrap
         return len(text)
-    for pattern in _CUTS:
+    if not _RECORD_END.search(text, earliest, latest):  # A record is worth a longer piece.
+        further = _RECORD_END.search(text, earliest, 2 * latest - earliest)
+        if further:
+            return further.end()
+    for pattern in (_RECORD_END, *_CUTS):
         if ends := [found.end() for found in pattern.finditer(text, earliest, latest)]:
             return ends[-1]
     return latest
