@@ -217,6 +217,10 @@ NAMES = [
     "cfg",
     "value1",
     "DB_PASS",
+    "Hash256",
+    "v2hash",
+    "$pw3",
+    "getKey2048",
     "p1",
 ]
 EXPRESSIONS = [
@@ -227,6 +231,12 @@ EXPRESSIONS = [
     "{a}['{b}']",
     "await {a}({b})",
     "{a} + {b}",
+    "{a}({b} + {a})",
+    "{a}+{b}",
+    "{a}||{b}",
+    "{a} ? {b} : null",
+    "{a}->{b}",
+    "{a}::{b}()",
 ]
 STATEMENTS = [
     *(
@@ -247,7 +257,7 @@ STATEMENTS = [
 
 def test_code_that_only_handles_a_secret_holds_no_certain_one():
     rng = random.Random(16)
-    for _ in range(3000):
+    for _ in range(6000):
         value = rng.choice(EXPRESSIONS).format(a=rng.choice(NAMES), b=rng.choice(NAMES))
         code = rng.choice(STATEMENTS).format(cue=rng.choice(CUES), value=value)
         assert not [span for span in detect(code).spans if is_certain_secret(span.type)], code

@@ -9,6 +9,11 @@ _EXPRESSION, _TEMPLATE, _TECHNICAL, _ABOUT_SECRETS, _STOCK, _UUID = (
     pattern(_DATA[key]) for key in ("expression", "template", "technical", "about_secrets", "stock", "uuid")
 )
 _STAND_IN = pattern(_DATA["stand_in"])
+_CALL = re.compile(r"[A-Za-z_][\w.]*\([A-Za-z_$]")
+_COMPUTED = re.compile(r"[-!~*&$@]{0,2}[A-Za-z_][\w$.+*/%&|^?:,;()=-]*")
+_WORD_AND_NUMBER = re.compile(r"[A-Za-z][a-z_-]*\d{4,}")
+_WORD = re.compile(r"[A-Za-z0-9]+")
+_DIGITS = re.compile(r"\d+")
 _LETTER = re.compile(r"[^\W\d_]")
 _DIGIT = re.compile(r"\d")
 # A lone @ among small letters is more often `user@host`.
@@ -83,7 +88,20 @@ def names_a_secret(value: str) -> bool:
 
 def is_expression(value: str) -> bool:
     is_path = value.count("/") >= 2 and len(value) < 30  # a longer one may be base64
-    return is_path or bool(_EXPRESSION.fullmatch(value))
+    return is_path or is_call(value) or bool(_EXPRESSION.fullmatch(value))
+
+
+def is_call(value: str) -> bool:
+    return bool(_CALL.match(value))
+
+
+def could_be_computed(value: str) -> bool:
+    """Reads as names joined by operators, where no name has digits scattered as `k9Lm2xQw` has."""
+    if not _COMPUTED.fullmatch(value) or is_generated(value):
+        return False
+    if _WORD_AND_NUMBER.fullmatch(value):  # Winter2024
+        return False
+    return all(len(_DIGITS.findall(name)) <= 1 for name in _WORD.findall(_TECHNICAL.sub("", value)))
 
 
 def is_template(value: str) -> bool:

@@ -26,7 +26,6 @@ _OWNED, _INTRODUCED, _CLAUSE_END, _MEASURES, _ACTION, _EVERYDAY_CUE = (
 _ASKS = any_language("credentials", "asks")
 _QUOTES = "\"'`「『【"
 _SEMICOLON = re.compile(";")
-_NUMBERING = re.compile(r"(?<!\d)\d{1,3}(?=_|[A-Z][a-z]{2}|$)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _SEED_PHRASE_WORDS = 12
 _APP_PASSWORD_LETTERS = 16  # as mail providers issue them
@@ -95,7 +94,7 @@ class Candidate:
 def of_cued(found: Candidate) -> Certainty:
     if len(found.value) < _SHORTEST or _is_part_of_a_program(found):
         return Certainty.NO_SECRET
-    if found.is_quoted and appearance.is_template(found.value):
+    if _may_be_a_variable(found) or (found.is_quoted and appearance.is_template(found.value)):
         return Certainty.DOUBTFUL
     if found.tie is Tie.LOOSE or (found.tie is Tie.BESIDE and found.is_in_code):
         return _of_nearby(found)
@@ -116,9 +115,9 @@ def of_shaped(value: str, test: str) -> Certainty:
         return Certainty.CERTAIN
     if test == "token":
         return _certain_if(appearance.is_token(value) and not appearance.is_stock(value))
-    if appearance.is_template(value) or appearance.is_stand_in(value):
+    if appearance.is_stand_in(value) or (appearance.is_template(value) and not appearance.is_mixed(value)):
         return Certainty.NO_SECRET
-    if appearance.is_expression(value) or appearance.names_a_secret(value):
+    if appearance.is_template(value) or appearance.is_expression(value) or appearance.names_a_secret(value):
         return Certainty.DOUBTFUL
     if test == "mixed":
         is_made_up = appearance.is_mixed(value) or appearance.is_number(value)
@@ -163,6 +162,8 @@ def _is_part_of_a_program(found: Candidate) -> bool:
         return not appearance.is_mixed(value)
     if found.kind == "weak_password" and (" " in value or appearance.is_expression(value)):
         return True
+    if found.text.lower[found.cue[0] : found.cue[1]] == "pwd" and value.startswith("/"):
+        return True  # the working directory
     if not found.is_in_code or found.tie is Tie.STATED:
         return False
     if value.startswith("$") and appearance.is_expression(value):
@@ -173,7 +174,7 @@ def _is_part_of_a_program(found: Candidate) -> bool:
         return "\n" in found.gap or not _could_be_a_literal(value)
     if found.is_quoted or appearance.is_generated(value):
         return False
-    if found.is_followed_by(_GOES_ON):
+    if found.is_followed_by(_GOES_ON) or (appearance.is_call(value) and _is_in_a_statement(found)):
         return True
     last_name = value.rpartition(".")[2]  # `form.password` and `raw_password`, but not `john.smith`
     return (
@@ -240,8 +241,6 @@ def _is_key(found: Candidate) -> bool:
     if not appearance.is_mixed(value) and not appearance.is_generated(value):
         is_letters = value.isalpha() and value.islower() and len(value) == _APP_PASSWORD_LETTERS
         return found.kind == "key" and found.is_owned and found.tie is Tie.STATED and is_letters
-    if _may_be_a_variable(found):
-        return False
     looks_issued = appearance.is_token(value) or appearance.is_labelled(value) or appearance.is_strong(value)
     if found.kind == "key":
         return looks_issued or sum(map(str.isdigit, value)) >= 3
@@ -260,8 +259,8 @@ def _is_password(found: Candidate) -> bool:
     if found.tie is Tie.ASSIGNED and found.is_in_code:
         is_made_up = appearance.is_mixed(value) or (appearance.is_number(value) and len(value) >= 6)
         is_example = appearance.is_stock(value) or appearance.is_expression(value) or not value.isascii()
-        return is_made_up and not is_example and len(value.split()) <= 2 and not _may_be_a_variable(found)
-    if appearance.is_expression(value) and found.tie is not Tie.STATED:
+        return is_made_up and not is_example and len(value.split()) <= 2
+    if appearance.is_expression(value) and (found.tie is not Tie.STATED or value.startswith("$")):
         return False
     if appearance.is_number(value):
         is_year = found.tie is Tie.BESIDE and bool(_YEAR.fullmatch(value))
@@ -287,11 +286,11 @@ def _is_word_list(value: str) -> bool:
 
 
 def _may_be_a_variable(found: Candidate) -> bool:
-    """As in `password = user1` and `connect(password=pw2)`. A setting has no spaces and no brackets."""
-    value = found.value.removeprefix("$")
-    if found.is_quoted or found.tie is not Tie.ASSIGNED or not appearance.is_name(value):
+    """As in `password = user1` and `connect(password=pw1+salt2)`. Only a settings file has bare literals."""
+    if found.is_quoted or not found.is_in_code:
         return False
-    is_numbered = not appearance.is_mixed(_NUMBERING.sub("", value))
+    if found.is_followed_by(_GOES_ON) or found.gap in ("::", "->"):
+        return True
     return (
-        found.is_in_code and _is_in_a_statement(found) and is_numbered and not appearance.is_generated(value)
+        found.tie is Tie.ASSIGNED and _is_in_a_statement(found) and appearance.could_be_computed(found.value)
     )
