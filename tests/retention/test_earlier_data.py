@@ -64,7 +64,7 @@ def test_restoring_an_older_backup_writes_the_period_into_its_projects(transacti
         call_command("backup", tmp_path / "backup")
     finally:
         call_command("migrate", verbosity=0)
-    project.admin.patch("/policy", message_ttl=None)
+    Project.objects.update(policy={})  # so that the period can only come from the restore
     call_command("restore", tmp_path / "backup")
     assert project.admin.get("/policy")["message_ttl"] == 365 * DAY
     assert lives(project) == [None, 365]

@@ -111,6 +111,7 @@ def _opened(release, home):
 
 
 def _forget_the_key_store():
+    vault.uncache("staff")  # the one key whose name is the same in every store
     vault.keyring.cache_clear()
     vault.open_store.cache_clear()
 

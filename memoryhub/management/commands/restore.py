@@ -39,8 +39,8 @@ class Command(HubCommand):
         taken_at = datetime.fromisoformat(manifest.taken_at)
         load(file, before_emptying=ledger.flush, before_commit=partial(recovery.after_restore, taken_at))
         self.stdout.write(
-            f"Restored the database as of {taken_at:%Y-%m-%d %H:%M:%S} UTC. Erasures, forgetting, "
-            "restrictions, holds and revocations since then still hold."
+            f"Restored the database as of {taken_at:%Y-%m-%d %H:%M:%S} UTC. Whatever has been erased, "
+            "forgotten, hidden, edited out or revoked since stays so, and each project keeps its last policy."
         )
         if lost:
             self.stdout.write(

@@ -4,22 +4,54 @@ An entry commits as a draft with its cause, and moves to the key store straight 
 the change still stands, and a sweep moves the entry later. `services.operating.recovery` replays entries.
 """
 
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from memoryhub.crypto.datakey import DataKey
 from memoryhub.models import LedgerDraft, LedgerMark
 from memoryhub.services.base import vault
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.people import Subject
 
+_is_replaying = ContextVar("is_replaying", default=False)
 
-def note(by: Actor | Subject, kind: str, **ids: Any) -> None:
-    actor = by.actor if isinstance(by, Subject) else by
-    entry = {"kind": kind, "at": timezone.now().isoformat(), "project": str(actor.project_id), **ids}
-    LedgerDraft.objects.create(entry={**entry, "person": str(by.id)} if isinstance(by, Subject) else entry)
+
+def note(by: Actor | Subject | None, kind: str, **ids: Any) -> None:
+    """`ids` never holds memory text, even sealed: the key store has the keys. None is for a staff account."""
+    if _is_replaying.get():
+        return
+    entry = {"kind": kind, "at": timezone.now().isoformat(), **ids}
+    if isinstance(by, Subject):
+        entry |= {"project": str(by.actor.project_id), "person": str(by.id)}
+    elif by:
+        entry["project"] = str(by.project_id)
+    LedgerDraft.objects.create(entry=entry)
     transaction.on_commit(flush, robust=True)
+
+
+def seal(key: DataKey, setting: Any) -> str:
+    """For what an entry has to carry besides ids, such as a password's hash."""
+    return b64encode(key.seal_json(setting, "ledger.entry", "")).decode()
+
+
+def unseal(key: DataKey, sealed: str) -> Any:
+    return key.unseal_json(b64decode(sealed), "ledger.entry", "")
+
+
+@contextmanager
+def replaying() -> Iterator[None]:
+    """What is done inside has its entry already."""
+    token = _is_replaying.set(True)
+    try:
+        yield
+    finally:
+        _is_replaying.reset(token)
 
 
 def flush() -> dict[str, int]:

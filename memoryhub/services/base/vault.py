@@ -67,7 +67,7 @@ def person_key(person: Person) -> DataKey:
 
 def staff_key(*, create: bool = False) -> DataKey:
     """For what belongs to staff accounts, which span projects."""
-    if create:
+    if create and store().key("staff") is None:
         keyring().create("staff")
     return _key("staff", None)
 

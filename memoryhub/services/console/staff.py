@@ -13,7 +13,7 @@ from django.utils import timezone
 from memoryhub.errors import Conflict, Invalid, NotFound
 from memoryhub.models import Invitation, Membership, Project
 from memoryhub.notify import live
-from memoryhub.services.base import actors, audit, ledger, paging
+from memoryhub.services.base import actors, audit, ledger, paging, vault
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 
@@ -84,7 +84,22 @@ def create(actor: Actor, username: str, roles: Collection[str]) -> str:
 def reset_password(account: User) -> str:
     """For the command line only: an admin who could do this could sign in as a reviewer."""
     note_by_operator(account, "password_reset")
-    return _give_password(account)
+    password = _give_password(account)
+    note_new_password(account)
+    return password
+
+
+def note_new_password(account: User) -> None:
+    hashed = ledger.seal(vault.staff_key(create=True), account.password)
+    ledger.note(
+        None, "staff_password", account=account.pk, joined=account.date_joined.isoformat(), hash=hashed
+    )
+
+
+def set_password_again(entry: dict[str, Any]) -> None:
+    """After a restore, which would bring back a password that has been replaced."""
+    account = User.objects.filter(id=entry["account"], date_joined=entry["joined"])
+    account.update(password=ledger.unseal(vault.staff_key(), entry["hash"]))
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from memoryhub.rules import catalogue, extraction
 from memoryhub.rules.bodies import GAP
 from memoryhub.rules.extraction import ForgetRequest
 from memoryhub.rules.extraction.forgetting import DETAILS, means
-from memoryhub.services.base import audit, records, storing
+from memoryhub.services.base import audit, decisions, records, storing
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.extracting import utterances
@@ -155,7 +155,7 @@ def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> Non
 
 def _hide_fact(subject: Subject, record: Record, request: Record) -> None:
     """The message `request` said "forget that". Agents stop seeing the fact, and a yes deletes it."""
-    record.row.state = State.HIDDEN
+    decisions.set_state(subject, record, State.HIDDEN)
     storing.save(subject, [record])
     storing.link(subject, record.row, [(request, "")])
     veils.spread(subject, record)

@@ -14,7 +14,7 @@ from django.utils import timezone
 from memoryhub.errors import Conflict, Forbidden, NotFound
 from memoryhub.models import Import, ImportChunk, ImportSkip, Job
 from memoryhub.notify import live
-from memoryhub.services.base import audit, jobs, paging, people, vault
+from memoryhub.services.base import audit, jobs, ledger, paging, people, vault
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.base.people import Who
@@ -125,13 +125,28 @@ def skipped(actor: Actor, import_id: UUID, page: Paging) -> Page[Skip]:
 def cancel(actor: Actor, import_id: UUID) -> Report:
     """What is already in stays. The same file, given again, carries on from here."""
     run = _access(actor, import_id)
-    error = "The import was cancelled. Import the same file to carry on."
-    if not Import.objects.filter(id=run.id, finished_at=None).update(finished_at=timezone.now(), error=error):
+    if not _stop(run.id):
         raise Conflict("The import has already ended.")
-    ImportChunk.objects.filter(run=run).delete()
+    ledger.note(actor, "import_cancel", run=str(run.id))
     audit.record(actor, "import_cancel", person_id=run.person_id, run=str(run.id))
     live.changed(run.project_id, run.person_id)
     return get(actor, import_id)
+
+
+def cancel_again(entry: dict[str, Any]) -> None:
+    """After a restore. One that has been taken up again since has a later job."""
+    if Import.objects.filter(id=entry["run"], job__created_at__lt=entry["at"]).exists():
+        _stop(UUID(entry["run"]))
+
+
+def _stop(import_id: UUID) -> bool:
+    error = "The import was cancelled. Import the same file to carry on."
+    if not Import.objects.filter(id=import_id, finished_at=None).update(
+        finished_at=timezone.now(), error=error
+    ):
+        return False
+    ImportChunk.objects.filter(run=import_id).delete()
+    return True
 
 
 def sweep() -> dict[str, int]:

@@ -10,7 +10,7 @@ from memoryhub.errors import Conflict
 from memoryhub.models import Kind, State
 from memoryhub.rules import catalogue, decay
 from memoryhub.rules.conflicts import Event
-from memoryhub.services.base import audit, disclosure, people, records, storing
+from memoryhub.services.base import audit, decisions, disclosure, people, records, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject
@@ -52,7 +52,7 @@ def archive(actor: Actor, fact_id: UUID) -> View:
         (record,) = records.load(subject, [disclosure.reachable(subject, fact_id)])
         if facts.status_of(record.row) != "current":
             raise Conflict("Only a current fact can be archived.")
-        record.row.state = State.ARCHIVED
+        decisions.set_state(subject, record, State.ARCHIVED)
         storing.save(subject, [record])
         audit.record(subject, "edit", [record.row], fields=["archived"])
         return facts.written_view(subject, record)
@@ -67,7 +67,8 @@ def restore(actor: Actor, fact_id: UUID) -> View:
             raise Conflict("Only an archived fact can be restored.")
         slot = Slot(subject, bytes(row.slot_digest or b""))
         record = slot.open(row)
-        record.row.state, record.row.reinforced_at = State.ACTIVE, timezone.now()
+        decisions.set_state(subject, record, State.ACTIVE)
+        record.row.reinforced_at = timezone.now()
         slot.settle()
         audit.record(subject, "edit", [row], fields=["restored"])
         return facts.written_view(subject, record)
@@ -77,7 +78,7 @@ def _settle_request(subject: Subject, slot: Slot, record: Record, *, forget: boo
     if forget:
         forgetting.forget_rows(subject, [record.row])
         return "forgotten"
-    record.row.state = State.ACTIVE
+    decisions.set_state(subject, record, State.ACTIVE)
     slot.settle()
     veils.lift(subject, record)
     veils.spread(subject, record)
@@ -103,6 +104,7 @@ def _accept(subject: Subject, slot: Slot, record: Record, context: str | None) -
 
 def _reject(subject: Subject, slot: Slot, record: Record) -> Outcome:
     row = record.row
+    decisions.note_rejection(subject, row)
     if row.state == State.ACTIVE:
         retractions.end(subject, slot, slots.value_of(row), max(timezone.now(), row.occurred_at))
         return "rejected"

@@ -26,7 +26,7 @@ from memoryhub.rules.inputs import (
 )
 from memoryhub.rules.language import language_of
 from memoryhub.rules.leaves import Fields, leaves
-from memoryhub.services.base import audit, disclosure, people, records, stamps, storing
+from memoryhub.services.base import audit, decisions, disclosure, people, records, stamps, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject
@@ -107,7 +107,8 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any], *, learn: b
     """
     if not changes:
         return
-    before = records.load(subject, [record.row])[0].fields
+    was = decisions.snapshot(records.load(subject, [record.row])[0])
+    before = was.fields
     rule = veils.rule_of(record)
     moves_expiry = "ttl" in changes or changes.get("pinned", record.row.pinned) != record.row.pinned
     earlier = slots.duplicate(subject, record.row) if record.row.kind == Kind.FACT else None
@@ -128,6 +129,7 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any], *, learn: b
         restating.move(subject, record, placing)
     else:
         storing.save(subject, [record])
+    decisions.note_edit(subject, was, record, earlier)
     if corrected:
         corrections.follow(subject, record, before, learn=learn)
     if earlier and rule != veils.rule_of(record):

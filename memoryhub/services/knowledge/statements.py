@@ -15,7 +15,7 @@ from memoryhub.rules.access import Verdict
 from memoryhub.rules.conflicts import Event
 from memoryhub.rules.language import language_of
 from memoryhub.rules.leaves import Fields
-from memoryhub.services.base import audit, disclosure, records
+from memoryhub.services.base import audit, decisions, disclosure, records
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.knowledge import slots
@@ -228,10 +228,12 @@ def _target(
     if row is None:
         return new
     record = slot.open(row)
+    was = decisions.snapshot(record)
     if row.state == State.HIDDEN and event.kind == "stated" and event.at > row.updated_at:
         row.state = State.ACTIVE  # said again, after asking to forget it
         veils.lift(subject, record)
     _reinforce(subject, record, new, statement)
+    decisions.note(subject, was, record)
     return record
 
 

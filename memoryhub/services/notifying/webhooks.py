@@ -18,7 +18,7 @@ from memoryhub.models import AuditEvent, Delivery, Webhook
 from memoryhub.notify import live, webhook_sender
 from memoryhub.notify.webhook_address import MAX_URL_LENGTH, RefusedAddress, parse_url
 from memoryhub.rules.inputs import Input
-from memoryhub.services.base import audit, paging, people, vault
+from memoryhub.services.base import audit, ledger, paging, people, vault
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 
@@ -107,6 +107,24 @@ def rotate_secret(actor: Actor, webhook_id: UUID) -> WebhookView:
 def delete(actor: Actor, webhook_id: UUID) -> None:
     _access(actor, webhook_id, lock=True).delete()
     audit.record(actor, "webhook_delete", webhook=str(webhook_id))
+    ledger.note(actor, "webhook", webhook=str(webhook_id), setting=None)
+
+
+def change_again(entry: dict[str, Any]) -> None:
+    """After a restore, which would send events to an address, or under a secret, that has been withdrawn."""
+    hook = Webhook.objects.filter(id=entry["webhook"]).first()
+    if hook is None:
+        return
+    if entry["setting"] is None:
+        hook.delete()
+        return
+    key = vault.project_key(hook.project_id)
+    setting = ledger.unseal(key, entry["setting"])
+    if setting["enabled"] and not hook.enabled:
+        _listen_from_now(hook)
+    hook.enabled, hook.events = setting["enabled"], setting["events"]
+    hook.sealed = key.seal_json(setting["target"], "webhook.target", hook.id)
+    hook.save()
 
 
 def get(actor: Actor, webhook_id: UUID) -> WebhookView:
@@ -211,8 +229,11 @@ def _opened(hook: Webhook) -> dict[str, str]:
 
 
 def _save(actor: Actor, hook: Webhook, stored: dict[str, str], action: str) -> None:
-    hook.sealed = vault.project_key(hook.project_id).seal_json(stored, "webhook.target", hook.id)
+    key = vault.project_key(hook.project_id)
+    hook.sealed = key.seal_json(stored, "webhook.target", hook.id)
     hook.save()
+    setting = {"target": stored, "enabled": hook.enabled, "events": hook.events}
+    ledger.note(actor, "webhook", webhook=str(hook.id), setting=ledger.seal(key, setting))
     live.changed(hook.project_id)
     host = parse_url(stored["url"]).host
     audit.record(actor, action, webhook=str(hook.id), host=host, events=hook.events, enabled=hook.enabled)

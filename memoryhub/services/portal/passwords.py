@@ -13,7 +13,7 @@ from redis import RedisError
 
 from memoryhub.errors import Invalid, Throttled, Unauthenticated, Unavailable
 from memoryhub.models import Person, PortalPassword, Project
-from memoryhub.services.base import actors, audit, people
+from memoryhub.services.base import actors, audit, ledger, people
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.people import Who
 from memoryhub.services.portal import portal_access
@@ -45,6 +45,7 @@ def remove(actor: Actor, who: Who) -> None:
     with people.writing(actor, who) as subject:
         PortalPassword.objects.filter(person_id=subject.id).delete()
         portal_access.end_all(subject.id)
+        ledger.note(subject, "portal_password", hash=None)
         audit.record(subject, "portal_password", removed=True)
 
 
@@ -56,6 +57,13 @@ def change(visit: Visit, current: str, new: str) -> None:
     hashed = make_password(new)
     with people.writing(visit.actor, None) as subject:
         _store_password(subject, hashed, keep=visit.id)
+
+
+def set_again(subject: people.Subject, sealed_hash: str | None) -> None:
+    """After a restore, which would bring back a password that has been replaced or removed."""
+    PortalPassword.objects.filter(person_id=subject.id).delete()
+    if sealed_hash:
+        PortalPassword.objects.create(person_id=subject.id, hash=ledger.unseal(subject.key, sealed_hash))
 
 
 def is_set(visit: Visit) -> bool:
@@ -84,6 +92,7 @@ def _sign_in_url(project: Project) -> str:
 def _store_password(subject: people.Subject, hashed: str, *, keep: UUID | None = None) -> None:
     PortalPassword.objects.update_or_create(person_id=subject.id, defaults={"hash": hashed})
     portal_access.end_all(subject.id, keep=keep)
+    ledger.note(subject, "portal_password", hash=ledger.seal(subject.key, hashed))
     audit.record(subject, "portal_password")
 
 

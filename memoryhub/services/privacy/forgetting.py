@@ -14,7 +14,7 @@ from memoryhub.models import Forgotten, Import, Job, Kind, Link, Memory, Session
 from memoryhub.models.memories import by_kind
 from memoryhub.rules.filters import Filter
 from memoryhub.rules.traces import scrubbed
-from memoryhub.services.base import audit, disclosure, ledger, people, records, storing
+from memoryhub.services.base import audit, decisions, disclosure, ledger, people, records, storing
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.people import Subject, Who
 from memoryhub.services.base.records import Record
@@ -132,7 +132,7 @@ def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
     drew_on = {row.id: row for row in (*reached.episodes, *episode_store.drawing_on(subject, scrubbed_rows))}
     # An LLM's episode may hold the fact in other words too, so a match anywhere has it written again.
     drew_on |= {row.id: row for row in scrubbed_rows if row.kind == Kind.EPISODE and row.task_id}
-    _scrub(subject, to_scrub)
+    _scrub(subject, to_scrub, facts)
     storing.delete(subject, list(gone.values()))
     sessions.drop_titles(subject, (fact.fields["value"] for fact in opened))
     episode_store.rewrite(subject, list(drew_on.values()), [*gone, *(row.id for row in scrubbed_rows)])
@@ -181,10 +181,11 @@ def _only_from(messages: set[UUID], facts: list[Memory]) -> list[Memory]:
     ]
 
 
-def _scrub(subject: Subject, found: Sequence[tuple[Record, set[str]]]) -> None:
+def _scrub(subject: Subject, found: Sequence[tuple[Record, set[str]]], facts: Sequence[Memory]) -> None:
     for record, texts in found:
-        body = record.body
+        was, body = decisions.snapshot(record), record.body
         body.fields = scrubbed(body.fields, texts)
+        decisions.note_scrub(subject, was, record, facts)
         for veil in body.veils.values():
             veil["texts"] = scrubbed({"texts": veil["texts"]}, texts)["texts"]
         body.drop_unused()

@@ -15,7 +15,7 @@ from memoryhub.rules import policy
 from memoryhub.rules.policy import Policy
 from memoryhub.rules.policy.amending import amended
 from memoryhub.rules.policy.impact import Impact
-from memoryhub.services.base import audit, jobs, people, records, storing
+from memoryhub.services.base import audit, jobs, ledger, people, records, storing, vault
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.privacy import lifespans
 
@@ -64,7 +64,10 @@ def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
     project.policy = proposal.own
     project.save(update_fields=["policy"])
     changed = [name for name in Policy.model_fields if getattr(before, name) != getattr(after, name)]
-    audit.record(actor, "policy", changed={name: _for_audit(after, before, name) for name in changed})
+    event = audit.record(actor, "policy", changed={name: _for_audit(after, before, name) for name in changed})
+    if actor.id != "calibration":  # whose moves go back with the feedback behind them
+        patch = ledger.seal(vault.project_key(project.id), changes)
+        ledger.note(actor, "policy", patch=patch, as_of=event.at.isoformat())
     live.changed(project.id)
     # Each job starts after a moment, so that writes that began under the old policy have committed.
     job = None

@@ -69,8 +69,10 @@ class Accounts(DefaultAccountAdapter):
         super().logout(request)
         live.closed(group)
 
+    @transaction.atomic
     def set_password(self, user: User, password: str) -> None:
         super().set_password(user, password)
+        staff.note_new_password(user)
         staff.note(user, "account_change", change="password")
         live.closed(f"staff.{user.pk}")
 
