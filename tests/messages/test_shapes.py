@@ -7,6 +7,7 @@ import pytest
 from anthropic import types as anthropic
 from openai.types import chat
 
+from memoryhub.services.operating import work
 from memoryhub.services.privacy import review
 from tests.context.plans import context, episodes
 from tests.messages.sdks import as_given_back, check, conversation, dumped, encoded, photo, until_the_result
@@ -140,6 +141,23 @@ def test_words_sent_with_a_result_are_the_persons_and_outlast_it(project, later)
     project.agent.say("Well?")
     later(minutes=6)
     assert window(project.agent)[1] == {"role": "user", "content": [words]}
+    work.drain()
+    assert project.agent.messages()[1]["content"] == [words]
+
+
+@pytest.mark.parametrize(
+    ("kept_by", "stays"), [({}, False), ({"pinned": True}, True), ({"ttl": 9_000}, True)]
+)
+def test_a_result_inside_a_reply_has_a_tool_results_lifespan(project, later, kept_by, stays):
+    question, working, answer = conversation("ai_sdk_ui")
+    project.agent.say(question, {**working, "parts": working["parts"] + answer["parts"], **kept_by})
+    project.agent.close()
+    for minutes, is_there in ((4, True), (2, stays)):
+        later(minutes=minutes)
+        work.drain()
+        reply = json.dumps(project.agent.messages()[1])
+        assert "It has." in reply and ("Shipped on Monday" in reply) == is_there
+    assert any("Monday" in hit["text"] for hit in project.agent.recall("Monday")) == stays
 
 
 def test_a_call_that_awaited_approval_stays_with_the_answer(project):

@@ -86,6 +86,21 @@ def without_results(fields: Fields, unwanted: Collection[Result]) -> Fields:
     return {**fields, "content": [part for at, part in enumerate(fields["content"]) if at not in places]}
 
 
+def without_inner_results(content: Any) -> Any:
+    """Without the parts that hold what the caller's own tools returned."""
+    if not isinstance(content, list):
+        return content
+    return [part for part in content if kind_of(part) is not Part.RESULT and not _is_ui_tool(part)]
+
+
+def _is_ui_tool(part: Any) -> bool:
+    """One part of a UI message holds both a call and its result."""
+    is_named_so = type_of(part).startswith("tool-") or type_of(part) == "dynamic-tool"
+    return (
+        is_named_so and kind_of(part) is Part.OTHER and "output" in part and not part.get("providerExecuted")
+    )
+
+
 def without_tools(fields: Fields) -> Fields | None:
     """What is left of a message whose exchange is incomplete, if its speaker said anything."""
     if role_of(fields) == "tool" or forms.is_item(fields) or not words(fields.get("content")).strip():

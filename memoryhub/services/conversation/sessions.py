@@ -19,6 +19,7 @@ from memoryhub.services.base import audit, jobs, paging, people, records, rounds
 from memoryhub.services.base.actors import Actor
 from memoryhub.services.base.paging import Page, Paging
 from memoryhub.services.base.people import Subject, Who
+from memoryhub.services.conversation import inner_results
 
 # A caller's `session_id`, or the internal id that pages use.
 Which = str | UUID
@@ -96,6 +97,7 @@ def end_task(subject: Subject, task: Task, *, priority: int = 0) -> None:
     turns = subject.memories.filter(task=task, kind=Kind.MESSAGE)
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
     storing.touch(subject, tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
+    inner_results.expire_later(subject, turns)
     unremembered = turns.filter(transient=True).values_list("id", flat=True)
     storing.touch(subject, unremembered, expires_at=task.ended_at)
     _queue_summary(subject, task, priority)

@@ -20,6 +20,7 @@ from memoryhub.notify import live
 from memoryhub.services.auditing import audit_status
 from memoryhub.services.base import actors, audit, jobs
 from memoryhub.services.base.actors import Actor
+from memoryhub.services.conversation import inner_results
 from memoryhub.services.episodic import summaries
 from memoryhub.services.extracting import learning, llm_learning, noticing, rebuilding
 from memoryhub.services.importing import import_runs
@@ -46,6 +47,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
         llm_learning.learn,
         rebuilding.turn_page,
     ],
+    "expire_results": [inner_results.expire],
     "import": [import_runs.carry_on],
     "deliver": [webhook_delivery.deliver],
     "reclassify": [policies.reclassify],

@@ -24,6 +24,7 @@ _NAMES = {
     "extract": _("Extract facts"),
     "notice": _("Notice implicit facts"),
     "rebuild": _("Rebuild implicit facts"),
+    "expire_results": _("Remove expired tool results"),
     "import": _("Import a file"),
     "deliver": _("Deliver a webhook"),
     "reclassify": _("Apply a policy change"),
