@@ -14,6 +14,7 @@ from benchmarks.search.offline import CachedEmbedder, Indexed
 from memoryhub.local.home import cache_dir
 from memoryhub.rules import noise
 from memoryhub.rules.policy import resolve
+from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.ranker import rank, shortlist
 
 EPSILONS = (1, 8, 100, 300, 1_000, 10_000)
@@ -37,7 +38,7 @@ def recalls(people: list[Conversation], embedder: Noisy, *, vectors: bool = True
         indexed = Indexed(person.turns, embedder)
         for question in (question for question in person.questions if question.evidence):
             matches = indexed.match(question.query, vectors=vectors)
-            listed = rank(matches, shortlist(matches, np.ones(len(person.turns), bool), 10)).rows
+            listed = rank(Candidates(matches, *shortlist(matches, matches.visible, 10))).rows
             for figures, rows in ((alone, np.argsort(-matches.cosine)), (whole, listed)):
                 figures.append(evidence_recall(question, [person.turns[row].id for row in rows[:10]], 10))
     return mean(alone), mean(whole)

@@ -25,6 +25,10 @@ class Agent:
     def close(self, user_id: str, session_id: str) -> None:
         self.post("/sessions/close", user_id=user_id, session_id=session_id, wait=True)
 
+    def forget(self, user_id: str, session_id: str) -> None:
+        names = {"user_id": user_id, "session_id": session_id}
+        self.client.delete("/api/v1/sessions", params=names).raise_for_status()
+
     def episodes(self, user_id: str) -> list[Json]:
         return (
             self.client.get("/api/v1/episodes", params={"user_id": user_id})

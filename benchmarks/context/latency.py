@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.context.agent import Agent, scratch_agent
-from benchmarks.context.evidence import store
+from benchmarks.context.loop import store
 from benchmarks.search import datasets
 from benchmarks.search.datasets import Conversation
 

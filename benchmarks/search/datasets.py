@@ -30,6 +30,7 @@ class Question:
     query: str
     evidence: frozenset[str]  # empty when the subject was never mentioned
     category: str = ""
+    update: tuple[str, str] | None = None  # the turn that stated something, and the one that changed it
 
 
 @dataclass(frozen=True)

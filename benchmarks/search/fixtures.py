@@ -30,7 +30,7 @@ from memoryhub.services.base.people import Subject
 from memoryhub.services.conversation import sessions
 from memoryhub.services.operating import keys
 from memoryhub.services.search.index_sight import Scope
-from memoryhub.services.search.ranking import Search
+from memoryhub.services.search.ranking import Memories, Search
 
 _SESSION_TURNS = 25
 
@@ -65,7 +65,7 @@ def print_exhaustive(project: str, user_id: str, queries: list[str]) -> None:
     subject = people.access(actors.system(keys.project_named(project)), user_id)
     reader, found = disclosure.reader_for(subject), []
     for query in queries:
-        hits = Search(subject, reader, query, Scope([Kind.MESSAGE])).hits(subject.person.revision)
+        hits = Search(Memories(subject, reader, Scope([Kind.MESSAGE])), query).hits(subject.person.revision)
         ids = [hit.id for _, hit in zip(range(10), hits, strict=False)]
         views = {view.id: view for view in disclosure.unmasked(subject, subject.memories.filter(id__in=ids))}
         found.append([views[each].fields["external_id"] for each in ids])

@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,10 +12,13 @@ import numpy as np
 from benchmarks.search.datasets import Turn
 from memoryhub import embedding
 from memoryhub.rules.search.chunking import chunks, spoken_by
+from memoryhub.rules.search.clauses import separate_questions
 from memoryhub.rules.search.corpus import VECTOR, Corpus, Document, Voice
+from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.gate import worth_a_vector
 from memoryhub.rules.search.matching import Matches, Sight
 from memoryhub.rules.search.query import parse
+from memoryhub.rules.search.ranker import SEEDS, shortlist
 from memoryhub.rules.search.terms import terms
 from memoryhub.rules.search.traits import hashed, traits
 
@@ -62,6 +65,14 @@ class Indexed:
         query = parse(text, self.corpus, now=datetime.now(UTC), hasher=_hash)
         vector = self._embedder.vector(query.meaning, query=True) if vectors else None
         return Matches(self.corpus, query, vector, Sight(visible, visible))
+
+    def candidates(self, text: str, visible: np.ndarray | None = None) -> list[Candidates]:
+        """For the whole query, and then for each question in it."""
+        every = [self.match(each, visible) for each in (text, *separate_questions(text))]
+        return [Candidates(matches, *shortlist(matches, matches.visible, SEEDS)) for matches in every]
+
+    def rows_of(self, ids: Collection[str]) -> np.ndarray:
+        return np.array([turn.id in ids for turn in self.turns])
 
     def _document(self, turn: Turn, position: int) -> Document:
         pieces = chunks(turn.text, self._embedder.embedder.count_tokens) if worth_a_vector(turn.text) else []

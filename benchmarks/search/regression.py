@@ -34,9 +34,11 @@ def fit_choice(tables: Sequence[np.ndarray], chosen: Sequence[np.ndarray], count
     return _minimise(lambda weights: -(row_counts * targets) @ log_shares(weights), slopes, ridge)
 
 
-def fit_logistic(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Logistic regression in which both classes count the same in total."""
-    counts = np.where(labels, 0.5 / labels.mean(), 0.5 / (1 - labels.mean()))
+def fit_logistic(features: np.ndarray, labels: np.ndarray, *, balanced: bool = True) -> np.ndarray:
+    """Logistic regression. If `balanced`, both classes count the same in total."""
+    counts = np.ones(len(labels))
+    if balanced:
+        counts = np.where(labels, 0.5 / labels.mean(), 0.5 / (1 - labels.mean()))
 
     def loss(weights: np.ndarray) -> float:
         return counts @ np.logaddexp(0, np.where(labels, -1, 1) * (features @ weights))

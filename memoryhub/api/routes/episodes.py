@@ -75,6 +75,7 @@ class ProfileFact(BaseModel):
     about: str
     key: str
     value: str
+    occurred_at: datetime = Field(description="When it was last stated.")
 
 
 class OpenEpisode(BaseModel):

@@ -16,7 +16,7 @@ from memoryhub.rules.language import LANGUAGES, Language
 from memoryhub.rules.tokens import Counter
 
 ROOT = "recalled_memory"
-SECTIONS = ("user_profile", "resumed_task", "known_facts", "earlier_messages", "to_confirm")
+SECTIONS = ("user_profile", "resumed_task", "known_facts", "earlier_messages", "withheld", "to_confirm")
 
 _BRACKETS = str.maketrans("<＜﹤>＞﹥", "‹‹‹›››")
 _BRACKET = re.compile("[<＜﹤>＞﹥]")

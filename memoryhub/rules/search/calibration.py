@@ -40,10 +40,14 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "foreign": foreign,
         "chinese": float(query.language == "zh"),  # which has more terms for the same meaning
         "chinese_and_foreign": float(query.language == "zh") * foreign,
-        "rows": np.log(min(max(matches.population, _FEW_ROWS), _MANY_ROWS) / _USUAL_ROWS),
+        "rows": size_of(matches),
         "few_rows": float(matches.population < _FEW_ROWS),
         "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
     }
+
+
+def size_of(matches: Matches) -> float:
+    return float(np.log(min(max(matches.population, _FEW_ROWS), _MANY_ROWS) / _USUAL_ROWS))
 
 
 def row_evidence(gaps: np.ndarray, cosines: np.ndarray, covers: np.ndarray) -> dict[str, np.ndarray]:

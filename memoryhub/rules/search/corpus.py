@@ -57,6 +57,9 @@ class Corpus:
     def nbytes(self) -> int:
         return sum(getattr(part, "nbytes", 0) for part in vars(self).values())
 
+    def has(self, flag: Flag) -> np.ndarray:
+        return (self.traits["flags"] & flag.value) > 0
+
     def merged(self, kept: np.ndarray, documents: Sequence[Document]) -> "Corpus":
         """The `kept` rows in their order, and then the documents."""
         places, traits, words, spans, vectors = _arrays(documents, self.vectors.values.shape[1])

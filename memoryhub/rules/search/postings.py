@@ -46,6 +46,13 @@ class Postings:
         places = np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)
         return Hits(np.arange(len(terms)).repeat(sizes), self.rows[places], self.counts[places])
 
+    def terms_of(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each term that one of `rows` holds, and that row. There are `size` rows in all."""
+        wanted = np.zeros(size, bool)
+        wanted[rows] = True
+        places = np.flatnonzero(wanted.take(self.rows))
+        return self.terms[places], self.rows[places]
+
     def merged(self, kept: np.ndarray, added: "Postings") -> "Postings":
         """The `kept` rows, numbered afresh, and after them the `added` ones."""
         terms, rows, counts = self.terms, self.rows, self.counts

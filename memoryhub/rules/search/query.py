@@ -8,17 +8,17 @@ from datetime import UTC, datetime
 import numpy as np
 
 from memoryhub.rules.dates import DateMention, find_dates
-from memoryhub.rules.language import HAN, Language, language_of
-from memoryhub.rules.search import wording
+from memoryhub.rules.language import HAN, Language, language_of, sentences
+from memoryhub.rules.search import clauses, kinds, wording
 from memoryhub.rules.search.corpus import Corpus
+from memoryhub.rules.search.gate import weighed_length
 from memoryhub.rules.search.terms import WEAK, query_terms, terms
 from memoryhub.rules.search.traits import DAY, LONGEST_HAN_NAME, Hasher, day_of, hashed, speaker_hash
 
-ASKS = ("when", "number", "name", "assistant", "past", "latest")
+ASKS = ("when", "number", "name", "assistant", "past", "latest", "advice")
 BACKGROUND_WEIGHT = 0.7
 
-# Anything longer is a passage to find the like of; its "when" or "today" asks for nothing.
-_LONGEST_QUESTION = 300
+_DAYS_IN_A_YEAR = 365
 _WORD = re.compile(rf"({HAN.pattern}+)|(?:(?!{HAN.pattern})[^\W\d_])+")
 _POSSESSIVE = re.compile(r"['’]s\b|的")
 _LONG_NUMBER = re.compile(r"(?!(?:19|20)\d\d-\d\d-\d\d(?!\d))\d(?:[ ()-]{0,2}\d){6,}")
@@ -26,6 +26,15 @@ _DIGIT = re.compile(r"\d")
 _NAME = re.compile(r"(?<=[^.!?\s] )[A-Z][a-z]+")
 
 Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Instances:
+    """Words and phrases for instances of the kinds that a query names."""
+
+    terms: np.ndarray
+    phrases: np.ndarray  # the number of the phrase that each term is in
+    stands_for: np.ndarray  # phrase x query term: whether the term is in the name of the phrase's kind
 
 
 @dataclass(frozen=True)
@@ -40,18 +49,25 @@ class Query:
     periods: tuple[Span, ...]  # in days since 1970
     past_periods: tuple[Span, ...]  # those that may be when something was said
     asks: frozenset[str]
+    personal: bool  # it says "I" or names a speaker
+    is_asking: bool
+    is_passage: bool  # too long to be one question
+    letters: int
+    instances: Instances
 
 
 def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, background: str = "") -> Query:
     """`background` is what the text leans on, such as the thing that its "it" stands for."""
-    is_question = len(text) <= _LONGEST_QUESTION and text.strip().count("\n") < 2
+    is_question = len(text) <= clauses.LONGEST_QUESTION and text.strip().count("\n") < 2
     asks = frozenset(name for name in ASKS if is_question and wording.cue(f"asks_{name}").search(text))
     dates = _dates(text, corpus, now) if is_question else []
     names = dict(_speakers_named(text, corpus, hasher)) if corpus.speakers else {}
     selves = sorted([*names, *(found.span() for found in wording.cue("the_user").finditer(text))])
     weights = _weighed_terms(text, selves, dates, background)
     proper = _other_names(text, dates) if is_question and corpus.speakers and not selves else set()
-    periods = {date: (day_of(date.first), day_of(date.last)) for date in dates}
+    periods = {
+        date: (day_of(date.first), day_of(date.last)) for date in dates if not _is_this_year(date, now)
+    }
     return Query(
         meaning=_without_long_numbers(f"{_in_first_person(text, selves)} {background}".strip()),
         language=language_of(text),
@@ -63,15 +79,43 @@ def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, backgroun
         periods=tuple(periods.values()),
         past_periods=tuple(days for date, days in periods.items() if date.last <= now or "past" in asks),
         asks=asks,
+        personal=bool(selves or wording.cue("first_person").search(text)),
+        is_asking=any(clauses.asks(text[start:end]) for start, end in sentences(text)),
+        is_passage=not is_question,
+        letters=weighed_length(text),
+        instances=_instances(list(weights), hasher),
     )
+
+
+def _instances(asked: list[str], hasher: Hasher) -> Instances:
+    found: list[str] = []
+    phrases: list[int] = []
+    stands_for: list[list[bool]] = []
+    for name, members in kinds.instances(asked).items():
+        in_name = [term in name for term in asked]
+        for member in members:
+            if not member.issubset(asked):
+                found += member
+                phrases += [len(stands_for)] * len(member)
+                stands_for.append(in_name)
+    table = np.array(stands_for, bool).reshape(len(stands_for), len(asked))
+    return Instances(hashed(found, hasher), np.array(phrases, int), table)
 
 
 def _dates(text: str, corpus: Corpus, now: datetime) -> list[DateMention]:
     """If nothing has been said since the June before now, "in June" means the last one with memories."""
     dates = find_dates(text, now)
-    if dates and corpus.size and dates[0].first.timestamp() > (newest := corpus.places["time"].max()) > DAY:
-        return find_dates(text, datetime.fromtimestamp(newest, UTC)) if dates[0].last <= now else dates
+    if not dates or not corpus.size or dates[0].last > now:
+        return dates
+    newest = corpus.places["time"].max()
+    if dates[0].first.timestamp() > newest > DAY:
+        return find_dates(text, datetime.fromtimestamp(newest, UTC))
     return dates
+
+
+def _is_this_year(date: DateMention, now: datetime) -> bool:
+    """In "how old is she this year", the year means "now". It does not say when that was said."""
+    return date.first <= now < date.last and (date.last - date.first).days >= _DAYS_IN_A_YEAR
 
 
 def _speakers_named(text: str, corpus: Corpus, hasher: Hasher) -> Iterator[tuple[Span, int]]:

@@ -9,12 +9,14 @@ import numpy as np
 
 from memoryhub.rules.dates import find_dates
 from memoryhub.rules.language import HAN, language_of, sentences
+from memoryhub.rules.search.clauses import asks, only_asks
 from memoryhub.rules.search.gate import weighed_length
 from memoryhub.rules.search.terms import fold
 from memoryhub.rules.search.wording import cue
 
 # Raise this when the same text would give other terms or traits: stored entries are then made again.
-FORMAT = 1
+# They are searched as they are until their turn comes, so `TRAITS` must keep its layout.
+FORMAT = 2
 DAY = 86_400
 LONGEST_HAN_NAME = 4
 
@@ -24,10 +26,7 @@ TRAITS = np.dtype(
     [
         ("flags", "<u2"),
         ("letters", "<u2"),
-        (
-            "asking",
-            "u1",
-        ),  # the percentage of the text that asks about someone or something else
+        ("asking", "u1"),  # the percentage of the text that asks about someone or something else
         ("speaker", "<u4"),
         ("dates", "<i4", (2, 2)),  # the first two periods named, in days since 1970
     ]
@@ -46,13 +45,19 @@ class Flag(IntFlag):
     EVENT = auto()
     NAME = auto()
     CHINESE = auto()
+    ONLY_ASKS = auto()
+    LASTING = auto()
+    CHANGE = auto()
+    ESSENTIAL = auto()  # see rules.essentials
 
 
-def traits(text: str, *, speaker: str | None, said_at: datetime, hasher: Hasher) -> bytes:
+def traits(
+    text: str, *, speaker: str | None, said_at: datetime, hasher: Hasher, essential: bool = False
+) -> bytes:
     sample = text[:_SAMPLE]
     named = [(day_of(date.first), day_of(date.last)) for date in find_dates(sample, said_at)]
     packed = (
-        _flags(sample),
+        _flags(sample) | (Flag.ESSENTIAL if essential else 0),
         weighed_length(sample),
         _asking(sample),
         speaker_hash(speaker or "", hasher),
@@ -87,11 +92,14 @@ def _flags(text: str) -> int:
         Flag.EVENT: cue("event").search(text),
         Flag.NAME: _PROPER_NAME.search(text),
         Flag.CHINESE: language_of(text) == "zh",
+        Flag.ONLY_ASKS: only_asks(text),
+        Flag.LASTING: cue("lasting").search(text),
+        Flag.CHANGE: cue("change").search(text),
     }
     return sum(flag for flag, present in found.items() if present)
 
 
 def _asking(text: str) -> int:
-    questions = (text[start:end] for start, end in sentences(text) if text[end - 1] in "?？")
+    questions = (text[start:end] for start, end in sentences(text) if asks(text[start:end]))
     asked = sum(len(question) for question in questions if not cue("first_person").search(question))
     return 100 * asked // max(len(text), 1)

@@ -41,6 +41,14 @@ class Vectors:
         np.maximum.at(best, self.owners, products * self.scales)
         return best
 
+    def of_rows(self, rows: np.ndarray) -> np.ndarray:
+        """The vector of each row's first chunk, or zeros if it has none."""
+        found = np.zeros((len(rows), self.values.shape[1]), np.float32)
+        places = self.owners.searchsorted(rows.astype(np.int32))
+        has_one = places < self.owners.searchsorted(rows.astype(np.int32), "right")
+        found[has_one] = self.values[places[has_one]] * self.scales[places[has_one], None]
+        return found
+
     def merged(self, kept: np.ndarray, added: "Vectors") -> "Vectors":
         stays = slice(None) if kept.all() else kept[self.owners]
         owners = (kept.cumsum() - 1)[self.owners[stays]]

@@ -82,6 +82,36 @@ def restate(subject: Subject, record: Record, outline: Outline) -> None:
     storing.save(subject, [record])
 
 
+def follow_metadata(subject: Subject, episodes: Sequence[Memory]) -> None:
+    """Call once the metadata of their turns has changed."""
+    for record in records.load(subject, episodes):
+        before, turns = record.fields.get("metadata"), turns_of(subject, record.row.task_id)
+        if turns:
+            _share_metadata(record, turns)
+        if record.fields.get("metadata") != before:
+            records.grade(subject, record, refuse=False)
+            storing.drop_stored_replies(subject, [record.row.id])
+            storing.save(subject, [record], edited=False)
+
+
+def _share_metadata(episode: Record, turns: Sequence[Record]) -> None:
+    """Give it the members on which the turns that have metadata agree, unless someone has edited its own."""
+    if any(place.startswith("metadata") for place in episode.row.stamps or ()):
+        return
+    spoken = [turn for turn in turns if turn.row.role != "tool" and turn.fields.get("metadata")]
+    # Only what a default key may read in one of them, so that the episode gives nothing away.
+    readable = [turn.body.masked(lambda mark: True)["metadata"] for turn in spoken if turn.row.floor <= 1]
+    first = readable[0] if readable else {}
+    shared = {
+        name: value
+        for name, value in first.items()
+        if all(name in turn.fields["metadata"] and turn.fields["metadata"][name] == value for turn in spoken)
+    }
+    episode.fields.pop("metadata", None)
+    if shared:
+        episode.fields["metadata"] = shared
+
+
 def drawing_on(subject: Subject, messages: Collection[Memory]) -> list[Memory]:
     sources = [row.id for row in messages if row.kind == Kind.MESSAGE]
     found = subject.memories.filter(kind=Kind.EPISODE, source_links__source__in=sources)
@@ -127,6 +157,7 @@ def _fill(subject: Subject, record: Record, outline: Outline, turns: Sequence[Re
     if outline.method == "llm":
         sources = [(turn, "") for turn in turns]
     _set_outline(record, outline)
+    _share_metadata(record, turns)
     records.inherit(subject, record, sources)
     _follow_rules_of(record.row, [turn.row for turn, _ in sources], paraphrased=outline.method == "llm")
     records.grade(subject, record, refuse=False)

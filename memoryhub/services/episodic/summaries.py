@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
 
 from memoryhub import llm
 from memoryhub.models import Job, Kind, Memory, Task
@@ -17,6 +18,8 @@ from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.conversation import sessions
 from memoryhub.services.episodic import episode_links, episode_store
+
+_EPISODES_A_TURN = 20
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,19 @@ def summarise(job: Job) -> None:
             _write_by_llm(job, endpoint, material, material.outline)
     except _Moot:
         Task.objects.filter(id=job.payload["task"]).update(sealed_title=None)
+
+
+def share_metadata(job: Job) -> None:
+    """Bring the metadata of a person's episodes into line with their messages, a few a turn."""
+    with people.working_on(job.person_id) as subject:
+        if subject is None:
+            return
+        episodes = subject.memories.filter(kind=Kind.EPISODE, task__isnull=False).order_by("id")
+        batch = list(episodes.filter(id__gt=job.payload.get("after", UUID(int=0)))[:_EPISODES_A_TURN])
+        episode_store.follow_metadata(subject, batch)
+    if len(batch) == _EPISODES_A_TURN:
+        job.payload["after"] = str(batch[-1].id)
+        raise jobs.Defer
 
 
 def _read(job: Job) -> _Material:

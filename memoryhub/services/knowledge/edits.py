@@ -138,6 +138,9 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any], *, learn: b
         guarding.pass_on(subject, record)
     if not changes.keys().isdisjoint(_DRAWN_ON):
         episode_store.rewrite(subject, episode_store.drawing_on(subject, [record.row]), [record.row.id])
+    if record.row.kind == Kind.MESSAGE and record.row.task_id and "metadata" in changes:
+        of_its_task = subject.memories.filter(kind=Kind.EPISODE, task=record.row.task_id)
+        episode_store.follow_metadata(subject, list(of_its_task))
     if moves_expiry:
         lifespans.follow_edit(subject, record.row)
     audit.record(subject, "edit", [record.row], fields=sorted(changes))

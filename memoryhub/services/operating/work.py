@@ -35,6 +35,7 @@ WAIT_SECONDS = 120
 # The steps of each kind of job. A step may run twice, and must check that its person still exists.
 STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "summarise": [summaries.summarise, vectors.embed_written],
+    "share_metadata": [summaries.share_metadata],
     "embed": [vectors.embed],
     "embed_written": [vectors.embed_written],
     "extract": [learning.learn, noticing.notice_or_put_off, vectors.embed_written, llm_learning.learn],

@@ -19,6 +19,7 @@ from memoryhub.services.knowledge.questions import Question
 from memoryhub.services.prompting import working_window
 from memoryhub.services.prompting.gathering import Gathered, Gatherer
 from memoryhub.services.prompting.packing import Packer
+from memoryhub.services.prompting.said_times import SaidTimes
 from memoryhub.telemetry import trace
 
 MAX_TOKENS = 2_000_000
@@ -66,8 +67,9 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
     reader = disclosure.reader_in(subject, session, task)
     gatherer = Gatherer(subject, reader, session, task, request.max_tokens, request.include_implicit, keep)
     found = gatherer.gather(request.query)
-    packer = Packer(found, request.max_tokens, count, _taught(found))
-    packer.essentials()
+    times = SaidTimes(subject, [*found.facts, *found.resumed.episodes])
+    packer = Packer(found, request.max_tokens, count, _taught(found), times)
+    packer.foundations()
     if found.has_doubts:
         due = questions.pick(subject, reader, session, packer.relevant_facts, packer.language)
         packer.ask([question for question in due if gatherer.is_wanted(question.view)])
@@ -83,10 +85,7 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
 
 def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
     """For each fact learnt from a candidate turn, those turns."""
-    facts = (
-        view for view in (*found.profile, *(view for view, _ in found.relevant)) if view.row.kind == Kind.FACT
-    )
-    values = {view.fields["value"].lower() for view in facts}
+    values = {view.fields["value"].lower() for view in found.facts}
     said = ((view.id, view.text.lower()) for view in found.turns if view.row.role == "user")
     spoken = [turn for turn, text in said if any(value in text for value in values)]
     taught: dict[UUID, set[UUID]] = {}
@@ -99,8 +98,12 @@ def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
 
 def _packed(subject: Subject, packer: Packer, found: Gathered, tokenizer: str) -> Context:
     prompt, tokens = packer.finish()
-    offered = (*found.profile, *(view for view, score in found.relevant if view.row.kind == Kind.FACT))
-    facts = (*packer.used("user_profile"), *packer.used("known_facts"), *filter(packer.is_in_window, offered))
+    standing = packer.used("user_profile")
+    facts = [view for view in standing if view.row.kind == Kind.FACT]
+    facts += [*packer.used("known_facts"), *filter(packer.is_in_window, found.facts)]
+    quoted = {view.id: view for view in (*packer.used("earlier_messages"), *standing)}
+    rank = {line.id: place for place, line in enumerate(found.lines)}
+    messages = [view for view in quoted.values() if view.row.kind == Kind.MESSAGE]
     return Context(
         tokenizer,
         prompt,
@@ -108,7 +111,7 @@ def _packed(subject: Subject, packer: Packer, found: Gathered, tokenizer: str) -
         turns=packer.turns,
         facts=list({view.id: view for view in facts}.values()),
         episodes=packer.used("resumed_task"),
-        earlier=packer.used("earlier_messages"),
+        earlier=sorted(messages, key=lambda view: rank.get(view.id, len(rank))),
         confirm=packer.questions,
         tokens=tokens,
         withheld=len(found.withheld),

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
 from uuid import UUID
 
-from memoryhub.models import Kind, Memory, Session, Task
+from memoryhub.models import Kind, Memory, Session, Task, lookup
 from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import content_text
 from memoryhub.rules.filters import Filter
@@ -15,23 +14,27 @@ from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject
 from memoryhub.services.conversation import references
 from memoryhub.services.knowledge.questions import LOW_CONFIDENCE
-from memoryhub.services.prompting import profile, resuming, working_window
+from memoryhub.services.prompting import essentials, profile, resuming, working_window
+from memoryhub.services.prompting.essentials import Essential
+from memoryhub.services.prompting.matching import Line, Matched, match
 from memoryhub.services.search import recall
-from memoryhub.services.search.index_sight import Scope
-from memoryhub.services.search.ranking import Hit, Search
+from memoryhub.services.search.index_sight import Scope, Window
+from memoryhub.services.search.ranking import Memories
 
-MIN_SCORE = 0.02  # Lower than a recall's: the budget, not the caller's eye, cuts this list.
-_TOKENS_A_LINE = 40
+_TOKENS_A_LINE = 30
 _MOST_LINES = 200
 _SMALL_TASK = 200  # turns, up to which every one is scored against the query
 _YOUNG_TASK = 12  # turns, up to which its opening says what is being resumed
 _QUERY = 1_000
 _GOOD_MATCH = 0.3
-_WITHHELD = (10, 0.1)  # counted as a default recall would
 
 _LATEST_USER_TURN = (
     "session_id = %(session)s AND position > %(start)s AND role = 'user' ORDER BY position DESC LIMIT 1"
 )
+_LEARNT_IN_TASKS = """
+    SELECT derived_id FROM memoryhub_link JOIN memoryhub_memory said ON said.id = source_id
+    WHERE said.task_id = ANY(%s::uuid[])
+"""
 _SETS = {
     "chosen": "id = ANY(%(ids)s::uuid[])",
     "profile": profile.CANDIDATES,
@@ -45,13 +48,24 @@ class Gathered:
     query: str = ""
     shortlist: working_window.Shortlist = field(default_factory=working_window.Shortlist)
     turns: list[View] = field(default_factory=list)
+    essentials: list[Essential] = field(default_factory=list)
     profile: list[View] = field(default_factory=list)
-    relevant: list[tuple[View, float]] = field(default_factory=list)  # facts and messages, best first
-    faded: set[UUID] = field(default_factory=set)  # of those facts
+    lines: list[Line] = field(default_factory=list)  # best first
+    views: dict[UUID, View] = field(default_factory=dict)  # of all the above
+    faded: set[UUID] = field(default_factory=set)  # of the facts among them
     resumed: resuming.Resumed = field(default_factory=resuming.Resumed)
     has_doubts: bool = False  # whether there may be anything to ask the person
     withheld: set[UUID] = field(default_factory=set)
     notice: str | None = None
+
+    @property
+    def matching_facts(self) -> list[View]:
+        views = (self.views[line.id] for line in self.lines)
+        return [view for view in views if view.row.kind == Kind.FACT]
+
+    @property
+    def facts(self) -> list[View]:
+        return [view for view in self.views.values() if view.row.kind == Kind.FACT]
 
 
 @dataclass(frozen=True)
@@ -65,17 +79,24 @@ class Gatherer:
     keep: Filter | None = None  # applies to long-term memory; the live conversation is never filtered
 
     def gather(self, query: str | None) -> Gathered:
-        found = Gathered(query=strip_recalled(query or "").strip() or self._latest_words())
-        hits = self._search(found)
-        own = {hit.id: hit.score for hit in hits if self._is_own(hit)}
-        best = max([_GOOD_MATCH, *own.values()])
-        relevance = {turn: score / best for turn, score in own.items()}
+        latest = self._latest_turn()
+        found = Gathered(query=strip_recalled(query or "").strip() or (_words(latest) if latest else ""))
+        is_the_query = latest and (not query or found.query in (_words(latest), latest.text.strip()))
+        memories = Memories(
+            self.subject, self.reader, self._scope(latest.id if latest and is_the_query else None)
+        )
+        matched = self._match(memories, found.query)
+        found.notice, found.withheld = matched.notice, set(matched.withheld)
+        best = max([_GOOD_MATCH, *matched.own.values()])
+        relevance = {turn: score / best for turn, score in matched.own.items()}
         found.shortlist = working_window.shortlist(self.session, self.task, relevance, self.budget)
-        recalled = self._recalled(hits, found.shortlist)
-        finder = resuming.Finder(self.subject, self.reader, self.task, found.query, hits, self.keep)
-        ids = list({*found.shortlist.worth, *(hit.id for hit in recalled)})
+        found.lines = self._affordable(matched.lines, found.shortlist)
+        always = memories.essentials(essentials.MOST)
+        quotable = (each for line in found.lines for each in (line.id, *line.changes, *line.lead_up))
+        finder = resuming.Finder(self.subject, self.reader, self.task, found.query, matched.hits, self.keep)
+        ids = list({*found.shortlist.worth, *quotable, *always})
         rows = quick_rows.fetch(self.subject, _SETS, ids=ids, **finder.values)
-        self._open(found, rows, recalled)
+        self._open(found, rows, always)
         found.resumed = finder.find(rows["episodes"], self._opening(found))
         return found
 
@@ -95,16 +116,17 @@ class Gatherer:
     def _length(self) -> int:
         return self.session.length - self.task.start if self.session and self.task else 0
 
-    def _is_own(self, hit: Hit) -> bool:
-        return hit.kind == Kind.MESSAGE and hit.task_id in working_window.tasks_of(self.session, self.task)
+    @property
+    def _tasks(self) -> list[UUID]:
+        return working_window.tasks_of(self.session, self.task)
 
-    def _latest_words(self) -> str:
+    def _latest_turn(self) -> View | None:
         if self.task is None:
-            return ""
+            return None
         rows = quick_rows.matching(
             self.subject, _LATEST_USER_TURN, session=self.task.session_id, start=self.task.start
         )
-        return "".join(map(_words, disclosure.sift(self.subject, self.reader, rows).views))
+        return next(iter(disclosure.sift(self.subject, self.reader, rows).views), None)
 
     def _opening(self, found: Gathered) -> list[str] | None:
         if not self.is_young:
@@ -113,45 +135,47 @@ class Gatherer:
         spoken = [_words(view) for view in own if view.row.role == "user"][:3]
         return [*spoken, found.query] if len(spoken) < 3 and found.query else spoken
 
-    def _search(self, found: Gathered) -> list[Hit]:
-        if not found.query:
-            return []
-        scope = Scope(
+    def _scope(self, asking: UUID | None) -> Scope:
+        tasks = self._tasks
+        learnt = [fact for (fact,) in lookup.fetch(_LEARNT_IN_TASKS, [tasks])] if tasks else []
+        return Scope(
             include_implicit=self.include_implicit,
             screen=recall.screen_of(self.subject, self.reader, self.keep) if self.keep else None,
+            window=Window(tasks, learnt, asking),
             whole_task=self.task.id if self.task and self._length <= _SMALL_TASK else None,
         )
-        background = references.background(self.subject, self.reader, self.session, found.query)
-        search = Search(self.subject, self.reader, found.query, scope, background=background)
-        ranked = islice(search.hits(self._lines), self._lines + min(self._length, self._lines))
-        hits = [hit for hit in takewhile(lambda hit: hit.score >= MIN_SCORE, ranked) if not hit.unasked]
-        found.notice = search.notice
-        found.withheld |= set(search.withheld(hits[: _WITHHELD[0]], *_WITHHELD))
-        return hits
 
-    def _recalled(self, hits: Sequence[Hit], shortlist: working_window.Shortlist) -> list[Hit]:
+    def _match(self, memories: Memories, query: str) -> Matched:
+        if not query:
+            return Matched()
+        background = references.background(self.subject, self.reader, self.session, query)
+        return match(memories, query, background, self._tasks, self._lines)
+
+    def _affordable(self, lines: Sequence[Line], shortlist: working_window.Shortlist) -> list[Line]:
         """A window that takes much of the budget leaves room for fewer lines."""
         left = self._lines - shortlist.tokens // (2 * _TOKENS_A_LINE)
-        recalled = []
-        for hit in hits:
-            if hit.kind != Kind.EPISODE and (hit.id in shortlist.worth or left > 0):
-                recalled.append(hit)
-                left -= hit.id not in shortlist.worth
-        return recalled
+        kept = []
+        for line in lines:
+            if line.id in shortlist.worth or left > 0:
+                kept.append(line)
+                left -= line.id not in shortlist.worth
+        return kept
 
-    def _open(self, found: Gathered, rows: dict[str, list[Memory]], recalled: Sequence[Hit]) -> None:
+    def _open(self, found: Gathered, rows: dict[str, list[Memory]], always: Sequence[UUID]) -> None:
         subject = self.subject
         every = {row.id: row for row in (*rows["chosen"], *rows["profile"])}
-        views = {view.id: view for view in disclosure.sift(subject, self.reader, every.values()).views}
+        found.views = views = {
+            view.id: view for view in disclosure.sift(subject, self.reader, every.values()).views
+        }
         found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
-        found.relevant = [(views[hit.id], hit.score) for hit in recalled if hit.id in views]
-        found.profile = profile.of(
-            subject, filter(self.is_wanted, _among(views, (r.id for r in rows["profile"])))
-        )
-        facts = [view.row for view, _ in found.relevant if view.row.kind == Kind.FACT]
+        found.lines = [line for line in found.lines if line.id in views]
+        found.essentials = essentials.among(subject, _among(views, always))
+        candidates = _among(views, (row.id for row in rows["profile"]))
+        found.profile = profile.of(subject, filter(self.is_wanted, candidates))
+        facts = (view.row for view in views.values() if view.row.kind == Kind.FACT)
         found.faded = {row.id for row in facts if not profile.is_fresh(subject, row)}
-        found.has_doubts = bool(
-            rows["waiting"] or found.faded or any(row.confidence < LOW_CONFIDENCE for row in facts)
+        found.has_doubts = bool(rows["waiting"]) or any(
+            view.id in found.faded or view.row.confidence < LOW_CONFIDENCE for view in found.matching_facts
         )
         unseen = (row for row in (*rows["chosen"], *rows["episodes"]) if row.id not in views)
         found.withheld |= {row.id for row in unseen if self.reader.verdict(row) is Verdict.WITHHELD}

@@ -11,32 +11,42 @@ from memoryhub.rules.topics import keywords
 from memoryhub.rules.window import Window
 from memoryhub.services.base.disclosure import View
 from memoryhub.services.knowledge.questions import Question
-from memoryhub.services.prompting import entries
+from memoryhub.services.prompting.entries import Wording
 from memoryhub.services.prompting.gathering import Gathered
+from memoryhub.services.prompting.matching import LEAST_BEARING, Line
+from memoryhub.services.prompting.said_times import SaidTimes
 
 # Shares of the budget. What one part leaves, the others take.
 _WINDOW_FIRST = 0.55
+_NEVER_MISSED = 0.25
 _PROFILE = 0.2
+_FADED_PROFILE = 0.05  # ahead of what matches the query; afterwards, the rest of the profile's share
 _FACTS = 0.25
 _EPISODE_ASKED_FOR = 0.7
 _EPISODE_IN_PASSING = 0.3
-_SHORTEST_LINE = 10
+_SHORTEST_LINE, _USUAL_LINE = 10, 40  # tokens
 _ESSENTIAL = 0.6  # the worth of a turn that goes in ahead of long-term memory
-_RELEVANT = 0.1  # the score of a memory that goes in ahead of the window's small talk
+_RELEVANT = 0.1  # the score of a fact that is worth asking about
+_LIKELY = 0.005  # the bearing of a memory that goes in ahead of the window's small talk
 
 
 class Packer:
     """Call the steps in order of priority, then `finish`."""
 
-    def __init__(self, found: Gathered, budget: int, count: Counter, taught: dict[UUID, set[UUID]]) -> None:
+    def __init__(
+        self, found: Gathered, budget: int, count: Counter, taught: dict[UUID, set[UUID]], times: SaidTimes
+    ) -> None:
         """`taught` gives, for a fact, the turns that it was learnt from."""
         self._found, self._budget, self._count, self._taught = found, budget, count, taught
         self._by_position = {view.row.position: view for view in found.turns}
         self._behind: dict[Entry, View] = {}
+        self._said: set[str] = set()  # the texts of the memories that are quoted whole
+        self._spent = {"profile": 0, "facts": 0}
         self._tried: set[UUID] = set()
         self._questions: list[Question] = []
         self.language = _language(found)
-        self.window = Window(found.shortlist.turns(found.turns, count))
+        self._wording = Wording(self.language, found.query, times, found.faded)
+        self.window = Window(found.shortlist.turns(found.turns, count, found.query))
         self.draft = Draft(self.language, count)
         self.over_budget = self.window.tokens > budget
 
@@ -46,11 +56,8 @@ class Packer:
 
     @property
     def relevant_facts(self) -> list[Memory]:
-        return [
-            view.row
-            for view, score in self._found.relevant
-            if view.row.kind == Kind.FACT and score >= _RELEVANT
-        ]
+        relevant = {line.id for line in self._found.lines if line.score >= _RELEVANT}
+        return [view.row for view in self._found.matching_facts if view.id in relevant]
 
     @property
     def questions(self) -> list[Question]:
@@ -60,12 +67,15 @@ class Packer:
         views = (self._behind[entry] for entry in self.draft.entries if entry.section == section)
         return list({view.id: view for view in views}.values())
 
-    def essentials(self) -> None:
-        """The exchange in progress and the constraints; the task being resumed; who the person is."""
-        limit = self.window.tokens + int(max(0, self._budget - self.window.tokens) * _WINDOW_FIRST)
+    def foundations(self) -> None:
+        """What must never be missed; the exchange in progress; the task being resumed; who the person is."""
+        self._never_missed()
+        if self._found.withheld:
+            self.draft.add(self._wording.withheld(), limit=self._budget - self.window.tokens)
+        limit = self.window.tokens + int(max(0, self._room) * _WINDOW_FIRST)
         self.window.fill(limit=limit, at_least=0 if self.window.whole <= limit else _ESSENTIAL)
         self._episodes()
-        self._profile()
+        self._profile(faded_share=_FADED_PROFILE)
 
     def add(self, entry: Entry, view: View, *, limit: int | None = None) -> bool:
         room = self._budget - self.window.tokens
@@ -77,17 +87,18 @@ class Packer:
     def ask(self, questions: Sequence[Question]) -> None:
         """A fact that is being asked about is not also asserted."""
         for place, question in enumerate(questions):
-            if self.add(Entry("to_confirm", question.question, order=(place,)), question.view):
+            if self.add(self._wording.question(question, place), question.view):
                 self._questions.append(question)
                 self._tried.add(question.fact_id)
 
     def the_rest(self) -> None:
         self.window.fill(limit=self._budget - self.draft.tokens, at_least=_ESSENTIAL)
-        self._recalled(at_least=_RELEVANT)
+        self._recalled(at_least=_LIKELY)
         self.window.fill(limit=self._budget - self.draft.tokens)
         if self._drop_repeats():
             self.window.fill(limit=self._budget - self.draft.tokens)
         self._recalled(at_least=0)
+        self._profile(faded_share=_PROFILE)
 
     def finish(self) -> tuple[str, int]:
         """The prompt, and what it and the window cost together."""
@@ -101,17 +112,37 @@ class Packer:
             turn.id in sources and value in turn.text.lower() for turn in self.turns
         )
 
+    @property
+    def _room(self) -> int:
+        return self._budget - self.window.tokens - self.draft.tokens
+
+    def _never_missed(self) -> None:
+        """If they outgrow their share, those that match the query go first. The first may exceed it."""
+        matching = {line.id for line in self._found.lines}
+        spent = 0
+        for essential in sorted(self._found.essentials, key=lambda each: each.view.id not in matching):
+            view, entry = essential.view, self._wording.essential(essential)
+            cost = self.draft.cost_of(entry)
+            if (not spent or spent + cost <= self._budget * _NEVER_MISSED) and self.add(entry, view):
+                spent += cost
+                if essential.text == view.text.strip():
+                    self._tried.add(view.id)
+                    self._said.add(view.text)
+
     def _episodes(self) -> None:
         resumed = self._found.resumed
-        limit = int(self._budget * (_EPISODE_ASKED_FOR if resumed.asked_for else _EPISODE_IN_PASSING))
+        share = _EPISODE_ASKED_FOR if resumed.asked_for else _EPISODE_IN_PASSING
+        limit = self.draft.tokens + int(self._budget * share)
         in_window = {str(view.id) for view in self.turns}
+        wanted = resumed.asked_for and not resumed.offered
         worded = [
-            (view, *entries.episode(view, rank, self.language, in_window))
+            (view, *self._wording.episode(view, rank, in_window, wanted=wanted))
             for rank, view in enumerate(resumed.episodes)
         ]
         headed = []
         for view, (heading, *leading), trailing in worded:
-            if (leading or len(worded) == 1) and self.add(heading, view, limit=limit):
+            stands_alone = len(worded) == 1 and not resumed.offered
+            if (leading or stands_alone) and self.add(heading, view, limit=limit):
                 headed.append((view, trailing))
                 self._add_all(leading, view, limit)
         for view, trailing in headed:
@@ -121,41 +152,68 @@ class Packer:
         for line in lines:
             self.add(line, view, limit=limit)
 
-    def _profile(self) -> None:
+    def _profile(self, *, faded_share: float) -> None:
         """Its allowance ignores the rest of the prompt, so that it stays the same from call to call."""
-        left = self._budget * _PROFILE
-        for view in self._found.profile:
-            entry = entries.fact(view, "user_profile")
-            if (
-                not self.is_in_window(view)
-                and (cost := self.draft.cost_of(entry)) <= left
-                and self.add(entry, view)
-            ):
+        faded = self._found.faded
+        for view in sorted(self._found.profile, key=lambda view: view.id in faded):
+            if view.id in self._tried or self.is_in_window(view):
+                continue
+            entry = self._wording.fact(view, "user_profile")
+            cost = self.draft.cost_of(entry)
+            share = faded_share if view.id in faded else _PROFILE
+            if self._spent["profile"] + cost <= self._budget * share and self.add(entry, view):
                 self._tried.add(view.id)
-                left -= cost
+                self._spent["profile"] += cost
 
     def _recalled(self, *, at_least: float) -> None:
-        left = self._budget * _FACTS
-        said = {view.text for view in (*self.turns, *self.used("earlier_messages"))}
-        for view, score in self._found.relevant:
-            if score < at_least or self._budget - self.window.tokens - self.draft.tokens < _SHORTEST_LINE:
+        """A fact that a matching message states waits for the second round, so as not to take its place."""
+        views = self._found.views
+        quotable = [views[line.id] for line in self._found.lines if views[line.id].row.kind == Kind.MESSAGE]
+        for line in self._found.lines:
+            view = views[line.id]
+            if self._room < _SHORTEST_LINE:
                 break
-            if view.id in self._tried or view.text in said:
+            if line.bearing < at_least or view.id in self._tried:
                 continue
             if view.row.kind == Kind.FACT:
-                entry = entries.fact(
-                    view, "known_facts", self._found.query, faded=view.id in self._found.faded
-                )
-                if score >= _RELEVANT and left > 0 and not self.is_in_window(view) and self.add(entry, view):
-                    left -= self.draft.cost_of(entry)
-            elif self._is_earlier(view, at_least) and (
-                line := entries.message(view, self._found.query, self.language)
-            ):
-                self.add(line, view)
-                said.add(view.text)
+                is_wanted = not (self.is_in_window(view) or (at_least and _is_stated_in(view, quotable)))
             else:
-                continue
-            self._tried.add(view.id)
+                is_wanted = self._is_earlier(view, at_least)
+            if is_wanted:
+                self._tried.add(view.id)
+                self._quote(line, view)
+
+    def _quote(self, line: Line, view: View) -> None:
+        """A longer line must be likelier to bear on the turn. None goes in without its corrections."""
+        entry = self._entry(view)
+        if entry is None:
+            return
+        cost = self.draft.cost_of(entry)
+        if line.bearing < LEAST_BEARING * cost / _USUAL_LINE:
+            return
+        is_fact = view.row.kind == Kind.FACT
+        if is_fact and self._spent["facts"] >= self._budget * _FACTS:
+            return
+        if all(map(self._bring, line.changes)) and self._bring(view.id):
+            self._spent["facts"] += cost * is_fact
+            for earlier in line.lead_up:
+                self._bring(earlier)
+
+    def _bring(self, memory_id: UUID) -> bool:
+        """Says whether the model will now see it."""
+        view = self._found.views.get(memory_id)
+        if view is None or view.text in self._said or any(view.text == turn.text for turn in self.turns):
+            return True
+        entry = self._entry(view)
+        if entry is not None and not self.add(entry, view):
+            return False
+        self._said.add(view.text)
+        return True
+
+    def _entry(self, view: View) -> Entry | None:
+        if view.row.kind == Kind.FACT:
+            return self._wording.fact(view, "known_facts")
+        return self._wording.message(view)
 
     def _is_earlier(self, view: View, at_least: float) -> bool:
         """A turn of the window that proved too long for it may still give an excerpt, at the very end."""
@@ -174,14 +232,19 @@ class Packer:
         said = {view.text for view in self.turns}
 
         def is_repeat(entry: Entry) -> bool:
+            if entry.section not in ("user_profile", "known_facts", "earlier_messages"):
+                return False
             view = self._behind[entry]
-            if entry.section == "earlier_messages":
-                return view.text in said
-            return entry.section in ("user_profile", "known_facts") and self.is_in_window(view)
+            return self.is_in_window(view) if view.row.kind == Kind.FACT else view.text in said
 
         repeats = list(filter(is_repeat, self.draft.entries))
         self.draft.drop(repeats)
         return bool(repeats)
+
+
+def _is_stated_in(fact: View, messages: Sequence[View]) -> bool:
+    value, said_at = fact.fields["value"].lower(), fact.row.occurred_at
+    return any(each.row.occurred_at == said_at and value in each.text.lower() for each in messages)
 
 
 def _language(found: Gathered) -> Language:

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
+
+from django.utils import timezone
 
 from memoryhub.models import Kind, Memory, Task
 from memoryhub.rules import topics
@@ -18,6 +21,7 @@ from memoryhub.services.search.ranking import Hit
 _LEADERS = 4  # hits that may point at an episode
 _LIKELY = 0.15
 _CERTAIN = 0.6
+_STILL_CURRENT = timedelta(days=60)
 _THREAD = 3  # episodes of one topic that are shown
 
 POINTED_AT = (
@@ -32,7 +36,8 @@ _RECENT = f"kind = 'episode' AND mention IN ('silent', 'free') AND (unfinished O
 @dataclass(frozen=True)
 class Resumed:
     episodes: list[View] = field(default_factory=list)  # of one topic, newest first
-    asked_for: bool = False
+    asked_for: bool = False  # by the person; or nothing has been said yet, so it has the floor
+    offered: bool = False  # nothing has been said yet
 
 
 class Finder:
@@ -77,7 +82,8 @@ class Finder:
             lead, asked = self._latest(finished_too=bool(opening)), True
         thread = self._thread(lead) if lead else []
         evicted = views.get(task.episode_id) if task and task.episode_id else None
-        return Resumed(list({view.id: view for view in (*thread, evicted) if view}.values()), asked)
+        episodes = list({view.id: view for view in (*thread, evicted) if view}.values())
+        return Resumed(episodes, asked, offered=opening == [])
 
     def _on_topic(self, episodes: Sequence[View]) -> View | None:
         """The episode that the query matches, or whose turns it does."""
@@ -97,6 +103,8 @@ class Finder:
 
     def _latest(self, *, finished_too: bool) -> View | None:
         recent = self._open(quick_rows.matching(self._subject, _RECENT, any=finished_too))
+        if not finished_too:  # Nobody has asked, so a task that was dropped long ago is not brought up.
+            recent = [view for view in recent if timezone.now() - view.row.occurred_at < _STILL_CURRENT]
         outlines = [Outline.from_fields(view.fields) for view in recent]
         return recent[revising.most_resumable(outlines)] if recent else None
 

@@ -65,7 +65,8 @@ def _size(value: Json) -> int:
 
 
 def _fact(view: View) -> Json:
-    return {"id": str(view.id), **{name: view.fields[name] for name in ("about", "key", "value")}}
+    stated = {name: view.fields[name] for name in ("about", "key", "value")}
+    return {"id": str(view.id), **stated, "occurred_at": view.row.occurred_at.isoformat(timespec="seconds")}
 
 
 def _episode(view: View) -> Json:

@@ -47,7 +47,7 @@ _CHANGED = """
         m.position, m.role, date_part('epoch', m.occurred_at),
         e.traits, e.terms, e.sealed_terms, e.sealed_span_terms
     FROM memoryhub_memory m
-    JOIN memoryhub_indexentry e ON e.memory_id = m.id AND (e.format = %(format)s OR e.chunk > 0)
+    JOIN memoryhub_indexentry e ON e.memory_id = m.id AND (e.format <= %(format)s OR e.chunk > 0)
     WHERE m.person_id = %(person)s AND m.index_revision > %(since)s AND e.person_id = %(person)s
 """
 _DELETED = (

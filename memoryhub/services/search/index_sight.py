@@ -21,6 +21,15 @@ Screen = Callable[[Sequence[UUID]], Collection[UUID]]
 
 
 @dataclass(frozen=True)
+class Window:
+    """What the conversation in progress already holds."""
+
+    tasks: Collection[UUID] = ()
+    facts: Collection[UUID] = ()  # learnt from the turns of those tasks
+    asking: UUID | None = None  # the turn that is the query, and so would be its own best match
+
+
+@dataclass(frozen=True)
 class Scope:
     """Which memories are wanted."""
 
@@ -29,7 +38,7 @@ class Scope:
     as_of: datetime | None = None
     include_implicit: bool = True
     screen: Screen | None = None
-    without: Collection[UUID] = ()
+    window: Window | None = None  # for a context
     whole_task: UUID | None = None  # every turn of this task is ranked, however poorly it matches
 
 
@@ -44,13 +53,20 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     # A reader treats all of its idle tasks alike, so one of them stands for the rest.
     for tasks in ([reader.live_task] if reader.live_task else [], list(reader.idle_tasks)):
         if tasks:
-            numbers = numbers + len(profiles) * np.isin(index.rows["task"], [each.bytes for each in tasks])
+            numbers = numbers + len(profiles) * _among(index.rows["task"], tasks)
             profiles = profiles + [replace(profile, task_id=tasks[0]) for profile in index.profiles]
     table = np.array([_judge(profile, reader, scope) for profile in profiles], bool).reshape(-1, 4)
     shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
-    if scope.without:
-        wanted &= ~np.isin(index.rows["id"], [each.bytes for each in scope.without])
-    return Reach(Sight(shown, unmasked), shown & wanted, withheld & wanted)
+    in_window = None
+    if window := scope.window:
+        in_window = _among(index.rows["task"], window.tasks) | _among(index.rows["id"], window.facts)
+        others = ~_among(index.rows["id"], [window.asking] if window.asking else [])
+        shown, unmasked = shown & others, unmasked & others
+    return Reach(Sight(shown, unmasked, in_window), shown & wanted, withheld & wanted)
+
+
+def _among(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:
+    return np.isin(packed, np.array([each.bytes for each in ids], "S16"))
 
 
 def _judge(profile: Profile, reader: Reader, scope: Scope) -> tuple[bool, bool, bool, bool]:

@@ -1,10 +1,10 @@
 """Keeps the keyword index in step with memories. `services.search.vectors` adds their vectors afterwards.
 
-The open index holds only what a default key may see. Everything else is sealed.
+Every entry is sealed, unless the policy turns `seal_index` off: then what a default key may see is open.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta, timezone
 from uuid import UUID
 
@@ -12,11 +12,12 @@ import numpy as np
 
 from memoryhub.models import IndexEntry, Kind, Memory
 from memoryhub.models.lookup import fetch
-from memoryhub.rules import catalogue
+from memoryhub.rules import catalogue, essentials
 from memoryhub.rules.access import Reader, Verdict
 from memoryhub.rules.bodies import VEIL, Mark, text_of
 from memoryhub.rules.leaves import leaves
 from memoryhub.rules.masking import canonical
+from memoryhub.rules.prompt import strip_recalled
 from memoryhub.rules.search.gate import worth_a_vector
 from memoryhub.rules.search.terms import terms
 from memoryhub.rules.search.traits import FORMAT, hashed, traits
@@ -27,6 +28,10 @@ from memoryhub.services.base.records import Record
 AWAITING = ""
 _DEFAULT_KEY = Reader("agent", 1)
 _DIGESTS = "SELECT memory_id, text_digest FROM memoryhub_indexentry WHERE memory_id = ANY(%s) AND chunk = 0"
+_OPEN_VECTORS = """
+    SELECT memory_id, min(embedder), string_agg(substr(halfvec_send(vector), 5), ''::bytea ORDER BY chunk)
+    FROM memoryhub_indexentry WHERE memory_id = ANY(%s) AND vector IS NOT NULL GROUP BY memory_id
+"""
 _REWRITTEN = ["format", "traits", "terms", "sealed_terms", "sealed_span_terms", "span_kinds"]
 
 
@@ -43,10 +48,19 @@ class Indexable:
 
 def index(subject: Subject, records: Sequence[Record], *, all_new: bool = False) -> bool:
     """Index records that have just been saved, in their transaction. Says whether any awaits a vector."""
-    entries = [_entry(subject, record) for record in records]
+    sources = [indexable(subject, record) for record in records]
+    entries = [_entry(subject, record, source) for record, source in zip(records, sources, strict=True)]
     earlier = {} if all_new else digests([record.row.id for record in records])
     same = [entry for entry in entries if earlier.get(entry.memory_id) == entry.text_digest]
     fresh = [entry for entry in entries if earlier.get(entry.memory_id) != entry.text_digest]
+    newly_sealed = [
+        entry
+        for entry, record, source in zip(entries, records, sources, strict=True)
+        if source.sealed
+        and entry.memory_id in earlier
+        and earlier[entry.memory_id] == _digest(subject, record.row, replace(source, sealed=False))
+    ]
+    _seal_stored_vectors(subject, newly_sealed)
     if reworded := [entry.memory_id for entry in fresh if entry.memory_id in earlier]:
         IndexEntry.objects.filter(memory_id__in=reworded).delete()
     IndexEntry.objects.bulk_create(
@@ -82,11 +96,31 @@ def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
     return {memory: bytes(digest or b"") for memory, digest in fetch(_DIGESTS, [list(ids)])}
 
 
-def _entry(subject: Subject, record: Record) -> IndexEntry:
-    row, key, source = record.row, subject.key, indexable(subject, record)
+def _seal_stored_vectors(subject: Subject, entries: Sequence[IndexEntry]) -> None:
+    """Their text is as it was, so they keep their vectors, and are found by meaning without a break."""
+    by_memory = {entry.memory_id: entry for entry in entries}
+    stored = fetch(_OPEN_VECTORS, [list(by_memory)]) if entries else []
+    for memory_id, embedder, vectors in stored:
+        entry = by_memory[memory_id]
+        entry.embedder = embedder
+        entry.sealed_vector = subject.key.seal(bytes(vectors), "index.vectors", memory_id)
+
+
+def _is_essential(record: Record, source: Indexable) -> bool:
+    if record.row.kind == Kind.FACT:
+        return record.fields["key"] in essentials.FACT_KEYS
+    return record.row.role == "user" and essentials.find(strip_recalled(source.text)) is not None
+
+
+def _entry(subject: Subject, record: Record, source: Indexable) -> IndexEntry:
+    row, key = record.row, subject.key
     zone = timezone(timedelta(minutes=record.fields.get("utc_offset", 0)))
     packed = traits(
-        source.text, speaker=source.speaker, said_at=row.occurred_at.astimezone(zone), hasher=key.term
+        source.text,
+        speaker=source.speaker,
+        said_at=row.occurred_at.astimezone(zone),
+        hasher=key.term,
+        essential=_is_essential(record, source),
     )
     words = _packed(subject, terms(f"{source.text}\n{source.keywords}"))
     marks = [mark for mark in record.body.marks if mark.category != VEIL and not is_credential(mark.category)]

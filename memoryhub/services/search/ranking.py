@@ -1,8 +1,8 @@
 """Ranks one person's memories for one reader. It returns ids and scores: nothing is shown or audited here."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
 
@@ -10,25 +10,21 @@ import numpy as np
 from django.utils import timezone
 
 from memoryhub import embedding
-from memoryhub.embedding import Embedder, EmbedderUnavailable
 from memoryhub.models import Kind, Link
-from memoryhub.rules import decay, noise
+from memoryhub.rules import decay
 from memoryhub.rules.access import Reader
-from memoryhub.rules.leaves import spliced
-from memoryhub.rules.masking import FULL_MASK
-from memoryhub.rules.scanning import detect_in
-from memoryhub.rules.search import ranker
+from memoryhub.rules.search import bearing, ranker
+from memoryhub.rules.search.changes import Changes
+from memoryhub.rules.search.clauses import separate_questions
+from memoryhub.rules.search.corpus import Voice
+from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.matching import Matches
 from memoryhub.rules.search.query import parse
+from memoryhub.rules.search.traits import Flag
 from memoryhub.services.base.people import Subject
-from memoryhub.services.search import index_cache
+from memoryhub.services.search import index_cache, query_vectors
 from memoryhub.services.search.index_rows import uuid_of
 from memoryhub.services.search.index_sight import Scope, reach
-
-NO_MODEL = "No embedding model is loaded, so only keywords were matched."
-_KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
-_DROWNED = "The policy's dp_epsilon leaves more noise than meaning in vectors, so only keywords were matched."
-_log = logging.getLogger(__name__)
 
 
 class Hit(NamedTuple):
@@ -36,38 +32,75 @@ class Hit(NamedTuple):
     kind: Kind
     task_id: UUID | None
     score: float
+    bearing: float  # see rules.search.bearing
     outdated: bool  # a message that stated something no longer true
     unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
     place: int  # in `Search.explain`
 
 
+class Memories:
+    """A person's index, as one reader may search it."""
+
+    def __init__(self, subject: Subject, reader: Reader, scope: Scope) -> None:
+        self.subject, self.reader, self.scope = subject, reader, scope
+        self.embedder = embedding.current()
+        self.index = index_cache.current(subject, self.embedder)
+        implicit = scope.include_implicit and subject.policy.include_implicit
+        self.sight, self.eligible, self.unseen = reach(
+            self.index, reader, replace(scope, include_implicit=implicit)
+        )
+
+    def essentials(self, limit: int) -> list[UUID]:
+        """What must never be missed: the newest facts, and then the newest messages."""
+        corpus = self.index.corpus
+        rows = np.flatnonzero(self.eligible & corpus.has(Flag.ESSENTIAL))
+        places = corpus.places[rows]
+        rows = rows[np.lexsort((-places["time"], places["voice"] != Voice.DISTILLED))]
+        return self.ids(rows[self.passes(rows)][:limit])
+
+    def passes(self, rows: np.ndarray) -> np.ndarray:
+        if self.scope.screen is None:
+            return np.ones(len(rows), bool)
+        ids = self.ids(rows)
+        passed = self.scope.screen(ids)
+        return np.array([each in passed for each in ids], bool)
+
+    def ids(self, rows: np.ndarray) -> list[UUID]:
+        return [uuid_of(each) for each in self.index.rows["id"][rows].tolist()]
+
+    def profile_has(self, rows: np.ndarray, name: str, value: object) -> np.ndarray:
+        same = np.array([getattr(profile, name) == value for profile in self.index.profiles], bool)
+        return same[self.index.rows["profile"][rows]]
+
+
 class Search:
     """One query put to one index. `background` is what the query leans on, from earlier turns."""
 
-    def __init__(
-        self, subject: Subject, reader: Reader, text: str, scope: Scope, *, background: str = ""
-    ) -> None:
-        self._subject, self._reader, self._scope = subject, reader, scope
-        self._moment = scope.as_of or timezone.now()
-        self.notice: str | None = None  # why meaning was not matched, if it was not
-        embedder = embedding.current()
-        self._index = index = index_cache.current(subject, embedder)
-        query = parse(text, index.corpus, now=self._moment, hasher=subject.key.term, background=background)
-        vector = self._vector(embedder, query.meaning, f"{text} {background}")
-        implicit = scope.include_implicit and subject.policy.include_implicit
-        sight, self._eligible, self._unseen = reach(index, reader, replace(scope, include_implicit=implicit))
-        self._matches = Matches(index.corpus, query, vector, sight)
+    def __init__(self, memories: Memories, text: str, *, background: str = "") -> None:
+        self._memories, self._index, self._scope = memories, memories.index, memories.scope
+        self._subject, self._reader = memories.subject, memories.reader
+        self._moment = self._scope.as_of or timezone.now()
+        corpus, hasher = self._index.corpus, self._subject.key.term
+        texts = [text, *separate_questions(text)]
+        queries = [
+            parse(each, corpus, now=self._moment, hasher=hasher, background=background) for each in texts
+        ]
+        vectors, self.notice = query_vectors.embed(
+            self._subject, memories.embedder, [query.meaning for query in queries], f"{text} {background}"
+        )
+        # For the whole query, and then for each question in it.
+        self._matches = [
+            Matches(corpus, query, vector, memories.sight)
+            for query, vector in zip(queries, vectors, strict=True)
+        ]
         self._ranking: ranker.Ranking | None = None
 
     def hits(self, count: int = 10) -> Iterator[Hit]:
         """Best first, with scores that never rise: at least `count`, if there are so many, and often more."""
-        rows = self._shortlist(count)
-        if not len(rows):
+        self._ranking = ranking = self._rank(count)
+        if ranking is None:
             return
-        successors = self._successors(rows)
-        rows = np.union1d(rows, list(successors.values())) if successors else rows
-        self._ranking = ranking = ranker.rank(self._matches, rows, self._adjustments(rows), above=successors)
-        about = ranker.is_about(self._matches, ranking.rows) | (self._reader.role != "agent")
+        about = self._is_about(ranking.rows) | (self._reader.role != "agent")
         for place, row in enumerate(self._index.rows[ranking.rows].tolist()):
             memory_id, task, number, _, _, valid_to, _ = row
             profile, task_id = self._index.profiles[number], uuid_of(task) if task else None
@@ -77,6 +110,7 @@ class Search:
                 kind=profile.kind,
                 task_id=task_id,
                 score=round(float(ranking.scores[place]), 4),
+                bearing=float(ranking.bearings[place]),
                 outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
                 unasked=profile.mention == "on_request" and not (about[place] or live),
                 place=place,
@@ -86,92 +120,103 @@ class Search:
         """The parts add up to `total`, which sets the order."""
         assert self._ranking is not None
         ranking, row = self._ranking, self._ranking.rows[hit.place]
+        matches = self._matches[ranking.questions[hit.place]]
         return {
             "total": round(float(ranking.totals[hit.place]), 3),
             "parts": {part: round(float(values[hit.place]), 3) for part, values in ranking.parts.items()},
-            "cosine": self._matches.measured_cosine(row),
-            "terms_covered": round(float(self._matches.cover[row]), 3),
-            "subject_known": round(ranking.subject, 3),
+            "cosine": matches.measured_cosine(row),
+            "terms_covered": round(float(matches.cover[row]), 3),
+            "subject_known": round(float(ranking.subjects[hit.place]), 3),
         }
+
+    def companions(self, hit: Hit) -> tuple[list[UUID], list[UUID]]:
+        """The later turns that may change what it says; and, if it is a terse change, what led up to it."""
+        assert self._ranking is not None
+        row = int(self._ranking.rows[hit.place])
+        earlier = self._changes.lead_up_to(row)
+        return self._usable(self._changes.of(row)), self._usable([] if earlier is None else [earlier])
 
     def withheld(self, listed: Sequence[Hit], limit: int, min_score: float) -> list[UUID]:
         """The memories above the reader's clearance that would have had a place beside `listed`."""
-        unseen = np.flatnonzero(self._unseen)
-        if not len(unseen):
+        unseen, rivals = self._unseen_and_rivals(listed)
+        found = (ranker.would_be_listed(each, unseen, rivals, limit, min_score) for each in self._matches)
+        return self._passing(found) if len(unseen) else []
+
+    def withheld_from_context(self, listed: Sequence[Hit]) -> list[UUID]:
+        """The memories above the reader's clearance that bear on the query."""
+        unseen, rivals = self._unseen_and_rivals(listed)
+        found = (bearing.missed(each, unseen, rivals) for each in self._matches)
+        return self._passing(found) if len(unseen) else []
+
+    def _rank(self, count: int) -> ranker.Ranking | None:
+        memories, rankings = self._memories, []
+        screen = memories.passes if self._scope.screen else None
+        successors: dict[int, int] = {}
+        for matches in self._matches:
+            rows, hop = ranker.shortlist(matches, memories.eligible, count, screen)
+            if self._scope.whole_task:
+                in_task = self._index.rows["task"] == self._scope.whole_task.bytes
+                rows = np.union1d(rows, np.flatnonzero(memories.eligible & in_task))
+            if self._scope.window:  # a context has no use for a copy of the question
+                rows = rows[~matches.copies[rows]]
+            if len(rows):
+                successors |= self._successors(rows)
+                rows = np.union1d(rows, np.array(list(successors.values()), int))
+                rankings.append(ranker.rank(Candidates(matches, rows, hop), self._adjustments(matches, rows)))
+            elif not rankings:
+                return None
+        ranking = ranker.interleaved(rankings)
+        return ranker.lifted(ranking, successors) if successors else ranking
+
+    @cached_property
+    def _changes(self) -> Changes:
+        return Changes(self._matches[0], self._memories.eligible)
+
+    def _is_about(self, rows: np.ndarray) -> np.ndarray:
+        """In a context, a restricted memory that the reader may see need only bear on the query."""
+        about = np.zeros(len(rows), bool)
+        for matches in self._matches:
+            about |= ranker.is_about(matches, rows)
+            if self._scope.window:
+                bears = bearing.by_itself(matches, rows, matches.cosine[rows], matches.cover[rows])
+                about |= bears & self._memories.profile_has(rows, "floor", 3)
+        return about
+
+    def _usable(self, found: list[int]) -> list[UUID]:
+        if not found:
             return []
-        rivals = self._ranking.rows[[hit.place for hit in listed]] if self._ranking else unseen[:0]
-        rows = ranker.would_be_listed(self._matches, unseen, rivals, limit, min_score)
-        return self._ids(rows[self._passes(rows)] if self._scope.screen else rows)
+        rows = np.array(found)
+        kept_back = self._memories.profile_has(rows, "mention", "on_request") & ~self._is_about(rows)
+        return self._memories.ids(rows[self._memories.passes(rows) & ~kept_back])
 
-    def _vector(self, embedder: Embedder | None, meaning: str, text: str) -> np.ndarray | None:
-        if embedder is None:
-            self.notice = NO_MODEL
-            return None
-        if (self._subject.policy.vector_noise or 0) > noise.DROWNING:
-            self.notice = _DROWNED
-            return None
-        if embedder.remote and (meaning := self._fit_to_send(meaning, text)) == "":
-            self.notice = _KEPT_HOME
-            return None
-        try:
-            return self._subject.key.rotate(embedder.embed([meaning], query=True)[0])
-        except EmbedderUnavailable as error:
-            _log.warning("A recall used keywords alone. %s", error)
-            self.notice = f"{error} Only keywords were matched."
-            return None
+    def _unseen_and_rivals(self, listed: Sequence[Hit]) -> tuple[np.ndarray, np.ndarray]:
+        unseen = np.flatnonzero(self._memories.unseen)
+        return unseen, self._ranking.rows[[hit.place for hit in listed]] if self._ranking else unseen[:0]
 
-    def _fit_to_send(self, meaning: str, text: str) -> str:
-        policy = self._subject.policy
-        found = detect_in(text, policy)
-        if any(
-            policy.treatment(topic).level > 1 for topic in found.topics - set(self._subject.person.consents)
-        ):
-            return ""
-        return (
-            spliced(text, ((span.start, span.end, FULL_MASK) for span in found.spans))
-            if found.spans
-            else meaning
-        )
-
-    def _shortlist(self, count: int) -> np.ndarray:
-        scope = self._scope
-        rows = ranker.shortlist(self._matches, self._eligible, count, self._passes if scope.screen else None)
-        if scope.whole_task is None:
-            return rows
-        return np.union1d(
-            rows, np.flatnonzero(self._eligible & (self._index.rows["task"] == scope.whole_task.bytes))
-        )
-
-    def _passes(self, rows: np.ndarray) -> np.ndarray:
-        ids = self._ids(rows)
-        passed = self._scope.screen(ids) if self._scope.screen else ids
-        return np.array([each in passed for each in ids], bool)
-
-    def _ids(self, rows: np.ndarray) -> list[UUID]:
-        return [uuid_of(each) for each in self._index.rows["id"][rows].tolist()]
+    def _passing(self, found: Iterator[np.ndarray]) -> list[UUID]:
+        rows = np.array(list(dict.fromkeys(np.concatenate(list(found)).tolist())), int)
+        return self._memories.ids(rows[self._memories.passes(rows)])
 
     def _outdated(self, rows: np.ndarray) -> np.ndarray:
         """Facts that no longer hold are not among the rows, so these are messages."""
         return self._index.rows["valid_to"][rows] <= self._moment.timestamp()
 
-    def _adjustments(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def _adjustments(self, matches: Matches, rows: np.ndarray) -> dict[str, np.ndarray]:
         chosen, profiles = self._index.rows[rows], self._index.profiles
-        facts = np.array([profile.kind == Kind.FACT for profile in profiles])[chosen["profile"]]
+        facts = self._memories.profile_has(rows, "kind", Kind.FACT)
         strengths = np.ones(len(rows))
         for place in np.flatnonzero(facts):
-            curve, elapsed = (
-                profiles[chosen["profile"][place]].decay,
-                self._moment.timestamp() - chosen["reinforced"][place],
-            )
+            curve = profiles[chosen["profile"][place]].decay
+            elapsed = self._moment.timestamp() - chosen["reinforced"][place]
             strengths[place] = decay.strength(curve, elapsed, self._subject.policy.decay_spans)
-        return ranker.standing(self._matches, rows, facts, strengths, self._outdated(rows))
+        return ranker.standing(matches, rows, facts, strengths, self._outdated(rows))
 
     def _successors(self, rows: np.ndarray) -> dict[int, int]:
         """For each outdated message, the row of the fact that holds now in place of what it stated."""
         outdated = rows[self._outdated(rows)]
         if not len(outdated) or Kind.FACT not in self._scope.kinds:
             return {}
-        messages = dict(zip(self._ids(outdated), outdated.tolist(), strict=True))
+        messages = dict(zip(self._memories.ids(outdated), outdated.tolist(), strict=True))
         ended = Link.objects.filter(source_id__in=messages, derived__valid_to__lte=self._moment)
         slots = {
             source: bytes(slot or b"")
@@ -187,5 +232,5 @@ class Search:
         }
 
     def _eligible_row(self, memory_id: UUID) -> int | None:
-        rows = np.flatnonzero(self._eligible & (self._index.rows["id"] == memory_id.bytes))
-        return next(iter(rows[self._passes(rows)].tolist()), None)
+        rows = np.flatnonzero(self._memories.eligible & (self._index.rows["id"] == memory_id.bytes))
+        return next(iter(rows[self._memories.passes(rows)].tolist()), None)

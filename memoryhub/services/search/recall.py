@@ -21,7 +21,8 @@ from memoryhub.services.base.disclosure import View
 from memoryhub.services.base.people import Subject, Who
 from memoryhub.services.conversation import references, sessions
 from memoryhub.services.search.index_sight import Scope, Screen
-from memoryhub.services.search.ranking import NO_MODEL, Hit, Search
+from memoryhub.services.search.query_vectors import NO_MODEL
+from memoryhub.services.search.ranking import Hit, Memories, Search
 from memoryhub.telemetry import trace
 
 MAX_LIMIT = 1_000
@@ -101,7 +102,7 @@ def search(
     scope = Scope(
         ask.kinds or tuple(Kind), as_of=ask.as_of, include_implicit=ask.include_implicit, screen=screen
     )
-    ranked = Search(subject, reader, ask.query, scope, background=background)
+    ranked = Search(Memories(subject, reader, scope), ask.query, background=background)
     listed, missed = _divide(ranked, ask)
     views = {
         view.id: view

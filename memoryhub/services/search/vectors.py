@@ -30,7 +30,8 @@ from memoryhub.services.search import indexing
 _BATCH = 64
 _TURN_SECONDS = 2  # then other people's jobs get the worker
 _PEOPLE_A_SWEEP = 200
-_REINDEXED_A_SWEEP = 500
+_REINDEXED_AT_ONCE = 200  # under one lock of their person
+_REINDEXING_SECONDS = 5
 _REST_AFTER_FAILURE = timedelta(minutes=5)
 _log = logging.getLogger(__name__)
 
@@ -92,9 +93,15 @@ def embed_written(job: Job) -> None:
 
 
 def sweep() -> dict[str, int]:
-    """Queue the work that no job holds: a backlog from a time without a model, or another model's vectors."""
+    """Make again the entries of an older format, which also seals them. Then queue the work that no job
+    holds: a backlog from a time without a model, or another model's vectors."""
     old = IndexEntry.objects.filter(Q(format__lt=FORMAT) | Q(format__gt=FORMAT), chunk=0)
-    reindexed = rounds.over(old, _index_again, counted_as="reindexed", limit=_REINDEXED_A_SWEEP)
+    deadline, reindexed = time.monotonic() + _REINDEXING_SECONDS, {"reindexed": 0}
+    while time.monotonic() < deadline:
+        batch = rounds.over(old, _index_again, counted_as="reindexed", limit=_REINDEXED_AT_ONCE)
+        reindexed = batch | {"reindexed": reindexed["reindexed"] + batch["reindexed"]}
+        if batch["reindexed"] < _REINDEXED_AT_ONCE:
+            break
     embedder = embedding.current()
     behind = _stale(embedder).exclude(person_id__in=_in_hand()) if embedder else IndexEntry.objects.none()
     queued = _queue(behind.values_list("person_id", flat=True).distinct()[:_PEOPLE_A_SWEEP])

@@ -27,6 +27,7 @@ _NAMES = {
     "expire_results": _("Remove expired tool results"),
     "import": _("Import a file"),
     "deliver": _("Deliver a webhook"),
+    "share_metadata": _("Update episodes' metadata"),
     "reclassify": _("Apply a policy change"),
     "apply_periods": _("Apply a change of retention"),
     "verify_audit": _("Check the audit chain"),

@@ -25,6 +25,7 @@ from memoryhub.web.fields import posted
 PARTS = {
     "meaning": pgettext_lazy("score", "Meaning"),
     "words": pgettext_lazy("score", "Keywords"),
+    "second_hop": pgettext_lazy("score", "Linked to a best match"),
     "neighbours": pgettext_lazy("score", "Nearby turns"),
     "session": pgettext_lazy("score", "Conversation"),
     "speaker": pgettext_lazy("score", "Speaker"),
@@ -33,6 +34,7 @@ PARTS = {
     "standing": pgettext_lazy("score", "Fact or outdated"),
     "recency": pgettext_lazy("score", "Recency"),
     "decay": pgettext_lazy("score", "Decay"),
+    "question": pgettext_lazy("score", "One of several questions"),
     "supersedes": pgettext_lazy("score", "Replaces a message"),
 }
 _CUTS = {
