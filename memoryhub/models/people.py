@@ -81,6 +81,7 @@ class Task(models.Model):
     start = models.IntegerField(default=0)  # its turns have later positions than this
     size = models.BigIntegerField(default=0)  # bytes in the working window, or more if some were deleted
     credential_hints = models.JSONField(default=list)  # see services.conversation.carryover
+    keeps_tool_results = models.BooleanField(default=False, db_default=False)  # as long as other messages
     resumes = models.UUIDField(null=True)  # the episode that a context last led with
     summary_job = models.UUIDField(null=True)
     episode_id = models.UUIDField(null=True)  # kept when the episode is forgotten, so that it stays so

@@ -91,6 +91,13 @@ def test_every_kind_of_item_comes_back_as_it_was_even_after_the_task_ends(sessio
     assert run(session.get_items()) == []
 
 
+@pytest.mark.parametrize(("options", "expires"), [({}, False), ({"tool_ttl": 3_600}, True)])
+def test_tool_traffic_has_no_lifespan_unless_it_is_given_one(client, options, expires):
+    run(MemoryHubSession("ida", "main", client, **options).add_items(ITEMS[3:5]))
+    client.close_session("ida", "main")
+    assert [bool(message["expires_at"]) for message in client.messages("ida", "main")] == [expires] * 2
+
+
 def test_a_finished_task_is_masked_and_a_result_goes_with_its_call(session, client):
     run(session.add_items([{"role": "user", "content": "请打13912340987找我"}, *ITEMS[3:5]]))
     assert run(session.get_items())[0]["content"] == "请打13912340987找我"

@@ -195,6 +195,20 @@ def test_tool_traffic_follows_its_own_period_and_a_pin(project):
     assert lives(project) == [30, 9, 9]
 
 
+def test_kept_tool_traffic_follows_the_period_of_messages(project):
+    project.agent.say("Weather?", CALL, RESULT, keep_tool_results=True)
+    project.agent.close()
+    assert lives(project) == [None] * 3
+    with later(days=2):
+        assert project.admin.post("/policy/preview", tool_ttl=60)["deletes"]["messages"] == 0
+        assert project.admin.post("/policy/preview", message_ttl=DAY)["deletes"]["messages"] == 3
+    change(project, message_ttl=30 * DAY, tool_ttl=2 * DAY)
+    assert lives(project) == [30] * 3
+    project.agent.say("And tomorrow?", CALL, RESULT)
+    project.agent.close()
+    assert lives(project) == [30, 30, 30, 30, 2, 2]
+
+
 def test_what_was_said_while_paused_goes_whatever_the_period(project):
     project.admin.patch("/policy", message_ttl=DAY)
     project.admin.patch("/users/controls", user_id="ida", paused=True)

@@ -16,6 +16,9 @@ from memoryhub.services.privacy import forgetting
 class NewMessages(ForSession):
     agent_id: Identifier | None = None
     messages: Annotated[list[messages.Turn], Field(min_length=1, max_length=MAX_MESSAGES)]
+    keep_tool_results: bool = Field(
+        False, description="This task's tool calls and results live as long as other messages."
+    )
     wait: bool = Field(False, description="Reply once the messages have been embedded and learnt from.")
 
 
@@ -61,7 +64,12 @@ def add_messages(actor: Actor, request: NewMessages) -> MessagesAdded:
     They are durable and found by keyword as soon as this replies. The job embeds them and learns facts.
     """
     added = messages.add(
-        actor, request.user_id, request.session_id, request.messages, agent_id=request.agent_id
+        actor,
+        request.user_id,
+        request.session_id,
+        request.messages,
+        agent_id=request.agent_id,
+        keep_tool_results=request.keep_tool_results,
     )
     stored = [Receipted(id=row.id, sensitivity=row.level) for row in added.rows]
     evicted = Evicted(**vars(added.eviction)) if added.eviction else None

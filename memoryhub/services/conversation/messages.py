@@ -164,12 +164,16 @@ def add(
     *,
     agent_id: str | None = None,
     learn: bool = True,
+    keep_tool_results: bool = False,
 ) -> Added:
     """Durable and keyword-searchable on return. The job embeds the turns and learns from them."""
     actor.require("write")
     with people.writing(actor, who, create=True) as subject:
         session = sessions.find_or_create(subject, session_id)
         task = sessions.open_task(subject, session)
+        if keep_tool_results and not task.keeps_tool_results:
+            task.keeps_tool_results = True
+            task.save(update_fields=["keeps_tool_results"])
         subject.queued.add("embed")
         added = append(subject, session, task, turns, agent_id=agent_id)
         ids = [str(record.row.id) for record in added.new if not record.row.transient]

@@ -96,8 +96,9 @@ def end_task(subject: Subject, task: Task, *, priority: int = 0) -> None:
     task.ended_at, task.credential_hints = timezone.now(), []
     turns = subject.memories.filter(task=task, kind=Kind.MESSAGE)
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
-    storing.touch(subject, tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
-    inner_results.expire_later(subject, turns)
+    if not task.keeps_tool_results:
+        storing.touch(subject, tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
+        inner_results.expire_later(subject, turns)
     unremembered = turns.filter(transient=True).values_list("id", flat=True)
     storing.touch(subject, unremembered, expires_at=task.ended_at)
     _queue_summary(subject, task, priority)

@@ -30,7 +30,12 @@ _TIME_TO_UNDO = timedelta(days=1)
 # message here, since only its sealed body tells it from one.
 PERIOD = Case(
     When(Q(ttl__isnull=False) | Q(pinned=True) | Q(transient=True), then=Value("")),
-    When(role="tool", created_at__lte=F("task__ended_at"), then=Value("tool_ttl")),
+    When(
+        role="tool",
+        task__keeps_tool_results=False,
+        created_at__lte=F("task__ended_at"),
+        then=Value("tool_ttl"),
+    ),
     default=Concat("kind", Value("_ttl")),
     output_field=CharField(),
 )
@@ -162,7 +167,9 @@ def _tool_ends(subject: Subject, rows: Sequence[Memory]) -> dict[UUID, datetime]
     with_tools = {row.task_id for row in rows if row.role == "tool" or row.exchange is not None}
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
     ends: dict[UUID, datetime] = {}
-    tasks = Task.objects.filter(id__in=[task_id for task_id in with_tools if task_id])
+    tasks = Task.objects.filter(
+        id__in=[task_id for task_id in with_tools if task_id], keeps_tool_results=False
+    )
     for task_id, ended_at in tasks.values_list("id", "ended_at"):
         if ended_at:
             turns = subject.memories.filter(task=task_id, kind=Kind.MESSAGE, created_at__lte=ended_at)

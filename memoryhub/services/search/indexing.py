@@ -167,6 +167,6 @@ def _key_words(subject: Subject, key: str) -> str:
 
 
 def _lifespan(subject: Subject, row: Memory) -> float | None:
-    if row.role == "tool" and not row.pinned:
+    if row.role == "tool" and not row.pinned and not (row.task and row.task.keeps_tool_results):
         return row.ttl or subject.policy.tool_ttl
     return (row.expires_at - row.created_at).total_seconds() if row.expires_at else None

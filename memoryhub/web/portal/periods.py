@@ -49,7 +49,8 @@ def deletion(row: Memory, policy: Policy, person: Person) -> str | None:
     in_open_task = row.task is not None and row.task.ended_at is None
     if in_open_task and row.transient:
         return gettext("It was said while memory was paused, and goes when this conversation ends.")
-    if in_open_task and row.role == "tool" and not (row.ttl or row.pinned):
+    kept = row.ttl or row.pinned or (row.task and row.task.keeps_tool_results)
+    if in_open_task and row.role == "tool" and not kept:
         text = gettext("It will be deleted %(time)s after this conversation ends.")
         return text % {"time": wording.period(policy.tool_ttl)}
     ends = [end for end in (row.expires_at, row.held_until, _own_end(row, person)) if end]

@@ -19,11 +19,10 @@ _ITEM = "agents_item"
 _PART = "agents_part"
 _APPROVALS = ("mcp_approval_request", "mcp_approval_response")
 _MESSAGES_A_CALL = 500
-_YEAR = 365 * 86_400
 
 
 class MemoryHubSession(SessionABC):
-    """`tool_ttl` is in seconds. Tool traffic lasts as long as chat, as models refuse a history with gaps."""
+    """Tool traffic lasts as long as chat, as models refuse a history with gaps, or for `tool_ttl` seconds."""
 
     def __init__(
         self,
@@ -32,7 +31,7 @@ class MemoryHubSession(SessionABC):
         client: MemoryHub | None = None,
         *,
         agent_id: str | None = None,
-        tool_ttl: int = _YEAR,
+        tool_ttl: int | None = None,
         session_settings: SessionSettings | None = None,
     ) -> None:
         self.user_id = user_id
@@ -40,7 +39,9 @@ class MemoryHubSession(SessionABC):
         self.session_settings = session_settings
         # A session outlives event loops, and an async connection pool would not. Calls run in a thread.
         self._client = client or MemoryHub()
-        self._options: dict[str, Any] = {"agent_id": agent_id} if agent_id else {}
+        self._options: dict[str, Any] = {"keep_tool_results": True}
+        if agent_id:
+            self._options["agent_id"] = agent_id
         self._tool_ttl = tool_ttl
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -83,9 +84,9 @@ class MemoryHubSession(SessionABC):
             return []
 
 
-def _message(item: dict[str, Any], tool_ttl: int) -> dict[str, Any]:
+def _message(item: dict[str, Any], tool_ttl: int | None) -> dict[str, Any]:
     is_tool_traffic = "call_id" in item or item.get("type") in (*_APPROVALS, "local_shell_call_output")
-    return {**item, "ttl": tool_ttl} if is_tool_traffic else item
+    return {**item, "ttl": tool_ttl} if tool_ttl is not None and is_tool_traffic else item
 
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:

@@ -15,6 +15,7 @@ class WriteOptions(TypedDict, total=False):
 
 class AddOptions(WriteOptions, total=False):
     agent_id: str
+    keep_tool_results: bool
     wait: bool
 
 
