@@ -127,6 +127,25 @@ def test_what_was_edited_out_stays_out_and_the_rest_of_the_text_comes_back(proje
     assert [word for word in (*removed, "private", "opera") if word in ledger] == []
 
 
+def test_what_an_edited_message_still_says_holds_though_its_text_has_gaps(project, backups):
+    agent = project.agent
+    agent.say("I work at Fenwick Glass.")
+    rowing = said(project, "my locker word is pelican, and I like rowing")
+    left = said(project, "I no longer work at Fenwick Glass. The gate word is heron.")
+    twice = said(project, "I love jazz. I live in Leeds. Ask for the walrus.")
+    backups.take()
+
+    agent.patch(rowing, content="I like rowing")
+    agent.patch(left, content="I no longer work at Fenwick Glass.")
+    agent.patch(twice, content="I love jazz. I live in Leeds.")
+    agent.patch(twice, content="I live in Leeds.")
+    assert {fact["value"] for fact in agent.facts()} == {"rowing", "Leeds"}
+    backups.restore()
+
+    assert {fact["value"] for fact in agent.facts()} == {"rowing", "Leeds"}
+    assert [word for word in ("pelican", "heron", "walrus", "jazz") if word in everything_held(project)] == []
+
+
 def test_a_corrected_or_rejected_fact_does_not_come_back_into_use(project, backups):
     agent = project.agent
     city, job = agent.state("city", "Leeds"), agent.state("occupation", "courier")

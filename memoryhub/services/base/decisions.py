@@ -5,6 +5,7 @@ Take a `snapshot` before the change, and `note` it afterwards. `services.operati
 
 import copy
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +21,14 @@ from memoryhub.services.base.records import Record
 KIND = "memory"
 _WRITTEN = ("content", "tags", "metadata", "title", "goal", *PARTS)
 _SET_ASIDE = (State.HIDDEN, State.ARCHIVED)
+
+
+@dataclass(frozen=True)
+class Upheld:
+    """What a message still says after an edit. A restore leaves gaps in it, and cannot read this from it."""
+
+    facts: Sequence[str] = ()  # their ids
+    retractions: bool = False  # all that it made
 
 
 def snapshot(record: Record) -> Record:
@@ -40,11 +49,15 @@ def set_state(subject: Subject, fact: Record, state: State) -> None:
     note(subject, was, fact)
 
 
-def note_edit(subject: Subject, was: Record, now: Record, history: Record | None) -> None:
+def note_edit(
+    subject: Subject, was: Record, now: Record, history: Record | None, upheld: Upheld | None
+) -> None:
     """For a change that may be to its words too. `history` is the row that takes a fact's old value."""
     decided = _settings(was.row, now.row)
     if described := _cuts(was, now):
         decided["cuts"] = described
+    if upheld:
+        decided["upheld"] = asdict(upheld)
     if history and _is_corrected(was, now):
         decided |= {"withdrawn": True, "history": str(history.row.id)}
     _write(subject, was.row, decided)

@@ -10,6 +10,7 @@ from memoryhub.rules.extraction import Statement
 from memoryhub.rules.language import sentences
 from memoryhub.rules.leaves import Fields
 from memoryhub.services.base import actors, audit, disclosure, jobs, records, storing
+from memoryhub.services.base.decisions import Upheld
 from memoryhub.services.base.people import Subject
 from memoryhub.services.base.records import Record
 from memoryhub.services.extracting import learning, utterances
@@ -19,17 +20,21 @@ from memoryhub.services.knowledge.slots import Slot
 from memoryhub.services.privacy import veils
 
 
-def follow(subject: Subject, message: Record, before: Fields, *, learn: bool) -> None:
+def follow(
+    subject: Subject, message: Record, before: Fields, *, learn: bool, upheld: Upheld | None
+) -> Upheld | None:
     """Call once `message` has been saved. It is then as if the new words had been said in the first place.
 
     The rules read them at once, and a job does the rest. Without `learn`, facts are only taken back.
+    Gives what the message still says, or None if its words are as they were.
     """
     now = utterances.of_message(subject, message.row)
     if now is None:
-        return
+        return None
     was = replace(now, record=Record(message.row, Body(before)))
     if was.text == now.text:
-        return
+        return None
+    upheld = upheld or Upheld()
     said, says = was.read(subject).statements, now.read(subject).statements
     kept, dropped = [], []
     for link in list(Link.objects.filter(source=message.row, derived__kind=Kind.FACT)):
@@ -37,7 +42,10 @@ def follow(subject: Subject, message: Record, before: Fields, *, learn: bool) ->
             quote = disclosure.quote_of(subject, link)
             if not quote and not _events_from(fact.row, message.row):
                 continue  # The message only asked for the fact to be forgotten.
-            if new_quote := _quote_now(subject, fact, quote, (was, said), (now, says)):
+            new_quote = _quote_now(subject, fact, quote, (was, said), (now, says))
+            if new_quote is None and str(fact.row.id) in upheld.facts:
+                new_quote = quote if quote in now.text else ""
+            if new_quote is not None:
                 link.sealed_quote = storing.sealed_quote(subject, message.row, new_quote)
                 link.save(update_fields=["sealed_quote"])
                 kept.append((link.derived_id, new_quote))
@@ -45,7 +53,8 @@ def follow(subject: Subject, message: Record, before: Fields, *, learn: bool) ->
                 link.delete()
                 _take_back(subject, fact.row, message.row)
                 dropped.append(fact)
-    retractions.take_back(subject, message.row, unsigned_too=any(each.ends for each in said))
+    if not upheld.retractions:
+        retractions.take_back(subject, message.row, unsigned_too=any(each.ends for each in said))
     Sighting.objects.filter(message=message.row).delete()
     for fact_id, quote in kept:
         for fact in records.load(subject, subject.memories.filter(id=fact_id)):
@@ -57,6 +66,12 @@ def follow(subject: Subject, message: Record, before: Fields, *, learn: bool) ->
     slots.mark_messages(subject, [message.row.id])
     message.row.refresh_from_db()  # Its facts may have veiled it, or marked it as outdated.
     message.body = records.load(subject, [message.row])[0].body
+    still_ends = bool(_ended(said)) and _ended(said) <= _ended(says)
+    return Upheld([str(fact_id) for fact_id, _ in kept], upheld.retractions or still_ends)
+
+
+def _ended(read: Sequence[Statement]) -> set[tuple[object, ...]]:
+    return {(each.about, each.key, each.value, each.context) for each in read if each.ends}
 
 
 _Reading = tuple[Utterance, Sequence[Statement]]

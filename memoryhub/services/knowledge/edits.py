@@ -100,10 +100,17 @@ def editable(subject: Subject, memory_id: UUID, version: int | None = None) -> R
     return record
 
 
-def apply(subject: Subject, record: Record, changes: dict[str, Any], *, learn: bool = True) -> None:
+def apply(
+    subject: Subject,
+    record: Record,
+    changes: dict[str, Any],
+    *,
+    learn: bool = True,
+    upheld: decisions.Upheld | None = None,
+) -> None:
     """Inside `people.writing`. A name that is not one of a patch's columns is a field of the body.
 
-    Without `learn`, the new words of a message give no new facts.
+    Without `learn`, the new words of a message give no new facts. What is `upheld` stays, whatever they say.
     """
     if not changes:
         return
@@ -129,9 +136,11 @@ def apply(subject: Subject, record: Record, changes: dict[str, Any], *, learn: b
         restating.move(subject, record, placing)
     else:
         storing.save(subject, [record])
-    decisions.note_edit(subject, was, record, earlier)
-    if corrected:
-        corrections.follow(subject, record, before, learn=learn)
+    edited = decisions.snapshot(record)
+    still_said = (
+        corrections.follow(subject, record, before, learn=learn, upheld=upheld) if corrected else None
+    )
+    decisions.note_edit(subject, was, edited, earlier, still_said)
     if earlier and rule != veils.rule_of(record):
         _carry_mention(subject, record)
     if record.row.kind == Kind.MESSAGE and not changes.keys().isdisjoint(("sensitivity", "mention")):

@@ -73,7 +73,8 @@ class Redoing:
             if "history" in entry and facts.status_of(record.row) != "history":
                 self._old_value_in[entry["history"]] = entry["id"]
             self._reworded.add(entry["id"])
-        _edit(subject, record, self._changes(record, entry))
+        upheld = _upheld_by_all(self._edits.get(entry["id"], []))
+        _edit(subject, record, self._changes(record, entry), upheld)
         if entry.get("ttl"):
             storing.touch(subject, [record.row.id], ttl=entry["ttl"], expires_at=entry["expires_at"])
         if record := _load(subject, entry["id"]):
@@ -132,13 +133,24 @@ def _cut_fields(record: Record, entries: list[Entry]) -> dict[str, Any]:
     return changes
 
 
-def _edit(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
+def _upheld_by_all(entries: list[Entry]) -> decisions.Upheld | None:
+    each = [decisions.Upheld(**entry["upheld"]) for entry in entries if "upheld" in entry]
+    if not each:
+        return None
+    in_all = [fact_id for fact_id in each[0].facts if all(fact_id in one.facts for one in each)]
+    return decisions.Upheld(in_all, all(one.retractions for one in each))
+
+
+def _edit(
+    subject: Subject, record: Record, changes: dict[str, Any], upheld: decisions.Upheld | None = None
+) -> None:
     """If it cannot be made again, the memory goes: that is better than showing what was hidden."""
     held = subject.person.legal_hold
     subject.person.legal_hold = False  # The edit was allowed, so there was no hold at its time.
     try:
         with transaction.atomic():
-            edits.apply(subject, record, changes, learn=False)  # Text with gaps may say something else.
+            # Text with gaps may say something else.
+            edits.apply(subject, record, changes, learn=False, upheld=upheld)
     except Unavailable:
         raise
     except HubError as error:
