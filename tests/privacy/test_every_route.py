@@ -12,6 +12,7 @@ from memoryhub.api.operations import OPERATIONS
 from memoryhub.mcp import server
 from memoryhub.mcp.tools import TOOLS
 from memoryhub.models import Job, Person
+from memoryhub.services.base import ledger
 from memoryhub.services.operating import keys, work
 
 # The clearance that each needs. No clearance is enough for 4.
@@ -237,8 +238,10 @@ def replies(caller, route, row, ids):
         Person.objects.update(epoch=uuid4())  # as after any restore
 
 
-def test_no_route_shows_a_secret_above_the_clearance(project):
+def test_no_route_shows_a_secret_above_the_clearance(project, monkeypatch):
     ids = plant(project)
+    # Each request is rolled back, and no rollback brings back the key that an erasure destroys.
+    monkeypatch.setattr(ledger, "flush", lambda: None)
     seen_by_someone, worked = set(), set()
     for clearance in range(4):
         caller = project.caller(scopes=ALL_SCOPES, clearance=clearance)
