@@ -38,7 +38,7 @@ class Outcome:
 
 def store(agent: Agent, person: Conversation) -> None:
     for session, turns in groupby(person.turns, key=lambda turn: turn.session):
-        agent.say(person.user_id, session, [_message(turn) for turn in turns])
+        agent.say(person.user_id, session, [message_of(turn) for turn in turns])
         agent.close(person.user_id, session)
 
 
@@ -105,7 +105,7 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     return found
 
 
-def _message(turn: Turn) -> dict[str, str]:
+def message_of(turn: Turn) -> dict[str, str]:
     message = {
         "role": turn.role,
         "content": turn.text,

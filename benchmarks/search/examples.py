@@ -73,8 +73,7 @@ def in_the_loop(
 ) -> Iterator[Example]:
     """Each question is stored before it is asked, and stays. Of the kinds `loop` and `loop, few`."""
     chance = random.Random(person.user_id)
-    questions = [each for each in person.questions if each.evidence or each.category == "unrelated"]
-    questions += unrelated
+    questions = [*person.questions, *unrelated]
     chance.shuffle(questions)
     later = person.turns[-1].occurred_at + timedelta(days=365)
     said = [Turn(f"q{n}", f"q{n}", "user", None, each.query, later) for n, each in enumerate(questions)]

@@ -21,7 +21,7 @@ from benchmarks.search.haystacks import PUBLIC_SETS, among_real_chat, public_set
 from benchmarks.search.offline import CachedEmbedder, Indexed
 from benchmarks.search.weights import SET_WEIGHTS, Examples, fit, fit_ranking
 from memoryhub.local.home import cache_dir
-from memoryhub.rules.search.ranker import WEIGHTS, Weights, interleaved, rank
+from memoryhub.rules.search.ranker import Weights, interleaved, rank
 
 NON_COMMERCIAL = "locomo-dev"
 _LONG_CHATS = "recall-assistant-a"
@@ -59,7 +59,10 @@ def collect(data: Path, name: str, embedder: CachedEmbedder) -> Iterator[Example
 def _everyday_requests(person: Conversation, count: int) -> list[Question]:
     """The real ones are long and formal. Without these, any short query would seem to need memory."""
     lines = (OWN_DATA / f"requests.{person.language}.txt").read_text(encoding="utf-8").splitlines()
-    return [Question(line, frozenset(), "unrelated") for line in random.Random(person.user_id).sample(lines, count)]
+    return [
+        Question(line, frozenset(), "unrelated")
+        for line in random.Random(person.user_id).sample(lines, count)
+    ]
 
 
 def without(every: Examples, *names: str) -> Examples:
@@ -88,12 +91,12 @@ def report(name: str, scored: Sequence[tuple[Example, Weights]]) -> None:
         print(f"{label:32} ranker {ranker:.3f}  BM25 {bm25:.3f}  vectors {vectors:.3f}  n={len(recalls)}")
 
 
-def report_by_conversation(every: Examples) -> None:
-    """What leaving out the non-commercial set costs, and what to expect of the shipped weights on its like."""
+def report_by_conversation(every: Examples, shipped: Weights) -> None:
+    """What the non-commercial set adds to the mixture, on conversations like its own."""
     scored = []
     for person in dict.fromkeys(example.person for example in every[NON_COMMERCIAL]):
         others = [example for example in every[NON_COMMERCIAL] if example.person != person]
-        weights = WEIGHTS | {"ranking": fit_ranking(without(every) | {NON_COMMERCIAL: others})}
+        weights = shipped | {"ranking": fit_ranking(without(every) | {NON_COMMERCIAL: others})}
         scored += [(each, weights) for each in every[NON_COMMERCIAL] if each.person == person]
     report(NON_COMMERCIAL, scored)
 
@@ -107,14 +110,15 @@ def main() -> None:
     names = dict.fromkeys([*PUBLIC_SETS, *SET_WEIGHTS])
     every = {name: list(collect(options.data, name, embedder)) for name in names}
     embedder.save()
+    shipped = fit(without(every))
     if options.write:
         target = Path(str(files("memoryhub.rules.search") / "weights.json"))
-        target.write_text(json.dumps(fit(without(every)), indent=2) + "\n")
+        target.write_text(json.dumps(shipped, indent=2) + "\n")
     for name in (*PUBLIC_SETS, "recall-notes"):
         weights = fit(without(every, name))
         report(name, [(example, weights) for example in every[name]])
     print("LoCoMo again, each conversation with weights fitted on the mixture and the other four")
-    report_by_conversation(every)
+    report_by_conversation(every, shipped)
 
 
 if __name__ == "__main__":

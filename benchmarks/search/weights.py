@@ -6,14 +6,14 @@ import numpy as np
 
 from benchmarks.search.examples import Example
 from benchmarks.search.regression import fit_choice, fit_logistic
-from memoryhub.rules.search.bearing import Judged
+from memoryhub.rules.search.bearing import Judged, best_of
 from memoryhub.rules.search.calibration import (
     DEFAULT_MIN_SCORE,
     row_evidence,
     subject_evidence,
 )
 from memoryhub.rules.search.features import Candidates
-from memoryhub.rules.search.ranker import Weights, best_of
+from memoryhub.rules.search.ranker import Weights
 
 Examples = Mapping[str, Sequence[Example]]
 
@@ -28,7 +28,7 @@ SET_WEIGHTS = {
     "recall-chat": 0.3,
     "recall-cross": 0.3,
     "recall-assistant-a": 0.3,
-    "recall-chains": 0.3,
+    "recall-chains": 0.6,
     "recall-friends": 1.0,
     "recall-notes": 0.3,
     "recall-tastes": 1.0,
@@ -41,7 +41,7 @@ _LISTED = 30  # the rows of each ranking on which the chances are fitted
 _ROUNDS = 10  # moving one bar shifts the others a little
 # Where the default `min_score` falls. Of queries about absent subjects, this share returns nothing.
 _SILENT_AT_DEFAULT = 0.8
-_SILENT_AMONG_FEW = 0.9
+_SILENT_AMONG_FEW = 0.87
 _SILENT_AMONG_MANY = 0.7  # more would cost a long chat too many true answers
 # Queries that name a speaker are easier to tell apart, so their bar is set by the answerable ones lost.
 _LOST_AT_DEFAULT = 0.024
@@ -96,15 +96,15 @@ def _ranked(example: Example, ranking: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _fit_bearing(found: Sequence[Example], ranking: np.ndarray) -> Weights:
     needs, needed, tables, labels = [], [], [], []
     for example in (each for each in found if len(each.candidates) == 1):
-        matches = example.whole.matches
-        rows, gaps = _ranked(example, ranking)
-        judged = Judged(matches, rows, gaps, matches.cosine[rows], matches.cover[rows])
+        totals = _table(example.whole) @ ranking
+        order = np.argsort(-totals)
+        judged = Judged(example.whole, totals, order)
         needs.append(judged.need())
         needed.append(example.evidence.any())
         if needed[-1]:
             share = judged.share()
             tables.append(np.array(list(share.values())).T[:_LISTED])
-            labels.append(example.evidence[rows][:_LISTED])
+            labels.append(example.relevant[order][:_LISTED])
     need = fit_logistic(np.array([list(each.values()) for each in needs]), np.array(needed))
     shares = fit_logistic(np.concatenate(tables), np.concatenate(labels), balanced=False)
     return {"need": _named(needs[0], need), "share": _named(share, shares)}

@@ -57,7 +57,11 @@ def ago(**span):
     ("language", "told", "asked"),
     [
         ("en", "maya's allergic to sesame. like epipen allergic", "is hummus ok for her lunchbox"),
-        ("en", "cant stand open plan hotels with shared bathrooms", "I live in Leeds. Find me a hotel in Rome"),
+        (
+            "en",
+            "cant stand open plan hotels with shared bathrooms",
+            "I live in Leeds. Find me a hotel in Rome",
+        ),
         ("zh", "我不喜欢太吵的酒店 睡眠浅", "下周去成都 帮我挑个酒店"),
     ],
 )
@@ -72,7 +76,9 @@ def test_a_stored_turn_brings_the_same_memory_as_a_query(project, language, told
 
 def test_talk_on_the_same_subject_in_this_session_does_not_push_memory_out(project):
     tell(project.agent, "the spare key is with mrs okafor at number 9")
-    chat = dialogue("ive lost my spare key", "Where did you last see the spare key?", "no idea re the spare key", "Hm.")
+    chat = dialogue(
+        "ive lost my spare key", "Where did you last see the spare key?", "no idea re the spare key", "Hm."
+    )
     project.agent.say(*chat, session_id="now")
     assert "okafor" in turn(project.agent, "who has my spare key")["prompt"]
 
@@ -149,8 +155,23 @@ def test_what_must_never_be_missed_is_in_every_prompt(project, told, asked):
 
 
 def test_what_is_never_missed_keeps_to_its_share_and_the_one_that_matters_is_in_it(project):
-    things = "kiwi latex nickel mustard celery lupin walnuts prawns pollen wool penicillin oysters".split()
-    tell(project.agent, *(f"cousin number {n} is badly allergic to {thing}" for n, thing in enumerate(things)))
+    things = [
+        "kiwi",
+        "latex",
+        "nickel",
+        "mustard",
+        "celery",
+        "lupin",
+        "walnuts",
+        "prawns",
+        "pollen",
+        "wool",
+        "penicillin",
+        "oysters",
+    ]
+    tell(
+        project.agent, *(f"cousin number {n} is badly allergic to {thing}" for n, thing in enumerate(things))
+    )
     tell(project.agent, "the kiln is in the barn")
     prompt = turn(project.agent, "where is the kiln, and can i serve kiwi", max_tokens=400)["prompt"]
     profile = prompt[: prompt.index("</user_profile>")]
@@ -159,7 +180,13 @@ def test_what_is_never_missed_keeps_to_its_share_and_the_one_that_matters_is_in_
 
 def test_an_allergy_that_ended_was_forgotten_or_is_kept_for_requests_is_not_volunteered(project):
     agent = project.agent
-    tell(agent, "I am allergic to peanuts.", "I am allergic to latex.", "I am allergic to celery.", "I am allergic to wool.")
+    tell(
+        agent,
+        "I am allergic to peanuts.",
+        "I am allergic to latex.",
+        "I am allergic to celery.",
+        "I am allergic to wool.",
+    )
     facts = {each["value"]: each["id"] for each in agent.facts()}
     agent.delete(f"/facts/{facts['latex']}")
     agent.patch(f"/facts/{facts['celery']}", mention="on_request")
@@ -172,11 +199,18 @@ def test_an_allergy_that_ended_was_forgotten_or_is_kept_for_requests_is_not_volu
 @pytest.mark.parametrize(
     ("told", "secret", "asked", "notice"),
     [
-        ("I have a stomach ulcer so no ibuprofen for me", "ibuprofen", "bad headache, what should i take", "ask the user"),
+        (
+            "im on warfarin for my heart condition so no ibuprofen for me",
+            "ibuprofen",
+            "bad headache, what should i take",
+            "ask the user",
+        ),
         ("我有胃溃疡 大夫不让我吃布洛芬", "布洛芬", "头疼 吃什么药好", "请询问用户"),
     ],
 )
-def test_the_prompt_says_that_something_is_withheld_until_consent_opens_it(project, told, secret, asked, notice):
+def test_the_prompt_says_that_something_is_withheld_until_consent_opens_it(
+    project, told, secret, asked, notice
+):
     tell(project.agent, told)
     reply = turn(project.agent, asked)
     assert notice in reply["prompt"] and secret not in reply["prompt"] and reply["withheld"] >= 1
@@ -190,7 +224,11 @@ def test_the_prompt_says_that_something_is_withheld_until_consent_opens_it(proje
 @pytest.mark.parametrize(
     ("told", "asked", "dated"),
     [
-        ("I'm going to Lisbon next week", "when am i going to lisbon", "next week = 2025-03-10..03-16, now past"),
+        (
+            "I'm going to Lisbon next week",
+            "when am i going to lisbon",
+            "next week = 2025-03-10..03-16, now past",
+        ),
         ("我明天要去杭州出差", "我什么时候去杭州出差", "明天 = 2025-03-07，已过去"),
     ],
 )
@@ -203,12 +241,19 @@ def test_every_relative_time_is_shown_with_its_date_in_the_speakers_zone(project
 
 def test_an_old_history_gives_a_dated_profile_and_no_stale_to_do(project):
     then = ago(days=3 * 365)
-    said = ("I live in Leeds. I work at Halden.", "Nice.", "I need to renew my passport tomorrow.", "Good luck.")
+    said = (
+        "I live in Leeds. I work at Halden.",
+        "Nice.",
+        "I need to renew my passport tomorrow.",
+        "Good luck.",
+    )
     project.agent.say(*({**each, "occurred_at": then} for each in dialogue(*said)), session_id="old")
     project.agent.close(session_id="old")
     assert episodes(project.agent)[0]["todos"]
     prompt = context(project.agent)["prompt"]
-    assert f"Leeds. (said {then[:10]})" in prompt and "may have changed" in prompt and "passport" not in prompt
+    assert (
+        f"Leeds. (said {then[:10]})" in prompt and "may have changed" in prompt and "passport" not in prompt
+    )
     assert "[to do]" not in turn(project.agent, "which passport photo size do i need")["prompt"]
 
 
@@ -231,12 +276,18 @@ def test_an_episode_carries_the_metadata_that_its_messages_share(project):
     ("notes", "answers", "asked"),
     [
         (
-            [f"我{who}今年{20 + n}岁。" for n, who in enumerate("同学 表弟 邻居 同事 房东 室友 教练".split())],
+            [
+                f"我{who}今年{20 + n}岁。"
+                for n, who in enumerate(["同学", "表弟", "邻居", "同事", "房东", "室友", "教练"])
+            ],
             ["我姑姑52岁了。", "书展的门票是四十元。"],
             "我姑姑今年几岁？书展门票多少钱？",
         ),
         (
-            [f"My {who} is {20 + n} this year." for n, who in enumerate("boss coach niece lodger barber".split())],
+            [
+                f"My {who} is {20 + n} this year."
+                for n, who in enumerate(["boss", "coach", "niece", "lodger", "barber"])
+            ],
             ["My aunt turned 52.", "Entry to the book fair costs four pounds."],
             "how old is my aunt this year and how much is the book fair",
         ),
@@ -256,7 +307,13 @@ def test_the_answers_to_two_questions_both_lead(project, notes, answers, asked, 
 
 def test_a_name_leads_to_what_was_said_of_it_elsewhere(project):
     chat_for_a_while(project.agent, "en")
-    tell(project.agent, "tomas moved to porto", "noor moved to ghent", "elke moved to york", "noor is my sister")
+    tell(
+        project.agent,
+        "tomas moved to porto",
+        "noor moved to ghent",
+        "elke moved to york",
+        "noor is my sister",
+    )
     found = [each["text"] for each in project.agent.recall("where does my sister live", kinds=["message"])]
     assert set(found[:2]) == {"noor is my sister", "noor moved to ghent"}
 
@@ -266,4 +323,7 @@ def test_the_flat_tool_gives_the_prompt_of_the_route(project):
     asked = "whats our budget for the trip"
     prompt = turn(project.agent, asked)["prompt"]
     for session in ({"session_id": "now"}, {}):
-        assert project.agent.post("/tools/get_context", user_id="ida", query=asked, **session)["prompt"] == prompt
+        assert (
+            project.agent.post("/tools/get_context", user_id="ida", query=asked, **session)["prompt"]
+            == prompt
+        )

@@ -5,10 +5,13 @@ Most turns need none, and those that do often share no word with it. So who says
 as it does not in a recall's score: a taste bears on a request for advice, and an old sum on nothing.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from memoryhub.rules.search.calibration import size_of
+from memoryhub.rules.search.calibration import chance, size_of, spread_of
 from memoryhub.rules.search.corpus import Voice
+from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.matching import Matches
 from memoryhub.rules.search.traits import Flag
 
@@ -17,60 +20,94 @@ ABOUT_COSINE, ABOUT_COVER = 0.33, 0.5
 # A warning or a taste matters to a request that is only in its field: a painkiller to a headache.
 _NEAR_AN_ESSENTIAL, _NEAR_A_TASTE = 0.18, 0.25
 _LEADERS = 10
-_MANY_TERMS = 12
+_USUAL_TOTALS = (-2, 12)
+# Below this chance of needing any memory, a turn gets only the line or two that stand out.
+_LIKELY_NEED, _WHEN_UNLIKELY = 0.42, 0.05
+# However few rivals a row has, something in it or beside it must reach these.
+_LEAST_COSINE, _LEAST_FOR_A_TASTE, _LEAST_COVER = 0.18, 0.1, 0.15
+_LEAST_FROM_A_NEIGHBOUR, _LEAST_QUESTION_MEANING, _LEAST_LINK = 0.2, 2, 0.2
+_LEAST_FOR_WHAT_TELLS_NOTHING = 0.4  # cosine or cover, of an old question or of the assistant's words
 
 
 class Judged:
-    """Rows, best first. `gaps` is how far each one's rank score lies below the best."""
+    """The candidates of one query. `totals` are their rank scores, and `order` puts the best first."""
 
-    def __init__(
-        self, matches: Matches, rows: np.ndarray, gaps: np.ndarray, cosines: np.ndarray, covers: np.ndarray
-    ) -> None:
-        self._matches, self._rows = matches, rows
-        self._gaps, self._cosines, self._covers = np.minimum(gaps, 0), cosines, covers
+    def __init__(self, candidates: Candidates, totals: np.ndarray, order: np.ndarray) -> None:
+        matches, rows = candidates.matches, candidates.rows[order]
+        self._candidates, self._order, self._matches = candidates, order, matches
+        self._counted = ~matches.aside[rows]
+        self._best = best_of(totals[order], ~self._counted)
+        self._gaps = np.minimum(totals[order] - self._best, 0)
+        self._cosines, self._covers = matches.cosine[rows], matches.cover[rows]
+        self._kinds = matches.kind_cover[rows]
         flags, voices = matches.corpus.traits["flags"][rows], matches.corpus.places["voice"][rows]
         distilled = voices == Voice.DISTILLED
         self._only_asks = flags & Flag.ONLY_ASKS > 0
         self._assistant = (voices == Voice.ASSISTANT) & ("assistant" not in matches.query.asks)
         self._lasting = (distilled | (flags & Flag.LASTING > 0)) & ~self._assistant & ~self._only_asks
         self._foreign = (flags & Flag.CHINESE > 0) != (matches.query.language == "zh")
+        self._advice = "advice" in matches.query.asks
+
+    def bearings(self, weights: Mapping[str, Mapping[str, float]]) -> np.ndarray:
+        """Best row first."""
+        need = float(chance(self.need(), weights["need"]))
+        if need < _LIKELY_NEED:
+            need *= _WHEN_UNLIKELY
+        return need * chance(self.share(), weights["share"]) * self._has_support()
 
     def need(self) -> dict[str, float]:
         matches, query = self._matches, self._matches.query
-        counted = ~matches.aside[self._rows]
-        leading = counted & (counted.cumsum() <= _LEADERS)
+        leading = self._counted & (self._counted.cumsum() <= _LEADERS)
         telling = leading & ~self._only_asks & ~self._assistant
-        advice = "advice" in query.asks
         return {
             "bias": 1.0,
+            "best_total": float(np.clip(self._best, *_USUAL_TOTALS)),
             "best_cosine": self._cosines[telling].max(initial=0),
-            "best_lasting_cosine": self._cosines[counted & self._lasting].max(initial=0),
-            "best_cover": self._covers[telling].max(initial=0),
-            "any_cover": self._covers[leading & ~self._only_asks].max(initial=0),
+            "best_lasting_cosine": self._cosines[self._counted & self._lasting].max(initial=0),
+            "best_cover": self._covers[leading & ~self._only_asks].max(initial=0),
+            "best_kind": self._kinds[telling].max(initial=0),
+            "spread": spread_of(matches),
             "foreign": float(self._foreign[telling][:1].sum()),
             "speaker_named": float(bool(query.speakers)),
             "date_found": float(matches.date_found),
             "personal": float(query.personal),
-            "advice": float(advice),
-            "recollects": float(query.personal and not advice and bool(query.asks)),
-            "chinese": float(query.language == "zh"),
+            "advice": float(self._advice),
+            "recollects": float(query.personal and not self._advice and bool(query.asks)),
             "rows": size_of(matches),
-            "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
         }
 
     def share(self) -> dict[str, np.ndarray]:
-        matches, everywhere = self._matches, np.ones(len(self._rows))
-        counted = ~matches.aside[self._rows]
+        everywhere = np.ones(len(self._gaps))
         return {
             "bias": everywhere,
             "gap": self._gaps,
-            "rivals": everywhere * np.log(max(np.exp(self._gaps[counted]).sum(), 1)),
-            "speaker_named": everywhere * bool(matches.query.speakers),
+            "rivals": everywhere * np.log(max(np.exp(self._gaps[self._counted]).sum(), 1)),
             "cosine": self._cosines,
             "cover": self._covers,
             "only_asks": self._only_asks,
-            "lasting_for_advice": self._lasting * ("advice" in matches.query.asks),
         }
+
+    def _has_support(self) -> np.ndarray:
+        """Among few memories one is always the best, so a rank alone shows nothing."""
+        matches, neighbours = self._matches, self._candidates.features["neighbours"]
+        if matches.query.speakers:
+            return np.ones(len(self._gaps), bool)
+        least_cosine = np.where(self._lasting & self._advice, _LEAST_FOR_A_TASTE, _LEAST_COSINE)
+        own = (self._cosines >= least_cosine) | (self._covers >= _LEAST_COVER) | (self._kinds > 0)
+        beside = (
+            neighbours["window_adds"] * matches.found_mass >= _LEAST_FROM_A_NEIGHBOUR * matches.whole_mass
+        )
+        beside |= self._candidates.features["second_hop"]["linked_from_a_good_match"] >= _LEAST_LINK
+        beside |= neighbours["question_cosine"] >= _LEAST_QUESTION_MEANING
+        dated = (matches.said_within + matches.names_date)[self._candidates.rows] > 0
+        close = np.maximum(self._cosines, self._covers) >= _LEAST_FOR_WHAT_TELLS_NOTHING
+        tells = ~self._only_asks & ~self._assistant
+        return close | (tells & (own | (beside | dated)[self._order]))
+
+
+def best_of(totals: np.ndarray, aside: np.ndarray) -> float:
+    """The total against which the others are measured."""
+    return totals.max() if aside.all() else totals[~aside].max()
 
 
 def by_itself(matches: Matches, rows: np.ndarray, cosines: np.ndarray, covers: np.ndarray) -> np.ndarray:

@@ -24,13 +24,13 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
     corpus, query = matches.corpus, matches.query
     cosines, covers = cosines[:_LEADERS], covers[:_LEADERS]
     same_language = corpus.chinese_share if query.language == "zh" else 1 - corpus.chinese_share
-    foreign = float(same_language < 0.2)  # shared words cannot be expected
+    foreign = float(same_language < 0.1)  # shared words cannot be expected
     found = max(matches.found_mass / matches.whole_mass, covers.max())
     return {
         "bias": 1.0,
         "best_cosine": cosines.max(),
         "first_cosine": cosines[0],
-        "spread": min(max(matches.spread, _NARROW_SPREAD), _WIDE_SPREAD),
+        "spread": spread_of(matches),
         "best_cover": covers.max(),
         "every_term": covers.max() ** 4,
         "terms_found": found,
@@ -44,6 +44,10 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "few_rows": float(matches.population < _FEW_ROWS),
         "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),
     }
+
+
+def spread_of(matches: Matches) -> float:
+    return min(max(matches.spread, _NARROW_SPREAD), _WIDE_SPREAD)
 
 
 def size_of(matches: Matches) -> float:

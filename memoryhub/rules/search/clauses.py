@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from memoryhub.rules.language import sentences
 from memoryhub.rules.search.gate import is_filler, weighed_length
@@ -54,9 +53,10 @@ def _statements(sentence: str) -> Iterator[str]:
 
 def _cut_between_questions(sentence: str) -> list[str]:
     """A cut needs a question on each side of it."""
-    edges = [0]
+    questions, start = [], 0
     for joint in cue("next_question").finditer(sentence):
-        before, after = sentence[edges[-1] : joint.start()], sentence[joint.end() :]
+        before, after = sentence[start : joint.start()], sentence[joint.end() :]
         if cue("asking").search(before) and cue("asking").search(after):
-            edges.append(joint.end())
-    return [sentence[start:end].strip() for start, end in pairwise([*edges, len(sentence)])]
+            questions.append(before.strip())
+            start = joint.end()
+    return [*questions, sentence[start:].strip()]

@@ -95,9 +95,15 @@ class Candidates:
 
     def _second_hop(self) -> Features:
         linked, remainder = self.hop.linked[self.rows], self.hop.remainder[self.rows]
+        asks, matches = self.matches.query.asks, self.matches
+        # A link is worth following for a question about the past, from a row that fits that question well.
+        followed = np.minimum(linked, 2) * (bool(asks) and "advice" not in asks and not self.named)
+        best_cover = matches.cover[self.rows][~matches.aside[self.rows]].max(initial=0)
         return {
             "linked": linked,
-            "linked_named": linked * self.named,
+            "linked_for_a_question": followed,
+            "linked_from_a_good_match": followed * best_cover,
+            "strongest_link": followed * (linked == linked.max()),
             "linked_and_on_topic": linked * self.meaning.clip(0, 3),
             "remainder": remainder,
             "remainder_named": remainder * self.named,

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from memoryhub.rules.search.bearing import ABOUT_COSINE, ABOUT_COVER, Judged
+from memoryhub.rules.search.bearing import ABOUT_COSINE, ABOUT_COVER, Judged, best_of
 from memoryhub.rules.search.calibration import chance, row_evidence, subject_evidence
 from memoryhub.rules.search.features import Candidates
 from memoryhub.rules.search.matching import Matches
@@ -93,10 +93,11 @@ def rank(
         for part, features in candidates.features.items()
     }
     fitted = np.sum(list(parts.values()), axis=0)
-    best, best_elsewhere = best_of(fitted, matches.copies[rows]), best_of(fitted, matches.aside[rows])
+    best = best_of(fitted, matches.copies[rows])
     parts |= adjustments or {}
     totals = np.sum(list(parts.values()), axis=0)
     order = np.lexsort((-matches.corpus.places["time"][rows], -totals))
+    bearings = Judged(candidates, totals, order).bearings(weights)
     rows, totals = rows[order], totals[order]
     cosines, covers = matches.cosine[rows], matches.cover[rows]
     subject = float(chance(subject_evidence(matches, cosines, covers), weights["subject"]))
@@ -106,15 +107,10 @@ def rank(
         totals,
         {part: values[order] for part, values in parts.items()},
         scores=subject * _never_rising(own),
-        bearings=_bearings(Judged(matches, rows, totals - best_elsewhere, cosines, covers), weights),
+        bearings=bearings,
         subjects=np.full(len(rows), subject),
         questions=np.zeros(len(rows), int),
     )
-
-
-def best_of(totals: np.ndarray, aside: np.ndarray) -> float:
-    """The total against which the others are measured."""
-    return totals.max() if aside.all() else totals[~aside].max()
 
 
 def interleaved(rankings: Sequence[Ranking]) -> Ranking:
@@ -194,10 +190,6 @@ def would_be_listed(
     subject = chance(subject_evidence(matches, cosines, covers), WEIGHTS["subject"])
     own = chance(row_evidence(rough[order] - rivals.max(), cosines, covers), WEIGHTS["row"])
     return unseen[order[subject * own >= min_score]]
-
-
-def _bearings(judged: Judged, weights: Weights) -> np.ndarray:
-    return chance(judged.need(), weights["need"]) * chance(judged.share(), weights["share"])
 
 
 def _never_rising(scores: np.ndarray) -> np.ndarray:

@@ -93,7 +93,9 @@ class Wording:
         return leading, trailing
 
     def question(self, question: Question, place: int) -> Entry:
-        return Entry("to_confirm", self._dated(question.question, self._times.of(question.view)), order=(place,))
+        return Entry(
+            "to_confirm", self._dated(question.question, self._times.of(question.view)), order=(place,)
+        )
 
     def withheld(self) -> Entry:
         return Entry("withheld", self._words["withheld"])
