@@ -25,8 +25,8 @@ WEIGHTS_FILE = "weights.npy"
 SLOTS = 2**16  # features are hashed into these; slot 0 is the bias
 
 # A false alarm stays in every prompt, so a reading that is only likely needs a cue to support it.
-_SURE, _LIKELY = 0.5, 0.12
-_SUPPORT = {"warning": ("allergy", "access", "medicine", "reaction"), "instruction": ("order", "for_good")}
+_SURE, _PROBABLE, _LIKELY = 0.75, 0.5, 0.12
+_WARNING_CUES = {"allergy", "access", "medicine", "reaction"}
 _SHORT_MESSAGE = 200  # read and quoted whole, since one sentence may lean on the next
 # A longer message is mostly something pasted, with the person's own words at either end.
 _LONG_MESSAGE = 600
@@ -71,13 +71,18 @@ def _kinds_of(sentence: str) -> list[Kind]:
     slots, values = features(sentence)
     chances = (1 + np.tanh(values @ _weights()[slots] / 2)) / 2
     cues = load_cues(__name__, language_of(sentence))
-    found = []
-    for kind, chance in zip(KINDS, chances, strict=True):
-        if chance >= _LIKELY and (
-            chance >= _SURE or any(cues[name].search(sentence) for name in _SUPPORT[kind])
-        ):
-            found.append(kind)
-    return found
+    heard = (
+        {name for name, cue in cues.items() if cue.search(sentence)} if chances.max() >= _LIKELY else set()
+    )
+    return [kind for kind, chance in zip(KINDS, chances, strict=True) if chance >= _least_chance(kind, heard)]
+
+
+def _least_chance(kind: Kind, heard: set[str]) -> float:
+    if kind == "warning":
+        return _LIKELY if heard & _WARNING_CUES else _PROBABLE
+    if "order" in heard or {"for_good", "about_replies"} <= heard:
+        return _LIKELY
+    return _PROBABLE if heard & {"for_good", "about_replies"} else _SURE
 
 
 @cache

@@ -19,11 +19,14 @@ from memoryhub.rules.search.traits import Flag
 ABOUT_COSINE, ABOUT_COVER = 0.33, 0.5
 # A warning or a taste matters to a request that is only in its field: a painkiller to a headache.
 _NEAR_AN_ESSENTIAL, _NEAR_A_TASTE = 0.18, 0.25
-_LEADERS = 10
+_CLOSE = 0.45  # for a request that is not about the person
+_LEADERS, _BEST_FEW = 10, 3
 _USUAL_TOTALS = (-2, 12)
 # Below this chance of needing any memory, a turn gets only the line or two that stand out.
-_LIKELY_NEED, _WHEN_UNLIKELY = 0.42, 0.05
+_LIKELY_NEED, _WHEN_UNLIKELY = 0.48, 0.015
+_LEAST_SHARE_OF_A_LEADER = 0.02
 # However few rivals a row has, something in it or beside it must reach these.
+# They are enough only for the leading rows, and for a taste when advice is wanted.
 _LEAST_COSINE, _LEAST_FOR_A_TASTE, _LEAST_COVER = 0.18, 0.1, 0.15
 _LEAST_FROM_A_NEIGHBOUR, _LEAST_QUESTION_MEANING, _LEAST_LINK = 0.2, 2, 0.2
 _LEAST_FOR_WHAT_TELLS_NOTHING = 0.4  # cosine or cover, of an old question or of the assistant's words
@@ -36,6 +39,7 @@ class Judged:
         matches, rows = candidates.matches, candidates.rows[order]
         self._candidates, self._order, self._matches = candidates, order, matches
         self._counted = ~matches.aside[rows]
+        self._leading = self._counted & (self._counted.cumsum() <= _LEADERS)
         self._best = best_of(totals[order], ~self._counted)
         self._gaps = np.minimum(totals[order] - self._best, 0)
         self._cosines, self._covers = matches.cosine[rows], matches.cover[rows]
@@ -51,21 +55,25 @@ class Judged:
     def bearings(self, weights: Mapping[str, Mapping[str, float]]) -> np.ndarray:
         """Best row first."""
         need = float(chance(self.need(), weights["need"]))
+        shares = chance(self.share(), weights["share"]) * self._has_support()
         if need < _LIKELY_NEED:
-            need *= _WHEN_UNLIKELY
-        return need * chance(self.share(), weights["share"]) * self._has_support()
+            return need * shares * _WHEN_UNLIKELY
+        # One row may stand far out and yet be outdated, or only a part of the answer.
+        about = (self._cosines >= ABOUT_COSINE) | (self._covers >= ABOUT_COVER)
+        close_behind = self._leading & about & ~self._only_asks
+        return need**2 * np.maximum(shares, _LEAST_SHARE_OF_A_LEADER * close_behind)
 
     def need(self) -> dict[str, float]:
         matches, query = self._matches, self._matches.query
-        leading = self._counted & (self._counted.cumsum() <= _LEADERS)
-        telling = leading & ~self._only_asks & ~self._assistant
+        telling = self._leading & ~self._only_asks & ~self._assistant
         return {
             "bias": 1.0,
             "best_total": float(np.clip(self._best, *_USUAL_TOTALS)),
             "best_cosine": self._cosines[telling].max(initial=0),
             "best_lasting_cosine": self._cosines[self._counted & self._lasting].max(initial=0),
-            "best_cover": self._covers[leading & ~self._only_asks].max(initial=0),
+            "best_cover": self._covers[self._leading & ~self._only_asks].max(initial=0),
             "best_kind": self._kinds[telling].max(initial=0),
+            "usual_cosine": matches.usual_cosine,
             "spread": spread_of(matches),
             "foreign": float(self._foreign[telling][:1].sum()),
             "speaker_named": float(bool(query.speakers)),
@@ -94,6 +102,7 @@ class Judged:
             return np.ones(len(self._gaps), bool)
         least_cosine = np.where(self._lasting & self._advice, _LEAST_FOR_A_TASTE, _LEAST_COSINE)
         own = (self._cosines >= least_cosine) | (self._covers >= _LEAST_COVER) | (self._kinds > 0)
+        clearly = (self._cosines >= ABOUT_COSINE) | (self._covers >= 2 * _LEAST_COVER) | (self._kinds > 0)
         beside = (
             neighbours["window_adds"] * matches.found_mass >= _LEAST_FROM_A_NEIGHBOUR * matches.whole_mass
         )
@@ -102,7 +111,8 @@ class Judged:
         dated = (matches.said_within + matches.names_date)[self._candidates.rows] > 0
         close = np.maximum(self._cosines, self._covers) >= _LEAST_FOR_WHAT_TELLS_NOTHING
         tells = ~self._only_asks & ~self._assistant
-        return close | (tells & (own | (beside | dated)[self._order]))
+        hinted = (self._leading | (self._lasting & self._advice)) & (own | beside[self._order])
+        return close | (tells & (clearly | hinted | dated[self._order]))
 
 
 def best_of(totals: np.ndarray, aside: np.ndarray) -> float:
@@ -116,14 +126,17 @@ def by_itself(matches: Matches, rows: np.ndarray, cosines: np.ndarray, covers: n
     least = np.full(len(rows), ABOUT_COSINE)
     if "advice" in matches.query.asks:
         least[flags & Flag.LASTING > 0] = _NEAR_A_TASTE
-    least[flags & Flag.ESSENTIAL > 0] = _NEAR_AN_ESSENTIAL
+        least[flags & Flag.ESSENTIAL > 0] = _NEAR_AN_ESSENTIAL
+    elif matches.query.personal:
+        least[flags & Flag.ESSENTIAL > 0] = _NEAR_A_TASTE
     return (cosines >= least) | (covers >= ABOUT_COVER)
 
 
 def missed(matches: Matches, unseen: np.ndarray, listed: np.ndarray) -> np.ndarray:
     """Those of the `unseen` rows that bear on the query, and would have been among its best matches."""
     rough, cosines, covers = matches.unseen(unseen)
-    flags = matches.corpus.traits["flags"][unseen]
-    bar = np.sort(np.concatenate([rough, matches.rough[listed]]))[-_LEADERS:][0]
-    leading = (rough >= bar) | (flags & Flag.ESSENTIAL > 0)
-    return unseen[leading & by_itself(matches, unseen, cosines, covers)]
+    bar = np.sort(np.concatenate([rough, matches.rough[listed]]))[-_BEST_FEW:][0]
+    is_about_them = matches.query.personal or "advice" in matches.query.asks
+    warns = matches.corpus.has(Flag.ESSENTIAL)[unseen] & is_about_them
+    is_close = is_about_them | (np.maximum(cosines, covers) >= _CLOSE)
+    return unseen[((rough >= bar) & is_close | warns) & by_itself(matches, unseen, cosines, covers)]

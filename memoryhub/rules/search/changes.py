@@ -38,12 +38,15 @@ class Changes:
         ]
         self._vectors = corpus.vectors.of_rows(self._said[self._candidates])
 
-    def of(self, row: int) -> list[int]:
-        """The rows that may change this one, and any that change those. The latest is first."""
+    def of(self, row: int, *, widely: bool) -> list[int]:
+        """The rows that may change this one, and any that change those. The latest is first.
+
+        With `widely`, a long turn counts too if it is on the same subject. Most such turns change nothing.
+        """
         if not len(self._said) or self._corpus.places["voice"][row] not in (Voice.USER, Voice.DISTILLED):
             return []
         start = self._place_of(row)
-        found = {*self._following(start), *self._on_the_subject(start, row)}
+        found = {*self._following(start), *self._on_the_subject(start, row, widely)}
         for _ in range(_MOST_CHANGES):
             found |= {later for place in found for later in self._following(place)}
         return [int(self._said[place]) for place in sorted(found, reverse=True)[:_MOST_CHANGES]]
@@ -79,7 +82,7 @@ class Changes:
                 found.append(number)
         return found
 
-    def _on_the_subject(self, place: int, row: int) -> list[int]:
+    def _on_the_subject(self, place: int, row: int, widely: bool) -> list[int]:
         candidates = self._candidates
         cosines = self._vectors @ self._corpus.vectors.of_rows(np.array([row]))[0]
         changes, terse = self._changes[candidates], self._terse[candidates]
@@ -87,5 +90,6 @@ class Changes:
         alike = changes & terse & ((cosines >= _TERSE_CHANGE) | self._on_topic[candidates])
         alike |= changes & (cosines >= _ANY_CHANGE)
         alike |= has_number & self._numbers[candidates] & (cosines >= _NEW_NUMBER)
+        alike &= terse | widely
         alike &= (candidates > place) & (self._speakers[candidates] == self._speakers[max(place, 0)])
         return candidates[alike][np.argsort(-cosines[alike])[:_MOST_CHANGES]].tolist()

@@ -55,9 +55,9 @@ class Matches:
         self.bm25_spread = self.bm25[counted].std() + self.best_bm25 / 20 if self.population else 1.0
         self.kind_cover = self._kind_cover()
         self._cosines = corpus.vectors.cosines(vector, corpus.size)
-        self._mean, self.spread = _usual(self._cosines[counted & (self._cosines > NO_VECTOR)])
+        self.usual_cosine, self.spread = _usual(self._cosines[counted & (self._cosines > NO_VECTOR)])
         self.cosine = self._filled(self.cover)
-        self.meaning = (self.cosine - self._mean) / self.spread
+        self.meaning = (self.cosine - self.usual_cosine) / self.spread
         self.said_near, self.said_within, self.names_date = _dated(corpus, query)
         self.rough = self._rough(self.meaning, self.bm25)
 
@@ -68,7 +68,7 @@ class Matches:
             Hits(hits.term, hits.row, hits.times * ~self.query.numeric[hits.term])
         )
         cosine = self._filled(cover)
-        return self._rough((cosine - self._mean) / self.spread, bm25)[rows], cosine[rows], cover[rows]
+        return self._rough((cosine - self.usual_cosine) / self.spread, bm25)[rows], cosine[rows], cover[rows]
 
     @property
     def date_found(self) -> bool:
@@ -121,7 +121,7 @@ class Matches:
         return bm25.astype(np.float32), np.minimum(held / self.whole_mass, 1, dtype=np.float32)
 
     def _filled(self, cover: np.ndarray) -> np.ndarray:
-        guess = self._mean + (_COSINE_OF_FULL_COVER - self._mean) * np.sqrt(cover)
+        guess = self.usual_cosine + (_COSINE_OF_FULL_COVER - self.usual_cosine) * np.sqrt(cover)
         return np.where(self._cosines > NO_VECTOR, self._cosines, guess)
 
     def _rough(self, meaning: np.ndarray, bm25: np.ndarray) -> np.ndarray:

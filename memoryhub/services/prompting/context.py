@@ -79,7 +79,8 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
         _note_asked(subject, session, request.session_id, context.confirm)
     _record(subject, context)
     if task:
-        _note_use(subject, task, context, settles_topic=found.resumed.asked_for or gatherer.is_young)
+        settles_topic = found.resumed.asked_for or (found.resumed.leads and gatherer.is_young)
+        _note_use(subject, task, context, settles_topic=settles_topic)
     return context
 
 

@@ -9,7 +9,7 @@ from memoryhub.models import Kind
 from memoryhub.services.search.ranking import Hit, Memories, Search
 
 # A line of the usual length is quoted if it has this chance of bearing on the turn.
-LEAST_BEARING = 0.003
+LEAST_BEARING = 0.001
 _LEAST_SCORE = 0.02  # for a turn of the window, or an episode
 _OUT_OF_THE_WINDOW = 0.05  # turns the score of such a turn into a bearing
 

@@ -6,6 +6,7 @@ from uuid import UUID
 from memoryhub.models import Kind, Memory
 from memoryhub.rules.language import Language, language_of
 from memoryhub.rules.prompt import Draft, Entry
+from memoryhub.rules.search.gate import weighed_length
 from memoryhub.rules.tokens import Counter
 from memoryhub.rules.topics import keywords
 from memoryhub.rules.window import Window
@@ -25,6 +26,7 @@ _FACTS = 0.25
 _EPISODE_ASKED_FOR = 0.7
 _EPISODE_IN_PASSING = 0.3
 _SHORTEST_LINE, _USUAL_LINE = 10, 40  # tokens
+_LONGEST_QUOTE, _LETTERS_AROUND_A_LINE = 500, 40
 _ESSENTIAL = 0.6  # the worth of a turn that goes in ahead of long-term memory
 _RELEVANT = 0.1  # the score of a fact that is worth asking about
 _LIKELY = 0.005  # the bearing of a memory that goes in ahead of the window's small talk
@@ -74,7 +76,8 @@ class Packer:
             self.draft.add(self._wording.withheld(), limit=self._budget - self.window.tokens)
         limit = self.window.tokens + int(max(0, self._room) * _WINDOW_FIRST)
         self.window.fill(limit=limit, at_least=0 if self.window.whole <= limit else _ESSENTIAL)
-        self._episodes()
+        if self._found.resumed.leads:
+            self._episodes()
         self._profile(faded_share=_FADED_PROFILE)
 
     def add(self, entry: Entry, view: View, *, limit: int | None = None) -> bool:
@@ -98,6 +101,8 @@ class Packer:
         if self._drop_repeats():
             self.window.fill(limit=self._budget - self.draft.tokens)
         self._recalled(at_least=0)
+        if not self._found.resumed.leads:
+            self._episodes()
         self._profile(faded_share=_PROFILE)
 
     def finish(self) -> tuple[str, int]:
@@ -169,7 +174,7 @@ class Packer:
         """A fact that a matching message states waits for the second round, so as not to take its place."""
         views = self._found.views
         quotable = [views[line.id] for line in self._found.lines if views[line.id].row.kind == Kind.MESSAGE]
-        for line in self._found.lines:
+        for line in sorted(self._found.lines, key=self._bearing_for_its_length, reverse=True):
             view = views[line.id]
             if self._room < _SHORTEST_LINE:
                 break
@@ -182,6 +187,10 @@ class Packer:
             if is_wanted:
                 self._tried.add(view.id)
                 self._quote(line, view)
+
+    def _bearing_for_its_length(self, line: Line) -> float:
+        letters = weighed_length(self._found.views[line.id].text[:_LONGEST_QUOTE])
+        return line.bearing / (letters + _LETTERS_AROUND_A_LINE)
 
     def _quote(self, line: Line, view: View) -> None:
         """A longer line must be likelier to bear on the turn. None goes in without its corrections."""

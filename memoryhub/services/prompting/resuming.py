@@ -38,6 +38,7 @@ class Resumed:
     episodes: list[View] = field(default_factory=list)  # of one topic, newest first
     asked_for: bool = False  # by the person; or nothing has been said yet, so it has the floor
     offered: bool = False  # nothing has been said yet
+    leads: bool = True  # false if the query only touches its topic, so that the messages that match go first
 
 
 class Finder:
@@ -74,16 +75,18 @@ class Finder:
         """`opening` is what the person has said in a task that has only just begun, or else None."""
         views = {view.id: view for view in self._open(pointed_at)}
         task = self._task
-        lead = self._on_topic(list(views.values())) or (
-            views.get(task.resumes) if task and task.resumes else None
-        )
+        matching = self._on_topic(list(views.values()))
+        taken_up = views.get(task.resumes) if task and task.resumes else None
+        lead = matching or taken_up
         asked = self._asked
         if lead is None and opening is not None and (not opening or any(map(_is_bare_request, opening))):
             lead, asked = self._latest(finished_too=bool(opening)), True
         thread = self._thread(lead) if lead else []
         evicted = views.get(task.episode_id) if task and task.episode_id else None
         episodes = list({view.id: view for view in (*thread, evicted) if view}.values())
-        return Resumed(episodes, asked, offered=opening == [])
+        is_best_match = bool(matching and self._leaders[0].id == matching.id)
+        leads = asked or is_best_match or bool(taken_up or evicted)
+        return Resumed(episodes, asked, offered=opening == [], leads=leads)
 
     def _on_topic(self, episodes: Sequence[View]) -> View | None:
         """The episode that the query matches, or whose turns it does."""

@@ -33,7 +33,7 @@ class SaidTimes:
                         turns.update(item.sources[:1])
         links = Link.objects.filter(derived__in=facts).order_by("source__occurred_at")
         self._source_of: dict[UUID, UUID] = dict(links.values_list("derived", "source")) if facts else {}
-        ids = [*turns, *self._source_of.values()]
+        ids = [*map(UUID, turns), *self._source_of.values()]
         sources = records.load(subject, subject.memories.filter(id__in=ids)) if ids else []
         self._times = {str(each.row.id): local_time(each.row, each.fields) for each in sources}
 

@@ -26,6 +26,8 @@ from memoryhub.services.search import index_cache, query_vectors
 from memoryhub.services.search.index_rows import uuid_of
 from memoryhub.services.search.index_sight import Scope, reach
 
+_WORTH_A_WIDE_LOOK = 0.05  # the bearing from which a memory brings along whatever may have changed it
+
 
 class Hit(NamedTuple):
     id: UUID
@@ -134,7 +136,8 @@ class Search:
         assert self._ranking is not None
         row = int(self._ranking.rows[hit.place])
         earlier = self._changes.lead_up_to(row)
-        return self._usable(self._changes.of(row)), self._usable([] if earlier is None else [earlier])
+        later = self._changes.of(row, widely=hit.bearing >= _WORTH_A_WIDE_LOOK)
+        return self._usable(later), self._usable([] if earlier is None else [earlier])
 
     def withheld(self, listed: Sequence[Hit], limit: int, min_score: float) -> list[UUID]:
         """The memories above the reader's clearance that would have had a place beside `listed`."""
