@@ -37,6 +37,10 @@ class Changes:
             -_MOST_CANDIDATES:
         ]
         self._vectors = corpus.vectors.of_rows(self._said[self._candidates])
+        self._places = {row: place for place, row in enumerate(self._said.tolist())}
+        # Only a terse change or a terse number can change a turn by its place alone.
+        self._terse_so_far = np.cumsum(self._terse & (self._changes | self._numbers))
+        self._last_terse_candidate = self._candidates[self._terse[self._candidates]].max(initial=-1)
 
     def of(self, row: int, *, widely: bool) -> list[int]:
         """The rows that may change this one, and any that change those. The latest is first.
@@ -46,35 +50,37 @@ class Changes:
         if not len(self._said) or self._corpus.places["voice"][row] not in (Voice.USER, Voice.DISTILLED):
             return []
         start = self._place_of(row)
-        found = {*self._following(start), *self._on_the_subject(start, row, widely)}
+        found = set(self._following(start))
+        if widely or start < self._last_terse_candidate:
+            found.update(self._on_the_subject(start, row, widely))
         for _ in range(_MOST_CHANGES):
             found |= {later for place in found for later in self._following(place)}
         return [int(self._said[place]) for place in sorted(found, reverse=True)[:_MOST_CHANGES]]
 
     def lead_up_to(self, row: int) -> int | None:
         """For a terse change, what the person said just before it in the same session."""
-        places = np.flatnonzero(self._said == row)
-        if not len(places) or places[0] == 0:
+        place = self._places.get(row)
+        if not place:
             return None
-        place = places[0]
         if self._terse[place] and self._changes[place] and self._threads[place] == self._threads[place - 1]:
             return int(self._said[place - 1])
         return None
 
     def _place_of(self, row: int) -> int:
         """A fact has the place of the last turn that was said by its time."""
-        own = np.flatnonzero(self._said == row)
-        if len(own):
-            return int(own[0])
+        if row in self._places:
+            return self._places[row]
         return int(self._times.searchsorted(self._corpus.places["time"][row], "right")) - 1
 
     def _following(self, place: int) -> list[int]:
         if place < 0:
             return []
         end = min(place + 1 + _REACH_OF_A_NUMBER, len(self._said))
-        later = [each for each in range(place + 1, end) if self._speakers[each] == self._speakers[place]]
-        found = [each for each in later[:_REACH] if self._terse[each] and self._changes[each]]
-        number = next((each for each in later if self._numbers[each]), None)
+        if self._terse_so_far[end - 1] == self._terse_so_far[place]:
+            return []
+        later = place + 1 + np.flatnonzero(self._speakers[place + 1 : end] == self._speakers[place])
+        found = [each for each in later[:_REACH].tolist() if self._terse[each] and self._changes[each]]
+        number = next(iter(later[self._numbers[later]].tolist()), None)
         if self._numbers[place] and number is not None and self._terse[number]:
             straight_after = number == later[0] and self._threads[number] == self._threads[place]
             is_bare = self._corpus.traits["letters"][self._said[number]] <= _TERSE // 3
@@ -84,7 +90,7 @@ class Changes:
 
     def _on_the_subject(self, place: int, row: int, widely: bool) -> list[int]:
         candidates = self._candidates
-        cosines = self._vectors @ self._corpus.vectors.of_rows(np.array([row]))[0]
+        cosines = self._vectors @ self._corpus.vectors.of_row(row)
         changes, terse = self._changes[candidates], self._terse[candidates]
         has_number = self._corpus.traits["flags"][row] & Flag.NUMBER > 0
         alike = changes & terse & ((cosines >= _TERSE_CHANGE) | self._on_topic[candidates])

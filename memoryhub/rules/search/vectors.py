@@ -41,6 +41,13 @@ class Vectors:
         np.maximum.at(best, self.owners, products * self.scales)
         return best
 
+    def of_row(self, row: int) -> np.ndarray:
+        """As `of_rows`, and quicker for one."""
+        place = self.owners.searchsorted(np.int32(row))
+        if place < len(self.owners) and self.owners[place] == row:
+            return self.values[place] * self.scales[place]
+        return np.zeros(self.values.shape[1], np.float32)
+
     def of_rows(self, rows: np.ndarray) -> np.ndarray:
         """The vector of each row's first chunk, or zeros if it has none."""
         found = np.zeros((len(rows), self.values.shape[1]), np.float32)

@@ -40,8 +40,8 @@ def match(
     search = Search(memories, query, background=background)
     matched = Matched(notice=search.notice)
     elsewhere: list[Hit] = []
-    for hit in search.hits(most_lines):
-        if hit.unasked or (hit.score < _LEAST_SCORE and hit.bearing < LEAST_BEARING / 2):
+    for hit in search.hits(most_lines, least_score=_LEAST_SCORE, or_bearing=LEAST_BEARING / 2):
+        if hit.unasked:
             continue
         if hit.kind == Kind.MESSAGE and hit.task_id in tasks:
             if len(matched.own) < most_lines:

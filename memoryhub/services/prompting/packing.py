@@ -27,6 +27,7 @@ _EPISODE_ASKED_FOR = 0.7
 _EPISODE_IN_PASSING = 0.3
 _SHORTEST_LINE, _USUAL_LINE = 10, 40  # tokens
 _LONGEST_QUOTE, _LETTERS_AROUND_A_LINE = 500, 40
+_MOST_LETTERS_A_TOKEN = 5
 _ESSENTIAL = 0.6  # the worth of a turn that goes in ahead of long-term memory
 _RELEVANT = 0.1  # the score of a fact that is worth asking about
 _LIKELY = 0.005  # the bearing of a memory that goes in ahead of the window's small talk
@@ -42,6 +43,7 @@ class Packer:
         self._found, self._budget, self._count, self._taught = found, budget, count, taught
         self._by_position = {view.row.position: view for view in found.turns}
         self._behind: dict[Entry, View] = {}
+        self._worded: dict[UUID, Entry | None] = {}
         self._said: set[str] = set()  # the texts of the memories that are quoted whole
         self._spent = {"profile": 0, "facts": 0}
         self._tried: set[UUID] = set()
@@ -194,6 +196,8 @@ class Packer:
 
     def _quote(self, line: Line, view: View) -> None:
         """A longer line must be likelier to bear on the turn. None goes in without its corrections."""
+        if min(len(view.text), _LONGEST_QUOTE) > self._room * _MOST_LETTERS_A_TOKEN:
+            return  # Wording a line takes time, and this one cannot fit.
         entry = self._entry(view)
         if entry is None:
             return
@@ -220,9 +224,12 @@ class Packer:
         return True
 
     def _entry(self, view: View) -> Entry | None:
-        if view.row.kind == Kind.FACT:
-            return self._wording.fact(view, "known_facts")
-        return self._wording.message(view)
+        if view.id not in self._worded:
+            if view.row.kind == Kind.FACT:
+                self._worded[view.id] = self._wording.fact(view, "known_facts")
+            else:
+                self._worded[view.id] = self._wording.message(view)
+        return self._worded[view.id]
 
     def _is_earlier(self, view: View, at_least: float) -> bool:
         """A turn of the window that proved too long for it may still give an excerpt, at the very end."""

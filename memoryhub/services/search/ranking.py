@@ -97,13 +97,14 @@ class Search:
         ]
         self._ranking: ranker.Ranking | None = None
 
-    def hits(self, count: int = 10) -> Iterator[Hit]:
+    def hits(self, count: int = 10, *, least_score: float = 0, or_bearing: float = 0) -> Iterator[Hit]:
         """Best first, with scores that never rise: at least `count`, if there are so many, and often more."""
         self._ranking = ranking = self._rank(count)
         if ranking is None:
             return
         about = self._is_about(ranking.rows) | (self._reader.role != "agent")
-        for place, row in enumerate(self._index.rows[ranking.rows].tolist()):
+        places = np.flatnonzero((ranking.scores >= least_score) | (ranking.bearings >= or_bearing))
+        for place, row in zip(places.tolist(), self._index.rows[ranking.rows[places]].tolist(), strict=True):
             memory_id, task, number, _, _, valid_to, _ = row
             profile, task_id = self._index.profiles[number], uuid_of(task) if task else None
             live = task_id is not None and task_id == self._reader.live_task
@@ -189,7 +190,9 @@ class Search:
         if not found:
             return []
         rows = np.array(found)
-        kept_back = self._memories.profile_has(rows, "mention", "on_request") & ~self._is_about(rows)
+        kept_back = self._memories.profile_has(rows, "mention", "on_request")
+        if kept_back.any():
+            kept_back &= ~self._is_about(rows)
         return self._memories.ids(rows[self._memories.passes(rows) & ~kept_back])
 
     def _unseen_and_rivals(self, listed: Sequence[Hit]) -> tuple[np.ndarray, np.ndarray]:
