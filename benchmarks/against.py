@@ -15,8 +15,8 @@ from statistics import median
 
 from benchmarks.context.agent import Agent
 from benchmarks.context.loop import message_of
-from benchmarks.hub import ROOT, scratch_hub
 from benchmarks.search.datasets import Conversation, load
+from support.hub import ROOT, scratch_hub
 
 _WARM_UP = 10
 _BUDGET = 1500

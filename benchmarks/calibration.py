@@ -12,8 +12,8 @@ import math
 import random
 import statistics
 
-from memoryhub.rules import decay
-from memoryhub.rules.calibration import Sample, next_span
+from memoryhub.core import decay
+from memoryhub.facts.span_fitting import Sample, next_span
 
 TYPICAL_LENGTH = 16
 LENGTH_EFFECT = -0.15

@@ -20,13 +20,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.cluster import Cluster, listens, scratch_cluster
-from benchmarks.hub import ROOT, Hub, is_setting
 from benchmarks.install import use
-from memoryhub.local import locks, programs
-from memoryhub.local.home import cache_dir
-from memoryhub.local.processes import python_command, python_environment
-from memoryhub.local.servers import Postgres
+from memoryhub.runtime.local import locks, programs
+from memoryhub.runtime.local.home import cache_dir
+from memoryhub.runtime.local.processes import python_command, python_environment
+from memoryhub.runtime.local.servers import Postgres
+from support.cluster import Cluster, listens, scratch_cluster
+from support.hub import ROOT, Hub, is_setting
 
 _IMAGE_USER = 10001
 
@@ -50,7 +50,9 @@ def _compose_program() -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with locks.held(folder.with_suffix(".lock")):
         if not (folder / "bin/docker-compose").exists():
-            download = python_command("memoryhub.local.download", str(folder), "docker-compose >=2.24")
+            download = python_command(
+                "memoryhub.runtime.local.download", str(folder), "docker-compose >=2.24"
+            )
             subprocess.run(download, env=python_environment(), check=True)
     return folder / "bin/docker-compose"
 

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 import psutil
 import psycopg
 
-from benchmarks.hub import Hub, running_hub
+from support.hub import Hub, running_hub
 
 SHARES = (0.0, 0.01, 0.03, 0.1)
 
@@ -75,7 +75,7 @@ def sweep_here() -> None:
     django.setup()
     from django.db import connection
 
-    from memoryhub.services.knowledge import fading
+    from memoryhub.facts import fading
 
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_backend_pid()")

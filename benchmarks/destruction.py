@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.detection import print_table, read_lines
-from memoryhub.rules import policy
-from memoryhub.rules.bodies import Body
-from memoryhub.rules.classification import classify
-from memoryhub.rules.scanning import scan
+from memoryhub.core import policy
+from memoryhub.core.bodies import Body
+from memoryhub.core.classification import classify
+from memoryhub.core.scanning import scan
 
 SUFFIXES = {".py", ".js", ".ts", ".pm", ".sh", ".h", ".html", ".md", ".rst", ".txt", ".toml", ".yaml", ".yml"}
 LARGEST_FILE = 200_000

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memoryhub.rules.sensitivity import CATEGORIES, detect, is_certain_secret, is_credential
+from memoryhub.sensitivity import CATEGORIES, detect, is_certain_secret, is_credential
 
 HERE = Path(__file__).resolve().parent
 COVERAGE = 0.8

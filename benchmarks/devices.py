@@ -15,10 +15,10 @@ import httpx
 import psycopg
 from playwright.sync_api import Browser, Page, Request, sync_playwright
 
-from benchmarks.application import OPEN, application
-from benchmarks.hub import ALL_SCOPES, Hub, running_hub
 from benchmarks.search.datasets import load
 from benchmarks.search.systems import JsonClient
+from support.application import OPEN, application
+from support.hub import ALL_SCOPES, Hub, running_hub
 
 PULLS = 300
 _BATCH = 500

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from memoryhub.rules.catalogue import normalise_about, normalise_key
-from memoryhub.rules.extraction import Statement, extract
+from memoryhub.core.catalogue import normalise_about, normalise_key
+from memoryhub.facts.extraction import Statement, extract
 
 NOW = datetime(2026, 3, 11, 12, tzinfo=UTC)
 

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from memoryhub.rules.extraction import extract
+from memoryhub.facts.extraction import extract
 
 Turn = tuple[str | None, str]  # the speaker, or None for the assistant, and the text
 

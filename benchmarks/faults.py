@@ -18,10 +18,10 @@ from functools import partial
 import httpx
 import redis
 
-from benchmarks.hub import Hub, running_hub
-from memoryhub.local.home import Home
-from memoryhub.local.processes import wait_until
-from memoryhub.local.servers import SERVERS
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.processes import wait_until
+from memoryhub.runtime.local.servers import SERVERS
+from support.hub import Hub, running_hub
 
 VICTIMS = ("web", "worker", "redis", "postgres")
 # How a writer makes a repeat safe. One that has no way sends each call once.

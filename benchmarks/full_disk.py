@@ -16,8 +16,8 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.hub import Hub
-from memoryhub.local.processes import wait_until
+from memoryhub.runtime.local.processes import wait_until
+from support.hub import Hub
 
 _LARGEST_DISK = 2**30
 

@@ -20,8 +20,8 @@ from uuid import UUID
 
 import psutil
 
-from benchmarks.hub import Hub, running_hub
-from memoryhub.formats.reading import ImportFile
+from memoryhub.imports.formats.reading import ImportFile
+from support.hub import Hub, running_hub
 
 _MB = 2**20
 _WORDS = """the a we to of and plan garden train invoice recipe budget meeting server letter window

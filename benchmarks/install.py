@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.hub import ROOT, Hub, is_alive
+from support.hub import ROOT, Hub, is_alive
 
 
 def install(source: str, folder: Path, python: str, launcher: list[str]) -> Path:

@@ -14,8 +14,8 @@ from typing import Any
 import httpx
 
 from benchmarks.fact_extraction import agrees
-from benchmarks.hub import ALL_SCOPES, running_hub
-from memoryhub.rules.extraction import Statement, proposals
+from memoryhub.facts.extraction import Statement, proposals
+from support.hub import ALL_SCOPES, running_hub
 
 
 def learn(client: httpx.Client, user_id: str, row: dict[str, Any]) -> tuple[str, list[Statement]]:

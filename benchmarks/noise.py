@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.search.datasets import Conversation, evidence_recall, load
 from benchmarks.search.offline import CachedEmbedder, Indexed
-from memoryhub.local.home import cache_dir
-from memoryhub.rules import noise
-from memoryhub.rules.policy import resolve
-from memoryhub.rules.search.features import Candidates
-from memoryhub.rules.search.ranker import rank, shortlist
+from memoryhub.core import noise
+from memoryhub.core.policy import resolve
+from memoryhub.runtime.local.home import cache_dir
+from memoryhub.search.ranking.features import Candidates
+from memoryhub.search.ranking.ranker import rank, shortlist
 
 EPSILONS = (1, 8, 100, 300, 1_000, 10_000)
 

@@ -16,8 +16,8 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from benchmarks.hub import ROOT, Hub, running_hub
-from memoryhub.local.processes import wait_until
+from memoryhub.runtime.local.processes import wait_until
+from support.hub import ROOT, Hub, running_hub
 
 _TURNS_A_CALL = 10
 

@@ -9,8 +9,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.hub import Hub, scratch_hub
-from memoryhub.local.processes import wait_until
+from memoryhub.runtime.local.processes import wait_until
+from support.hub import Hub, scratch_hub
 
 ROLES = ("web", "worker", "beat", "postgres", "redis")
 

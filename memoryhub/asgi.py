@@ -14,21 +14,21 @@ from django.db import connection
 from django.urls import get_resolver
 from redis import RedisError
 
-from memoryhub import embedding
+from memoryhub.inference import embedding
+from memoryhub.runtime.meter import Meter, Tallies, samples
 from memoryhub.serving import counters
 from memoryhub.serving.bridge import Bridge
 from memoryhub.serving.limits import Limited
 from memoryhub.serving.observed import Observed
 from memoryhub.serving.protocol import API_PREFIXES, Receive, Scope, Send
 from memoryhub.serving.throttle import Throttle
-from memoryhub.telemetry.meter import Meter, Tallies, samples
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
 django.setup()
 
 # These import models, which have to wait for the line above.
 from memoryhub.mcp import http as mcp  # noqa: E402
-from memoryhub.services.console import usage  # noqa: E402
+from memoryhub.projects import usage  # noqa: E402
 from memoryhub.web import sockets  # noqa: E402
 
 

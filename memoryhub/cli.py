@@ -11,16 +11,15 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, get_commands
 from django.db import OperationalError
 
-from memoryhub import schema
-from memoryhub.backups.manifest import BackupError
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import HubError
-from memoryhub.local.errors import StartupError
-from memoryhub.local.home import Home
-from memoryhub.local.lease import Lease
-from memoryhub.local.servers import local_servers
-from memoryhub.local.supervisor import SUPERVISED
-from memoryhub.telemetry import logs
+from memoryhub.recovery.backups.manifest import BackupError
+from memoryhub.runtime import logs, schema
+from memoryhub.runtime.local.errors import StartupError
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.lease import Lease
+from memoryhub.runtime.local.servers import local_servers
+from memoryhub.runtime.local.supervisor import SUPERVISED
 
 # These need no server, or start the servers themselves.
 _STANDALONE = {

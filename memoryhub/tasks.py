@@ -7,8 +7,8 @@ from functools import partial
 from django.db import InterfaceError, OperationalError, connection
 
 from memoryhub.celery import app
-from memoryhub.services.operating import sweeps
-from memoryhub.services.operating.work import drain
+from memoryhub.worker import sweeps
+from memoryhub.worker.work import drain
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("memoryhub.web.urls")),
 ]
 
-handler400 = "memoryhub.web.failures.bad_request"
-handler403 = "memoryhub.web.failures.forbidden"
-handler404 = "memoryhub.web.failures.not_found"
-handler500 = "memoryhub.web.failures.server_error"
+handler400 = "memoryhub.pages.failures.bad_request"
+handler403 = "memoryhub.pages.failures.forbidden"
+handler404 = "memoryhub.pages.failures.not_found"
+handler500 = "memoryhub.pages.failures.server_error"

@@ -8,9 +8,9 @@ import httpx
 import psycopg
 from playwright.sync_api import Page
 
-from benchmarks.hub import Hub
-from memoryhub.telemetry import meter
+from memoryhub.runtime import meter
 from scripts.steps import Route, Step, at
+from support.hub import Hub
 
 PROJECT = "memoryhub-demo"
 

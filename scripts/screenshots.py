@@ -12,9 +12,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.hub import Hub, running_hub
 from scripts import console_pages, portal_pages
 from scripts.steps import Route
+from support.hub import Hub, running_hub
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 READERS = {

@@ -9,7 +9,7 @@ import django
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from benchmarks.hub import is_setting
+from support.hub import is_setting
 
 for name in list(filter(is_setting, os.environ)):
     del os.environ[name]
@@ -22,14 +22,15 @@ hypothesis_settings.register_profile("repeatable", derandomize=True, deadline=No
 hypothesis_settings.load_profile("repeatable")
 
 pytest_plugins = [
-    "tests.harness.servers",
-    "tests.harness.api",
-    "tests.harness.browser",
-    "tests.harness.pages",
-    "tests.harness.examples",
-    "tests.harness.llm",
-    "tests.harness.receiver",
-    "tests.harness.embedder",
+    "support.fixtures.servers",
+    "support.fixtures.api",
+    "support.fixtures.conversations",
+    "support.fixtures.browser",
+    "support.fixtures.pages",
+    "support.fixtures.examples",
+    "support.fixtures.llm",
+    "support.fixtures.receiver",
+    "support.fixtures.embedder",
 ]
 
 

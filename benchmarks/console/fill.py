@@ -16,20 +16,20 @@ import django
 
 django.setup()
 
-from django.db import connection, transaction  # noqa: E402
-from django.db.models import Model  # noqa: E402
-from django.utils import timezone  # noqa: E402
+from django.db import connection, transaction
+from django.db.models import Model
+from django.utils import timezone
 
-from memoryhub.models import AuditEvent, Memory  # noqa: E402
-from memoryhub.services.auditing import audit_chain, audit_report  # noqa: E402
-from memoryhub.services.base import actors, audit, people, records, storing  # noqa: E402
-from memoryhub.services.base.actors import Actor  # noqa: E402
-from memoryhub.services.base.people import Subject  # noqa: E402
-from memoryhub.services.console import staff  # noqa: E402
-from memoryhub.services.conversation import messages  # noqa: E402
-from memoryhub.services.knowledge import facts  # noqa: E402
-from memoryhub.services.operating import keys  # noqa: E402
-from memoryhub.services.privacy import erasure  # noqa: E402
+from memoryhub.access import keys
+from memoryhub.audit import chain, reports
+from memoryhub.conversation import messages
+from memoryhub.core import actors, audit, people, records, storing
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import AuditEvent, Memory
+from memoryhub.core.people import Subject
+from memoryhub.facts import facts
+from memoryhub.rights import erasure
+from memoryhub.staff import staff
 
 PROJECT, DAYS, ITEMS_EACH = "bench", 90, 20
 MOST_PEOPLE = 1_000
@@ -56,7 +56,7 @@ def fill(events: int, items: int) -> dict[str, object]:
     messages.add(agents[0], "person-0", "main", [messages.Turn(role="user", content=text) for text in TEXTS])
     receipt = erasure.erase(system, _person(system, "erased").id)
     _copy(Memory, _memories(chance, items, subjects, agents))
-    audit_chain.seal()
+    chain.seal()
     _copy(AuditEvent, _chained(system, _events(chance, events, subjects, agents, reviewer)))
     with connection.cursor() as cursor:
         cursor.execute(
@@ -64,8 +64,8 @@ def fill(events: int, items: int) -> dict[str, object]:
         )
         cursor.execute("VACUUM ANALYZE")
     audit.record(system, "sign_in")
-    audit_chain.seal()
-    while audit_report.sweep()["events"]:
+    chain.seal()
+    while reports.sweep()["events"]:
         pass
     assert fact and receipt
     ids = {"project": system.project_id, "person": subjects[0].id, "fact": fact.id, "key": agents[0].id}
@@ -73,7 +73,7 @@ def fill(events: int, items: int) -> dict[str, object]:
 
 
 def _person(system: Actor, user_id: str) -> Subject:
-    with people.writing(system, user_id, create=True) as subject:
+    with people.lock(system, user_id, create=True) as subject:
         return subject
 
 
@@ -121,12 +121,12 @@ def _events(
 
 
 def _chained(system: Actor, events: Iterable[Any]) -> Iterator[Any]:
-    head = audit_chain.head(system.project_id)  # now, since nothing else can be asked during a COPY
+    head = chain.head(system.project_id)  # now, since nothing else can be asked during a COPY
 
     def linked(sequence: int, digest: bytes) -> Iterator[Any]:
         for event in events:
             event.sequence = sequence = sequence + 1
-            event.hash = digest = audit_chain.link_hash(digest, event)
+            event.hash = digest = chain.link_hash(digest, event)
             yield event
 
     return linked(*head)

@@ -16,7 +16,7 @@ from typing import Any
 import httpx
 import psycopg
 
-from benchmarks.hub import ROOT, Hub, scratch_hub
+from support.hub import ROOT, Hub, scratch_hub
 
 ENV = {"MEMORYHUB_EMBEDDING_MODEL": "none"}
 # A page's address under its project, and the form to post to it, if any.

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.hub import running_hub
+from support.hub import running_hub
 
 Json = dict[str, Any]
 

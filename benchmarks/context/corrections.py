@@ -9,8 +9,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.context.agent import Agent, Json, scratch_agent
-from memoryhub.rules.language import language_of
-from memoryhub.rules.prompt import inert
+from memoryhub.core.prompt import inert
+from memoryhub.language import language_of
 
 _BUDGET = 600
 

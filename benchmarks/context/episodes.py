@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.context.agent import Agent, Json, scratch_agent
-from memoryhub.rules.episodes.extractive import summarise
-from memoryhub.rules.episodes.outline import Said
+from memoryhub.core.outline import Said
+from memoryhub.episodes.summarising.extractive import summarise
 
 Writer = Callable[[str, Json], tuple[Json | None, list[str]]]
 PARTS = ("decisions", "todos", "open_questions")

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.search.datasets import OWN_DATA, load
-from memoryhub.rules import essentials
-from memoryhub.rules.cues import load_cues
-from memoryhub.rules.language import language_of, sentences
+from memoryhub.inference import essentials
+from memoryhub.language import language_of, sentences
+from memoryhub.language.cues import load_cues
 
 # Real chat, taken to state no essential. Sentences with a strong cue are left out, as they may.
 _ORDINARY = (
@@ -58,7 +58,7 @@ def write(data: Path) -> None:
     kinds = [_KINDS.get(line["kind"]) for line in written] + [None] * len(ordinary)
     labels = np.array([[kind == each for each in essentials.KINDS] for kind in kinds])
     weights = train([line["text"] for line in written] + ordinary, labels)
-    np.save(str(files(essentials) / essentials.WEIGHTS_FILE), weights)
+    np.save(str(files("memoryhub.inference") / essentials.WEIGHTS_FILE), weights)
 
 
 def measure(data: Path) -> None:
@@ -73,7 +73,7 @@ def measure(data: Path) -> None:
 
 
 def _has_strong_cue(sentence: str) -> bool:
-    cues = load_cues(essentials.__name__, language_of(sentence))
+    cues = load_cues("essentials", language_of(sentence))
     return any(all(cues[name].search(sentence) for name in names) for names in _STRONG_CUES)
 
 

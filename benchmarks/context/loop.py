@@ -15,9 +15,9 @@ from statistics import mean, median
 from benchmarks.context.agent import Agent, Json, scratch_agent
 from benchmarks.search.datasets import Conversation, Question, Turn
 from benchmarks.search.haystacks import PUBLIC_SETS, public_set, unrelated_requests
-from memoryhub import embedding
-from memoryhub.rules import tokens
-from memoryhub.rules.prompt import inert
+from memoryhub.core.prompt import inert
+from memoryhub.inference import embedding
+from memoryhub.language import tokens
 
 BUDGETS = dict.fromkeys(PUBLIC_SETS, 1500) | {"en-prefeval": 600}
 _UNRELATED = {"en": "en-oasst", "zh": "zh-task-prompts"}

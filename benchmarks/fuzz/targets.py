@@ -10,15 +10,15 @@ from random import Random
 from typing import Any
 
 from benchmarks.fuzz.mutations import mutated
+from memoryhub.core.filters import compile_filter
 from memoryhub.crypto.datakey import DataKey
 from memoryhub.crypto.envelope import EnvelopeError
 from memoryhub.errors import Invalid
-from memoryhub.formats.reading import ImportFile
-from memoryhub.formats.records import BadRecord, UnreadableFile
-from memoryhub.formats.times import TimeReader
-from memoryhub.rules.dates import find_dates
-from memoryhub.rules.filters import compile_filter
-from memoryhub.rules.inputs import read_json
+from memoryhub.imports.formats.reading import ImportFile
+from memoryhub.imports.formats.records import BadRecord, UnreadableFile
+from memoryhub.imports.formats.times import TimeReader
+from memoryhub.inputs import read_json
+from memoryhub.language.dates import find_dates
 
 _KEY = DataKey(bytes(32), "project/person")
 _SEALED = [_KEY.seal(text, "memory.body", "row") for text in (b"", b"I keep bees")]

@@ -12,8 +12,8 @@ from functools import partial
 
 import httpx
 
-from benchmarks.hub import Hub, running_hub
-from memoryhub.local.processes import wait_until
+from memoryhub.runtime.local.processes import wait_until
+from support.hub import Hub, running_hub
 
 SIZES = (100, 10_000)
 PROJECT = "portal"

@@ -15,15 +15,15 @@ import numpy as np
 from django.db import connection
 from django.utils import timezone
 
-from memoryhub import embedding
-from memoryhub.models import AuditEvent, Job, Kind, Memory
-from memoryhub.rules.episodes.outline import Item, Outline
-from memoryhub.services.base import actors, people, records, storing
-from memoryhub.services.base.people import Subject
-from memoryhub.services.base.records import Record
-from memoryhub.services.conversation import sessions
-from memoryhub.services.operating import keys
-from memoryhub.services.search import vectors
+from memoryhub.access import keys
+from memoryhub.conversation import sessions
+from memoryhub.core import actors, people, records, storing
+from memoryhub.core.models import AuditEvent, Job, Kind, Memory
+from memoryhub.core.outline import Item, Outline
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.inference import embedding
+from memoryhub.search import vectors
 
 THINGS = ("kiln", "ladder", "tent", "printer", "bicycle", "kayak", "lamp", "desk", "camera", "oven", "drill")
 KEYS = ("hobby", "skill", "likes", "tool", "visited", "goal", "note", "pet", "learning", "language")
@@ -38,7 +38,7 @@ def build(project: str, people_wanted: dict[str, dict[str, int]]) -> None:
     vector = cache(lambda text: embed([text])[0])
     with mock.patch.object(embedder, "embed", lambda texts, **_: np.stack([vector(text) for text in texts])):
         for user_id, counts in people_wanted.items():
-            with people.writing(actor, user_id, create=True) as subject:
+            with people.lock(actor, user_id, create=True) as subject:
                 _fill(subject, **counts)
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # as autovacuum would, within a minute

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.hub import Hub, running_hub
 from benchmarks.search.datasets import Conversation, load, of_typical_size
 from benchmarks.search.systems import MemoryHub
 from benchmarks.search.timing import in_turns
-from memoryhub.rules.search.gate import worth_a_vector
+from memoryhub.language.gate import worth_a_vector
+from support.hub import Hub, running_hub
 
 _SIZES = """
     SELECT pg_total_relation_size('memoryhub_memory'), pg_total_relation_size('memoryhub_indexentry'),

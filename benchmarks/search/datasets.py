@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memoryhub.rules.language import Language, language_of
+from memoryhub.language import Language, language_of
 
 OWN_DATA = Path(__file__).resolve().parent.parent / "data"
 LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}

@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.search.datasets import Conversation, Question, Turn
 from benchmarks.search.offline import CachedEmbedder, Indexed
 from benchmarks.search.unmentioned import about_strangers, absent_subjects, near_misses
-from memoryhub.rules.language import HAN
-from memoryhub.rules.search.features import Candidates
-from memoryhub.rules.search.terms import terms
+from memoryhub.language import HAN
+from memoryhub.language.terms import terms
+from memoryhub.search.ranking.features import Candidates
 
 _KEYWORD_QUERIES = 30
 _WORDS = re.compile(rf"[A-Za-z]{{4,}}|{HAN.pattern}{{2,3}}")

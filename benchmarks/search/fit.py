@@ -20,8 +20,8 @@ from benchmarks.search.examples import Example
 from benchmarks.search.haystacks import PUBLIC_SETS, among_real_chat, public_set, unrelated_requests
 from benchmarks.search.offline import CachedEmbedder, Indexed
 from benchmarks.search.weights import SET_WEIGHTS, Examples, fit, fit_ranking
-from memoryhub.local.home import cache_dir
-from memoryhub.rules.search.ranker import Weights, interleaved, rank
+from memoryhub.runtime.local.home import cache_dir
+from memoryhub.search.ranking.ranker import Weights, interleaved, rank
 
 NON_COMMERCIAL = "locomo-dev"
 _LONG_CHATS = "recall-assistant-a"
@@ -112,7 +112,7 @@ def main() -> None:
     embedder.save()
     shipped = fit(without(every))
     if options.write:
-        target = Path(str(files("memoryhub.rules.search") / "weights.json"))
+        target = Path(str(files("memoryhub.search.ranking") / "weights.json"))
         target.write_text(json.dumps(shipped, indent=2) + "\n")
     for name in (*PUBLIC_SETS, "recall-notes"):
         weights = fit(without(every, name))

@@ -20,17 +20,17 @@ from django.utils import timezone
 
 from benchmarks.search.datasets import Conversation, Turn, load
 from benchmarks.search.offline import CachedEmbedder
-from memoryhub.local.home import cache_dir
-from memoryhub.models import IndexEntry, Kind, Memory, Session
-from memoryhub.rules.search.chunking import spoken_by
-from memoryhub.rules.search.terms import terms
-from memoryhub.rules.search.traits import FORMAT, TRAITS, speaker_hash, traits
-from memoryhub.services.base import actors, disclosure, people, storing
-from memoryhub.services.base.people import Subject
-from memoryhub.services.conversation import sessions
-from memoryhub.services.operating import keys
-from memoryhub.services.search.index_sight import Scope
-from memoryhub.services.search.ranking import Memories, Search
+from memoryhub.access import keys
+from memoryhub.conversation import sessions
+from memoryhub.core import actors, disclosure, people, storing
+from memoryhub.core.models import IndexEntry, Kind, Memory, Session
+from memoryhub.core.people import Subject
+from memoryhub.core.traits import FORMAT, TRAITS, speaker_hash, traits
+from memoryhub.language.terms import terms
+from memoryhub.runtime.local.home import cache_dir
+from memoryhub.search.chunking import spoken_by
+from memoryhub.search.searching import Memories, Search
+from memoryhub.search.visibility import Scope
 
 _SESSION_TURNS = 25
 
@@ -53,7 +53,7 @@ def build(project: str, data: str, user_id: str, sizes: dict[str, int]) -> None:
     padding = list(_blends(others, max(sizes.values())))
     actor = actors.system(keys.project_named(project))
     for name, size in sizes.items():
-        with people.writing(actor, name, create=True) as subject:
+        with people.lock(actor, name, create=True) as subject:
             _write(subject, [*own, *padding[: max(size - len(own), 0)]], embedder.embedder.id)
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
@@ -62,7 +62,7 @@ def build(project: str, data: str, user_id: str, sizes: dict[str, int]) -> None:
 
 def print_exhaustive(project: str, user_id: str, queries: list[str]) -> None:
     """The best ten for each query when every memory goes through the whole ranker, with no shortlist."""
-    subject = people.access(actors.system(keys.project_named(project)), user_id)
+    subject = people.get_or_404(actors.system(keys.project_named(project)), user_id)
     reader, found = disclosure.reader_for(subject), []
     for query in queries:
         hits = Search(Memories(subject, reader, Scope([Kind.MESSAGE])), query).hits(subject.person.revision)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.search.datasets import Conversation, Question, Turn, load
-from memoryhub.rules.language import Language
+from memoryhub.language import Language
 
 PUBLIC_SETS = ("locomo-dev", "zh-recall", "zh-recall-madial", "en-longmemeval", "en-prefeval")
 

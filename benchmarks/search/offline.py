@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.search.datasets import Turn
-from memoryhub import embedding
-from memoryhub.rules.search.chunking import chunks, spoken_by
-from memoryhub.rules.search.clauses import separate_questions
-from memoryhub.rules.search.corpus import VECTOR, Corpus, Document, Voice
-from memoryhub.rules.search.features import Candidates
-from memoryhub.rules.search.gate import worth_a_vector
-from memoryhub.rules.search.matching import Matches, Sight
-from memoryhub.rules.search.query import parse
-from memoryhub.rules.search.ranker import SEEDS, shortlist
-from memoryhub.rules.search.terms import terms
-from memoryhub.rules.search.traits import hashed, traits
+from memoryhub.core.traits import hashed, traits
+from memoryhub.inference import embedding
+from memoryhub.language.clauses import separate_questions
+from memoryhub.language.gate import worth_a_vector
+from memoryhub.language.terms import terms
+from memoryhub.search.chunking import chunks, spoken_by
+from memoryhub.search.ranking.corpus import VECTOR, Corpus, Document, Voice
+from memoryhub.search.ranking.features import Candidates
+from memoryhub.search.ranking.matching import Matches, Sight
+from memoryhub.search.ranking.query import parse
+from memoryhub.search.ranking.ranker import SEEDS, shortlist
 
 
 def _hash(term: str) -> int:

@@ -13,11 +13,11 @@ from urllib.parse import quote
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from benchmarks.hub import Hub, free_port
 from benchmarks.search.datasets import Conversation
 from benchmarks.search.systems import Answer, JsonClient, as_one_text
-from memoryhub.embedding.choice import DEFAULT_MODEL
-from memoryhub.rules.search import wording
+from memoryhub.inference.embedding.choice import DEFAULT_MODEL
+from memoryhub.language import search_words
+from support.hub import Hub, free_port
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DIMENSIONS = 384
@@ -97,7 +97,7 @@ def mem0(peers: Path, hub: Hub, store: str) -> Iterator[Mem0]:
     with _running(
         command, {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder)}, peers / f"mem0-{store}.log"
     ) as process:
-        print(json.dumps([config, wording.words("en", "stop")]), file=process.stdin, flush=True)
+        print(json.dumps([config, search_words.words("en", "stop")]), file=process.stdin, flush=True)
         yield Mem0(process)
 
 

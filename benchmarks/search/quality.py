@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.hub import Hub, running_hub
 from benchmarks.search.datasets import Conversation, evidence_recall, load
 from benchmarks.search.systems import Bm25, MemoryHub, System
 from benchmarks.search.unmentioned import about_strangers, absent_subjects, near_misses
+from support.hub import Hub, running_hub
 
 AT_DEFAULT = "clearance 3, default min_score"
 

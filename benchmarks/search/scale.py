@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.hub import Hub
 from benchmarks.search.datasets import Conversation, evidence_recall, load, of_typical_size
 from benchmarks.search.systems import MemoryHub
 from benchmarks.search.timing import Latency, embedding_alone, in_turns
 from benchmarks.search.traffic import Traffic
+from support.hub import Hub
 
 PROJECT = "benchmark"
 _LARGE = {"10,000": 10_000, "100,000": 100_000}

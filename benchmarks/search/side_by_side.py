@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.hub import running_hub
 from benchmarks.search import chart, peers
 from benchmarks.search.datasets import Conversation, Question, evidence_recall, load, of_typical_size
 from benchmarks.search.systems import Bm25, MemoryHub, System
 from benchmarks.search.timing import Latency, embedding_alone, in_turns
+from support.hub import running_hub
 
 Asked = Sequence[tuple[str, Question]]
 

@@ -8,10 +8,10 @@ from collections import Counter
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
-from benchmarks.hub import Hub
 from benchmarks.search.datasets import Conversation, Turn
-from memoryhub.rules.inputs import MAX_MESSAGES
-from memoryhub.rules.search.terms import terms
+from memoryhub.inputs import MAX_MESSAGES
+from memoryhub.language.terms import terms
+from support.hub import Hub
 
 
 class Answer(NamedTuple):

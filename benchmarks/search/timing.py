@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memoryhub import embedding
+from memoryhub.inference import embedding
 
 _WARM_UP = 5
 _IN_A_ROW = 10

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from benchmarks.hub import Hub
 from benchmarks.search.datasets import Conversation
 from benchmarks.search.systems import JsonClient
 from benchmarks.search.timing import Latency
+from support.hub import Hub
 
 _READS_TO_A_WRITE = 4
 _CONNECTIONS = 64

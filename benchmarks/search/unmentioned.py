@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from benchmarks.search.datasets import OWN_DATA, Conversation, Question
-from memoryhub.rules.language import language_of
-from memoryhub.rules.search.terms import query_terms, terms
+from memoryhub.language import language_of
+from memoryhub.language.terms import query_terms, terms
 
 _BORROWED = 30
 _OWN_GRAMMAR = {

@@ -6,14 +6,10 @@ import numpy as np
 
 from benchmarks.search.examples import Example
 from benchmarks.search.regression import fit_choice, fit_logistic
-from memoryhub.rules.search.bearing import Judged, best_of
-from memoryhub.rules.search.calibration import (
-    DEFAULT_MIN_SCORE,
-    row_evidence,
-    subject_evidence,
-)
-from memoryhub.rules.search.features import Candidates
-from memoryhub.rules.search.ranker import Weights
+from memoryhub.search.ranking.bearing import Judged, best_of
+from memoryhub.search.ranking.calibration import DEFAULT_MIN_SCORE, row_evidence, subject_evidence
+from memoryhub.search.ranking.features import Candidates
+from memoryhub.search.ranking.ranker import Weights
 
 Examples = Mapping[str, Sequence[Example]]
 

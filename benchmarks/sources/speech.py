@@ -11,7 +11,7 @@ from zipfile import ZipFile
 from opencc import OpenCC
 
 from benchmarks.sources.files import Record, read_json, read_json_lines
-from memoryhub.rules.language import HAN
+from memoryhub.language import HAN
 
 _FIRST_PERSON = re.compile(r"\b(i|me|my|we|our)\b|我", re.IGNORECASE)
 _ROLES = {"USER": "user", "SYSTEM": "assistant", "usr": "user", "sys": "assistant"}

@@ -11,15 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from memoryhub.access import devices, keys
 from memoryhub.api import origins
+from memoryhub.core import audit
+from memoryhub.core.actors import Actor
 from memoryhub.errors import HubError
-from memoryhub.rules.inputs import clean
-from memoryhub.services.base import audit
-from memoryhub.services.base.actors import Actor
-from memoryhub.services.operating import keys
-from memoryhub.services.replicas import devices
+from memoryhub.inputs import clean
+from memoryhub.runtime import trace
 from memoryhub.serving import admission
-from memoryhub.telemetry import trace
 
 
 class KeyAuthentication(BaseAuthentication):

@@ -9,7 +9,7 @@ from typing import Any
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
-from memoryhub.api.operations import OPERATIONS, Operation
+from memoryhub.core.operations import OPERATIONS, Operation
 
 _PREFIX = "/tools/"
 _KEPT = ("type", "description", "enum", "default", "required", "minimum", "maximum")

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 
-from memoryhub.services.replicas import devices
+from memoryhub.access import devices
 
 
 def foreign(origin: str | None, host: str | None) -> str | None:

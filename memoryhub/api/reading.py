@@ -10,7 +10,7 @@ from django.http.multipartparser import MultiPartParserError
 from rest_framework.request import Request
 
 from memoryhub.errors import Invalid, NotFound
-from memoryhub.rules.inputs import read_json
+from memoryhub.inputs import read_json
 
 
 def query_of(request: Request) -> dict[str, str]:

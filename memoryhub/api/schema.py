@@ -10,10 +10,20 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import BaseModel
 
-from memoryhub.api.operations import OPERATIONS, Operation
-from memoryhub.api.shapes import Error
+from memoryhub.core.api_shapes import Error
+from memoryhub.core.operations import OPERATIONS, Operation
 
 RENDERERS = [OpenApiJsonRenderer2, OpenApiJsonRenderer, OpenApiYamlRenderer]
+# The API reference groups routes by the first part of their path, except for these.
+_GROUPS = {
+    "detection": ("/redact",),
+    "episodes": ("/snapshot",),
+    "learning": ("/questions", "/feedback", "/users/rebuild", "/calibrations", "/llm-usage"),
+    "portal": ("/users/portal-",),
+    "project": ("/policy", "/keys", "/audit"),
+    "sessions": ("/tasks",),
+    "sync": ("/devices",),
+}
 _ERRORS = {
     400: "The request is wrong. `field` says where.",
     401: "The key is missing, unknown or revoked.",
@@ -63,7 +73,7 @@ def described(operation: Operation) -> Callable[[Any], Any]:
         description=f"{description}\n\nA device token works here too.".strip()
         if operation.devices
         else description,
-        tags=[operation.handler.__module__.rpartition(".")[2]],
+        tags=[_tag(operation.path)],
         parameters=parameters,
         request=_FILE if operation.uploads else None if in_query else operation.request,
         responses={operation.status: OpenApiResponse(operation.reply, "Done."), **others},
@@ -107,3 +117,10 @@ def _query_parameters(shape: type[BaseModel]) -> list[OpenApiParameter]:
             OpenApiParameter(name, kind, required=required, description=member.get("description", ""))
         )
     return parameters
+
+
+def _tag(path: str) -> str:
+    for tag, beginnings in _GROUPS.items():
+        if path.startswith(beginnings):
+            return tag
+    return path.split("/")[1]

@@ -7,7 +7,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from memoryhub.api import flat_schema, routes, schema, views  # noqa: F401 (routes registers the operations)
 from memoryhub.api.base_view import HubView
-from memoryhub.api.operations import OPERATIONS, Operation
+from memoryhub.core.operations import OPERATIONS, Operation
 
 _BUSIEST = ("/recall", "/context", "/messages")  # Patterns are tried in order, so these come first.
 

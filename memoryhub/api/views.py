@@ -6,17 +6,19 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, JsonResponse
+from pydantic import BaseModel
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from memoryhub.access import devices
 from memoryhub.api import reading
 from memoryhub.api.base_view import error_body
-from memoryhub.api.operations import Operation, after_waiting
+from memoryhub.core import idempotency
+from memoryhub.core.actors import Actor
+from memoryhub.core.operations import Operation
 from memoryhub.errors import NotFound
-from memoryhub.rules.inputs import parse
-from memoryhub.services.base import idempotency
-from memoryhub.services.base.actors import Actor
-from memoryhub.services.replicas import devices
+from memoryhub.inputs import parse
+from memoryhub.worker import work
 
 _IDEMPOTENCY_KEY = "HTTP_IDEMPOTENCY_KEY"
 
@@ -92,3 +94,10 @@ def _status(operation: Operation, reply: Any) -> int:
     return (
         202 if operation.accepted and set(reply) == set(operation.accepted.model_fields) else operation.status
     )
+
+
+def after_waiting(actor: Actor, request: BaseModel | None, reply: Any) -> Any:
+    """Honour `wait`. It comes after the write has committed, and after its reply has been stored."""
+    if getattr(request, "wait", False) and reply.get("job_id"):
+        return {**reply, "job_status": work.finish(actor, reply["job_id"]).status}
+    return reply

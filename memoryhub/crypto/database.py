@@ -10,7 +10,7 @@ import psycopg
 from psycopg_pool import ConnectionPool
 
 from memoryhub.errors import Unavailable
-from memoryhub.postgres import silence
+from memoryhub.runtime.postgres import hang_detection
 
 Run = Callable[..., list[tuple[Any, ...]]]
 _WRITE_LOCK = 0x6D686B73
@@ -72,7 +72,7 @@ class FileDatabase:
 
 class PostgresDatabase:
     def __init__(self, url: str) -> None:
-        self._watch = silence.watch(url)
+        self._watch = hang_detection.watch(url)
         self._pool = ConnectionPool(
             url,
             connection_class=self._watch.connection_class,
@@ -81,7 +81,7 @@ class PostgresDatabase:
             timeout=3,
             open=True,
             check=ConnectionPool.check_connection,
-            kwargs={"prepare_threshold": None, "connect_timeout": 3, **silence.KEEPALIVES},
+            kwargs={"prepare_threshold": None, "connect_timeout": 3, **hang_detection.KEEPALIVES},
         )
 
     def close(self) -> None:

@@ -9,12 +9,12 @@ from django.core import checks
 from django.utils import timezone
 from redis import RedisError
 
-from memoryhub import embedding, llm, schema
-from memoryhub.local import locks
-from memoryhub.local.home import Home
-from memoryhub.services.base import vault
-from memoryhub.services.operating import health
-from memoryhub.serving import counters
+from memoryhub.core import vault
+from memoryhub.inference import embedding, llm
+from memoryhub.runtime import schema
+from memoryhub.runtime.local import locks
+from memoryhub.runtime.local.home import Home
+from memoryhub.serving import counters, health
 
 _LEAST_FREE_BYTES = 200 * 2**20
 _LEAST_PGVECTOR = (0, 7)  # the first with halfvec

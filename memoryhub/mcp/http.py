@@ -8,12 +8,12 @@ from django.db import InterfaceError, OperationalError
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 
+from memoryhub.access import keys
 from memoryhub.errors import HubError, Invalid, Unavailable
+from memoryhub.inputs import parse
 from memoryhub.mcp.server import Binding, Connection, in_thread, make_server
-from memoryhub.rules.inputs import parse
-from memoryhub.services.operating import keys
+from memoryhub.runtime import trace
 from memoryhub.serving.protocol import Receive, Scope, Send, header, refuse
-from memoryhub.telemetry import trace
 
 PATHS = ("/mcp", "/mcp/")
 

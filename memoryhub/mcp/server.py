@@ -15,11 +15,11 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from pydantic import Field, create_model
 
+from memoryhub.core import audit, people
+from memoryhub.core.actors import Actor
 from memoryhub.errors import HubError, Invalid
+from memoryhub.inputs import Identifier, Input, clean, parse
 from memoryhub.mcp.tools import INSTRUCTIONS, TOOLS, Tool
-from memoryhub.rules.inputs import Identifier, Input, clean, parse
-from memoryhub.services.base import audit, people
-from memoryhub.services.base.actors import Actor
 
 logger = logging.getLogger(__name__)
 

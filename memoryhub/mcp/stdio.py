@@ -9,10 +9,10 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from memoryhub.access import keys
 from memoryhub.errors import Unavailable
 from memoryhub.mcp.server import Connection, in_thread, make_server
 from memoryhub.mcp.tools import INSTRUCTIONS
-from memoryhub.services.operating import keys
 
 _TIMEOUT = 150  # seconds; `remember` waits for extraction
 

@@ -7,16 +7,17 @@ from uuid import uuid4
 
 from pydantic import Field
 
+from memoryhub.context import context
+from memoryhub.conversation import messages
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.editing import confirmations, flat_memories
 from memoryhub.errors import Invalid
-from memoryhub.rules.inputs import Id, Identifier, Input, Label, Query, Text
-from memoryhub.services.base.actors import Actor
-from memoryhub.services.base.disclosure import View
-from memoryhub.services.conversation import messages
-from memoryhub.services.knowledge import confirmations, facts, flat_memories
-from memoryhub.services.operating import work
-from memoryhub.services.privacy import forgetting
-from memoryhub.services.prompting import context
-from memoryhub.services.search import recall as recalling
+from memoryhub.facts import facts
+from memoryhub.inputs import Id, Identifier, Input, Label, Query, Text
+from memoryhub.rights import forgetting
+from memoryhub.search import recall as recalling
+from memoryhub.worker import work
 
 Json = dict[str, Any]
 SessionId = Annotated[Identifier | None, Field(description="The conversation in progress, if it has an id.")]

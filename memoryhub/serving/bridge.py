@@ -22,11 +22,11 @@ from django.http import HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 from django.utils.module_loading import import_string
 
+from memoryhub.runtime import trace
 from memoryhub.serving.admission import UNCHECKED_BYTES, HeadersOnly
 from memoryhub.serving.outages import guarded
 from memoryhub.serving.protocol import Message, Receive, Scope, Send, declared_length
 from memoryhub.serving.uploads import body_buffer
-from memoryhub.telemetry import trace
 
 
 class Handler(BaseHandler):

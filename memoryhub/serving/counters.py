@@ -9,7 +9,7 @@ import redis
 from django.conf import settings
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 
-from memoryhub.telemetry.meter import BUCKETS, Tallies
+from memoryhub.runtime.meter import BUCKETS, Tallies
 
 _HASH = "memoryhub:requests:1"  # the number changes with BUCKETS or the fields' layout
 

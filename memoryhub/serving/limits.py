@@ -3,7 +3,7 @@
 from django.conf import settings
 
 from memoryhub.errors import HubError, TooLarge
-from memoryhub.rules.nesting import MAX_DEPTH, Nesting
+from memoryhub.inputs import MAX_DEPTH, Nesting
 from memoryhub.serving.protocol import (
     API_PREFIXES,
     Application,

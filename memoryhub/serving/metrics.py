@@ -7,8 +7,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from redis import RedisError
 
-from memoryhub.services.operating import health
-from memoryhub.serving import counters
+from memoryhub.serving import counters, health
 
 
 class Installation(Collector):

@@ -5,9 +5,9 @@ import re
 import secrets
 import time
 
+from memoryhub.runtime.meter import Meter
+from memoryhub.runtime.trace import Trace, tracing
 from memoryhub.serving.protocol import Application, Message, Receive, Scope, Send, header
-from memoryhub.telemetry.meter import Meter
-from memoryhub.telemetry.trace import Trace, tracing
 
 logger = logging.getLogger("memoryhub.request")
 

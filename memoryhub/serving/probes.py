@@ -11,11 +11,11 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from redis import RedisError
 
-from memoryhub import embedding, schema
 from memoryhub.errors import Unauthenticated, Unavailable
-from memoryhub.local.errors import StartupError
-from memoryhub.services.operating import health
-from memoryhub.serving import counters, metrics, outages
+from memoryhub.inference import embedding
+from memoryhub.runtime import schema
+from memoryhub.runtime.local.errors import StartupError
+from memoryhub.serving import counters, health, metrics, outages
 from memoryhub.serving.protocol import error_body
 
 

@@ -1,11 +1,11 @@
-"""PostgreSQL, Redis and Celery. Timeouts are short, so that an outage is a quick error and not a hang."""
+"""PostgreSQL and Redis. Timeouts are short, so that an outage is a quick error and not a hang."""
 
 from typing import Any
 
 import dj_database_url
 
-from memoryhub.local.servers import Postgres, Redis
-from memoryhub.postgres import silence
+from memoryhub.runtime.local.servers import Postgres, Redis
+from memoryhub.runtime.postgres import hang_detection
 from memoryhub.settings import environment as env
 from memoryhub.settings import redis_tls
 
@@ -17,15 +17,15 @@ REDIS_URL = redis_tls.verifying(env.url("REDIS_URL", "redis", "rediss", "unix") 
 
 # No prepared statements, server-side cursors or session state: PgBouncer may sit in between.
 _database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable_server_side_cursors=True)
-_database["ENGINE"] = "memoryhub.postgres"
+_database["ENGINE"] = "memoryhub.runtime.postgres"
 _database["OPTIONS"] = {
     "connect_timeout": 3,
-    **silence.KEEPALIVES,
+    **hang_detection.KEEPALIVES,
     "pool": {
-        "connection_class": silence.watch(DATABASE_URL).connection_class,
+        "connection_class": hang_detection.watch(DATABASE_URL).connection_class,
         "min_size": 1,
         "max_size": max(WEB_THREADS, WORKER_THREADS) + 4,
-        "timeout": 0.25,  # then memoryhub.postgres asks the server whether more waiting is of use
+        "timeout": 0.25,  # then the backend asks the server whether more waiting is of use
         "max_idle": 120,
         # Give up a lost connection soon; otherwise its growing back-off delays recovery.
         "reconnect_timeout": 1,
@@ -50,27 +50,5 @@ CHANNEL_LAYERS = {
         "BACKEND": "channels_redis.core.RedisChannelLayer",
         # A receiver blocks for five seconds at a time, which the read timeout has to outlast.
         "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 0.5, "socket_timeout": 7}]},
-    }
-}
-
-TICK_SECONDS = 2
-
-CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 0.5, "socket_timeout": 2, "max_retries": 0}
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
-CELERY_TASK_PUBLISH_RETRY = False
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_DEFAULT_QUEUE = "memoryhub"
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_WORKER_REDIRECT_STDOUTS = False
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
-CELERY_BEAT_SCHEDULE = {
-    "tick": {
-        "task": "memoryhub.tasks.tick",
-        "schedule": TICK_SECONDS,
-        "options": {"expires": 5 * TICK_SECONDS},
     }
 }

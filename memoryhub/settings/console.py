@@ -11,13 +11,13 @@ SESSION_COOKIE_NAME = "memoryhub_console"
 SESSION_COOKIE_PATH = "/console/"
 SESSION_COOKIE_AGE = 12 * 3_600
 
-ACCOUNT_ADAPTER = "memoryhub.web.console.adapters.Accounts"
+ACCOUNT_ADAPTER = "memoryhub.console.views.adapters.Accounts"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/5m/ip,5/5m/key"}
 
-MFA_ADAPTER = "memoryhub.web.console.adapters.SecondFactors"
+MFA_ADAPTER = "memoryhub.console.views.adapters.SecondFactors"
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_ISSUER = "MemoryHub"
 MFA_TOTP_TOLERANCE = 1
@@ -35,7 +35,7 @@ if any([OIDC_URL, *_client.values()]) and not all([OIDC_URL, *_client.values()])
         "and MEMORYHUB_OIDC_CLIENT_SECRET."
     )
 
-SOCIALACCOUNT_ADAPTER = "memoryhub.web.console.adapters.SingleSignOn"
+SOCIALACCOUNT_ADAPTER = "memoryhub.console.views.adapters.SingleSignOn"
 SOCIALACCOUNT_PROVIDERS = {
     "openid_connect": {
         "OAUTH_PKCE_ENABLED": True,

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from memoryhub.local.home import Home
+from memoryhub.runtime.local.home import Home
 
 home = Home.from_environment()
 

@@ -59,7 +59,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
-    "memoryhub.web.middleware.PageMiddleware",
+    "memoryhub.pages.middleware.PageMiddleware",
     "memoryhub.web.large_forms.LargeFormMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -70,7 +70,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
 ]
 
-CSRF_FAILURE_VIEW = "memoryhub.web.failures.stale_form"
+CSRF_FAILURE_VIEW = "memoryhub.pages.failures.stale_form"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 ROOT_URLCONF = "memoryhub.urls"
@@ -103,8 +103,8 @@ TEMPLATES = [
                 "django.templatetags.l10n",
                 "django.templatetags.static",
                 "django_htmx.templatetags.django_htmx",
-                "memoryhub.web.tags",
-                "memoryhub.web.console.tags",
+                "memoryhub.pages.tags",
+                "memoryhub.console.views.tags",
             ],
         },
     }
@@ -132,7 +132,7 @@ LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "memoryhub.telemetry.logs.JsonFormatter"}},
+    "formatters": {"json": {"()": "memoryhub.runtime.logs.JsonFormatter"}},
     "filters": {"raised": {"()": "django.utils.log.CallbackFilter", "callback": attrgetter("exc_info")}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "loggers": {

@@ -1,1 +1,1 @@
-"""Pages: what the portal and the console share. docs/pages.md explains how to build one."""
+"""Joins the portal and the console into one site: their addresses, sockets and demo page."""

@@ -8,13 +8,13 @@ from django.shortcuts import render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_http_methods
 
+from memoryhub.access.devices import NewToken
 from memoryhub.api.base_view import error_body
+from memoryhub.core import policy
+from memoryhub.demo import browser
 from memoryhub.errors import HubError
-from memoryhub.rules import policy
-from memoryhub.rules.inputs import parse
-from memoryhub.services.demo import browser
-from memoryhub.services.replicas.devices import NewToken
-from memoryhub.web.portal import periods
+from memoryhub.inputs import parse
+from memoryhub.portal.views import periods
 
 _SPANS = [timedelta(days=days) for days in (7, 30, 90, 180, 365, 730)]
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
+from memoryhub.access import portal_links
+from memoryhub.console.views import access as console
 from memoryhub.errors import TooLarge, Unauthenticated
-from memoryhub.services.portal import portal_access
+from memoryhub.pages import failures
+from memoryhub.portal.views import access as portal
 from memoryhub.serving import admission
-from memoryhub.web import failures
-from memoryhub.web.console import access as console
-from memoryhub.web.portal import access as portal
 
 
 class LargeFormMiddleware:
@@ -35,7 +35,7 @@ class LargeFormMiddleware:
 
 
 def _for_the_portal(request: HttpRequest) -> HttpResponse:
-    if portal_access.visit_for(request.COOKIES.get(portal.COOKIE, "")):
+    if portal_links.visit_for(request.COOKIES.get(portal.COOKIE, "")):
         return admission.go_ahead()
     try:
         return portal.turn_away(request)

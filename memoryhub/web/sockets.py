@@ -5,9 +5,9 @@ from typing import Any
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.urls import path, re_path
 
-from memoryhub.web.console.access import ConsoleSocket
-from memoryhub.web.portal.access import PortalSocket
-from memoryhub.web.replicas import ReplicaSocket
+from memoryhub.console.views.access import ConsoleSocket
+from memoryhub.portal.views.access import PortalSocket
+from memoryhub.web.device_socket import ReplicaSocket
 
 
 class _Unknown(AsyncWebsocketConsumer):

@@ -42,7 +42,7 @@ def _load_release(checkout: Path, home: Path) -> None:
     os.chdir(checkout)
     sys.path[:] = [str(checkout), *(entry for entry in sys.path if entry != str(ROOT))]
     sys.dont_write_bytecode = True
-    from benchmarks.hub import is_setting
+    from support.hub import is_setting
 
     for name in list(filter(is_setting, os.environ)):
         del os.environ[name]

@@ -16,11 +16,11 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
-from memoryhub import schema
-from memoryhub.local.home import Home
-from memoryhub.local.lease import Lease
-from memoryhub.local.programs import program
-from memoryhub.models import Memory, State
+from memoryhub.core.models import Memory, State
+from memoryhub.runtime import schema
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.lease import Lease
+from memoryhub.runtime.local.programs import program
 from scripts.releases import conversations, surface
 from scripts.releases.story import Story
 

@@ -11,18 +11,20 @@ from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.test import override_settings
 from django.utils import timezone
 
-from memoryhub.models import Feedback, Project
-from memoryhub.services.auditing import audit_status
-from memoryhub.services.base import actors
-from memoryhub.services.console import invitations, staff, usage
-from memoryhub.services.knowledge import calibration
-from memoryhub.services.operating import sweeps, work
-from memoryhub.services.privacy import review
-from memoryhub.telemetry import meter
+from memoryhub.audit import status
+from memoryhub.core import actors
+from memoryhub.core.models import Project
+from memoryhub.editing import review
+from memoryhub.facts import calibration
+from memoryhub.facts.models import Feedback
+from memoryhub.projects import usage
+from memoryhub.runtime import meter
+from memoryhub.staff import invitations, staff
+from memoryhub.worker import sweeps, work
 from scripts.releases import conversations
-from tests.harness.api import InProcess
-from tests.harness.llm import ScriptedLLM
-from tests.harness.receiver import Receiver
+from support.fixtures.api import InProcess
+from support.fixtures.llm import ScriptedLLM
+from support.fixtures.receiver import Receiver
 
 _PRESETS = {"shop": "ecommerce", "bank": "finance_government"}
 
@@ -76,7 +78,7 @@ class Story:
         """As when the processes are stopped for an upgrade: jobs wait, and so does a ledger entry."""
         self.agent.say("I moved to Tromsø last year.", user_id="late", wait=False)
         self._upload("late", "key,value\nlanguage,Welsh\n")
-        with mock.patch("memoryhub.services.base.ledger.flush", lambda: None):
+        with mock.patch("memoryhub.core.ledger.flush", lambda: None):
             self.admin.patch("/users/controls", user_id="late", keep_count=500)
 
     def _converse(self) -> None:
@@ -200,7 +202,7 @@ class Story:
         buckets = [1] + [0] * len(meter.BUCKETS)
         usage.record([meter.Sample(self.main.row.id, "write", minute, 1, 0, buckets)])
         for project in Project.objects.all():
-            audit_status.start_check(actors.system(project))
+            status.start_check(actors.system(project))
         work.drain()
         for name in ("summaries", "vectors", "audit", "audit_tally", "census", "ledger"):
             assert not sweeps.run(name).error

@@ -16,11 +16,11 @@ from django.utils import timezone
 import memoryhub
 from memoryhub.api.mem0.urls import ROUTES as MEM0_ROUTES
 from memoryhub.mcp.tools import TOOLS
-from memoryhub.services.operating.sweeps import SWEEPS
+from memoryhub.runtime import meter
 from memoryhub.serving import counters
 from memoryhub.serving.metrics import Installation
-from memoryhub.telemetry import meter
 from memoryhub.web import sockets
+from memoryhub.worker.sweeps import SWEEPS
 
 PACKAGE = Path(memoryhub.__file__).parent
 _VARIABLE = re.compile(r'"(MEMORYHUB_[A-Z_]+|DATABASE_URL|REDIS_URL)"')

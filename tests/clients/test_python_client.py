@@ -12,8 +12,8 @@ import pytest
 from memoryhub_client import APIError, AsyncMemoryHub, MemoryHub, Unreachable, types
 from openai.types.chat import ChatCompletionMessage
 
-from tests.harness.examples import ROOT
-from tests.harness.receiver import HANG
+from support.fixtures.examples import ROOT
+from support.fixtures.receiver import HANG
 
 
 class Awaited:

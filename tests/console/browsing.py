@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from tests.harness.portal import wait_for_socket
+from support.fixtures.portal import wait_for_socket
 
 
 def hire(project, *roles):

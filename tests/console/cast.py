@@ -5,9 +5,9 @@ from uuid import uuid4
 
 from django.urls import reverse
 
-from memoryhub.models import AuditEvent
-from memoryhub.services.console import staff
-from tests.harness.portal import Visitor, words
+from memoryhub.core.models import AuditEvent
+from memoryhub.staff import staff
+from support.fixtures.portal import Visitor, words
 
 
 class Member:

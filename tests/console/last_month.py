@@ -8,11 +8,11 @@ import time_machine
 
 django.setup()
 
-from memoryhub.services.base import actors  # noqa: E402
-from memoryhub.services.base.paging import Paging  # noqa: E402
-from memoryhub.services.knowledge import facts  # noqa: E402
-from memoryhub.services.operating import keys  # noqa: E402
-from memoryhub.services.privacy import review  # noqa: E402
+from memoryhub.access import keys  # noqa: E402
+from memoryhub.core import actors  # noqa: E402
+from memoryhub.core.paging import Paging  # noqa: E402
+from memoryhub.editing import review  # noqa: E402
+from memoryhub.facts import facts  # noqa: E402
 
 project = keys.project_named(sys.argv[1])
 with time_machine.travel(datetime.now(UTC).replace(day=1, hour=12) - timedelta(days=10)):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from memoryhub.services.base import people
-from memoryhub.services.operating import keys
+from memoryhub.access import keys
+from memoryhub.core import people
 from tests.console.cast import Member, events
 
 USER = "ida.lund@example.org"
@@ -19,7 +19,7 @@ def ida(project, reviewer):
     )
     project.agent.state("condition", "diabetes", user_id=USER)
     project.agent.close(USER)
-    subject = people.access(project.system(), USER)
+    subject = people.get_or_404(project.system(), USER)
     reviewer.post("reveal", subject.memories.filter(floor=3).first().id, reason="Insulin complaint")
     return subject
 

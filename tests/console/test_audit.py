@@ -11,13 +11,13 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memoryhub.audit import chain, exports, reports, spreadsheet
+from memoryhub.core import audit, people
+from memoryhub.core.models import AuditEvent
+from memoryhub.core.models.audit import Receipt
 from memoryhub.crypto.signatures import canonical
-from memoryhub.models import AuditEvent, Receipt
-from memoryhub.rules import spreadsheet
-from memoryhub.services.auditing import audit_chain, audit_export, audit_report
-from memoryhub.services.base import audit, people
-from memoryhub.services.operating import sweeps, work
-from memoryhub.services.privacy import erasure
+from memoryhub.rights import erasure
+from memoryhub.worker import sweeps, work
 from tests.console.cast import events
 
 
@@ -92,15 +92,15 @@ def test_no_cell_starts_a_formula_whatever_the_spreadsheet_splits_at(text, separ
 
 
 def test_the_chain_can_be_checked_from_the_jsonl_alone_across_batches(project, reviewer, fact, monkeypatch):
-    monkeypatch.setattr(audit_export, "_BATCH", 2)
+    monkeypatch.setattr(exports, "_BATCH", 2)
     reviewer.post("reveal", fact, reason="one\u2028two")
-    audit_chain.seal()
+    chain.seal()
     lines = [json.loads(line) for line in download(reviewer, "jsonl").decode().splitlines()]
     digest = bytes(32)
     for line in sorted(lines, key=lambda line: line["sequence"]):
         covered = {name: value for name, value in line.items() if name not in ("format", "reason", "hash")}
         digest = hashlib.sha256(digest + canonical(covered)).digest()
-    assert (len(lines), digest) == audit_chain.head(project.row.id)
+    assert (len(lines), digest) == chain.head(project.row.id)
     assert lines[-1]["reason"] == "one\u2028two"
 
 
@@ -110,7 +110,7 @@ def test_an_export_with_a_bad_filter_is_refused_and_never_widened(reviewer, filt
 
 
 def test_a_full_check_names_an_event_that_was_changed(project, reviewer, fact):
-    audit_chain.seal()
+    chain.seal()
     assert "matches its latest checkpoint" in reviewer.read("audit")
     assert "Checking every event" in reviewer.post("chain").text
     work.drain()
@@ -123,7 +123,7 @@ def test_a_full_check_names_an_event_that_was_changed(project, reviewer, fact):
 
 
 def test_a_chain_that_was_cut_off_shows_at_once(project, reviewer, fact):
-    audit_chain.seal()
+    chain.seal()
     AuditEvent.objects.filter(project=project.row, action="write").delete()
     assert "The chain is broken" in reviewer.read("audit")
 
@@ -132,12 +132,10 @@ def test_a_report_counts_each_event_once_before_and_after_it_is_tallied(project,
     today, actor = timezone.now().date(), project.staff("reviewer")
     with time_machine.travel(timezone.now() - timedelta(days=40)):
         project.agent.facts()
-    for number, step in enumerate(
-        [audit_chain.seal, audit_report.sweep, audit_report.sweep, audit_chain.seal], 1
-    ):
+    for number, step in enumerate([chain.seal, reports.sweep, reports.sweep, chain.seal], 1):
         project.agent.facts()
         step()
-        made = audit_report.report(actor, today - timedelta(days=1), today + timedelta(days=1))
+        made = reports.report(actor, today - timedelta(days=1), today + timedelta(days=1))
         assert (made.actions["read"], list(made.readers.values())) == (number, [[0, 0, number, 0]])
 
 
@@ -155,7 +153,7 @@ def test_a_report_on_one_person_has_their_reveals_and_nobody_elses(project, revi
 
 
 def test_an_erased_persons_receipt_and_trail_are_found_by_their_user_id(project, reviewer, fact):
-    person_id = people.access(project.system(), "ida").id
+    person_id = people.get_or_404(project.system(), "ida").id
     reviewer.post("reveal", fact, reason="Gone with her")
     receipt = erasure.erase(project.system(), "ida")
     assert reviewer.post("receipts", user_id="ida")["HX-Redirect"] == reviewer.url("receipt", receipt["id"])

@@ -6,9 +6,9 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memoryhub.models import Session
-from memoryhub.services.base import people
-from memoryhub.services.privacy import erasure
+from memoryhub.core import people
+from memoryhub.core.models import Session
+from memoryhub.rights import erasure
 from tests.console.cast import invitation_token
 
 
@@ -17,7 +17,7 @@ def days_ago(count):
 
 
 def ida(project):
-    return people.access(project.system(), "ida").id
+    return people.get_or_404(project.system(), "ida").id
 
 
 def test_receipts_are_filtered_by_day(project, reviewer):

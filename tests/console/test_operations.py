@@ -4,11 +4,12 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from memoryhub.models import Job, Usage
-from memoryhub.services.base import jobs
-from memoryhub.services.console import census, usage
-from memoryhub.services.operating import sweeps, work
-from memoryhub.telemetry import meter
+from memoryhub.core import jobs
+from memoryhub.core.models import Job
+from memoryhub.projects import statistics, usage
+from memoryhub.projects.models import Usage
+from memoryhub.runtime import meter
+from memoryhub.worker import sweeps, work
 
 
 def sample(project, operation, count, *, seconds=0.025, ago=timedelta()):
@@ -44,22 +45,22 @@ def test_the_overview_counts_memories_by_level_and_layer(project, admin):
 
 
 def test_a_large_project_is_counted_by_the_sweep_and_only_while_someone_looks(project, admin, monkeypatch):
-    monkeypatch.setattr(census, "_SMALL", 2)
-    monkeypatch.setattr(census, "_REST", 0)
+    monkeypatch.setattr(statistics, "_SMALL", 2)
+    monkeypatch.setattr(statistics, "_REST", 0)
     project.agent.state("city", "Porto")
     assert "Counting stored memories" in admin.read("overview")
-    census.sweep()
+    statistics.sweep()
     project.agent.state("name", "Ida")
-    assert census.sweep() == {"projects": 0}
+    assert statistics.sweep() == {"projects": 0}
     assert "Counted: just now Memories 1" in admin.read("overview")
-    assert census.sweep() == {"projects": 1}
+    assert statistics.sweep() == {"projects": 1}
     assert "Memories 2" in admin.read("overview")
 
 
 def test_a_project_that_has_grown_large_since_its_count_is_not_counted_by_the_page(
     project, admin, monkeypatch
 ):
-    monkeypatch.setattr(census, "_SMALL", 2)
+    monkeypatch.setattr(statistics, "_SMALL", 2)
     admin.read("overview")
     project.agent.state("city", "Porto")
     assert "Counted: just now Memories 0" in admin.read("overview")

@@ -6,11 +6,11 @@ from urllib.parse import urljoin
 import pytest
 from playwright.sync_api import expect
 
+from support.fixtures.api import OnHub
+from support.fixtures.pages import MARKUP, check_page
+from support.fixtures.portal import wait_for_socket
 from tests.console.authenticator import code
 from tests.console.browsing import go, hire, open_console
-from tests.harness.api import OnHub
-from tests.harness.pages import MARKUP, check_page
-from tests.harness.portal import wait_for_socket
 
 expect.set_options(timeout=20_000)
 USER = MARKUP[:60]

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from memoryhub.services.base import people
-from tests.harness.portal import words
+from memoryhub.core import people
+from support.fixtures.portal import words
 
 
 def id_of(project, user_id="ida"):
-    return people.access(project.system(), user_id).id
+    return people.get_or_404(project.system(), user_id).id
 
 
 def test_a_person_is_found_by_their_exact_id_alone(project, admin):
@@ -78,7 +78,7 @@ def test_erasing_takes_the_typed_word(project, admin):
     admin.post("erase", id_of(project), word="yes")
     assert len(project.agent.facts()) == 1
     assert "/receipts/" in admin.do("erase", id_of(project), word="Erase")["HX-Redirect"]
-    assert people.find(project.system(), "ida") is None
+    assert people.get(project.system(), "ida") is None
 
 
 def test_a_hold_is_not_lifted_from_a_dialog_that_gave_no_warning_of_the_erasure(project, reviewer):
@@ -88,4 +88,4 @@ def test_a_hold_is_not_lifted_from_a_dialog_that_gave_no_warning_of_the_erasure(
     assert (
         reviewer.post("hold", id_of(project), on="false", reason="Closed", erases="False").status_code == 409
     )
-    assert people.access(project.system(), "ida").person.legal_hold
+    assert people.get_or_404(project.system(), "ida").person.legal_hold

@@ -7,13 +7,13 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memoryhub.models import Calibration
-from memoryhub.rules.policy import Policy
-from memoryhub.services.console import census
-from memoryhub.services.operating import work
-from memoryhub.services.privacy import erasure
-from memoryhub.web.console.policy import categories, settings
-from tests.harness.portal import words
+from memoryhub.console.views.policy import categories, settings
+from memoryhub.core.policy import Policy
+from memoryhub.facts.models import Calibration
+from memoryhub.projects import statistics
+from memoryhub.rights import erasure
+from memoryhub.worker import work
+from support.fixtures.portal import words
 
 FORMS = {
     "categories": categories.CategoriesForm,
@@ -79,13 +79,13 @@ def test_a_large_projects_preview_says_how_old_its_count_is_and_follows_the_next
         reply = admin.post("policy_touched", changes=changes_in(dialog))
         return words(reply), "hx-trigger" in reply.text
 
-    monkeypatch.setattr(census, "_SMALL", 0)
-    monkeypatch.setattr(census, "_REST", 10**9)
+    monkeypatch.setattr(statistics, "_SMALL", 0)
+    monkeypatch.setattr(statistics, "_REST", 10**9)
     project.agent.say("Call me on 13912340987.", "Hi", wait=False)
     dialog = preview(admin, project, "categories", **{"phone-level": 3})
     assert "It touches" not in words(dialog)
     assert count() == ("Counting stored memories…", True)
-    census.sweep()
+    statistics.sweep()
     assert count() == ("It touches 1 stored memory. Counted: just now", False)
     project.agent.say("Or on 13800138000.", wait=False)
     with time_machine.travel(timezone.now() + timedelta(minutes=5, seconds=5)):
@@ -93,7 +93,7 @@ def test_a_large_projects_preview_says_how_old_its_count_is_and_follows_the_next
             "It touches 1 stored memory. Counted: 5 minutes ago Counting stored memories…",
             True,
         )
-        census.sweep()
+        statistics.sweep()
         assert count() == ("It touches 2 stored memories. Counted: just now", False)
 
 

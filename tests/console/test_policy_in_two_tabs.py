@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from support.fixtures.portal import words
 from tests.console.test_policy import FORMS, changes_in, fact_key, policy, preview, save
-from tests.harness.portal import words
 
 STALE = "This changed while the page was open"
 HTMX = {"HX-Request": "true"}

@@ -6,11 +6,12 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memoryhub.models import Memory
-from memoryhub.services.privacy import erasure, review
+from memoryhub.core.models import Memory
+from memoryhub.editing import review
+from memoryhub.rights import erasure
+from support.fixtures import portal
+from support.fixtures.portal import words
 from tests.console.cast import events
-from tests.harness import portal
-from tests.harness.portal import words
 
 PHONE, HEALTH = "Call me on 13912340987.", "I was diagnosed with diabetes last spring."
 

@@ -9,10 +9,10 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.hub import ROOT
 from memoryhub.crypto.signatures import is_signed
+from support.fixtures.portal import open_portal
+from support.hub import ROOT
 from tests.console.browsing import find_person, go, hire, open_console
-from tests.harness.portal import open_portal
 
 expect.set_options(timeout=20_000)
 

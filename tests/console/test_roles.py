@@ -7,13 +7,15 @@ import pytest
 from django.db import transaction
 from django.urls import URLPattern, reverse
 
-from memoryhub.models import Calibration, Invitation, Job
-from memoryhub.services.base import people
-from memoryhub.services.console import invitations, staff
-from memoryhub.services.notifying import webhooks
-from memoryhub.services.operating import keys
-from memoryhub.services.privacy import erasure
-from memoryhub.web.console import urls
+from memoryhub.access import keys
+from memoryhub.console.views import urls
+from memoryhub.core import people
+from memoryhub.core.models import Job
+from memoryhub.facts.models import Calibration
+from memoryhub.rights import erasure
+from memoryhub.staff import invitations, staff
+from memoryhub.staff.models import Invitation
+from memoryhub.webhooks import webhooks
 from tests.console.cast import Member, events, visitor
 
 ADMIN, REVIEWER, BOTH = {"admin"}, {"reviewer"}, {"admin", "reviewer"}
@@ -110,7 +112,7 @@ def things(project, admin, reviewer, receiver):
     move = Calibration.objects.create(project=project.row, decay="trait", before=9e4, after=span, samples=60)
     return {
         "memory_id": fact["id"],
-        "person_id": people.access(system, "ida").id,
+        "person_id": people.get_or_404(system, "ida").id,
         "receipt_id": erasure.erase(system, "omar")["id"],
         "event_id": events(project, "write")[0].id,
         "key_id": keys.listing(system)[0].id,

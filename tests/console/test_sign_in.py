@@ -8,7 +8,7 @@ from django.core.cache import cache
 from django.core.management import CommandError, call_command
 from redis import RedisError
 
-from memoryhub.services.privacy import policies
+from memoryhub.projects import policies
 from tests.console.authenticator import code
 from tests.console.cast import events, visitor
 

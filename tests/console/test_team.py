@@ -4,8 +4,9 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memoryhub.models import Invitation, LedgerDraft, Membership
-from memoryhub.services.console import staff
+from memoryhub.core.models import LedgerDraft
+from memoryhub.staff import staff
+from memoryhub.staff.models import Invitation, Membership
 from tests.console.cast import Member, events, invitation_token, opened_invitation, visitor
 
 pytestmark = pytest.mark.usefixtures("quick_passwords")

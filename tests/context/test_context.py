@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from memoryhub.services.operating import work
-from tests.context.plans import PLANS, context, dialogue, episodes, finish, tool_exchange
+from memoryhub.worker import work
+from support.plans import PLANS, context, dialogue, episodes, finish, tool_exchange
 
 pytestmark = pytest.mark.usefixtures("embedder")
 EN = PLANS["en"]

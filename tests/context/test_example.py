@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from tests.context.plans import PLANS
-from tests.harness.examples import ROOT
+from support.fixtures.examples import ROOT
+from support.plans import PLANS
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.context.plans import context, dialogue, episodes, finish
+from support.plans import context, dialogue, episodes, finish
 
 pytestmark = pytest.mark.usefixtures("embedder")
 

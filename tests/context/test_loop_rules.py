@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from memoryhub.rules import essentials
-from memoryhub.rules.prompt.dating import is_overdue, with_dates
-from memoryhub.rules.search.clauses import only_asks, separate_questions
+from memoryhub.context.dating import is_overdue, with_dates
+from memoryhub.inference import essentials
+from memoryhub.language.clauses import only_asks, separate_questions
 
 QUESTIONS = {
     "en": ["where is the spare key", "how much was the sofa", "who fixed the boiler", "when is bin day"],

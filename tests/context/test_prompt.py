@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.rules import prompt, tokens
-from memoryhub.rules.prompt import Draft, Entry, render, strip_recalled
+from memoryhub.core import prompt
+from memoryhub.core.prompt import Draft, Entry, render, strip_recalled
+from memoryhub.language import tokens
 
 ENTRIES = [
     Entry("to_confirm", "Do you still live in Leeds?"),

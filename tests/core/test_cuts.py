@@ -5,7 +5,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.rules.cuts import describe, what_is_left
+from memoryhub.core.cuts import describe, what_is_left
 
 words = st.sampled_from(["pin", "4821", "is", "my", "the", "Ann", "密", "码", "café"])
 texts = st.lists(words, max_size=8).map(" ".join)

@@ -2,7 +2,7 @@ import re
 import shlex
 import subprocess
 
-from tests.harness.examples import ROOT, example_blocks
+from support.fixtures.examples import ROOT, example_blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

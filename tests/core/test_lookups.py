@@ -4,9 +4,9 @@ import time_machine
 from django.forms.models import model_to_dict
 from django.utils import timezone
 
-from memoryhub.models import Memory, State
-from memoryhub.models.lookup import Lookup
-from memoryhub.services.base import people, quick_rows
+from memoryhub.core import people, quick_rows
+from memoryhub.core.models import Memory, State
+from memoryhub.core.models.lookup import Lookup
 
 
 def test_a_lookup_builds_the_same_objects_as_the_orm(project):
@@ -20,7 +20,7 @@ def test_a_lookup_builds_the_same_objects_as_the_orm(project):
 def test_written_sql_and_the_orm_agree_on_what_is_unexpired(project):
     project.agent.say({"role": "user", "content": "Brief.", "ttl": 60}, "I no longer live in York.")
     project.agent.state("city", "Leeds")
-    subject = people.access(project.system(), "ida")
+    subject = people.get_or_404(project.system(), "ida")
     assert subject.memories.filter(state=State.MARKER).exists()
     with time_machine.travel(timezone.now() + timedelta(seconds=120)):
         alive = set(subject.memories.unexpired())

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memoryhub.core.filters import compile_filter
+from memoryhub.core.leaves import leaves, rewritten, spliced
 from memoryhub.errors import Invalid
-from memoryhub.rules import conflicts
-from memoryhub.rules.filters import compile_filter
-from memoryhub.rules.inputs import clean, read_json
-from memoryhub.rules.leaves import leaves, rewritten, spliced
+from memoryhub.facts import conflicts
+from memoryhub.inputs import clean, read_json
 
 MEMORY = {
     "agent_id": "desk",

@@ -17,8 +17,8 @@ from memoryhub.crypto.keyring import Keyring
 from memoryhub.crypto.keystore import KeyStore, KeyStoreError
 from memoryhub.crypto.masterkeys import MasterKeys
 from memoryhub.errors import Unavailable
-from memoryhub.local.home import Home
-from memoryhub.local.servers import Postgres
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.servers import Postgres
 
 # Dies inside the transaction of its third batch, with some of that batch's rows already rewritten.
 ROTATE_AND_DIE = """

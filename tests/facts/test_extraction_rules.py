@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.rules.catalogue import KEYS
-from memoryhub.rules.extraction import extract
-from memoryhub.rules.extraction.grammar import grammar_for
-from memoryhub.rules.extraction.noticing import notice
-from memoryhub.rules.language import LANGUAGES
+from memoryhub.core.catalogue import KEYS
+from memoryhub.facts.extraction import extract
+from memoryhub.facts.extraction.grammar import grammar_for
+from memoryhub.facts.extraction.implicit import notice
+from memoryhub.language import LANGUAGES
 
 NOW = datetime(2026, 3, 11, 12, tzinfo=UTC)
 

@@ -6,11 +6,11 @@ from uuid import uuid4
 import pytest
 
 from benchmarks.calibration import simulate
-from memoryhub.models import Feedback
-from memoryhub.rules.calibration import BOUND, MAX_STEP, MIN_SAMPLES, next_span
-from memoryhub.rules.decay import DAY, DEFAULT_SPANS
-from memoryhub.services.knowledge import fading
-from memoryhub.services.operating import sweeps
+from memoryhub.core.decay import DAY, DEFAULT_SPANS
+from memoryhub.facts import fading
+from memoryhub.facts.models import Feedback
+from memoryhub.facts.span_fitting import BOUND, MAX_STEP, MIN_SAMPLES, next_span
+from memoryhub.worker import sweeps
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memoryhub.models import Job, Memory
-from memoryhub.services.base import jobs
-from memoryhub.services.extracting import noticing
-from memoryhub.services.operating import work
+from memoryhub.core import jobs
+from memoryhub.core.models import Job, Memory
+from memoryhub.facts import implicit_facts
+from memoryhub.worker import work
 
 
 def known(caller, **query):
@@ -265,7 +265,7 @@ def test_a_rebuild_reads_every_page_and_skips_what_was_forgotten(project):
 
 
 def test_under_a_backlog_noticing_waits_and_stated_facts_do_not(project):
-    for _ in range(noticing.BACKLOG + 1):
+    for _ in range(implicit_facts.BACKLOG + 1):
         jobs.enqueue(project.system(), "reclassify")
     project.agent.say("I live in Leeds. Please check contract HT-2291.")
     assert known(project.agent) == {("self", "city", "Leeds")}

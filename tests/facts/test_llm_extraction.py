@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memoryhub import llm as client
-from memoryhub.models import IndexEntry, Job, Memory, Person
-from memoryhub.services.operating import work
-from tests.harness.llm import Hang, Status
+from memoryhub.core.models import IndexEntry, Job, Memory, Person
+from memoryhub.inference import llm as client
+from memoryhub.worker import work
+from support.fixtures.llm import Hang, Status
 
 # The rules read nothing in this, so any fact is the LLM's.
 SAID = "Winters in Oslo, my home, are long."

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from memoryhub.services.base import disclosure, people
-from memoryhub.services.base.paging import Paging
-from memoryhub.services.knowledge import questions
+from memoryhub.core import disclosure, people
+from memoryhub.core.paging import Paging
+from memoryhub.facts import questions
 
 
 def listed(caller, **query):
@@ -61,7 +61,7 @@ def test_a_reply_carries_two_relevant_questions_and_a_session_gets_none_twice(pr
 def test_only_a_request_to_forget_is_asked_whatever_the_subject(project):
     project.agent.state("car", "Saab", confidence=0.3)
     project.agent.say("I live in Leeds.", "Forget that I live in Leeds.")
-    subject = people.access(project.system(), "ida")
+    subject = people.get_or_404(project.system(), "ida")
     reader = disclosure.outside_reader(subject)
     assert [each.reason for each in questions.pick(subject, reader, None, [])] == ["forget"]
 

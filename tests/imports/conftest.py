@@ -1,6 +1,6 @@
 import pytest
 
-from memoryhub.services.operating import work
+from memoryhub.worker import work
 from tests.imports.exports import upload
 
 

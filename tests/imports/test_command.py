@@ -3,8 +3,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from memoryhub.models import ImportChunk
-from memoryhub.services.importing import import_runs, import_writes
+from memoryhub.imports import import_runs, writes
+from memoryhub.imports.models import ImportChunk
 from tests.imports.exports import as_json, chatgpt_chat
 
 
@@ -35,7 +35,7 @@ def test_the_command_shows_progress_and_lists_what_it_skipped(project, command):
 def test_after_ctrl_c_the_same_command_carries_on(command, monkeypatch):
     content, store = (
         as_json([chatgpt_chat(f"c{n}", "Question", "Answer") for n in range(3)]),
-        import_writes.store,
+        writes.store,
     )
 
     def store_until_interrupted(batch, some, *, first):
@@ -45,7 +45,7 @@ def test_after_ctrl_c_the_same_command_carries_on(command, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(import_runs, "BATCH", 2)
-        patch.setattr(import_writes, "store", store_until_interrupted)
+        patch.setattr(writes, "store", store_until_interrupted)
         command(content)
     out, progress = command(content)
     assert "Resuming after record 2" in progress

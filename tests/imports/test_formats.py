@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.formats import json_stream
-from memoryhub.formats.branches import ABANDONED
-from memoryhub.formats.reading import ImportFile
-from memoryhub.formats.records import FileTooLarge, Skipped, UnreadableFile
+from memoryhub.imports.formats import json_stream
+from memoryhub.imports.formats.branches import ABANDONED
+from memoryhub.imports.formats.reading import ImportFile
+from memoryhub.imports.formats.records import FileTooLarge, Skipped, UnreadableFile
 from tests.imports.exports import START, as_json, as_lines, chatgpt_chat, chatgpt_conversation, zipped
 
 CLEAN_CSV = "key,value,occurred_at,confidence\ncity,杭州,2025-03-14,0.9\nhobby,养蜂,2025-04-02,1\n"

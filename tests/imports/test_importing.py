@@ -5,10 +5,11 @@ import time_machine
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from memoryhub.models import ImportChunk, Job, Memory, Person
-from memoryhub.services.base import jobs
-from memoryhub.services.importing import import_runs, import_state, import_writes
-from memoryhub.services.operating import work
+from memoryhub.core import jobs
+from memoryhub.core.models import Job, Memory, Person
+from memoryhub.imports import import_runs, stored_imports, writes
+from memoryhub.imports.models import ImportChunk
+from memoryhub.worker import work
 from tests.imports.exports import as_json, as_lines, chatgpt_chat, counts, upload, zipped
 
 CHAT = as_json([chatgpt_chat("c1", "I keep bees on the allotment", "How many hives?")])
@@ -156,16 +157,16 @@ def test_a_form_upload_works_too(project):
 def interrupted(project, monkeypatch):
     """An import whose worker lost the database in the middle of the second batch of three."""
     monkeypatch.setattr(import_runs, "BATCH", 4)
-    monkeypatch.setattr(import_state, "CHUNK_BYTES", 500)
-    store = import_writes.store
+    monkeypatch.setattr(stored_imports, "CHUNK_BYTES", 500)
+    store = writes.store
 
     def store_then_die(batch, some, *, first):
         store(batch, some, first=first)
         if first == 4:
-            monkeypatch.setattr(import_writes, "store", store)
+            monkeypatch.setattr(writes, "store", store)
             raise OperationalError
 
-    monkeypatch.setattr(import_writes, "store", store_then_die)
+    monkeypatch.setattr(writes, "store", store_then_die)
     path = f"/imports/{upload(project.agent, MANY).json()['id']}"
     with pytest.raises(OperationalError):
         work.drain()

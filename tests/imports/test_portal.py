@@ -6,11 +6,11 @@ import time_machine
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from memoryhub.models import ImportChunk
-from memoryhub.services.importing import imports
-from memoryhub.services.operating import work
-from tests.harness.pages import MARKUP, check_page
-from tests.harness.portal import open_portal, visitor, wait_for_socket, words
+from memoryhub.imports import imports
+from memoryhub.imports.models import ImportChunk
+from memoryhub.worker import work
+from support.fixtures.pages import MARKUP, check_page
+from support.fixtures.portal import open_portal, visitor, wait_for_socket, words
 from tests.imports.exports import as_json, chatgpt_chat, zipped
 
 CSV = b"key,value,date\ncity,Porto,2025-01-10\npet,cat,01/02/2025\n"

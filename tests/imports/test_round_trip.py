@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
-from memoryhub.models import Memory
-from memoryhub.services.knowledge import edits, flat_memories
-from memoryhub.services.operating import work
+from memoryhub.core.models import Memory
+from memoryhub.editing import edits, flat_memories
+from memoryhub.worker import work
 from tests.imports.exports import as_json, counts
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

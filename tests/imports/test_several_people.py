@@ -4,10 +4,10 @@ import string
 
 import pytest
 
-from memoryhub.formats.owners import NO_USER, OTHER_USER
-from memoryhub.formats.reading import ImportFile
-from memoryhub.formats.records import UnreadableFile
-from memoryhub.models import Memory
+from memoryhub.core.models import Memory
+from memoryhub.imports.formats.owners import NO_USER, OTHER_USER
+from memoryhub.imports.formats.reading import ImportFile
+from memoryhub.imports.formats.records import UnreadableFile
 from tests.imports.exports import as_json, as_lines, chatgpt_chat, counts, upload, zipped
 
 

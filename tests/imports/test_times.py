@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.formats.records import BadRecord
-from memoryhub.formats.times import TimeReader
+from memoryhub.imports.formats.records import BadRecord
+from memoryhub.imports.formats.times import TimeReader
 
 MOMENT = datetime(2025, 3, 14, 15, 30, tzinfo=UTC)
 

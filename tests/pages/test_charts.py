@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.web import charts
-from memoryhub.web.charts import Series
+from memoryhub.pages import charts
+from memoryhub.pages.charts import Series
 
 
 def paths(chart, css):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness.pages import check_page
+from support.fixtures.pages import check_page
 
 
 @pytest.mark.parametrize("path", ["/", "/no-such-page"])

@@ -6,7 +6,7 @@ from pathlib import Path
 from django.utils import translation
 from django.utils.translation.template import templatize
 
-from memoryhub.web import translations
+from memoryhub.pages import translations
 
 ROOT = Path(__file__).parents[2]
 CATALOGUES = {path.name: translations.read(path) for path in translations.FOLDER.glob("zh-hans/*.toml")}

@@ -4,11 +4,11 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from memoryhub.models import ApiKey, Memory, Person, Session
-from memoryhub.services import demo
-from memoryhub.services.base import actors
-from memoryhub.services.operating import keys
-from tests.harness.portal import Visitor
+from memoryhub import demo
+from memoryhub.access import keys
+from memoryhub.core import actors
+from memoryhub.core.models import ApiKey, Memory, Person, Session
+from support.fixtures.portal import Visitor
 
 
 def run():

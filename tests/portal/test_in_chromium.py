@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from tests.harness.pages import MARKUP, check_page
-from tests.harness.portal import link_for, open_portal, wait_for_socket
+from support.fixtures.pages import MARKUP, check_page
+from support.fixtures.portal import link_for, open_portal, wait_for_socket
 
 expect.set_options(timeout=20_000)
 

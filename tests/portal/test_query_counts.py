@@ -1,8 +1,8 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from memoryhub.models import AuditEvent, Memory, Session
-from tests.harness.portal import visitor
+from memoryhub.core.models import AuditEvent, Memory, Session
+from support.fixtures.portal import visitor
 
 
 def grow(project, numbers):

@@ -3,9 +3,9 @@
 import pytest
 from django.urls import reverse
 
-from memoryhub.models import AuditEvent, Memory, Session
-from memoryhub.web.portal.urls import urlpatterns
-from tests.harness.portal import Visitor, visitor
+from memoryhub.core.models import AuditEvent, Memory, Session
+from memoryhub.portal.views.urls import urlpatterns
+from support.fixtures.portal import Visitor, visitor
 from tests.imports.exports import upload
 
 OPEN = {"enter", "sign_in", "receipt", "receipt_json"}

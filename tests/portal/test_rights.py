@@ -6,9 +6,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memoryhub.models import Memory, Person, Session
-from memoryhub.services.privacy import erasure, policies, review
-from tests.harness.portal import visitor, words
+from memoryhub.core.models import Memory, Person, Session
+from memoryhub.editing import review
+from memoryhub.projects import policies
+from memoryhub.rights import erasure
+from support.fixtures.portal import visitor, words
 from tests.sync.replicas import Replica, setting
 
 PLAN = (

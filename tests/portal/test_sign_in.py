@@ -8,9 +8,10 @@ from django.core.cache import cache
 from django.core.management import call_command
 from django.utils import timezone
 
-from memoryhub.models import AuditEvent, Person, PortalPassword, PortalToken
-from memoryhub.services.operating import sweeps
-from tests.harness.portal import Visitor, link_for, visitor, words
+from memoryhub.access.models import PortalPassword, PortalToken
+from memoryhub.core.models import AuditEvent, Person
+from memoryhub.worker import sweeps
+from support.fixtures.portal import Visitor, link_for, visitor, words
 
 
 @pytest.fixture(autouse=True)

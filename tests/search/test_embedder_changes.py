@@ -1,9 +1,9 @@
 import pytest
 
-from memoryhub import embedding
-from memoryhub.embedding import Embedder
-from memoryhub.models import IndexEntry, Job
-from memoryhub.services.operating import sweeps, work
+from memoryhub.core.models import IndexEntry, Job
+from memoryhub.inference import embedding
+from memoryhub.inference.embedding import Embedder
+from memoryhub.worker import sweeps, work
 
 BEES, BOILER = "I keep bees on the roof", "The boiler broke again today"
 

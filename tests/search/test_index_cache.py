@@ -5,8 +5,8 @@ from uuid import uuid4
 import pytest
 from django.db import transaction
 
-from memoryhub.models import Memory, Person
-from memoryhub.services.search import index_cache
+from memoryhub.core.models import Memory, Person
+from memoryhub.search import index_cache
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 

@@ -5,10 +5,10 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from memoryhub import embedding
-from memoryhub.models import IndexEntry
-from memoryhub.services.operating import work
-from memoryhub.services.search import recall
+from memoryhub.core.models import IndexEntry
+from memoryhub.inference import embedding
+from memoryhub.search import recall
+from memoryhub.worker import work
 
 PHONE = "You can reach my mobile on 13912340987 after six."
 ILLNESS = "I was diagnosed with diabetes last winter."

@@ -4,8 +4,8 @@ import pytest
 import time_machine
 from django.db import connection
 
-from memoryhub.models import IndexEntry, Memory
-from memoryhub.services.base import people
+from memoryhub.core import people
+from memoryhub.core.models import IndexEntry, Memory
 
 TALK = [
     "I keep three beehives on the roof of our building.",
@@ -193,7 +193,7 @@ def test_twenty_thousand_better_matches_of_other_people_crowd_out_none_of_hers(p
     hers = [f"I rode to the lake with the club on day {n}, cycling slowly." for n in range(15)]
     project.agent.say(*hers)
     project.agent.say("Cycling, cycling and more cycling.", user_id="omar")
-    clone_message(people.access(project.system(), "omar").memories.get(kind="message"), 20_000)
+    clone_message(people.get_or_404(project.system(), "omar").memories.get(kind="message"), 20_000)
     results = found(project.agent, "cycling", limit=10, min_score=0)
     assert len(results) == 10
     assert set(results) <= set(hers)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 
-from tests.harness.api import Caller
+from support.fixtures.api import Caller
 
 
 def ago(**span):

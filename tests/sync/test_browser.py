@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import Error as BrowserError
 
-from benchmarks.application import OPEN, application
+from support.application import OPEN, application
 from tests.sync.replicas import ago
 
 

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from memoryhub.models import AuditEvent, Person
+from memoryhub.core.models import AuditEvent, Person
 from tests.sync.replicas import Replica, ago, edit, setting
 
 

@@ -5,10 +5,11 @@ import time_machine
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from memoryhub.models import AuditEvent, Tombstone
-from memoryhub.services.knowledge import facts
-from memoryhub.services.operating import recovery, sweeps
-from memoryhub.services.replicas import feed
+from memoryhub.core.models import AuditEvent, Tombstone
+from memoryhub.facts import facts
+from memoryhub.recovery import replay
+from memoryhub.sync import feed
+from memoryhub.worker import sweeps
 from tests.sync.replicas import Replica
 
 
@@ -121,7 +122,7 @@ def test_a_cursor_does_not_outlive_a_restore_an_erasure_or_its_clearance(project
     replica.caller = project.agent
     assert refusal(replica) == (410, "cursor_expired")
     replica.caller = project.admin
-    recovery.after_restore(datetime.now(UTC))
+    replay.after_restore(datetime.now(UTC))
     assert refusal(replica) == (410, "cursor_expired")
     replica.cursor = ""
     replica.pull()

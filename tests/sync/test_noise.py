@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import time_machine
 
-from memoryhub.models import IndexEntry
-from memoryhub.rules import noise
-from memoryhub.services.operating import work
+from memoryhub.core import noise
+from memoryhub.core.models import IndexEntry
+from memoryhub.worker import work
 
 
 def integrated_delta(epsilon, deviation):

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.harness.pages import MARKUP, check_page
-from tests.harness.portal import open_portal
+from support.fixtures.pages import MARKUP, check_page
+from support.fixtures.portal import open_portal
 from tests.sync.replicas import as_device
 
 LINK = "from memoryhub.services.demo import browser; print(browser.link({key!r}, 'ida'))"

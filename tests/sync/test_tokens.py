@@ -5,10 +5,11 @@ from uuid import uuid4
 import pytest
 import time_machine
 
-from memoryhub.api.operations import OPERATIONS
+from memoryhub.access import keys
+from memoryhub.access.models import Device
+from memoryhub.core.operations import OPERATIONS
 from memoryhub.errors import Unauthenticated
-from memoryhub.models import Device
-from memoryhub.services.operating import keys, recovery
+from memoryhub.recovery import replay
 from tests.sync.replicas import Replica, as_device
 
 APP = "https://app.example.com"
@@ -106,7 +107,7 @@ def test_a_revoked_device_stays_revoked_after_a_restore(
     assert fault(device.send("GET", "/sync")) == (401, "device_revoked")
     row = Device.objects.filter(id=listed["laptop"]["id"])
     row.update(revoked_at=None) if known_in_backup else row.delete()
-    recovery.after_restore(datetime.now(UTC))
+    replay.after_restore(datetime.now(UTC))
     assert fault(device.send("GET", "/sync")) == (401, "device_revoked")
     assert fault(minting(project.admin)) == (403, "device_revoked")
     other.get("/sync")

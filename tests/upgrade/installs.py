@@ -19,15 +19,15 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import override_settings
 
-from memoryhub import schema
-from memoryhub.local.home import Home
-from memoryhub.local.programs import program
-from memoryhub.local.servers import Postgres
-from memoryhub.models import Job, Person
-from memoryhub.services.base import vault
-from memoryhub.services.operating import sweeps, work
-from memoryhub.services.search import index_cache
-from tests.harness.api import Caller
+from memoryhub.core import vault
+from memoryhub.core.models import Job, Person
+from memoryhub.runtime import schema
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.programs import program
+from memoryhub.runtime.local.servers import Postgres
+from memoryhub.search import index_cache
+from memoryhub.worker import sweeps, work
+from support.fixtures.api import Caller
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 

@@ -7,11 +7,11 @@ import pytest
 from django.db import connection
 from django.db.models import Q
 
-from memoryhub.local.home import Home
-from memoryhub.local.programs import program
-from memoryhub.local.servers import Postgres
-from memoryhub.models import IndexEntry, Project
-from memoryhub.services.operating import sweeps
+from memoryhub.core.models import IndexEntry, Project
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.programs import program
+from memoryhub.runtime.local.servers import Postgres
+from memoryhub.worker import sweeps
 from scripts.releases.conversations import BY_KEYWORD, BY_MEANING
 from tests.upgrade import installs
 from tests.upgrade.test_stored_data import unanswered

@@ -8,10 +8,10 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth import authenticate
 from standardwebhooks import Webhook
 
+from memoryhub.access import passwords
 from memoryhub.crypto.signatures import is_signed
-from memoryhub.services.console import second_factors
-from memoryhub.services.operating import sweeps, work
-from memoryhub.services.portal import passwords
+from memoryhub.staff import second_factors
+from memoryhub.worker import sweeps, work
 from scripts.releases.conversations import BY_KEYWORD, BY_MEANING, MASKED_IN_SHAPES
 from tests.upgrade import installs
 from tests.upgrade.installs import command, read_json

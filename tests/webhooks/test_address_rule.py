@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.notify.webhook_address import RefusedAddress, check_addresses, parse_url
+from memoryhub.webhooks.addresses import RefusedAddress, check_addresses, parse_url
 
 PRIVATE = """127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.8 172.16.0.1 192.168.1.1 169.254.10.10 100.64.0.1 192.0.0.170
 198.18.0.1 224.0.0.1 240.0.0.1 255.255.255.255 :: ::1 fe80::1 fe80::1%eth0 fd12::1 fec0::1 ff02::1 ::10.0.0.8

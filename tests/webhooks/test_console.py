@@ -2,8 +2,8 @@ import re
 
 from standardwebhooks import Webhook
 
+from support.fixtures.portal import words
 from tests.console.cast import Member
-from tests.harness.portal import words
 from tests.webhooks.test_deliveries import later, tick
 
 

@@ -6,12 +6,12 @@ from django.db import connection
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from memoryhub.notify import webhook_sender
-from memoryhub.services.base import jobs, people
-from memoryhub.services.notifying.webhook_delivery import BACKOFF
-from memoryhub.services.operating import sweeps, work
-from memoryhub.services.privacy import erasure
-from tests.harness.receiver import HANG
+from memoryhub.core import jobs, people
+from memoryhub.rights import erasure
+from memoryhub.webhooks import sender
+from memoryhub.webhooks.deliveries import BACKOFF
+from memoryhub.worker import sweeps, work
+from support.fixtures.receiver import HANG
 
 
 def tick():
@@ -42,7 +42,7 @@ def test_a_change_is_sent_once_signed_and_with_ids_only(project, receiver, hook,
     tick()
     (sent,) = receiver.received
     event = Webhook(hook["secret"]).verify(sent.body, sent.headers)
-    person_id = str(people.access(project.system(), "ida@example.org").id)
+    person_id = str(people.get_or_404(project.system(), "ida@example.org").id)
     assert event["type"] == "memory.changed"
     assert event["data"] == {
         "project_id": str(project.row.id),
@@ -146,10 +146,8 @@ def test_a_redirect_is_not_followed(project, receiver, hook, log):
 
 def test_a_receiver_that_hangs_is_given_up_on(receiver, settings):
     receiver.steps = [HANG]
-    event = {"secrets": [webhook_sender.new_secret()], "event_id": "1", "body": "{}"}
-    attempt = webhook_sender.send(
-        url=receiver.url, allowed=settings.WEBHOOK_ALLOWED_NETWORKS, timeout=0.2, **event
-    )
+    event = {"secrets": [sender.new_secret()], "event_id": "1", "body": "{}"}
+    attempt = sender.send(url=receiver.url, allowed=settings.WEBHOOK_ALLOWED_NETWORKS, timeout=0.2, **event)
     assert attempt.error == "The receiver did not answer within 0.2 seconds."
 
 

@@ -6,16 +6,17 @@ from uuid import UUID
 from django.db import transaction
 
 from memoryhub.api.mem0 import replies, requests, scope
-from memoryhub.api.routes.users import ErasureWaits
+from memoryhub.conversation import messages
+from memoryhub.core import jobs, memories, people
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import Job, Kind
+from memoryhub.editing import flat_memories
 from memoryhub.errors import Conflict, Invalid
-from memoryhub.models import Job, Kind
-from memoryhub.services.base import jobs, people
-from memoryhub.services.base.actors import Actor
-from memoryhub.services.conversation import messages
-from memoryhub.services.knowledge import facts, feedback, flat_memories
-from memoryhub.services.operating import work
-from memoryhub.services.privacy import erasure, forgetting
-from memoryhub.services.search import recall
+from memoryhub.facts import facts, feedback
+from memoryhub.rights import erasure, forgetting
+from memoryhub.rights.routes import ErasureWaits
+from memoryhub.search import recall
+from memoryhub.worker import work
 
 Json = dict[str, Any]
 
@@ -94,12 +95,12 @@ def get_all(actor: Actor, request: requests.GetAll) -> Json:
 
 
 def get(actor: Actor, id: UUID) -> Json:
-    view = facts.get(actor, id, None).view
+    view = memories.get(actor, id, None).view
     return replies.memory(view, flat_memories.user_id_of(actor, view))
 
 
 def history(actor: Actor, id: UUID) -> list[Json]:
-    view = facts.get(actor, id, None).view
+    view = memories.get(actor, id, None).view
     versions = facts.history(actor, id).views if view.row.kind == Kind.FACT else [view]
     held = [version for version in versions if facts.status_of(version.row) != "pending"]
     return replies.history(str(id), held, flat_memories.user_id_of(actor, view))
@@ -120,7 +121,7 @@ def delete_all(actor: Actor, request: requests.DeleteAll) -> Json:
     if scope.has_wildcard(request.conditions()):
         raise Invalid("A delete takes no wildcard. Name one user_id.", field="user_id")
     where = scope.resolve(request.conditions(), wildcard=False)
-    known = people.find(actor, where.person)
+    known = people.get(actor, where.person)
     counts = forgetting.forget_all(actor, where.person, keep=where.keep) if known else forgetting.count([])
     return {"message": "Memories deleted successfully!", "counts": counts}
 

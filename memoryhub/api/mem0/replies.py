@@ -5,10 +5,10 @@ from datetime import timedelta
 from typing import Any
 
 from memoryhub.api.mem0 import scope
+from memoryhub.core.bodies import content_text
+from memoryhub.core.disclosure import View
+from memoryhub.core.leaves import HISTORY
 from memoryhub.errors import Invalid
-from memoryhub.rules.bodies import content_text
-from memoryhub.rules.leaves import HISTORY
-from memoryhub.services.base.disclosure import View
 
 # A lifespan counts from when a memory is stored or learnt, so it may end a little after midnight.
 _OVERRUN = timedelta(minutes=10)

@@ -9,9 +9,10 @@ from django.utils import timezone
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryhub.api.mem0.scope import Scoped
+from memoryhub.conversation.messages import Turn
 from memoryhub.errors import Invalid
-from memoryhub.formats.mem0 import end_of_lifespan
-from memoryhub.rules.inputs import (
+from memoryhub.imports.formats.mem0 import end_of_lifespan
+from memoryhub.inputs import (
     MAX_MESSAGES,
     MAX_QUERY,
     MAX_TTL,
@@ -25,7 +26,6 @@ from memoryhub.rules.inputs import (
     Text,
     read_json,
 )
-from memoryhub.services.conversation.messages import Turn
 
 MAX_BATCH = 1_000
 

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from memoryhub.core import catalogue
+from memoryhub.core.filters import Filter, compile_filter
 from memoryhub.errors import Invalid
-from memoryhub.rules import catalogue
-from memoryhub.rules.filters import Filter, compile_filter
-from memoryhub.rules.inputs import Identifier, Input, Object, parse
+from memoryhub.inputs import Identifier, Input, Object, parse
 
 ENTITIES = ("user", "agent", "app", "run")
 ONE_OFF = "mem0-add:"  # begins the session of an add that has no run_id

@@ -11,9 +11,9 @@ from rest_framework.response import Response
 from memoryhub.api import reading, views
 from memoryhub.api.base_view import HubView
 from memoryhub.api.mem0 import calls, requests
+from memoryhub.core.actors import Actor
 from memoryhub.errors import HubError, Invalid
-from memoryhub.rules.inputs import clean, parse
-from memoryhub.services.base.actors import Actor
+from memoryhub.inputs import clean, parse
 
 Call = Callable[..., Any]
 

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from memoryhub.audit import verification
 from memoryhub.management.base import HubCommand
-from memoryhub.services.auditing import audit_proof
 
 
 class Command(HubCommand):
@@ -14,7 +14,7 @@ class Command(HubCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         faults = []
-        for proof in audit_proof.verify_all():
+        for proof in verification.verify_all():
             if proof.fault:
                 faults.append(f"{proof.project}: {proof.fault}")
                 continue

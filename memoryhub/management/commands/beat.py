@@ -3,9 +3,9 @@ from typing import Any
 from celery.beat import Scheduler, Service
 from celery.signals import after_task_publish
 
-from memoryhub import heartbeat
 from memoryhub.celery import app
 from memoryhub.management.base import HubCommand
+from memoryhub.runtime import heartbeat
 
 
 class Command(HubCommand):

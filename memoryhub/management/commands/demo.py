@@ -2,10 +2,10 @@ from typing import Any
 
 from django.conf import settings
 
+from memoryhub import demo
+from memoryhub.access import keys
+from memoryhub.demo import browser
 from memoryhub.management.base import HubCommand
-from memoryhub.services import demo
-from memoryhub.services.demo import browser
-from memoryhub.services.operating import keys
 
 
 class Command(HubCommand):

@@ -6,14 +6,14 @@ from django import db
 from django.conf import settings
 from django.core.management.base import CommandError
 
-from memoryhub import schema
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import Unavailable
-from memoryhub.local.errors import StartupError
-from memoryhub.local.home import Home
-from memoryhub.local.lease import Lease
 from memoryhub.management.base import HubCommand
 from memoryhub.management.diagnosis import CHECKS, Caution, Problem
+from memoryhub.runtime import schema
+from memoryhub.runtime.local.errors import StartupError
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.lease import Lease
 
 
 class Command(HubCommand):

@@ -10,17 +10,17 @@ from typing import IO, Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
-from memoryhub.api.shapes import ForPerson
+from memoryhub.access import keys
+from memoryhub.core import actors
+from memoryhub.core.actors import Actor
+from memoryhub.core.api_shapes import ForPerson
+from memoryhub.core.paging import Paging
 from memoryhub.crypto.spool import sealed_spool
-from memoryhub.formats.times import DATE_ORDERS
+from memoryhub.imports import imports
+from memoryhub.imports.formats.times import DATE_ORDERS
+from memoryhub.imports.stored_imports import Options
+from memoryhub.inputs import parse
 from memoryhub.management.base import HubCommand
-from memoryhub.rules.inputs import parse
-from memoryhub.services.base import actors
-from memoryhub.services.base.actors import Actor
-from memoryhub.services.base.paging import Paging
-from memoryhub.services.importing import imports
-from memoryhub.services.importing.import_state import Options
-from memoryhub.services.operating import keys
 
 _NOUNS = {"messages": "message", "facts": "fact", "episodes": "episode"}
 

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from memoryhub.access import keys
+from memoryhub.core import actors
+from memoryhub.inputs import parse
 from memoryhub.management.base import HubCommand
-from memoryhub.rules.inputs import parse
-from memoryhub.services.base import actors
-from memoryhub.services.operating import keys
 
 
 class Command(HubCommand):

@@ -4,9 +4,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from memoryhub.backups import keys
+from memoryhub.core import vault
 from memoryhub.management.base import HubCommand
-from memoryhub.services.base import vault
+from memoryhub.recovery.backups import keys
 
 
 class Command(HubCommand):

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from memoryhub.inputs import parse
 from memoryhub.management.base import HubCommand
 from memoryhub.mcp import stdio
 from memoryhub.mcp.server import Binding
-from memoryhub.rules.inputs import parse
 
 
 class Command(HubCommand):

@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memoryhub.api.shapes import ForPerson
+from memoryhub.access import passwords, portal_links
+from memoryhub.core import actors
+from memoryhub.core.api_shapes import ForPerson
+from memoryhub.inputs import parse
 from memoryhub.management.base import HubCommand
-from memoryhub.rules.inputs import parse
-from memoryhub.services.base import actors
-from memoryhub.services.portal import passwords, portal_access
 
 
 class Command(HubCommand):
@@ -27,7 +27,7 @@ class Command(HubCommand):
         parse(ForPerson, {"user_id": user_id})
         actor = actors.operator(project)
         if action == "link":
-            self.stdout.write(portal_access.create_link(actor, user_id).url)
+            self.stdout.write(portal_links.create_link(actor, user_id).url)
         elif action == "password":
             given = passwords.give(actor, user_id)
             self.stdout.write(given.password)

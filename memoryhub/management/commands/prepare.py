@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from memoryhub import embedding
 from memoryhub.crypto.keystore import KeyStoreError
+from memoryhub.inference import embedding
 from memoryhub.management.base import HubCommand
-from memoryhub.services.operating import recovery
+from memoryhub.recovery import replay
 
 
 class Command(HubCommand):
@@ -13,7 +13,7 @@ class Command(HubCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            recovery.before_serving()
+            replay.before_serving()
         except KeyStoreError as error:
             raise CommandError(str(error)) from None
         try:

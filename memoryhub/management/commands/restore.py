@@ -5,11 +5,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memoryhub.backups.load import inspect, load, people_in
-from memoryhub.backups.manifest import BackupError, Manifest
+from memoryhub.core import ledger, vault
 from memoryhub.management.base import HubCommand
-from memoryhub.services.base import ledger, vault
-from memoryhub.services.operating import health, recovery
+from memoryhub.recovery import replay
+from memoryhub.recovery.backups.load import inspect, load, people_in
+from memoryhub.recovery.backups.manifest import BackupError, Manifest
+from memoryhub.serving import health
 
 
 class Command(HubCommand):
@@ -37,7 +38,7 @@ class Command(HubCommand):
                 "add --accept-lost-keys: those people's memory then cannot be read, but can be erased."
             )
         taken_at = datetime.fromisoformat(manifest.taken_at)
-        load(file, before_emptying=ledger.flush, before_commit=partial(recovery.after_restore, taken_at))
+        load(file, before_emptying=ledger.flush, before_commit=partial(replay.after_restore, taken_at))
         self.stdout.write(
             f"Restored the database as of {taken_at:%Y-%m-%d %H:%M:%S} UTC. Whatever has been erased, "
             "forgotten, hidden, edited out or revoked since stays so, and each project keeps its last policy."

@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
+from memoryhub.access import keys
+from memoryhub.core import actors
+from memoryhub.core.paging import Paging
 from memoryhub.management.base import HubCommand
-from memoryhub.services.base import actors
-from memoryhub.services.base.paging import Paging
-from memoryhub.services.console import second_factors, staff
-from memoryhub.services.operating import keys
+from memoryhub.staff import second_factors, staff
 
 
 class Command(HubCommand):

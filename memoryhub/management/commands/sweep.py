@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from memoryhub.management.base import HubCommand
-from memoryhub.services.operating import sweeps
+from memoryhub.worker import sweeps
 
 
 class Command(HubCommand):

@@ -7,11 +7,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from memoryhub import schema
-from memoryhub.local.home import Home
-from memoryhub.local.lease import Lease
-from memoryhub.local.supervisor import Supervisor, interrupt_on_stop_signals
 from memoryhub.management.base import HubCommand
+from memoryhub.runtime import schema
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.lease import Lease
+from memoryhub.runtime.local.supervisor import Supervisor, interrupt_on_stop_signals
 
 
 class Command(HubCommand):

@@ -4,7 +4,7 @@ import uvicorn
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from memoryhub.services.base import vault
+from memoryhub.core import vault
 from memoryhub.serving.admission import UNCHECKED_BYTES
 
 

@@ -3,10 +3,10 @@ from typing import Any
 from celery.signals import task_postrun
 from django.conf import settings
 
-from memoryhub import heartbeat
 from memoryhub.celery import app
+from memoryhub.core import vault
 from memoryhub.management.base import HubCommand
-from memoryhub.services.base import vault
+from memoryhub.runtime import heartbeat
 
 
 class Command(HubCommand):

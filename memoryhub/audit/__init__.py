@@ -1,0 +1,1 @@
+"""Chains, proves and reads the audit trail."""

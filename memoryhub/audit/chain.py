@@ -1,0 +1,134 @@
+"""Chains each project's audit events by hash, and signs checkpoints that are kept outside the database."""
+
+import hashlib
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from memoryhub.core import actors, audit, vault
+from memoryhub.core.models import AuditEvent, Project
+from memoryhub.crypto.signatures import canonical
+
+GENESIS = bytes(32)
+_BATCH = 2_000
+
+
+def content(event: AuditEvent) -> dict[str, Any]:
+    """All that an event's hash covers."""
+    return {
+        "id": event.id,
+        "project": str(event.project_id),
+        "sequence": event.sequence,
+        "at": event.at.astimezone(UTC).isoformat(),
+        "actor_kind": event.actor_kind,
+        "actor_id": event.actor_id,
+        "actor_name": event.actor_name,
+        "action": event.action,
+        "person_id": event.person_id and str(event.person_id),
+        "memory_ids": [str(memory_id) for memory_id in event.memory_ids],
+        "level": event.level,
+        "categories": event.categories,
+        "detail": event.detail,
+        "reason_hash": hashlib.sha256(event.sealed_reason).hexdigest() if event.sealed_reason else None,
+    }
+
+
+def link_hash(previous: bytes, event: AuditEvent) -> bytes:
+    return hashlib.sha256(previous + canonical(content(event))).digest()
+
+
+def head(project_id: UUID) -> tuple[int, bytes]:
+    chained = AuditEvent.objects.filter(project_id=project_id, sequence__isnull=False).order_by("-sequence")
+    sequence, digest = chained.values_list("sequence", "hash").first() or (0, GENESIS)
+    return sequence or 0, bytes(digest or b"")
+
+
+def seal() -> dict[str, int]:
+    waiting = AuditEvent.objects.filter(sequence=None).values_list("project_id", flat=True).distinct()
+    return {"events": sum(seal_project(project_id) for project_id in list(waiting))}
+
+
+def seal_project(project_id: UUID) -> int:
+    sealed = 0
+    while (count := _chain_batch(project_id)) == _BATCH:
+        sealed += count
+    if sealed + count:
+        _checkpoint(project_id)
+    return sealed + count
+
+
+def note_restore(taken_at: datetime) -> None:
+    """Name the gap in every chain, in a signed event. Call inside the restore's transaction."""
+    projects = {str(project.id): project for project in Project.objects.all()}
+    for name in projects.keys() | vault.store().checkpointed_projects():
+        signer, (kept, _) = vault.signer(UUID(name)), head(UUID(name))
+        checkpoints = vault.store().checkpoints(name)
+        reached = next((each["sequence"] for _, each in checkpoints if "sequence" in each), 0)
+        gap = {
+            "restore": str(uuid4()),
+            "project": name,
+            "backup_taken_at": taken_at.isoformat(),
+            "kept": kept,
+        }
+        gap |= {"reached": reached, "last_checkpoint": checkpoints[0][0] if checkpoints else 0}
+        if name in projects:
+            audit.record(actors.system(projects[name], "restore"), "restore", **signer.signed(gap))
+        transaction.on_commit(partial(vault.store().add_checkpoint, name, signer.signed(gap)))
+
+
+@transaction.atomic
+def _chain_batch(project_id: UUID) -> int:
+    _lock(project_id)
+    sequence, digest = head(project_id)
+    events = list(AuditEvent.objects.filter(project_id=project_id, sequence=None).order_by("id")[:_BATCH])
+    for event in events:
+        event.sequence = sequence = sequence + 1
+        event.hash = digest = link_hash(digest, event)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "UPDATE memoryhub_auditevent AS event SET sequence = link.sequence, hash = link.hash"
+            " FROM unnest(%s::bigint[], %s::bigint[], %s::bytea[]) AS link(id, sequence, hash)"
+            " WHERE event.id = link.id",
+            [[getattr(event, column) for event in events] for column in ("id", "sequence", "hash")],
+        )
+    return len(events)
+
+
+@transaction.atomic
+def _checkpoint(project_id: UUID) -> None:
+    """One checkpoint an hour is kept. One that the chain no longer matches is evidence, and always stays."""
+    _lock(project_id)
+    (sequence, digest), now = head(project_id), timezone.now().isoformat()
+    replacing = None
+    for number, last in vault.store().checkpoints(str(project_id), newest=1):
+        if "sequence" in last and last["at"][:13] == now[:13]:
+            match = {
+                "project_id": project_id,
+                "sequence": last["sequence"],
+                "hash": bytes.fromhex(last["hash"]),
+            }
+            replacing = (
+                number if AuditEvent.objects.filter(**match).exists() and _follows(project_id, last) else None
+            )
+    checkpoint = {"project": str(project_id), "sequence": sequence, "hash": digest.hex(), "at": now}
+    vault.store().add_checkpoint(
+        str(project_id), vault.signer(project_id).signed(checkpoint), replacing=replacing
+    )
+
+
+def _follows(project_id: UUID, checkpoint: dict[str, Any]) -> bool:
+    """Whether the chain really grew from `checkpoint`, rather than having its one hash pasted back in."""
+    digest = bytes.fromhex(checkpoint["hash"])
+    later = AuditEvent.objects.filter(project_id=project_id, sequence__gt=checkpoint["sequence"])
+    for event in later.order_by("sequence")[: 5 * _BATCH]:
+        digest = link_hash(digest, event)
+    return digest == head(project_id)[1]
+
+
+def _lock(project_id: UUID) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [project_id.int >> 65])

@@ -1,0 +1,89 @@
+"""Reads a project's audit events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from pydantic import Field
+
+from memoryhub.core import audit, paging, people
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import AuditEvent
+from memoryhub.core.models.audit import CATEGORISED, READS, Receipt
+from memoryhub.core.paging import Page, Paging
+from memoryhub.errors import NotFound
+from memoryhub.inputs import Id, Identifier, Input, Level, Moment
+
+ANY_READING = "reading"
+
+
+class Wanted(Input):
+    user_id: Identifier | None = Field(None, description="Finds the trail of someone erased, too.")
+    person_id: Id | None = None
+    memory_id: Id | None = None
+    action: Identifier | None = Field(None, description="`reading` stands for read, reveal and export.")
+    actor_id: Identifier | None = None
+    category: Identifier | None = None
+    min_level: Level | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    event: AuditEvent
+    reason: str  # "" if there was none, or its person has been erased
+
+
+def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Entry]:
+    """Newest first."""
+    found = paging.rows(matching(actor, wanted), ["-at", "-id"], page)
+    return Page(with_reasons(actor, found.items), found.cursor)
+
+
+def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
+    actor.require("review", "admin")
+    conditions = {
+        "person_id": wanted.person_id,
+        "person_id__in": wanted.user_id and people_called(actor, wanted.user_id),
+        "memory_ids__contains": wanted.memory_id and [wanted.memory_id],
+        "action__in": wanted.action and (READS if wanted.action == ANY_READING else [wanted.action]),
+        "actor_id": wanted.actor_id,
+        "categories__contains": wanted.category and [wanted.category],
+        "level__gte": wanted.min_level,
+        "at__gte": wanted.since,
+        "at__lt": wanted.until,
+    }
+    given = {name: value for name, value in conditions.items() if value is not None}
+    return AuditEvent.objects.filter(
+        CATEGORISED if wanted.category else Q(), project_id=actor.project_id, **given
+    )
+
+
+def get(actor: Actor, event_id: int) -> Entry:
+    events = list(matching(actor, Wanted()).filter(id=event_id))
+    if not events:
+        raise NotFound("There is no such event.")
+    return with_reasons(actor, events)[0]
+
+
+def with_reasons(actor: Actor, events: Sequence[AuditEvent]) -> list[Entry]:
+    """A reason may say something about the person, so only reviewers are given it."""
+    explained = {event.person_id for event in events if event.sealed_reason and actor.can("review")}
+    subjects: dict[object, people.Subject] = {
+        subject.id: subject for subject in people.among(actor, explained)
+    }
+    return [
+        Entry(event, audit.reason_of(subject, event) if (subject := subjects.get(event.person_id)) else "")
+        for event in events
+    ]
+
+
+def people_called(actor: Actor, user_id: str) -> list[object]:
+    """The same `user_id` may have been erased, and then come back as someone new."""
+    actor.require("review", "admin")
+    erased = Receipt.objects.order_by("created_at").filter(
+        project_id=actor.project_id, person_digest=people.digest_of(actor.project_id, user_id)
+    )
+    subject = people.get(actor, user_id)
+    return [*erased.values_list("person_id", flat=True), *([subject.id] if subject else [])]

@@ -1,0 +1,149 @@
+"""Runs a query as an API key would, for staff who want to know why it got what it got.
+
+A score says what a memory is about, and whether a guessed number is right. So the search never runs above
+the staff member's own clearance; what the key gets beyond that is told from columns alone.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from memoryhub.access import keys
+from memoryhub.core import actors, disclosure, people, records
+from memoryhub.core.access import Reader, Verdict
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import ApiKey, Memory, State
+from memoryhub.core.people import Subject
+from memoryhub.errors import Invalid
+from memoryhub.projects import redaction
+from memoryhub.search import recall
+from memoryhub.search.recall import Ask
+
+Opening = Literal["clearance", "consent", "asked", "withheld"]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    view: View
+    score: float
+    explanation: dict[str, Any]
+    masked: list[str]  # the categories of the spans that the key does not get
+    outdated: bool = False
+    cut: recall.Reason | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    key: ApiKey
+    person_id: UUID
+    person: str
+    results: list[Ranked]
+    cut: list[Ranked]
+    # Matches that the search did not show, with why the key would get each or not. For reviewers only:
+    # that one matches a word says something of it.
+    hidden: list[tuple[View, Opening]]
+    beyond: Counter[tuple[int, Opening]]  # all that the search could not see, by the clearance needed
+    unused: dict[str, int]  # what no key gets, by cause
+    capped: bool  # the key may read more than the staff member
+    notice: str | None
+
+
+def run(actor: Actor, key_id: UUID, who: str | UUID, ask: Ask) -> Trial:
+    actor.require("admin", "review")
+    key, subject = _key(actor, key_id), people.get_or_404(actor, who)
+    theirs = disclosure.reader_for(replace(subject, actor=actors.of_key(key)))
+    ours = replace(
+        theirs, clearance=min(theirs.clearance, actor.clearance), key_id=None, consents=frozenset()
+    )
+    found = recall.search(subject, ours, ask.model_copy(update={"explain": True}))
+    withheld = found.withheld_ids if actor.can("review") else []
+    ids = [*(each.view.id for each in found.results), *(each.id for each in found.cut), *withheld]
+    opened = {each.row.id: each for each in records.load(subject, subject.memories.filter(id__in=ids))}
+    views = {name: disclosure.view(subject, ours, record) for name, record in opened.items()}
+    masks = {name: _masked(theirs, record) for name, record in opened.items()}
+    disclosure.record_read(subject, list(views.values()), "lab", withheld=len(withheld), key=str(key.id))
+    beyond = _beyond(subject, ours, theirs)
+    return Trial(
+        key,
+        subject.id,
+        redaction.name_of(subject),
+        [
+            Ranked(
+                views[each.view.id], each.score, each.explanation or {}, masks[each.view.id], each.outdated
+            )
+            for each in found.results
+            if each.view.id in views
+        ],
+        [
+            Ranked(views[each.id], each.score, each.explanation, masks[each.id], cut=each.reason)
+            for each in found.cut
+            if each.id in views
+        ],
+        [(views[name], _opening(theirs, views[name].row)) for name in withheld if name in views],
+        beyond,
+        _unused(subject),
+        key.clearance > actor.clearance or any(opening != "withheld" for _, opening in beyond),
+        found.notice,
+    )
+
+
+def usable_keys(actor: Actor) -> list[ApiKey]:
+    """Oldest first."""
+    return [key for key in reversed(keys.listing(actor)) if _can_recall(key)]
+
+
+def _can_recall(key: ApiKey) -> bool:
+    return "read" in key.scopes and not key.revoked_at
+
+
+def _key(actor: Actor, key_id: UUID) -> ApiKey:
+    key = keys.get(actor, key_id)
+    if not _can_recall(key):
+        raise Invalid("That key is revoked or lacks the scope 'read', so it cannot recall.", field="key")
+    return key
+
+
+def _masked(reader: Reader, record: records.Record) -> list[str]:
+    return sorted({mark.category for mark in record.body.marks if reader.hides(record.row, mark)})
+
+
+def _opening(reader: Reader, row: Memory) -> Opening:
+    if reader.verdict(row) is not Verdict.SHOWN:
+        return "withheld"
+    if reader.clearance >= row.floor:
+        return "clearance"
+    return "consent" if reader.consents >= set(row.gates) else "asked"
+
+
+def _beyond(subject: Subject, ours: Reader, theirs: Reader) -> Counter[tuple[int, Opening]]:
+    columns = ("floor", "gates", "opened_to", "mention", "origin", "transient")
+    active = subject.memories.unexpired().filter(
+        state=State.ACTIVE, held_until=None, floor__gt=ours.clearance
+    )
+    counts: Counter[tuple[int, Opening]] = Counter()
+    for *values, count in active.values_list(*columns).annotate(Count("id")):
+        row = Memory(**dict(zip(columns, values, strict=True)))
+        if ours.verdict(row) is Verdict.WITHHELD:
+            counts[row.floor, _opening(theirs, row)] += count
+    return counts
+
+
+def _unused(subject: Subject) -> dict[str, int]:
+    causes = {
+        "held": Q(held_until__isnull=False),
+        "never": Q(mention="never"),
+        "unconfirmed": Q(state__in=[State.PENDING, State.HIDDEN]),
+        "archived": Q(state=State.ARCHIVED),
+    }
+    if not subject.person.guesses:
+        causes["guess"] = Q(origin="inferred")
+    if subject.person.restricted:
+        causes = {"restricted": Q()}
+    counts = subject.memories.unexpired().aggregate(
+        **{f"n_{cause}": Count("id", filter=condition) for cause, condition in causes.items()}
+    )
+    return {name.removeprefix("n_"): count for name, count in counts.items() if count}

@@ -1,0 +1,102 @@
+"""A project's sensitive memories, masked, for reviewers to go through."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memoryhub.core import audit, disclosure, paging, people, storing
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import Memory, State
+from memoryhub.core.models.memories import AWAITS_REVIEW, REVIEWED
+from memoryhub.core.paging import Page, Paging
+from memoryhub.errors import Conflict, NotFound
+from memoryhub.inputs import Id, Identifier, Input, Level, Moment
+from memoryhub.projects import redaction
+from memoryhub.rights import forgetting
+
+
+class Wanted(Input):
+    reviewed: bool = False
+    level: Level | None = None
+    category: Identifier | None = None
+    agent_id: Identifier | None = None
+    key: Id | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    view: View
+    person: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    done: list[UUID] = field(default_factory=list)
+    held: list[UUID] = field(default_factory=list)  # left as they were, under a legal hold
+
+
+def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Item]:
+    """Newest first. Each person on the page gets a read in their trail."""
+    found = paging.rows(_matching(actor, wanted), ["-created_at", "-id"], page)
+    subjects = people.among(actor, {row.person_id for row in found.items})
+    names = {subject.id: redaction.name_of(subject) for subject in subjects}
+    readable = [row for row in found.items if row.person_id in names]
+    views = disclosure.show_across(subjects, readable, "queue")
+    return Page([Item(view, names[view.row.person_id]) for view in views], found.cursor)
+
+
+def waiting(actor: Actor, *, at_most: int) -> int:
+    return _matching(actor, Wanted()).order_by("-created_at")[:at_most].count()
+
+
+def reach(actor: Actor, memory_ids: list[UUID]) -> forgetting.Reach:
+    """What deleting these would take with them."""
+    chosen = list(Memory.objects.unexpired().filter(project_id=actor.project_id, id__in=memory_ids))
+    found = forgetting.Reach([], [])
+    for subject in people.among(actor, {row.person_id for row in chosen}):
+        theirs = forgetting.reach(subject, [row for row in chosen if row.person_id == subject.id])
+        found.facts.extend(row for row in theirs.facts if row.state != State.MARKER)
+        found.episodes.extend(theirs.episodes)
+    return found
+
+
+def apply(
+    actor: Actor, memory_ids: list[UUID], act: Callable[[Actor, UUID], object], operation: str
+) -> Outcome:
+    """Act on each in turn. One may have gone since the page was drawn, or with an earlier one."""
+    outcome = Outcome()
+    for memory_id in memory_ids:
+        try:
+            act(actor, memory_id)
+        except NotFound:
+            continue
+        except Conflict as error:
+            if error.code != "legal_hold":
+                raise
+            audit.record_refusal(actor, error, operation)
+            outcome.held.append(memory_id)
+        else:
+            outcome.done.append(memory_id)
+    if not (outcome.done or outcome.held):
+        raise NotFound("There is no such memory.")
+    return outcome
+
+
+def _matching(actor: Actor, wanted: Wanted) -> QuerySet[Memory]:
+    actor.require("review")
+    conditions = {
+        "level": wanted.level,
+        "categories__contains": wanted.category and [wanted.category],
+        "agent_digest": wanted.agent_id and storing.agent_digest(actor.project_id, wanted.agent_id),
+        "written_by": wanted.key,
+        "created_at__gte": wanted.since,
+        "created_at__lt": wanted.until,
+    }
+    given = {name: value for name, value in conditions.items() if value is not None}
+    status = REVIEWED if wanted.reviewed else AWAITS_REVIEW
+    return Memory.objects.unexpired().filter(status, project_id=actor.project_id, **given)

@@ -1,0 +1,81 @@
+"""What surrounds every console page: the navigation and the project switcher."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.console import review_queue
+from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
+from memoryhub.staff import alerts
+
+ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
+_COUNTED = 99
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str  # of its route
+    icon: str
+    title: Promise
+    roles: tuple[str, ...]
+    heading: Promise | str = ""
+
+
+_MEMORY, _COMPLIANCE, _SERVICE = _("Memory"), _("Compliance"), _("Operations")
+PLACES = (
+    Place("overview", "chart-bar-square", _("Overview"), ANY_ROLE),
+    Place("queue", "inbox-stack", _("Review queue"), REVIEWER, _COMPLIANCE),
+    Place("alerts", "bell-alert", _("Alerts"), REVIEWER, _COMPLIANCE),
+    Place("audit", "clipboard-document-list", _("Audit"), REVIEWER, _COMPLIANCE),
+    Place("people", "users", _("People"), ANY_ROLE, _MEMORY),
+    Place("lab", "beaker", _("Recall lab"), ANY_ROLE, _MEMORY),
+    Place("policy", "adjustments-horizontal", _("Policy"), ANY_ROLE, _MEMORY),
+    Place("keys", "key", _("Keys"), ADMIN, _SERVICE),
+    Place("staff", "identification", _("Staff"), ANY_ROLE, _SERVICE),
+    Place("webhooks", "bolt", _("Webhooks"), ADMIN, _SERVICE),
+    Place("jobs", "queue-list", _("Jobs"), ADMIN, _SERVICE),
+)
+_COUNTS: dict[str, Callable[[StaffRequest], int]] = {
+    "queue": lambda request: review_queue.waiting(request.actor, at_most=_COUNTED + 1),
+    "alerts": lambda request: alerts.unseen(request.actor, request.membership, at_most=_COUNTED + 1),
+}
+
+
+def page(request: StaffRequest, section: str, template: str, **context: Any) -> HttpResponse:
+    """Render a page that extends console/base.html. `section` is the place that the navigation marks."""
+    roles = set(request.membership.roles)
+    places = [
+        {
+            "place": place,
+            "heading": place.heading,
+            "url": address(request, place.name),
+            "count": count(request, place.name),
+        }
+        for place in PLACES
+        if roles & set(place.roles)
+    ]
+    frame = {
+        "section": section,
+        "places": places,
+        "is_admin": "admin" in roles,
+        "is_reviewer": "reviewer" in roles,
+    }
+    return render(request, template, frame | context)
+
+
+def count(request: StaffRequest, place: str) -> str:
+    """The number beside a place in the navigation, or nothing."""
+    found = _COUNTS[place](request) if place in _COUNTS else 0
+    return f"{_COUNTED}+" if found > _COUNTED else str(found or "")
+
+
+def secret(request: StaffRequest, title: Promise, text: Promise | str, value: str) -> HttpResponse:
+    """A dialog that shows a new key or link once, over a page that is fetched again."""
+    response = render(request, "console/dialogs/secret.html", {"title": title, "text": text, "secret": value})
+    response["HX-Trigger"] = '{"refresh": {"target": "body"}}'
+    return response

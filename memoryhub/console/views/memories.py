@@ -1,0 +1,120 @@
+"""One memory: what it says, where it came from, its history, and editing it."""
+
+import json
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.console import directory
+from memoryhub.console.views import frame
+from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
+from memoryhub.console.views.items import Item, items
+from memoryhub.core import memories
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import Kind
+from memoryhub.editing import edits, episode_edits
+from memoryhub.errors import Conflict, Forbidden, Invalid, Rejected
+from memoryhub.facts import facts
+from memoryhub.inputs import MAX_MESSAGE, parse
+from memoryhub.pages import failures, replies
+from memoryhub.pages.fields import posted
+
+MENTIONS = {
+    "silent": _("Used, and not announced"),
+    "on_request": _("Only when asked about"),
+    "never": _("Never shown to an agent"),
+    "free": _("May be mentioned"),
+}
+PARTS = {
+    "decisions": _("Decisions"),
+    "rejected": _("Turned down"),
+    "pitfalls": _("Pitfalls"),
+    "open_questions": _("Open questions"),
+    "todos": _("To-dos"),
+}
+
+
+class EditForm(forms.Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def changes(self) -> dict[str, Any]:
+        """Browsers send line breaks as CRLF, which is no edit."""
+        typed = {name: str(value).replace("\r\n", "\n") for name, value in self.cleaned_data.items()}
+        changed = {name: value for name, value in typed.items() if value != str(self.initial[name] or "")}
+        return changed | {"version": self.cleaned_data["version"]}
+
+
+def _text(label: Any, rows: int, **options: Any) -> forms.CharField:
+    return forms.CharField(label=label, widget=forms.Textarea({"rows": rows}), **options)
+
+
+class FactForm(EditForm):
+    value = _text(_("Value"), 2, max_length=MAX_MESSAGE)
+    context = forms.CharField(label=_("Context"), max_length=255, required=False)
+
+
+class MessageForm(EditForm):
+    content = _text(_("Text"), 6, max_length=MAX_MESSAGE)
+
+
+class EpisodeForm(EditForm):
+    title = forms.CharField(label=_("Title"), max_length=255)
+    goal = _text(_("Goal"), 3, max_length=2_000, required=False)
+
+
+_FORMS = {Kind.FACT: FactForm, Kind.MESSAGE: MessageForm, Kind.EPISODE: EpisodeForm}
+
+
+@staff_view(ANY_ROLE, "GET")
+def memory(request: StaffRequest, memory_id: UUID) -> HttpResponse:
+    actor = request.actor
+    detail = memories.get(actor, memory_id, None)
+    item = Item(detail.view, actor)
+    item.person = directory.names(actor, [item.row.person_id]).get(item.row.person_id, "")
+    metadata = item.fields.get("metadata")
+    context = {
+        "item": item,
+        "quotes": detail.quotes,
+        "versions": items(actor, facts.history(actor, memory_id).views[::-1])
+        if item.row.kind == Kind.FACT
+        else [],
+        "parts": [(label, item.fields[part]) for part, label in PARTS.items() if item.fields.get(part)],
+        "mention": MENTIONS.get(item.row.mention),
+        "metadata": json.dumps(metadata, ensure_ascii=False, indent=2) if metadata else "",
+    }
+    return frame.page(request, "people", "console/memory.html", **context)
+
+
+@staff_view(ANY_ROLE, "GET", "POST")
+def edit(request: StaffRequest, memory_id: UUID) -> HttpResponse:
+    item = Item(memories.get(request.actor, memory_id, None).view, request.actor)
+    if not item.editable:
+        raise Forbidden("This memory cannot be edited at your clearance.", code="withheld")
+    shape = _FORMS[Kind(item.row.kind)]
+    initial = {name: item.fields.get(name) for name in shape.base_fields} | {"version": item.row.version}
+    form = shape(posted(request), initial=initial)
+    if form.is_valid():
+        try:
+            _save(request.actor, item, form.changes())
+        except (Conflict, Invalid, Rejected) as error:
+            form.data = {**form.data.dict(), "version": item.row.version}  # type: ignore[attr-defined]
+            masked = error.code == "masked_value"
+            form.add_error(
+                None, gettext("Replace each masked part in full.") if masked else failures.wording(error)
+            )
+        else:
+            return replies.done(request, _("Saved."))
+    return render(request, "console/dialogs/edit.html", {"form": form, "item": item})
+
+
+def _save(actor: Actor, item: Item, changes: dict[str, Any]) -> None:
+    if item.row.kind == Kind.EPISODE:
+        episode_edits.edit(actor, item.id, parse(episode_edits.EpisodePatch, changes))
+    else:
+        shape = edits.FactPatch if item.row.kind == Kind.FACT else edits.MessagePatch
+        edits.edit(actor, item.id, parse(shape, changes))

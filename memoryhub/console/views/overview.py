@@ -1,0 +1,92 @@
+"""The first page: traffic, what is stored, and whether the background work keeps up."""
+
+import shlex
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from babel.dates import format_skeleton
+from django.conf import settings
+from django.http import HttpResponse
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.access import keys
+from memoryhub.console.views import filters, frame, sweeps
+from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
+from memoryhub.core import jobs, llm_calls
+from memoryhub.inference import embedding
+from memoryhub.pages import charts, wording
+from memoryhub.pages.charts import Series
+from memoryhub.projects import statistics, usage
+
+PERIODS = {"hour": _("1 hour"), "day": _("24 hours"), "week": _("7 days"), "month": _("30 days")}
+_LAYERS = {"message": _("Messages"), "fact": _("Facts"), "episode": _("Episodes")}
+_MAIN_SWEEPS = ("audit", "expiry", "retention", "idle_tasks")
+
+
+@staff_view(ANY_ROLE, "GET")
+def overview(request: StaffRequest) -> HttpResponse:
+    actor, period = request.actor, filters.chosen(request, PERIODS, "period")
+    history, totals = usage.history(actor, period), statistics.totals(actor)
+    runs = sweeps.last_runs()
+    context = {
+        "periods": PERIODS,
+        "period": period,
+        "writes": history.totals["write"],
+        "recalls": history.totals["recall"],
+        "errors": sum(traffic.errors for traffic in history.totals.values()),
+        "totals": totals,
+        "jobs": jobs.counts(actor),
+        "sweeps": [run for run in runs if run.row.name in _MAIN_SWEEPS or run.row.error],
+        "stalled": sweeps.stalled(runs),
+        "keywords_only": embedding.current() is None,
+        "start": _start(request) if totals and totals.people <= 1 and not usage.has_recalled(actor) else None,
+        "tokens": sum(day.prompt_tokens + day.completion_tokens for day in llm_calls.usage(actor)),
+        "alerts": frame.count(request, "alerts") if actor.can("review") else "",
+    }
+    return frame.page(
+        request,
+        "overview",
+        "console/overview.html",
+        **context,
+        **_traffic(history, period),
+        **(_stored(totals) if totals else {}),
+    )
+
+
+def _start(request: StaffRequest) -> dict[str, Any]:
+    project = shlex.quote(request.membership.project.name)
+    return {"url": settings.PUBLIC_URL, "project": project, "has_key": bool(keys.listing(request.actor))}
+
+
+def _traffic(history: usage.History, period: str) -> dict[str, Any]:
+    xs = list(map(_axis_label(period), history.starts))
+    named = {gettext("Recalls"): history.points["recall"], gettext("Writes"): history.points["write"]}
+    counts = [Series(name, [point.count for point in points]) for name, points in named.items()]
+    times = [Series(name, [point.p95_ms for point in points]) for name, points in named.items()]
+    return {
+        "requests": charts.bars(gettext("Writes and recalls"), xs, counts),
+        "latency": charts.lines(
+            gettext("p95 latency, ms"), xs, times, write=lambda ms: wording.number(round(ms))
+        ),
+    }
+
+
+def _stored(totals: statistics.Totals) -> dict[str, Any]:
+    by_level, by_kind = totals.by("level"), totals.by("kind")
+    levels = [Series(str(name), [by_level[n]], f"level-{n}") for n, name in enumerate(wording.LEVELS)]
+    layers = [Series(str(name), [by_kind[kind]]) for kind, name in _LAYERS.items()]
+    return {
+        "levels": charts.shares(gettext("By level"), levels),
+        "layers": charts.shares(gettext("By layer"), layers),
+    }
+
+
+def _axis_label(period: str) -> Callable[[datetime], str]:
+    def day(moment: datetime) -> str:
+        return format_skeleton("MMMd", timezone.localtime(moment).date(), locale=wording.locale())
+
+    labels = {"month": day, "week": lambda moment: f"{day(moment)} {wording.clock(moment)}"}
+    return labels.get(period, wording.clock)

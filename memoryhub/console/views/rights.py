@@ -1,0 +1,105 @@
+"""What staff do about one person as a whole: export, restrict, hold, erase, and let them into the portal."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.access import portal_links
+from memoryhub.console import directory
+from memoryhub.console.views import frame
+from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
+from memoryhub.editing import review
+from memoryhub.pages import replies, wording
+from memoryhub.pages.fields import posted, required
+from memoryhub.rights import controls, erasure, export
+
+
+class Switch(forms.Form):
+    on = forms.TypedChoiceField(
+        choices=[(word, word) for word in ("true", "false")], coerce="true".__eq__, widget=forms.HiddenInput
+    )
+
+
+class HoldForm(Switch):
+    reason = forms.CharField(
+        label=_("Reason"),
+        max_length=review.MAX_REASON,
+        help_text=_("Such as a case number. It goes in the audit trail."),
+    )
+    erases = forms.BooleanField(required=False, widget=forms.HiddenInput)  # what the dialog warned of
+
+
+class EraseForm(forms.Form):
+    word = forms.CharField(widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}))
+
+    def __init__(self, data: object) -> None:
+        super().__init__(data)  # type: ignore[arg-type]
+        self.fields["word"].label = gettext("To confirm, type “erase”")
+
+    def clean_word(self) -> None:
+        if self.cleaned_data["word"].casefold() not in ("erase", gettext("erase")):
+            raise forms.ValidationError(gettext("To confirm, type “erase”"))
+
+
+@staff_view(ANY_ROLE, "POST")
+def download(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    document = export.export(request.actor, person_id)
+    response = JsonResponse(document, json_dumps_params={"ensure_ascii": False, "indent": 1})
+    response["Content-Disposition"] = f'attachment; filename="person-{person_id}.json"'
+    return response
+
+
+@staff_view(ANY_ROLE, "POST")
+def restrict(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    on = required(Switch(request.POST))["on"]
+    controls.change(request.actor, person_id, controls.Changes(restricted=on))
+    text = (
+        _("Use is restricted. No agent can recall this memory.")
+        if on
+        else _("Agents can recall this memory again.")
+    )
+    return replies.done(request, text, undo=replies.Undo(request.path, {"on": "false" if on else "true"}))
+
+
+@staff_view(REVIEWER, "GET", "POST")
+def hold(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    listed, counts = directory.profile(request.actor, person_id)
+    person = listed.person
+    initial = {"on": "false" if person.legal_hold else "true", "erases": person.erasure_requested}
+    form = HoldForm(posted(request), initial=initial)
+    if not form.is_valid():
+        return render(
+            request, "console/dialogs/hold.html", {"form": form, "person": person, "counts": counts}
+        )
+    on, reason, warned = (form.cleaned_data[name] for name in ("on", "reason", "erases"))
+    if receipt := erasure.hold(request.actor, person_id, held=on, reason=reason, may_erase=warned):
+        return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
+    return replies.done(request, _("A legal hold is in place.") if on else _("The legal hold is lifted."))
+
+
+@staff_view(ANY_ROLE, "GET", "POST")
+def erase(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    listed, counts = directory.profile(request.actor, person_id)
+    form = EraseForm(posted(request))
+    if not form.is_valid():
+        context = {"form": form, "person": listed.person, "name": listed.name, "counts": counts}
+        return frame.page(request, "people", "console/erase.html", **context)
+    if receipt := erasure.erase(request.actor, person_id):
+        return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
+    text = _("The request is recorded, and completes when the hold is lifted.")
+    return replies.done(request, text, go=address(request, "person", person_id))
+
+
+@staff_view(ADMIN, "GET", "POST")
+def portal_link(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    if request.method == "GET":
+        return render(request, "console/dialogs/portal_link.html")
+    link = portal_links.create_link(request.actor, person_id)
+    text = gettext("It works once, until %(time)s. Give it only to the person.")
+    return frame.secret(
+        request, _("Copy the portal link"), text % {"time": wording.clock(link.expires_at)}, link.url
+    )

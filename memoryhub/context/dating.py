@@ -1,0 +1,53 @@
+"""Says which days "next week" and "昨天" meant, so that a model does not count them from today."""
+
+from datetime import date, datetime, timedelta
+
+from memoryhub.core.prompt import wording
+from memoryhub.language import Language
+from memoryhub.language.dates import DateMention, find_dates
+
+_ANOTHER_TIME = timedelta(days=800)
+_GRACE = timedelta(days=7)
+_MOST_DATES = 3
+
+
+def relative_dates(text: str, said_at: datetime) -> list[DateMention]:
+    """The dates in the text that would mean other days if it had been said at another time."""
+    mentions = find_dates(text, said_at)
+    fixed = find_dates(text, said_at + _ANOTHER_TIME) if mentions else []
+    return [mention for mention in mentions if mention not in fixed]
+
+
+def with_dates(
+    text: str, said_at: datetime, now: datetime, language: Language, *, under_its_day: bool = False
+) -> str:
+    """The text as it was, and then its relative dates. `under_its_day`: a heading already dates "today"."""
+    forms = wording(language)["forms"]
+    notes = []
+    for mention in relative_dates(text, said_at)[:_MOST_DATES]:
+        first, last = mention.first.date(), (mention.last - timedelta(days=1)).date()
+        if not (under_its_day and first == last == said_at.date()):
+            form = forms["passed"] if _has_passed(mention, said_at, now) else forms["date"]
+            notes.append(form.format(words=text[mention.start : mention.end], days=_days(first, last)))
+    return forms["dated"].format(text=text, notes="; ".join(dict.fromkeys(notes))) if notes else text
+
+
+def is_overdue(text: str, said_at: datetime, now: datetime) -> bool:
+    """Whether the text names days to act by, and all of them lie over a week back."""
+    due = [mention for mention in find_dates(text, said_at) if mention.last > said_at]
+    return bool(due) and all(mention.last + _GRACE <= now for mention in due)
+
+
+def _has_passed(mention: DateMention, said_at: datetime, now: datetime) -> bool:
+    """Whether it was still to come when it was said, and is over now."""
+    return said_at < mention.first and mention.last <= now
+
+
+def _days(first: date, last: date) -> str:
+    is_whole_months = first.day == 1 and (last + timedelta(days=1)).day == 1
+    if is_whole_months and first.year == last.year and (first.month, last.month) == (1, 12):
+        return str(first.year)
+    start, end = (f"{day:%Y-%m}" if is_whole_months else day.isoformat() for day in (first, last))
+    if start == end:
+        return start
+    return f"{start}..{end[5:] if first.year == last.year and not is_whole_months else end}"

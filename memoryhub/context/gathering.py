@@ -1,0 +1,190 @@
+"""Collects everything that might go into a context, masked for the reader. `packing` decides what fits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from memoryhub.context import essentials, profile, resuming, working_window
+from memoryhub.context.essentials import Essential
+from memoryhub.context.matching import Line, Matched, match
+from memoryhub.core import disclosure, quick_rows
+from memoryhub.core.access import Reader, Verdict
+from memoryhub.core.bodies import content_text
+from memoryhub.core.disclosure import View
+from memoryhub.core.filters import Filter
+from memoryhub.core.models import Kind, Memory, Session, Task, lookup
+from memoryhub.core.people import Subject
+from memoryhub.core.prompt import strip_recalled
+from memoryhub.facts.questions import LOW_CONFIDENCE
+from memoryhub.search import recall, references
+from memoryhub.search.searching import Memories
+from memoryhub.search.visibility import Scope, Window
+
+_TOKENS_A_LINE = 30
+_MOST_LINES = 200
+_SMALL_TASK = 200  # turns, up to which every one is scored against the query
+_YOUNG_TASK = 12  # turns, up to which its opening says what is being resumed
+_QUERY = 1_000
+_GOOD_MATCH = 0.3
+
+_LATEST_USER_TURN = (
+    "session_id = %(session)s AND position > %(start)s AND role = 'user' ORDER BY position DESC LIMIT 1"
+)
+_LEARNT_IN_TASKS = """
+    SELECT derived_id FROM memoryhub_link JOIN memoryhub_memory said ON said.id = source_id
+    WHERE said.task_id = ANY(%s::uuid[])
+"""
+_SETS = {
+    "chosen": "id = ANY(%(ids)s::uuid[])",
+    "profile": profile.CANDIDATES,
+    "episodes": resuming.POINTED_AT,
+    "waiting": "kind = 'fact' AND state IN ('pending', 'hidden') LIMIT 1",
+}
+
+
+@dataclass
+class Gathered:
+    query: str = ""
+    shortlist: working_window.Shortlist = field(default_factory=working_window.Shortlist)
+    turns: list[View] = field(default_factory=list)
+    essentials: list[Essential] = field(default_factory=list)
+    profile: list[View] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)  # best first
+    views: dict[UUID, View] = field(default_factory=dict)  # of all the above
+    faded: set[UUID] = field(default_factory=set)  # of the facts among them
+    resumed: resuming.Resumed = field(default_factory=resuming.Resumed)
+    has_doubts: bool = False  # whether there may be anything to ask the person
+    withheld: set[UUID] = field(default_factory=set)
+    notice: str | None = None
+
+    @property
+    def matching_facts(self) -> list[View]:
+        views = (self.views[line.id] for line in self.lines)
+        return [view for view in views if view.row.kind == Kind.FACT]
+
+    @property
+    def facts(self) -> list[View]:
+        return [view for view in self.views.values() if view.row.kind == Kind.FACT]
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    subject: Subject
+    reader: Reader
+    session: Session | None
+    task: Task | None
+    budget: int
+    include_implicit: bool = True
+    keep: Filter | None = None  # applies to long-term memory; the live conversation is never filtered
+
+    def gather(self, query: str | None) -> Gathered:
+        latest = self._latest_turn()
+        found = Gathered(query=strip_recalled(query or "").strip() or (_words(latest) if latest else ""))
+        is_the_query = latest and (not query or found.query in (_words(latest), latest.text.strip()))
+        memories = Memories(
+            self.subject, self.reader, self._scope(latest.id if latest and is_the_query else None)
+        )
+        matched = self._match(memories, found.query)
+        found.notice, found.withheld = matched.notice, set(matched.withheld)
+        best = max([_GOOD_MATCH, *matched.own.values()])
+        relevance = {turn: score / best for turn, score in matched.own.items()}
+        found.shortlist = working_window.shortlist(self.session, self.task, relevance, self.budget)
+        found.lines = self._affordable(matched.lines, found.shortlist)
+        always = memories.essentials(essentials.MOST)
+        quotable = (each for line in found.lines for each in (line.id, *line.changes, *line.lead_up))
+        finder = resuming.Finder(self.subject, self.reader, self.task, found.query, matched.hits, self.keep)
+        ids = list({*found.shortlist.worth, *quotable, *always})
+        rows = quick_rows.fetch(self.subject, _SETS, ids=ids, **finder.values)
+        self._open(found, rows, always)
+        found.resumed = finder.find(rows["episodes"], self._opening(found))
+        return found
+
+    @property
+    def is_young(self) -> bool:
+        return self._length <= _YOUNG_TASK
+
+    def is_wanted(self, view: View) -> bool:
+        implicit = self.include_implicit and self.subject.policy.include_implicit
+        return (implicit or not view.row.implicit) and (self.keep is None or self.keep(view.filterable))
+
+    @property
+    def _lines(self) -> int:
+        return min(_MOST_LINES, 8 + self.budget // _TOKENS_A_LINE)
+
+    @property
+    def _length(self) -> int:
+        return self.session.length - self.task.start if self.session and self.task else 0
+
+    @property
+    def _tasks(self) -> list[UUID]:
+        return working_window.tasks_of(self.session, self.task)
+
+    def _latest_turn(self) -> View | None:
+        if self.task is None:
+            return None
+        rows = quick_rows.matching(
+            self.subject, _LATEST_USER_TURN, session=self.task.session_id, start=self.task.start
+        )
+        return next(iter(disclosure.sift(self.subject, self.reader, rows).views), None)
+
+    def _opening(self, found: Gathered) -> list[str] | None:
+        if not self.is_young:
+            return None
+        own = (view for view in found.turns if self.task and view.row.task_id == self.task.id)
+        spoken = [_words(view) for view in own if view.row.role == "user"][:3]
+        return [*spoken, found.query] if len(spoken) < 3 and found.query else spoken
+
+    def _scope(self, asking: UUID | None) -> Scope:
+        tasks = self._tasks
+        learnt = [fact for (fact,) in lookup.fetch(_LEARNT_IN_TASKS, [tasks])] if tasks else []
+        return Scope(
+            include_implicit=self.include_implicit,
+            screen=recall.screen_of(self.subject, self.reader, self.keep) if self.keep else None,
+            window=Window(tasks, learnt, asking),
+            whole_task=self.task.id if self.task and self._length <= _SMALL_TASK else None,
+        )
+
+    def _match(self, memories: Memories, query: str) -> Matched:
+        if not query:
+            return Matched()
+        background = references.background(self.subject, self.reader, self.session, query)
+        return match(memories, query, background, self._tasks, self._lines)
+
+    def _affordable(self, lines: Sequence[Line], shortlist: working_window.Shortlist) -> list[Line]:
+        """A window that takes much of the budget leaves room for fewer lines."""
+        left = self._lines - shortlist.tokens // (2 * _TOKENS_A_LINE)
+        kept = []
+        for line in lines:
+            if line.id in shortlist.worth or left > 0:
+                kept.append(line)
+                left -= line.id not in shortlist.worth
+        return kept
+
+    def _open(self, found: Gathered, rows: dict[str, list[Memory]], always: Sequence[UUID]) -> None:
+        subject = self.subject
+        every = {row.id: row for row in (*rows["chosen"], *rows["profile"])}
+        found.views = views = {
+            view.id: view for view in disclosure.sift(subject, self.reader, every.values()).views
+        }
+        found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
+        found.lines = [line for line in found.lines if line.id in views]
+        found.essentials = essentials.among(subject, _among(views, always))
+        candidates = _among(views, (row.id for row in rows["profile"]))
+        found.profile = profile.of(subject, filter(self.is_wanted, candidates))
+        facts = (view.row for view in views.values() if view.row.kind == Kind.FACT)
+        found.faded = {row.id for row in facts if not profile.is_fresh(subject, row)}
+        found.has_doubts = bool(rows["waiting"]) or any(
+            view.id in found.faded or view.row.confidence < LOW_CONFIDENCE for view in found.matching_facts
+        )
+        unseen = (row for row in (*rows["chosen"], *rows["episodes"]) if row.id not in views)
+        found.withheld |= {row.id for row in unseen if self.reader.verdict(row) is Verdict.WITHHELD}
+
+
+def _among(views: dict[UUID, View], ids: Iterable[UUID]) -> list[View]:
+    return [views[each] for each in ids if each in views]
+
+
+def _words(view: View) -> str:
+    """A long turn is mostly something pasted, with the person's own words at either end."""
+    text = strip_recalled(content_text(view.fields["content"])).strip()
+    return text if len(text) <= _QUERY else f"{text[: _QUERY // 2]} {text[-_QUERY // 2 :]}"

@@ -1,0 +1,44 @@
+"""Who a person is: the facts that are worth knowing whatever the topic."""
+
+from collections.abc import Iterable
+
+from memoryhub.core import catalogue
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import Memory
+from memoryhub.core.people import Subject
+from memoryhub.facts import facts
+
+_FRESH = 0.3  # a fact that has faded further is given with its age
+_LONGEST = 300
+_PLANS = ("goal", "upcoming_plan", "deadline", "current_project", "budget")
+
+# For `quick_rows`. Pinned facts first, then those that never fade; the order depends on nothing else.
+CANDIDATES = (
+    "kind = 'fact' AND state = 'active' AND valid_from <= %(now)s"
+    " AND (valid_to IS NULL OR valid_to > %(now)s) AND mention IN ('silent', 'free')"
+    " AND (pinned OR (NOT implicit AND origin = 'stated' AND confidence >= 0.7))"
+    " ORDER BY pinned DESC, decay <> 'none', reinforced_at DESC, created_at DESC, id LIMIT 20"
+)
+
+
+def is_fresh(subject: Subject, row: Memory) -> bool:
+    return facts.strength(row, subject.policy) >= _FRESH
+
+
+def of(subject: Subject, candidates: Iterable[View]) -> list[View]:
+    """Those that are about the person themselves, and hold everywhere.
+
+    A faded city is still the best guess at where they live. A faded plan is no guess at all.
+    """
+    lasting = (view for view in candidates if is_fresh(subject, view.row) or _outlasts_fading(view))
+    short = (view for view in lasting if len(view.text) <= _LONGEST)
+    return [view for view in short if view.row.pinned or _is_general(view)]
+
+
+def _outlasts_fading(view: View) -> bool:
+    return view.row.decay == "preference" and view.fields["key"] not in _PLANS
+
+
+def _is_general(view: View) -> bool:
+    fields = view.fields
+    return fields["about"] == catalogue.SELF and not fields["context"] and fields["key"] != "note"

@@ -1,0 +1,125 @@
+"""Finds the earlier task that a person is coming back to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from memoryhub.core import disclosure, quick_rows
+from memoryhub.core.access import Reader
+from memoryhub.core.disclosure import View
+from memoryhub.core.filters import Filter
+from memoryhub.core.models import Kind, Memory, Task
+from memoryhub.core.outline import Outline
+from memoryhub.core.people import Subject
+from memoryhub.episodes.summarising import revising
+from memoryhub.language import topics
+from memoryhub.search.searching import Hit
+
+_LEADERS = 4  # hits that may point at an episode
+_LIKELY = 0.15
+_CERTAIN = 0.6
+_STILL_CURRENT = timedelta(days=60)
+_THREAD = 3  # episodes of one topic that are shown
+
+POINTED_AT = (
+    "kind = 'episode' AND id = ANY(%(episodes)s::uuid[]"
+    " || ARRAY(SELECT episode_id FROM memoryhub_task WHERE id = ANY(%(tasks)s::uuid[])))"
+)
+_NEWEST = "ORDER BY occurred_at DESC, created_at DESC LIMIT"
+_SAME_THREAD = f"kind = 'episode' AND thread = %(thread)s AND mention <> 'on_request' {_NEWEST} {_THREAD}"
+_RECENT = f"kind = 'episode' AND mention IN ('silent', 'free') AND (unfinished OR %(any)s) {_NEWEST} 10"
+
+
+@dataclass(frozen=True)
+class Resumed:
+    episodes: list[View] = field(default_factory=list)  # of one topic, newest first
+    asked_for: bool = False  # by the person; or nothing has been said yet, so it has the floor
+    offered: bool = False  # nothing has been said yet
+    leads: bool = True  # false if the query only touches its topic, so that the messages that match go first
+
+
+class Finder:
+    """`values` go with POINTED_AT, whose rows `find` takes."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        reader: Reader,
+        task: Task | None,
+        query: str,
+        hits: Sequence[Hit],
+        keep: Filter | None,
+    ) -> None:
+        self._subject, self._reader, self._task, self._keep = subject, reader, task, keep
+        self._asked = topics.resumes(query)
+        self._words = topics.resumed_topic(query) if self._asked else topics.keywords(query)
+        self._matched = {hit.id for hit in hits}
+        # Whatever matches a bare "go on with that plan" does so by chance.
+        elsewhere = [hit for hit in hits if task is None or hit.task_id != task.id] if self._words else []
+        self._leaders = [
+            hit for hit in elsewhere[:_LEADERS] if hit.kind != Kind.FACT and hit.score >= _LIKELY
+        ]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        own = (self._task.resumes, self._task.episode_id) if self._task else ()
+        return {
+            "episodes": [*(hit.id for hit in self._leaders), *filter(None, own)],
+            "tasks": [hit.task_id for hit in self._leaders if hit.task_id],
+        }
+
+    def find(self, pointed_at: Sequence[Memory], opening: Sequence[str] | None) -> Resumed:
+        """`opening` is what the person has said in a task that has only just begun, or else None."""
+        views = {view.id: view for view in self._open(pointed_at)}
+        task = self._task
+        matching = self._on_topic(list(views.values()))
+        taken_up = views.get(task.resumes) if task and task.resumes else None
+        lead = matching or taken_up
+        asked = self._asked
+        if lead is None and opening is not None and (not opening or any(map(_is_bare_request, opening))):
+            lead, asked = self._latest(finished_too=bool(opening)), True
+        thread = self._thread(lead) if lead else []
+        evicted = views.get(task.episode_id) if task and task.episode_id else None
+        episodes = list({view.id: view for view in (*thread, evicted) if view}.values())
+        is_best_match = bool(matching and self._leaders[0].id == matching.id)
+        leads = asked or is_best_match or bool(taken_up or evicted)
+        return Resumed(episodes, asked, offered=opening == [], leads=leads)
+
+    def _on_topic(self, episodes: Sequence[View]) -> View | None:
+        """The episode that the query matches, or whose turns it does."""
+        for hit in self._leaders:
+            for view in episodes:
+                itself = hit.id == view.id
+                if not itself and (hit.task_id is None or hit.task_id != view.row.task_id):
+                    continue
+                if view.row.mention == "on_request" and view.id not in self._matched:
+                    continue
+                outline = Outline.from_fields(view.fields)
+                if self._asked or revising.returns_to(
+                    self._words, outline, alike=itself and hit.score >= _CERTAIN
+                ):
+                    return view
+        return None
+
+    def _latest(self, *, finished_too: bool) -> View | None:
+        recent = self._open(quick_rows.matching(self._subject, _RECENT, any=finished_too))
+        if not finished_too:  # Nobody has asked, so a task that was dropped long ago is not brought up.
+            recent = [view for view in recent if timezone.now() - view.row.occurred_at < _STILL_CURRENT]
+        outlines = [Outline.from_fields(view.fields) for view in recent]
+        return recent[revising.most_resumable(outlines)] if recent else None
+
+    def _thread(self, lead: View) -> list[View]:
+        rows = quick_rows.matching(self._subject, _SAME_THREAD, thread=lead.row.thread)
+        others = self._open([row for row in rows if row.id != lead.id][: _THREAD - 1])
+        return sorted([lead, *others], key=lambda view: view.row.occurred_at, reverse=True)
+
+    def _open(self, rows: Sequence[Memory]) -> list[View]:
+        views = disclosure.sift(self._subject, self._reader, rows).views
+        return [view for view in views if self._keep is None or self._keep(view.filterable)]
+
+
+def _is_bare_request(text: str) -> bool:
+    return topics.resumes(text) and not topics.resumed_topic(text)

@@ -1,0 +1,1 @@
+"""Messages, the sessions and tasks that they belong to, and the session quota."""

@@ -1,0 +1,109 @@
+"""What earlier turns reveal about a new one, which detection would miss by reading it alone.
+
+A bare value may answer "What is your passport number?", and a reply may repeat a password without
+saying what it is.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memoryhub.core import records
+from memoryhub.core.bodies import Body, content_text
+from memoryhub.core.classification import credentials_in
+from memoryhub.core.leaves import Fields, leaves
+from memoryhub.core.models import Kind, Session, Task
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.core.scanning import detect_in
+from memoryhub.language import sentences
+from memoryhub.sensitivity import appearance, certainty, is_certain_secret
+
+_BARE_VALUE = re.compile(r"(?=.*\d)(?:[!-~]{4,60}|[A-Z\d][A-Z\d -]{5,40})")
+_ASKING = re.compile(r"(?:多少|什么|哪个|[吗呢?？.。:：])+$")
+_TOKEN = re.compile(r"[!-~]{6,}")
+_PUNCTUATION = 6  # characters of quotes and stops that may touch an echo
+_HINTS_KEPT = 20
+
+
+class Carryover:
+    """Follows the turns of one write, inside `people.lock`."""
+
+    def __init__(self, subject: Subject, session: Session, task: Task) -> None:
+        self._subject, self._session, self._task = subject, session, task
+        self._previous: Record | None = None
+
+    def known(self, fields: Fields) -> dict[str, str]:
+        """The values in `fields` that are sensitive because of what came before, by category."""
+        return self._answer(fields) | self._echoes(fields)
+
+    def note(self, record: Record, sent: Body) -> None:
+        """`sent` is the turn before anything was redacted."""
+        self._previous = record
+        found = credentials_in(sent, self._subject.policy) if record.row.level == 3 else {}
+        hints: list[list[Any]] = [
+            [len(value), self._hint(value), name]
+            for value, name in found.items()
+            if _is_worth_following(value, name)
+        ]
+        if new := [hint for hint in hints if hint not in self._task.credential_hints]:
+            # The certain ones go last, so that a page of code cannot crowd them out.
+            ranked = sorted([*self._task.credential_hints, *new], key=lambda hint: is_certain_secret(hint[2]))
+            self._task.credential_hints = ranked[-_HINTS_KEPT:]
+            Task.objects.filter(id=self._task.id, ended_at=None).update(
+                credential_hints=self._task.credential_hints
+            )
+
+    def _answer(self, fields: Fields) -> dict[str, str]:
+        answer = content_text(fields["content"]).strip().rstrip(".。")
+        question = self._question() if fields["role"] == "user" and _BARE_VALUE.fullmatch(answer) else ""
+        text = f"{_ASKING.sub('', question)}: {answer}"
+        spans = detect_in(text, self._subject.policy).spans if question else ()
+        category = next((span.type for span in spans if text[span.start : span.end] == answer), None)
+        if category is None:
+            return {}
+        if is_certain_secret(category):
+            category = certainty.named(category, certainty.of_answer(question))
+        return {answer: category}
+
+    def _question(self) -> str:
+        """The last sentence of the turn before, if the assistant took it."""
+        before = self._subject.memories.filter(
+            session=self._session, kind=Kind.MESSAGE, position=self._session.length - 1
+        )
+        previous = self._previous or next(iter(records.load(self._subject, before)), None)
+        said = (
+            content_text(previous.fields.get("content"))[-300:]
+            if previous and previous.row.role == "assistant"
+            else ""
+        )
+        return next((said[start:end] for start, end in reversed(sentences(said))), "")
+
+    def _echoes(self, fields: Fields) -> dict[str, str]:
+        hints = self._task.credential_hints
+        tokens = {token for leaf in leaves(fields) for token in _TOKEN.findall(leaf.text)} if hints else ()
+        echoes: dict[str, str] = {}
+        for length, hint, category in hints:
+            for before, value, after in _stretches(tokens, length):
+                if self._hint(value) == hint and not is_certain_secret(echoes.get(value, "")):
+                    echoes[value] = certainty.named(category, certainty.of_echo(value, before, after))
+        return echoes
+
+    def _hint(self, value: str) -> str:
+        """Keyed, short enough that countless passwords share it, and dropped when the task ends."""
+        return self._subject.key.digest("credential", str(self._task.id), value)[:3].hex()
+
+
+def _is_worth_following(value: str, category: str) -> bool:
+    """A plain word, or a name from a program, is too likely to recur by chance."""
+    if is_certain_secret(category):
+        return not re.fullmatch("[a-z]+", value)
+    return appearance.is_mixed(value) or appearance.is_generated(value) or appearance.is_number(value)
+
+
+def _stretches(tokens: Iterable[str], length: int) -> Iterator[tuple[str, str, str]]:
+    """Each stretch of that length in a token that is little longer, with what stands before and after it."""
+    for token in tokens:
+        if length <= len(token) <= length + _PUNCTUATION:
+            for start in range(len(token) - length + 1):
+                yield token[:start], token[start : start + length], token[start + length :]

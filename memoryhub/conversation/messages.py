@@ -1,0 +1,318 @@
+"""Stores conversation as it was sent, and reads it back."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from django.utils import timezone
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from memoryhub import shapes
+from memoryhub.conversation import quota, sessions
+from memoryhub.conversation.carryover import Carryover
+from memoryhub.core import audit, disclosure, jobs, paging, people, records, session_rows, storing
+from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import Body
+from memoryhub.core.disclosure import View
+from memoryhub.core.filters import Filter
+from memoryhub.core.models import Kind, Memory, Session, Task
+from memoryhub.core.paging import Page, Paging
+from memoryhub.core.people import Subject, Who
+from memoryhub.core.records import Record
+from memoryhub.errors import Rejected
+from memoryhub.inputs import (
+    MAX_MESSAGE,
+    CallId,
+    Identifier,
+    Input,
+    Json,
+    Label,
+    Level,
+    Moment,
+    Object,
+    Seconds,
+    Text,
+    fault_in,
+)
+from memoryhub.shapes import forms, tools
+
+_COLUMNS = {"occurred_at", "ttl", "sensitivity", "pinned"}
+
+
+def _parts(content: Any) -> Any:
+    parts = content if isinstance(content, list) else []
+    if not isinstance(content, str | list | None) or not all(isinstance(part, str | dict) for part in parts):
+        raise ValueError("must be text, a list of parts or null")
+    return content
+
+
+def _short_enough(name: str, value: Any) -> Any:
+    if len(shapes.message_text({name: value})) > MAX_MESSAGE:
+        raise ValueError(f"must have at most {MAX_MESSAGE:,} characters of text")
+    return value
+
+
+_Parts = Annotated[
+    Json,
+    AfterValidator(_parts),
+    Field(json_schema_extra={"type": ["string", "array", "null"], "items": {"type": ["object", "string"]}}),
+]
+Content = Annotated[_Parts, AfterValidator(lambda content: _short_enough("content", content))]
+_Calls = Annotated[list[Object], AfterValidator(lambda calls: _short_enough("tool_calls", calls))]
+Tags = Annotated[list[Label], Field(max_length=32)]
+_Role = Literal["user", "assistant", "system", "developer", "tool", "function"]
+
+
+def _roles_as_sent(schema: dict[str, Any]) -> None:
+    schema["enum"] = [*schema["enum"], "model"]
+    del schema["default"]
+
+
+@contextmanager
+def _naming_the_member() -> Iterator[None]:
+    try:
+        yield
+    except shapes.Misshapen as fault:
+        raise fault_in(fault.member, str(fault)) from None
+
+
+class StoredTurn(Input):
+    """A message in the form that is stored, as an export has it, and how it is to be kept."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Json] = Field(init=False)
+
+    role: _Role
+    content: _Parts = None
+    name: Identifier | None = None
+    tool_calls: list[Object] | None = None
+    tool_call_id: CallId | None = None
+    external_id: Identifier | None = Field(None, description="A repeat within the session is stored once.")
+    occurred_at: Moment | None = None
+    ttl: Seconds | None = None
+    sensitivity: Level | None = None
+    pinned: bool = False
+    metadata: Object | None = None
+    tags: Tags | None = None
+    # The commonest of what providers add to a reply. Any others are kept too.
+    refusal: Text | None = None
+    annotations: Json = None
+    audio: Json = None
+    function_call: Json = None
+    parsed: Json = None
+    reasoning: Json = None
+    reasoning_content: Json = None
+    reasoning_details: Json = None
+    sent_as: SkipJsonSchema[forms.SentAs | None] = None
+
+    @model_validator(mode="after")
+    def _no_member_means_something_else(self) -> Self:
+        with _naming_the_member():
+            for name in self.model_extra or ():
+                forms.check_member(name)
+        return self
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What goes into the envelope."""
+        given = {name: getattr(self, name) for name in StoredTurn.model_fields if name not in _COLUMNS}
+        given["sent_as"] = self.sent_as and self.sent_as.model_dump(exclude_none=True)
+        given |= self.model_extra or {}
+        return {"content": None, **{name: value for name, value in given.items() if value is not None}}
+
+
+class Turn(StoredTurn):
+    """A message as OpenAI, Anthropic, Gemini, the AI SDK, LiteLLM or LangChain has it, and how to keep it."""
+
+    role: _Role = Field(
+        "user",
+        description="Left out only where the provider has none, as on a Responses item.",
+        json_schema_extra=_roles_as_sent,
+    )
+    content: Content = None
+    tool_calls: _Calls | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_stored_form(cls, sent: Any) -> Any:
+        if not isinstance(sent, dict):
+            return sent
+        added = cls.model_fields.keys() - Turn.model_fields.keys()  # by a subclass, for its own use
+        with _naming_the_member():
+            message = shapes.stored({name: sent[name] for name in sent if name not in added})
+        return message | {name: sent[name] for name in added if name in sent}
+
+
+@dataclass(frozen=True)
+class Added:
+    rows: list[Memory]  # one for each turn, in order; a repeat has the row stored before
+    new: list[Record]
+    job_id: UUID | None = None
+    paused: bool = False
+    eviction: quota.Eviction | None = None
+
+
+def add(
+    actor: Actor,
+    who: Who,
+    session_id: str,
+    turns: Sequence[Turn],
+    *,
+    agent_id: str | None = None,
+    learn: bool = True,
+    keep_tool_results: bool = False,
+) -> Added:
+    """Durable and keyword-searchable on return. The job embeds the turns and learns from them."""
+    actor.require("write")
+    with people.lock(actor, who, create=True) as subject:
+        session = sessions.find_or_create(subject, session_id)
+        task = sessions.open_task(subject, session)
+        if keep_tool_results and not task.keeps_tool_results:
+            task.keeps_tool_results = True
+            task.save(update_fields=["keeps_tool_results"])
+        subject.queued.add("embed")
+        added = append(subject, session, task, turns, agent_id=agent_id)
+        ids = [str(record.row.id) for record in added.new if not record.row.transient]
+        job = jobs.enqueue(subject, "extract" if learn else "embed_written", ids=ids)
+        eviction = quota.admit(subject, task, [record.row for record in added.new])
+        return Added(added.rows, [], job.id, subject.person.paused, eviction)
+
+
+def append(
+    subject: Subject, session: Session, task: Task, turns: Sequence[Turn], *, agent_id: str | None = None
+) -> Added:
+    """Store turns at the end of a session, inside `people.lock`."""
+    digests = [
+        subject.key.digest("external", turn.external_id) if turn.external_id else None for turn in turns
+    ]
+    stored = _stored_before(subject, session, [digest for digest in digests if digest])
+    shared = {
+        "session_id": session_rows.name_of(subject, session),
+        **({"agent_id": agent_id} if agent_id else {}),
+    }
+    columns = {"session": session, "task": task, "transient": subject.person.paused}
+    now, rows, new = timezone.now(), [], []
+    carryover = Carryover(subject, session, task)
+    for number, (turn, digest) in enumerate(zip(turns, digests, strict=True)):
+        if digest not in stored:
+            session.length += 1
+            with _located(number):
+                # Turns with no time of their own still get one each, so that their order is their time's.
+                record = _draft(
+                    subject, turn, shared, now + timedelta(microseconds=number), carryover, columns
+                )
+            record.row.position, record.row.external_digest = session.length, digest
+            new.append(record)
+            stored |= {digest: record.row} if digest else {}
+        rows.append(stored[digest] if digest else new[-1].row)
+    pair_with_calls(subject, session, new)
+    storing.save(subject, new)
+    moved_on = {"length": session.length, "last_call": session.last_call, "active_at": now, "closed_at": None}
+    Session.objects.filter(id=session.id).update(**moved_on)
+    audit.record(subject, "write", [record.row for record in new], kind=Kind.MESSAGE)
+    return Added(rows, new)
+
+
+def listing(
+    actor: Actor,
+    who: Who,
+    which: session_rows.Which,
+    page: Paging,
+    keep: Filter | None = None,
+    *,
+    role: str = "",
+) -> Page[View]:
+    """A session's messages, in order."""
+    actor.require("read")
+    subject = people.get_or_404(actor, who)
+    session = session_rows.get_or_404(subject, which)
+    turns = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)
+    if role:
+        turns = turns.filter(role=role)
+    reader = disclosure.reader_for(subject, session)
+    return paging.memories(subject, turns, ["position"], page, "messages", reader=reader, keep=keep)
+
+
+def pair_with_calls(subject: Subject, session: Session, new: Sequence[Record]) -> None:
+    """Give each call and its results one `exchange`, which the other items of the same reply share.
+
+    A result whose call came in an earlier request answers the latest call, as providers require.
+    """
+    places: dict[str | None, int] = {}
+    reply = _reply_in_progress(subject, session, new[0]) if new else None
+    for record in new:
+        row, fields = record.row, record.fields
+        if not tools.may_follow_an_item(fields):
+            reply = None
+        elif forms.is_item(fields):
+            reply = reply or row.position
+        row.exchange = reply
+        if calls := shapes.calls(fields):
+            session.last_call = row.exchange = reply or row.position
+            places |= {call.id: row.exchange for call in calls if call.id}
+        elif results := shapes.results(fields):
+            row.exchange = places.get(results[0].call_id, session.last_call)
+        elif row.role == "assistant" and tools.outputs(fields):
+            row.exchange = reply or row.position
+
+
+def _reply_in_progress(subject: Subject, session: Session, first: Record) -> int | None:
+    """A reply's items may be stored one request at a time."""
+    if not tools.may_follow_an_item(first.fields):
+        return None
+    before = subject.memories.filter(session=session, kind=Kind.MESSAGE, position=first.row.position - 1)
+    for record in records.load(subject, before.filter(role="assistant", exchange__isnull=False)):
+        if tools.may_follow_an_item(record.fields):
+            return record.row.exchange
+    return None
+
+
+def _stored_before(subject: Subject, session: Session, digests: list[bytes]) -> dict[bytes | None, Memory]:
+    """An expired message gives its id up, or a write would be acknowledged and never seen."""
+    if not digests:
+        return {}
+    repeats = subject.memories.filter(session=session, external_digest__in=digests)
+    repeats.filter(expires_at__lte=timezone.now()).update(external_digest=None)
+    return {bytes(row.external_digest or b""): row for row in repeats}
+
+
+def _draft(
+    subject: Subject,
+    turn: Turn,
+    shared: dict[str, str],
+    now: datetime,
+    carryover: Carryover,
+    columns: dict[str, Any],
+) -> Record:
+    fields = turn.fields | shared
+    occurred_at = turn.occurred_at or now
+    if offset := occurred_at.utcoffset():
+        fields["utc_offset"] = int(offset.total_seconds() // 60)
+    known = carryover.known(fields)
+    record = records.draft(
+        subject,
+        Kind.MESSAGE,
+        fields,
+        known=known,
+        role=shapes.role_of(fields),
+        occurred_at=occurred_at,
+        ttl=turn.ttl,
+        declared=turn.sensitivity,
+        pinned=turn.pinned,
+        **columns,
+    )
+    carryover.note(record, Body(fields, known=known))
+    return record
+
+
+@contextmanager
+def _located(number: int) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as error:
+        where = f"messages[{number}]."
+        raise Rejected(where + error.message, field=f"{where}{error.field}") from None

@@ -1,0 +1,99 @@
+"""Whether a reader may see a memory, and which spans. Decided from columns alone, before decrypting."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, Protocol
+from uuid import UUID
+
+from memoryhub.core.bodies import VEIL, Mark
+from memoryhub.core.classification import DECLARED
+from memoryhub.sensitivity import is_certain_secret, is_credential
+
+
+class Verdict(StrEnum):
+    SHOWN = "shown"  # perhaps with spans masked
+    WITHHELD = "withheld"  # above the reader's clearance; replies count it
+    ABSENT = "absent"  # as if it did not exist
+
+
+class Guarded(Protocol):
+    """The columns of a memory that access depends on."""
+
+    state: str
+    floor: int
+    span_level: int
+    gates: list[str]
+    mention: str
+    origin: str
+    transient: bool
+    held_until: datetime | None
+    opened_to: UUID | None
+    written_by: UUID | None
+    task_id: UUID | None
+
+
+@dataclass(frozen=True)
+class Reader:
+    role: Literal["agent", "staff", "owner"]
+    clearance: int
+    key_id: UUID | None = None
+    consents: frozenset[str] = frozenset()
+    restricted: bool = False
+    guesses: bool = True
+    live_task: UUID | None = None  # the open task of the session that the request names
+    idle_tasks: frozenset[UUID] = frozenset()  # of that session: ended by idleness alone, so the talk goes on
+    asking: bool = False  # about to ask the person, so a fact hidden by "forget that" is needed
+
+    def verdict(self, memory: Guarded) -> Verdict:
+        if self.role == "owner" or self.is_live(memory):
+            return Verdict.SHOWN
+        if self.role == "agent" and self._is_unused(memory):
+            return Verdict.ABSENT
+        return (
+            Verdict.SHOWN if self.clearance >= memory.floor or self._is_opened(memory) else Verdict.WITHHELD
+        )
+
+    def hides(self, memory: Guarded, mark: Mark) -> bool:
+        if mark.category == VEIL and memory.task_id in self.idle_tasks:
+            return True
+        if self.is_live(memory):
+            return is_certain_secret(mark.category)
+        if mark.category == VEIL:
+            return self.role == "agent"
+        if mark.level <= self.clearance:
+            return False
+        return not (
+            mark.level == 3 and not is_credential(mark.category) and self._has_leave(memory, mark.category)
+        )
+
+    def sees_all_of(self, memory: Guarded) -> bool:
+        return self.verdict(memory) is Verdict.SHOWN and memory.span_level <= max(self.clearance, 1)
+
+    def is_live(self, memory: Guarded) -> bool:
+        if self.key_id is None or memory.written_by != self.key_id or memory.task_id is None:
+            return False
+        if memory.task_id in self.idle_tasks:
+            # A talk may go on for long, so what the person has asked since then holds in it.
+            return not (self.restricted or memory.transient or memory.mention == "never")
+        return memory.task_id == self.live_task
+
+    def _is_unused(self, memory: Guarded) -> bool:
+        return (
+            self.restricted
+            or memory.transient
+            or memory.held_until is not None
+            or memory.mention == "never"
+            or (memory.state == "hidden" and not self.asking)
+            or (memory.origin == "inferred" and not self.guesses)
+        )
+
+    def _is_opened(self, memory: Guarded) -> bool:
+        gates = memory.gates
+        return bool(gates) and all(gate != DECLARED and self._has_leave(memory, gate) for gate in gates)
+
+    def _has_leave(self, memory: Guarded, category: str) -> bool:
+        asked_to_remember = self.key_id is not None and memory.opened_to == self.key_id
+        return (
+            self.role == "agent" and self.clearance >= 1 and (category in self.consents or asked_to_remember)
+        )

@@ -1,0 +1,98 @@
+"""Pieces of requests and replies that several routes share."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from memoryhub.core.disclosure import View
+from memoryhub.core.filters import Filter, compile_filter
+from memoryhub.core.paging import Page, Paging
+from memoryhub.errors import Invalid
+from memoryhub.inputs import Identifier, Input, Query, read_json
+
+UserId = Annotated[Identifier, Field(description="The person, by an id of your choosing.")]
+SessionId = Annotated[Identifier, Field(description="The conversation, by an id of your choosing.")]
+
+
+class ForPerson(Input):
+    user_id: UserId
+
+
+class ForSession(ForPerson):
+    session_id: SessionId
+
+
+class Filtered(Paging):
+    filters: Query | None = Field(None, description="JSON, in the same grammar as a recall's `filters`.")
+
+    def keep(self) -> Filter | None:
+        try:
+            raw = read_json(self.filters.encode()) if self.filters else None
+        except Invalid as error:
+            raise Invalid(f"filters is not JSON. {error.message}", field="filters") from None
+        return None if raw is None else compile_filter(raw)
+
+
+class Fault(BaseModel):
+    code: str
+    message: str
+    field: str | None
+
+
+class Error(BaseModel):
+    error: Fault
+
+
+class Listing(BaseModel):
+    """Subclasses say what `results` holds."""
+
+    results: Any
+    next: str | None = Field(description="The URL of the next page.")
+    withheld: int = Field(0, description="Memories on this page that are above the key's clearance.")
+
+    @classmethod
+    def of(cls, page: Page[Any], render: Callable[[Any], Any]) -> Self:
+        """The view turns the cursor into a URL."""
+        return cls(results=[render(item) for item in page.items], next=page.cursor, withheld=page.withheld)
+
+
+class Stored(BaseModel):
+    """What every kind of memory has."""
+
+    id: UUID
+    kind: Literal["message", "fact", "episode"]
+    version: int
+    sensitivity: int
+    categories: list[str]
+    masked: bool
+    mention: str
+    pinned: bool
+    agent_id: str | None
+    session_id: str | None
+    metadata: dict[str, Any]
+    occurred_at: datetime
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+
+    @staticmethod
+    def common(view: View) -> dict[str, Any]:
+        columns = ("id", "kind", "version", "categories", "mention", "pinned", "occurred_at", "created_at")
+        return {
+            **{name: getattr(view.row, name) for name in (*columns, "updated_at", "expires_at")},
+            **{name: view.fields.get(name) for name in ("agent_id", "session_id")},
+            "sensitivity": view.row.level,
+            "masked": view.masked,
+            "metadata": view.fields.get("metadata") or {},
+        }
+
+
+class Overruled(BaseModel):
+    """Values that gave way to another edit, each under its field's name."""
+
+    model_config = {"extra": "allow"}
+
+    at: datetime = Field(description="When they were written.")

@@ -1,0 +1,108 @@
+"""From what detection finds and a policy, to how sensitive a memory is and what may be stored."""
+
+from dataclasses import dataclass
+
+from memoryhub.core.bodies import VEIL, VEIL_LEVEL, Body, Mark, masked_text
+from memoryhub.core.leaves import Leaf, leaves, rewritten, spliced, whole_words
+from memoryhub.core.policy import Policy
+from memoryhub.core.scanning import Findings, detect_in, scan
+from memoryhub.errors import Rejected
+from memoryhub.language import sentences
+from memoryhub.sensitivity import POSSIBLE_SECRET, is_credential
+from memoryhub.sensitivity.masking import FULL_MASK
+
+DECLARED = "declared"  # the gate of a level that the caller gave and no span explains
+
+
+@dataclass(frozen=True)
+class Classification:
+    level: int
+    floor: int  # the clearance needed to see any of it
+    span_level: int  # the clearance needed to see all of its spans
+    categories: list[str]
+    gates: list[str]  # what raised the floor
+
+
+def classify(
+    body: Body, policy: Policy, *, base: int, lowered_to: int | None = None, refuse: bool = True
+) -> Classification:
+    """Redact `body` where the policy says so, set its marks, and grade it.
+
+    `base` is the declared level, or the usual one for the kind. Without `refuse`, text that is
+    already stored and would now be rejected is redacted instead.
+    """
+    findings = scan(body, policy)
+    if refuse:
+        _refuse_rejected(body, findings, policy)
+    if _redact(body, findings, policy):
+        findings = scan(body, policy)
+    cap = 3 if lowered_to is None else lowered_to
+    marks = [mark._replace(level=min(mark.level, cap)) for mark in findings.marks]
+    topics = {name: policy.treatment(name).level for name in (*findings.topics, *body.topics)}
+    others = {name: policy.treatment(name).level for name in {*body.redacted, *(m.category for m in marks)}}
+    gates = {name: level for name, level in topics.items() if level > 1}
+    # A guess at a secret does not explain why the writer declared a level.
+    explained = [mark.level for mark in findings.marks if mark.category != POSSIBLE_SECRET]
+    if base > max([1, *topics.values(), *explained]):
+        gates[DECLARED] = base
+    level = min(cap, max([base, *topics.values(), *others.values()]))
+    floor = min(level, max([1, *gates.values()]))
+    body.marks = [mark for mark in marks if mark.level > 1] + _veil_marks(body)
+    span_level = max((mark.level for mark in body.marks), default=0)
+    return Classification(
+        level, floor, span_level, sorted(topics | others), sorted(gates) if floor > 1 else []
+    )
+
+
+def credentials_in(body: Body, policy: Policy) -> dict[str, str]:
+    """The credentials that `body` holds, so that a bare echo of one can be treated alike."""
+    texts = [leaf.text for leaf in leaves(body.fields)]
+    marks = (mark for mark in scan(body, policy).marks if is_credential(mark.category))
+    return {texts[m.leaf][m.start : m.end]: m.category for m in marks if m.end - m.start >= 6}
+
+
+def _refuse_rejected(body: Body, findings: Findings, policy: Policy) -> None:
+    places = [(mark.category, mark.leaf) for mark in findings.marks]
+    for category, leaf in places + [(topic, min(found)) for topic, found in findings.topics.items()]:
+        if policy.treatment(category).action == "reject":
+            field = leaves(body.fields)[leaf].field
+            raise Rejected(f"{field} holds '{category}', which this project's policy rejects.", field=field)
+
+
+def _redact(body: Body, findings: Findings, policy: Policy) -> bool:
+    def unwanted(category: str) -> bool:
+        return policy.treatment(category).action in ("redact", "reject")
+
+    marks = [mark for mark in findings.marks if unwanted(mark.category)]
+    topics = {topic: found for topic, found in findings.topics.items() if unwanted(topic)}
+    by_leaf: dict[int, list[Mark]] = {}
+    for mark in marks:
+        by_leaf.setdefault(mark.leaf, []).append(mark)
+
+    def without(leaf: Leaf) -> str:
+        text = masked_text(leaf.text, by_leaf.get(leaf.number, []))
+        here = {topic for topic, found in topics.items() if leaf.number in found}
+        return _without_topics(text, here, policy) if here else text
+
+    body.known = {value: category for value, category in body.known.items() if not unwanted(category)}
+    if marks or topics:
+        body.fields = rewritten(body.fields, without)
+        body.redacted = sorted({*body.redacted, *topics, *(mark.category for mark in marks)})
+    return bool(marks or topics)
+
+
+def _without_topics(text: str, topics: set[str], policy: Policy) -> str:
+    """A topic has no span, so its sentences go; or everything, if no one sentence holds it."""
+    found = (at for at in sentences(text) if detect_in(text[at[0] : at[1]], policy).topics & topics)
+    rest = spliced(text, ((start, end, FULL_MASK) for start, end in found))
+    return FULL_MASK if rest == text or detect_in(rest, policy).topics & topics else rest
+
+
+def _veil_marks(body: Body) -> list[Mark]:
+    texts = {text for veil in body.veils.values() if veil["rule"] == "never" for text in veil["texts"]}
+    return [
+        Mark(leaf.number, start, end, VEIL, VEIL_LEVEL)
+        for leaf in (leaves(body.fields) if texts else ())
+        for text in sorted(texts)
+        for start, end in whole_words(text, leaf.text)
+    ]

@@ -1,0 +1,173 @@
+"""Keeps the keyword index in step with memories. `services.search.vectors` adds their vectors afterwards.
+
+Every entry is sealed, unless the policy turns `seal_index` off: then what a default key may see is open.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta, timezone
+from uuid import UUID
+
+import numpy as np
+
+from memoryhub.core import catalogue
+from memoryhub.core.access import Reader, Verdict
+from memoryhub.core.bodies import VEIL, Mark, text_of
+from memoryhub.core.leaves import leaves
+from memoryhub.core.models import IndexEntry, Kind, Memory
+from memoryhub.core.models.lookup import fetch
+from memoryhub.core.people import Subject
+from memoryhub.core.prompt import strip_recalled
+from memoryhub.core.records import Record
+from memoryhub.core.traits import FORMAT, hashed, traits
+from memoryhub.inference import essentials
+from memoryhub.language.gate import worth_a_vector
+from memoryhub.language.terms import terms
+from memoryhub.sensitivity import is_credential
+from memoryhub.sensitivity.masking import canonical
+
+AWAITING = ""
+_DEFAULT_KEY = Reader("agent", 1)
+_DIGESTS = "SELECT memory_id, text_digest FROM memoryhub_indexentry WHERE memory_id = ANY(%s) AND chunk = 0"
+_OPEN_VECTORS = """
+    SELECT memory_id, min(embedder), string_agg(substr(halfvec_send(vector), 5), ''::bytea ORDER BY chunk)
+    FROM memoryhub_indexentry WHERE memory_id = ANY(%s) AND vector IS NOT NULL GROUP BY memory_id
+"""
+_REWRITTEN = ["format", "traits", "terms", "sealed_terms", "sealed_span_terms", "span_kinds"]
+
+
+@dataclass(frozen=True)
+class Indexable:
+    """A memory as the index takes it, with every span masked."""
+
+    text: str
+    speaker: str | None
+    keywords: str  # further words by which it is found
+    sealed: bool
+    wants_vector: bool
+
+
+def index(subject: Subject, records: Sequence[Record], *, all_new: bool = False) -> bool:
+    """Index records that have just been saved, in their transaction. Says whether any awaits a vector."""
+    sources = [indexable(subject, record) for record in records]
+    entries = [_entry(subject, record, source) for record, source in zip(records, sources, strict=True)]
+    earlier = {} if all_new else digests([record.row.id for record in records])
+    same = [entry for entry in entries if earlier.get(entry.memory_id) == entry.text_digest]
+    fresh = [entry for entry in entries if earlier.get(entry.memory_id) != entry.text_digest]
+    newly_sealed = [
+        entry
+        for entry, record, source in zip(entries, records, sources, strict=True)
+        if source.sealed
+        and entry.memory_id in earlier
+        and earlier[entry.memory_id] == _digest(subject, record.row, replace(source, sealed=False))
+    ]
+    _seal_stored_vectors(subject, newly_sealed)
+    if reworded := [entry.memory_id for entry in fresh if entry.memory_id in earlier]:
+        IndexEntry.objects.filter(memory_id__in=reworded).delete()
+    IndexEntry.objects.bulk_create(
+        [*same, *fresh],
+        batch_size=500,
+        update_conflicts=True,
+        unique_fields=["memory", "chunk"],
+        update_fields=_REWRITTEN,
+    )
+    return any(entry.embedder == AWAITING for entry in fresh)
+
+
+def indexable(subject: Subject, record: Record) -> Indexable:
+    row, fields = record.row, record.body.masked(lambda mark: True)
+    text = text_of(row.kind, fields, subject.policy.key_specs)
+    return Indexable(
+        text=text,
+        speaker=fields.get("name") if row.role in ("user", "assistant") else None,
+        keywords=_key_words(subject, fields["key"]) if row.kind == Kind.FACT else "",
+        sealed=subject.policy.seal_index or _DEFAULT_KEY.verdict(row) is not Verdict.SHOWN,
+        wants_vector=not row.transient and worth_a_vector(text, _lifespan(subject, row)),
+    )
+
+
+def _digest(subject: Subject, row: Memory, source: Indexable) -> bytes:
+    """Changes whenever the stored vectors would."""
+    inputs = (row.id, source.text, source.speaker, source.sealed, source.wants_vector)
+    noise = [f"{subject.policy.vector_noise:.9g}"] if subject.policy.vector_noise else []
+    return subject.key.digest("indexed", *map(str, inputs), *noise)[:12]
+
+
+def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
+    return {memory: bytes(digest or b"") for memory, digest in fetch(_DIGESTS, [list(ids)])}
+
+
+def _seal_stored_vectors(subject: Subject, entries: Sequence[IndexEntry]) -> None:
+    """Their text is as it was, so they keep their vectors, and are found by meaning without a break."""
+    by_memory = {entry.memory_id: entry for entry in entries}
+    stored = fetch(_OPEN_VECTORS, [list(by_memory)]) if entries else []
+    for memory_id, embedder, vectors in stored:
+        entry = by_memory[memory_id]
+        entry.embedder = embedder
+        entry.sealed_vector = subject.key.seal(bytes(vectors), "index.vectors", memory_id)
+
+
+def _is_essential(record: Record, source: Indexable) -> bool:
+    if record.row.kind == Kind.FACT:
+        return record.fields["key"] in essentials.FACT_KEYS
+    return record.row.role == "user" and essentials.find(strip_recalled(source.text)) is not None
+
+
+def _entry(subject: Subject, record: Record, source: Indexable) -> IndexEntry:
+    row, key = record.row, subject.key
+    zone = timezone(timedelta(minutes=record.fields.get("utc_offset", 0)))
+    packed = traits(
+        source.text,
+        speaker=source.speaker,
+        said_at=row.occurred_at.astimezone(zone),
+        hasher=key.term,
+        essential=_is_essential(record, source),
+    )
+    words = _packed(subject, terms(f"{source.text}\n{source.keywords}"))
+    marks = [mark for mark in record.body.marks if mark.category != VEIL and not is_credential(mark.category)]
+    spans = _packed(subject, _span_terms(record, marks))
+    return IndexEntry(
+        person_id=subject.id,
+        memory_id=row.id,
+        format=FORMAT,
+        text_digest=_digest(subject, row, source),
+        traits=key.seal(packed, "index.traits", row.id),
+        terms=None if source.sealed else words,
+        sealed_terms=key.seal(words, "index.terms", row.id) if source.sealed else None,
+        sealed_span_terms=key.seal(spans, "index.spans", row.id) if spans else None,
+        span_kinds=sorted({f"{mark.category}:{mark.level}" for mark in marks}) if spans else None,
+        embedder=AWAITING if source.wants_vector else None,
+    )
+
+
+def _packed(subject: Subject, found: list[str]) -> bytes:
+    """Sorted, so that the order of the words is not stored."""
+    return np.sort(hashed(found, subject.key.term)).tobytes()
+
+
+def _span_terms(record: Record, marks: list[Mark]) -> list[str]:
+    """The terms of each masked value, as written and in its one normal spelling."""
+    places = leaves(record.fields) if marks else []
+    veils = [mark for mark in record.body.marks if mark.category == VEIL]
+    values = {
+        (places[mark.leaf].text[mark.start : mark.end], mark.category)
+        for mark in marks
+        if places[mark.leaf].field != "metadata"
+        and not any(
+            veil.leaf == mark.leaf and veil.start < mark.end and mark.start < veil.end for veil in veils
+        )
+    }
+    return list(
+        {term for value, category in values for term in terms(f"{value}\n{canonical(value, category)}")}
+    )
+
+
+def _key_words(subject: Subject, key: str) -> str:
+    spec = catalogue.spec_for(key, subject.policy.key_specs)
+    return " ".join([key, *spec.labels.values(), spec.asked])
+
+
+def _lifespan(subject: Subject, row: Memory) -> float | None:
+    if row.role == "tool" and not row.pinned and not (row.task and row.task.keeps_tool_results):
+        return row.ttl or subject.policy.tool_ttl
+    return (row.expires_at - row.created_at).total_seconds() if row.expires_at else None

@@ -1,0 +1,275 @@
+"""Messages, facts and episodes share one table, so that they share one index, feed and review queue."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Self
+from uuid import uuid4
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Count, F, Q
+from django.utils import timezone
+from pgvector.django import HalfVectorField
+
+from memoryhub.core.models.people import Person, Session, Task
+from memoryhub.core.models.projects import Project
+
+AWAITS_REVIEW = Q(level__gte=2, reviewed_at=None)
+REVIEWED = Q(reviewed_at__isnull=False)
+_REVIEWABLE = Q(level__gte=2) | REVIEWED
+
+
+class Kind(models.TextChoices):
+    MESSAGE = "message"
+    FACT = "fact"
+    EPISODE = "episode"
+
+
+class State(models.TextChoices):
+    ACTIVE = "active"
+    PENDING = "pending"  # a fact that waits for someone to confirm it
+    HIDDEN = "hidden"  # "forget that" was said; it waits for the go-ahead to delete
+    ARCHIVED = "archived"  # faded or put away; can be restored
+    MARKER = "marker"  # only records that a value was retracted, in case it is asserted late
+    EXPIRED = "expired"  # out of its slot, and kept only for a legal hold
+
+
+# Implicit facts in use, which the decay sweep archives once they have faded.
+FADING = Q(kind="fact", state="active", implicit=True, pinned=False, valid_to=None)
+# Facts that begin or end at a later time than they were written.
+DATED = Q(kind="fact") & (Q(valid_from__gt=F("updated_at")) | Q(valid_to__gt=F("updated_at")))
+
+
+# What the portal asks the person about, apart from facts that have faded.
+STANDING_FACT = Q(kind=Kind.FACT, state=State.ACTIVE, valid_to=None)
+IN_DOUBT = (
+    Q(state__in=(State.PENDING, State.HIDDEN))
+    | Q(held_until__isnull=False)
+    | (STANDING_FACT & Q(origin="inferred"))
+)
+
+
+# `MemoryQuerySet.unexpired`, for the queries of `models.lookup`. A test holds the two together.
+UNEXPIRED_SQL = "own.state <> 'marker' AND (own.expires_at IS NULL OR own.expires_at > %(now)s)"
+
+
+def by_kind(counts: Mapping[str, int]) -> dict[str, int]:
+    """As replies and receipts give them: `messages`, `facts` and `episodes`, with none left out."""
+    return {f"{kind}s": counts.get(kind, 0) for kind in Kind.values}
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def unexpired(self) -> Self:
+        return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())).exclude(state=State.MARKER)
+
+    def counts(self) -> dict[str, int]:
+        """How many there are of each kind."""
+        rows = self.exclude(state=State.MARKER).order_by()
+        return by_kind(dict(rows.values_list("kind").annotate(Count("id"))))
+
+    def facts_at(self, moment: datetime) -> Self:
+        return self.filter(
+            Q(valid_to=None) | Q(valid_to__gt=moment),
+            kind=Kind.FACT,
+            state=State.ACTIVE,
+            valid_from__lte=moment,
+        )
+
+
+class Memory(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
+    sealed = models.BinaryField()
+    size = models.IntegerField(default=0)
+    version = models.IntegerField(default=0)
+    revision = models.BigIntegerField(default=0)  # last change that a reader could notice
+    index_revision = models.BigIntegerField(default=0)  # last change of any sort, new vectors included
+    occurred_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    ttl = models.BigIntegerField(null=True)  # as the writer gave it
+    expires_at = models.DateTimeField(null=True)
+    pinned = models.BooleanField(default=False)
+    written_by = models.UUIDField(null=True)
+    agent_digest = models.BinaryField(null=True)
+    external_digest = models.BinaryField(null=True)
+    stamps = models.JSONField(null=True)  # the last edit of each field: see services.base.stamps
+
+    # Who may read it. `declared` and `lowered_to` are inputs; rules.classification derives the rest.
+    declared = models.SmallIntegerField(null=True)
+    lowered_to = models.SmallIntegerField(null=True)
+    level = models.SmallIntegerField(default=1)
+    floor = models.SmallIntegerField(default=1)  # the clearance needed to see any of it
+    span_level = models.SmallIntegerField(default=0)  # the clearance needed to see its spans
+    categories = ArrayField(models.CharField(max_length=64), default=list)
+    gates = ArrayField(models.CharField(max_length=64), default=list)  # what raised the floor
+    opened_to = models.UUIDField(null=True)  # the key that was asked to "remember that…"
+    held_until = models.DateTimeField(null=True)  # unused, awaiting consent
+    chosen_mention = models.CharField(max_length=10, default="")
+    mention = models.CharField(max_length=10, default="silent")  # in force, after defaults and veils
+    reviewed_at = models.DateTimeField(null=True)
+
+    # Messages; an episode has a session and task too.
+    session = models.ForeignKey(Session, models.SET_NULL, null=True, db_index=False)
+    task = models.ForeignKey(Task, models.SET_NULL, null=True)
+    position = models.IntegerField(default=0)
+    role = models.CharField(max_length=9, default="")
+    transient = models.BooleanField(default=False)  # said while paused: live conversation only
+    evicted = models.BooleanField(default=False)
+    used_at = models.DateTimeField(null=True)
+    tokens = models.IntegerField(default=0)  # a rough count
+    salience = models.SmallIntegerField(default=0)  # 1 or 2 for a constraint, 3 for a system message
+    exchange = models.IntegerField(null=True)  # for a tool call and its results: the call's position
+
+    # Episodes.
+    unfinished = models.BooleanField(default=False)
+    thread = models.UUIDField(null=True)  # the first episode on its topic
+
+    # Facts. On a message, `valid_to` is when something that it stated stopped being true.
+    slot_digest = models.BinaryField(null=True)
+    value_digest = models.BinaryField(null=True)
+    events = models.JSONField(default=list)  # rules.conflicts.Event, as rows
+    valid_from = models.DateTimeField(null=True)
+    valid_to = models.DateTimeField(null=True)
+    version_of = models.UUIDField(null=True)  # the fact that this was, before an edit
+    origin = models.CharField(max_length=8, default="")
+    confidence = models.FloatField(default=1.0)
+    implicit = models.BooleanField(default=False)
+    corrected = models.BooleanField(default=False)  # by the person themselves
+    decay = models.CharField(max_length=16, default="none")
+    reinforced_at = models.DateTimeField(null=True)
+    topic = models.SmallIntegerField(default=0)  # its key's place in catalogue.GROUPS, so that pages can sort
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["person", "slot_digest"],
+                condition=Q(kind="fact", state="active", valid_to=None),
+                name="one_open_fact_per_slot",
+            ),
+            models.UniqueConstraint(
+                fields=["session", "external_digest"],
+                condition=Q(external_digest__isnull=False),
+                name="one_message_per_external_id",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["person", "index_revision"], name="memory_by_revision"),
+            models.Index(fields=["person", "revision"], name="memory_by_change"),
+            models.Index(fields=["person"], condition=DATED, name="dated_fact"),
+            models.Index(fields=["person", "kind", "occurred_at", "id"], name="memory_by_time"),
+            models.Index(fields=["session", "position"], name="memory_by_position"),
+            models.Index(
+                fields=["person", "topic", "-occurred_at", "-id"],
+                condition=Q(kind="fact"),
+                name="fact_by_topic",
+            ),
+            models.Index(fields=["session", "position"], condition=Q(salience__gt=0), name="salient_turn"),
+            models.Index(fields=["session"], condition=Q(pinned=True) | Q(salience=3), name="standing_turn"),
+            models.Index(
+                fields=["session", "exchange"], condition=Q(exchange__isnull=False), name="tool_turn"
+            ),
+            models.Index(fields=["thread"], condition=Q(thread__isnull=False), name="episode_by_thread"),
+            models.Index(fields=["person", "slot_digest"], condition=Q(kind="fact"), name="fact_by_slot"),
+            models.Index(
+                fields=["version_of"], condition=Q(version_of__isnull=False), name="fact_by_successor"
+            ),
+            models.Index(
+                fields=["expires_at"], condition=Q(expires_at__isnull=False), name="memory_by_expiry"
+            ),
+            models.Index(
+                fields=["project", "decay", "reinforced_at"], condition=FADING, name="fact_by_fading"
+            ),
+            models.Index(fields=["person", "value_digest"], condition=Q(kind="fact"), name="fact_by_value"),
+            models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="memory_by_hold"),
+            models.Index(fields=["person", "occurred_at", "id"], condition=IN_DOUBT, name="memory_in_doubt"),
+            models.Index(
+                fields=["person", "decay", "reinforced_at"], condition=STANDING_FACT, name="fact_by_age"
+            ),
+            models.Index(
+                fields=["person"],
+                condition=Q(pinned=True) | Q(mention="never") | Q(state=State.ARCHIVED),
+                name="memory_set_apart",
+            ),
+            # The review queue, and one for each of its filters. Ordinary memories are in none of them.
+            models.Index(fields=["project", "created_at", "id"], condition=AWAITS_REVIEW, name="unreviewed"),
+            models.Index(fields=["project", "created_at", "id"], condition=REVIEWED, name="reviewed"),
+            *(
+                models.Index(
+                    fields=["project", column, "created_at", "id"],
+                    condition=_REVIEWABLE,
+                    name=f"review_by_{column}",
+                )
+                for column in ("level", "agent_digest", "written_by")
+            ),
+            GinIndex(fields=["categories"], condition=_REVIEWABLE, name="review_by_category"),
+        ]
+
+
+class Link(models.Model):
+    """`derived`, a fact or an episode, draws on the message `source`."""
+
+    person = models.ForeignKey(Person, models.CASCADE)
+    derived = models.ForeignKey(Memory, models.CASCADE, related_name="source_links", db_index=False)
+    source = models.ForeignKey(Memory, models.CASCADE, related_name="derived_links")
+    sealed_quote = models.BinaryField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["derived", "source"], name="one_link")]
+
+
+class IndexEntry(models.Model):
+    """One chunk of a memory in the search index. Chunk 0 also carries the terms of the whole text."""
+
+    person = models.ForeignKey(Person, models.CASCADE)
+    memory = models.ForeignKey(Memory, models.CASCADE, db_index=False)
+    chunk = models.IntegerField(default=0)
+    format = models.SmallIntegerField(default=0)
+    text_digest = models.BinaryField(null=True)  # tells whether an edit calls for a new vector
+    traits = models.BinaryField(default=b"")  # always sealed
+    terms = models.BinaryField(null=True)
+    vector = HalfVectorField(null=True)
+    sealed_terms = models.BinaryField(null=True)
+    sealed_vector = models.BinaryField(null=True)
+    sealed_span_terms = models.BinaryField(null=True)
+    span_kinds = ArrayField(models.CharField(max_length=66), null=True)  # "category:level" of those spans
+    embedder = models.CharField(max_length=255, null=True)  # "" awaits a vector; null is not worth one
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "chunk"], name="one_entry_per_chunk")]
+        indexes = [
+            models.Index(fields=["embedder", "person"], name="entry_by_embedder"),
+            models.Index(fields=["format"], name="entry_by_format"),
+        ]
+
+
+class Tombstone(models.Model):
+    id = models.UUIDField(primary_key=True)  # the deleted memory's
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    version = models.IntegerField()
+    revision = models.BigIntegerField()
+    deleted_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["person", "revision"], name="tombstone_by_revision"),
+            models.Index(fields=["deleted_at"], name="tombstone_by_age"),
+        ]
+
+
+class Forgotten(models.Model):
+    """A keyed hash of a forgotten fact, so that it is not learnt again from what was said before."""
+
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    digest = models.BinaryField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "digest"], name="one_forgetting_per_fact")]

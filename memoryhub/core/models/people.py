@@ -1,0 +1,99 @@
+"""The people remembered, and the conversations they have."""
+
+from uuid import uuid4
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memoryhub.core.models.lookup import Lookup
+from memoryhub.core.models.projects import Project
+
+
+class Person(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    digest = models.BinaryField()
+    sealed_id = models.BinaryField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # Every change to a memory takes the next revision under this row's lock, so revisions commit in order.
+    revision = models.BigIntegerField(default=0)
+    # Replaced when revisions stop being comparable, as after a restore: caches and cursors start afresh.
+    epoch = models.UUIDField(default=uuid4)
+    pruned_revision = models.BigIntegerField(null=True)  # of the newest tombstone that has been dropped
+    announced_until = models.DateTimeField(null=True)  # what time alone had changed by then has a revision
+
+    consents = ArrayField(models.CharField(max_length=64), default=list)
+    paused = models.BooleanField(default=False)
+    restricted = models.BooleanField(default=False)
+    guesses = models.BooleanField(default=True)
+    keep_days = models.IntegerField(null=True)
+    keep_count = models.IntegerField(null=True)
+    legal_hold = models.BooleanField(default=False)
+    erasure_requested = models.BooleanField(default=False)
+    standing_at = models.DateTimeField(null=True)  # when any of the eight above last changed
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_person_per_user_id")]
+        indexes = [
+            models.Index(fields=["project", "created_at", "id"], name="person_by_age"),
+            models.Index(
+                fields=["project", "created_at", "id"],
+                condition=Q(legal_hold=True)
+                | Q(erasure_requested=True)
+                | Q(restricted=True)
+                | Q(paused=True),
+                name="person_with_standing",
+            ),
+        ]
+
+
+class Session(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False)
+    digest = models.BinaryField()
+    sealed_id = models.BinaryField()
+    length = models.IntegerField(default=0)  # positions handed out so far
+    last_call = models.IntegerField(null=True)  # the position of the latest tool call
+    # The latest tasks that ended only by being idle. Their turns, all after `talk_start`, stay in the window.
+    idle_tasks = ArrayField(models.UUIDField(), default=list, db_default=[])
+    talk_start = models.IntegerField(default=0, db_default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    active_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True)
+    attested_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "digest"], name="one_session_per_id")]
+        indexes = [models.Index(fields=["person", "created_at", "id"], name="session_by_age")]
+
+
+class Task(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    person = models.ForeignKey(Person, models.CASCADE)
+    session = models.ForeignKey(Session, models.CASCADE)
+    sealed_title = models.BinaryField(null=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    active_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+    start = models.IntegerField(default=0)  # its turns have later positions than this
+    size = models.BigIntegerField(default=0)  # bytes in the working window, or more if some were deleted
+    credential_hints = models.JSONField(default=list)  # see services.conversation.carryover
+    keeps_tool_results = models.BooleanField(default=False, db_default=False)  # as long as other messages
+    resumes = models.UUIDField(null=True)  # the episode that a context last led with
+    summary_job = models.UUIDField(null=True)
+    episode_id = models.UUIDField(null=True)  # kept when the episode is forgotten, so that it stays so
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["session"], condition=Q(ended_at=None), name="one_open_task")
+        ]
+        indexes = [
+            models.Index(fields=["active_at"], condition=Q(ended_at=None), name="open_task_by_activity"),
+            models.Index(fields=["person"], condition=Q(summary_job=None), name="task_to_summarise"),
+        ]
+
+
+OPEN_TASK = Lookup(Task, "own.session_id = %s AND own.ended_at IS NULL")

@@ -1,0 +1,136 @@
+"""A memory with its envelope open. Records are unmasked, so they never leave the services."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from memoryhub.core import catalogue
+from memoryhub.core.bodies import VEIL, Body, text_of
+from memoryhub.core.classification import DECLARED, classify
+from memoryhub.core.leaves import Fields
+from memoryhub.core.models import Kind, Memory
+from memoryhub.core.people import Subject
+from memoryhub.core.policy import Policy
+from memoryhub.core.scanning import detect_in
+from memoryhub.sensitivity import POSSIBLE_SECRET
+
+_MENTIONS = ("free", "silent", "on_request", "never")
+
+
+@dataclass
+class Record:
+    row: Memory
+    body: Body
+
+    @property
+    def fields(self) -> Fields:
+        return self.body.fields
+
+    @property
+    def text(self) -> str:
+        return text_of(self.row.kind, self.fields)
+
+
+# A message, and the words of it that are drawn on. No words means all of it.
+Source = tuple[Record, str]
+
+
+def load(subject: Subject, rows: Iterable[Memory]) -> list[Record]:
+    return [
+        Record(row, Body.from_json(subject.key.unseal_json(row.sealed, "memory.body", row.id)))
+        for row in rows
+    ]
+
+
+def draft(
+    subject: Subject,
+    kind: str,
+    fields: Fields,
+    *,
+    drawn_from: Sequence[Source] = (),
+    known: dict[str, str] | None = None,
+    **columns: Any,
+) -> Record:
+    """A classified memory, not yet saved. Raises Rejected if the policy does not let it be stored."""
+    row = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=kind, **columns)
+    row.written_by = row.written_by or subject.actor.key_id
+    if row.ttl:
+        row.expires_at = row.created_at + timedelta(seconds=row.ttl)
+    else:
+        row.expires_at = end_of_period(subject.policy, row)
+    record = Record(row, Body(fields, known=dict(known or {})))
+    inherit(subject, record, drawn_from)
+    grade(subject, record, refuse=not drawn_from)
+    return record
+
+
+def end_of_period(policy: Policy, row: Memory) -> datetime | None:
+    """When the project's period for the row's kind runs out. A pin is spared."""
+    seconds = getattr(policy, f"{row.kind}_ttl")
+    if seconds is None or row.pinned:
+        return None
+    return row.created_at + timedelta(seconds=seconds)
+
+
+def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> None:
+    """Make `record` as sensitive as the source text that it draws on. `grade` must follow."""
+    own = record.body.all_text if drawn_from else ""
+    for source, quote in drawn_from:
+        if DECLARED in source.row.gates:
+            record.row.declared = max(record.row.declared or 0, source.row.floor)
+        topics = set(source.row.gates) - {DECLARED}
+        if topics and quote:
+            topics &= detect_in(quote, subject.policy).topics
+        record.body.topics = sorted({*record.body.topics, *topics})
+        record.body.known |= _spans_carried(source, own, record.fields.get("value", ""))
+        for fact_id, veil in source.body.veils.items():
+            if texts := [text for text in veil["texts"] if text in own]:
+                earlier = record.body.veils.get(fact_id, {}).get("texts", [])
+                record.body.veils[fact_id] = {"rule": veil["rule"], "texts": sorted({*earlier, *texts})}
+
+
+def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
+    """Classify again after a change to the fields, the declared level, the veils or the policy."""
+    row = record.row
+    base = row.declared if row.declared is not None else int(row.role != "tool")
+    held = subject.person.legal_hold and not (refuse or row._state.adding)
+    found = classify(
+        record.body,
+        subject.policy.sparing if held else subject.policy,
+        base=base,
+        lowered_to=row.lowered_to,
+        refuse=refuse,
+    )
+    row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
+    row.categories, row.gates = found.categories, found.gates
+    spans = [mark.level for mark in record.body.marks if mark.category not in (VEIL, POSSIBLE_SECRET)]
+    restricted = max([row.floor, *spans]) == 3
+    usual = row.chosen_mention or ("on_request" if restricted else "silent")
+    on_request = any(veil["rule"] == "on_request" for veil in record.body.veils.values())
+    row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
+    hold_for_consent(subject, row)
+    if key := record.fields.get("key") if row.kind == Kind.FACT else None:
+        row.topic = catalogue.GROUPS.index(catalogue.spec_for(key, subject.policy.key_specs).group)
+
+
+def hold_for_consent(subject: Subject, row: Memory) -> None:
+    policy = subject.policy
+    asked = {name for name in row.categories if policy.treatment(name).action == "ask"}
+    if asked <= set(subject.person.consents) or row.lowered_to in (0, 1):
+        row.held_until = None
+    elif row.held_until is None:
+        row.held_until = timezone.now() + timedelta(seconds=policy.consent_wait)
+
+
+def _spans_carried(source: Record, own: str, value: str) -> dict[str, str]:
+    """Out of its sentence, a value may no longer look like what it is."""
+    carried = {}
+    for span, category in source.body.spans():
+        if category != VEIL and span in own:
+            carried[span] = category
+        elif category != VEIL and len(value) * 2 > len(span) and value in span:
+            carried[value] = category
+    return carried

@@ -1,0 +1,118 @@
+"""Every change to a memory row passes here, so that none misses the index, the caches or the change feed.
+
+All of it runs inside `people.lock`.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+from django.utils import timezone
+
+from memoryhub.core import derived_columns, indexing, jobs, vault
+from memoryhub.core.models import Link, Memory, State, StoredReply, Tombstone
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record, Source
+
+_BATCH = 2_000
+
+
+def next_revisions(subject: Subject, count: int = 1) -> range:
+    with connection.cursor() as cursor:
+        query = "UPDATE memoryhub_person SET revision = revision + %s WHERE id = %s RETURNING revision"
+        cursor.execute(query, [count, subject.id])
+        (subject.person.revision,) = cursor.fetchone()
+    return range(subject.person.revision - count + 1, subject.person.revision + 1)
+
+
+def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) -> None:
+    """Seal, store and index. Without `edited` the version stays, as after a reclassification."""
+    if not records:
+        return
+    now = timezone.now()
+    for record, revision in zip(records, next_revisions(subject, len(records)), strict=True):
+        row = record.row
+        derived_columns.take(record)
+        row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id)
+        row.size, row.revision, row.index_revision = derived_columns.size(record), revision, revision
+        if row.level > 1 and (agent_id := record.fields.get("agent_id")):
+            row.agent_digest = agent_digest(row.project_id, agent_id)
+        if edited or not row.version:
+            row.version, row.updated_at = row.version + 1, now
+    changed = [record.row for record in records if not record.row._state.adding]
+    new = [record.row for record in records if record.row._state.adding]
+    for row in changed:
+        row.save(force_update=True)
+    Memory.objects.bulk_create(new, batch_size=500)
+    searchable = [record for record in records if record.row.state != State.MARKER]
+    if indexing.index(subject, searchable, all_new=not changed) and "embed" not in subject.queued:
+        subject.queued.add("embed")
+        jobs.enqueue(subject, "embed")
+
+
+def agent_digest(project_id: UUID, agent_id: str) -> bytes:
+    """Kept on sensitive memories, under the project's key: the review queue filters by it across people."""
+    return vault.project_key(project_id).digest("agent_id", agent_id)
+
+
+def touch(subject: Subject, ids: Iterable[UUID], **columns: Any) -> None:
+    """Change columns that neither the envelope nor the index depends on, or only announce a change."""
+    ids = list(ids)
+    if not ids:
+        return
+    if columns:
+        subject.memories.filter(id__in=ids).update(**columns)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "UPDATE memoryhub_memory AS memory SET revision = %(base)s + n, index_revision = %(base)s + n"
+            " FROM unnest(%(ids)s::uuid[]) WITH ORDINALITY AS changed(id, n) WHERE memory.id = changed.id",
+            {"base": next_revisions(subject, len(ids))[0] - 1, "ids": ids},
+        )
+
+
+def link(subject: Subject, derived: Memory, sources: Iterable[Source]) -> None:
+    links = [
+        Link(
+            person_id=subject.id,
+            derived=derived,
+            source=source.row,
+            sealed_quote=sealed_quote(subject, source.row, quote),
+        )
+        for source, quote in sources
+    ]
+    Link.objects.bulk_create(links, ignore_conflicts=True)
+
+
+def sealed_quote(subject: Subject, source: Memory, quote: str) -> bytes | None:
+    return subject.key.seal(quote.encode(), "link.quote", source.id) if quote else None
+
+
+def delete(subject: Subject, rows: Sequence[Memory]) -> None:
+    """Delete just these rows, with their index entries and links. `forgetting` knows what goes with them."""
+    now = timezone.now()
+    for start in range(0, len(rows), _BATCH):
+        _delete_batch(subject, rows[start : start + _BATCH], now)
+
+
+def drop_stored_replies(subject: Subject, ids: Sequence[UUID]) -> None:
+    StoredReply.objects.filter(person_id=subject.id, memory_ids__overlap=list(ids)).update(sealed=None)
+
+
+def _delete_batch(subject: Subject, rows: Sequence[Memory], now: datetime) -> None:
+    tombstones = [
+        Tombstone(
+            id=row.id,
+            person_id=subject.id,
+            kind=row.kind,
+            version=row.version + 1,
+            revision=revision,
+            deleted_at=now,
+        )
+        for row, revision in zip(rows, next_revisions(subject, len(rows)), strict=True)
+    ]
+    Tombstone.objects.bulk_create(tombstones, ignore_conflicts=True)
+    ids = [row.id for row in rows]
+    drop_stored_replies(subject, ids)
+    subject.memories.filter(id__in=ids).only("id").delete()

@@ -1,0 +1,1 @@
+"""Changes to a stored memory, and to all that was drawn from it."""

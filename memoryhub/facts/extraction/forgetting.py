@@ -1,0 +1,25 @@
+"""Which stored facts a "forget that…" means."""
+
+from memoryhub.facts.extraction.statements import ForgetRequest
+from memoryhub.language.terms import terms
+
+# Keys that one remark may have been filed under.
+_ALIKE = (
+    {"likes", "hobby", "prefers"},
+    {"city", "country"},
+    {"diet", "dietary_restriction"},
+    {"pet", "pet_name"},
+)
+# What is said of a thing gives the thing away.
+DETAILS = {"pet": ("pet_name", "breed")}
+
+
+def means(request: ForgetRequest, about: str, key: str, value: str) -> bool:
+    wanted, held = set(terms(request.words)), set(terms(value))
+    if request.key is None:
+        return bool(wanted) and (wanted <= held | set(terms(about)) or (len(held) > 1 and held <= wanted))
+    alike = key == request.key or any({key, request.key} <= family for family in _ALIKE)
+    if about != request.about or not alike:
+        return False
+    same = request.words.casefold() == value.casefold()
+    return not request.words or same or bool(wanted and held and (wanted <= held or held <= wanted))

@@ -1,0 +1,99 @@
+"""From a matched clause to statements: negation, the past, dates, contexts and what a value rules out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from memoryhub.facts.extraction.continuing import Finding
+from memoryhub.facts.extraction.matching import Filled
+from memoryhub.facts.extraction.source import Sentence
+from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, Statement
+from memoryhub.language.dates import find_dates
+
+_FORMER = {
+    "city": "former_city",
+    "country": "former_city",
+    "employer": "former_employer",
+    "occupation": "former_occupation",
+}
+# Stating a value of the first key ends the same value of the others.
+_RULES_OUT = {
+    "former_city": ("city", "country"),
+    "former_employer": ("employer",),
+    "former_occupation": ("occupation",),
+    "likes": ("dislikes",),
+    "hobby": ("dislikes",),
+    "dislikes": ("likes", "hobby"),
+    "alma_mater": ("school",),
+}
+_ENDS_TOO = {"likes": ("hobby",), "hobby": ("likes",)}
+_TAKES_CONTEXT = {
+    *("tool", "editor", "operating_system", "programming_language", "database", "computer"),
+    *("prefers", "budget", "deadline", "team_size", "priority"),
+}
+
+
+def statements(sentence: Sentence, finding: Finding, now: datetime) -> Iterator[Statement]:
+    match, subject = finding.match, finding.subject
+    quote = sentence.as_sent(finding.start, max(finding.clause.end, match.end)).strip()
+    since = _date(sentence, finding, now)
+    if match.rule.future and not (since and since > now):
+        return
+    base = Statement("", "", quote, match.rule.about or subject.about, subject.kin, subject.name, since=since)
+    if sentence.grammar.cues["hedge"].search(sentence.text, 0, finding.clause.end):
+        base = replace(base, confidence=HEDGED_CONFIDENCE)
+    if not (match.tense.negated or match.tense.was):
+        yield from (replace(base, key=key, ends=True) for key in match.rule.clears)
+    for filled in match.filled:
+        for each in _in_tense(_worded(sentence, finding, filled, base), finding):
+            yield from with_consequences(each)
+
+
+def with_consequences(statement: Statement) -> Iterator[Statement]:
+    ended = (_ENDS_TOO if statement.ends else _RULES_OUT).get(statement.key, ())
+    yield from (replace(statement, key=key, ends=True, implied=True) for key in ended)
+    yield statement
+
+
+def _worded(sentence: Sentence, finding: Finding, filled: Filled, base: Statement) -> Statement:
+    value = sentence.as_sent(filled.value.start, filled.value.end).strip(' "“”')
+    context = base.context or (_context(sentence, finding) if filled.key in _TAKES_CONTEXT else None)
+    since = None if filled.key == "upcoming_plan" else base.since  # The plan holds now, the move later.
+    return replace(base, since=since, key=filled.key, value=value, ends=filled.slot.ends, context=context)
+
+
+def _in_tense(statement: Statement, finding: Finding) -> list[Statement]:
+    tense = finding.match.tense
+    past = tense.was or tense.used_to
+    if tense.negated:
+        return [] if past or statement.ends else [replace(statement, ends=True)]
+    if (
+        not past
+        or statement.ends
+        or statement.key.startswith("former_")
+        or statement.key in ("hometown", "alma_mater")
+    ):
+        return [statement]
+    if statement.key in _FORMER:
+        return [replace(statement, key=_FORMER[statement.key], since=None)]
+    return [replace(statement, ends=True, since=None)] if tense.used_to else []
+
+
+def _date(sentence: Sentence, finding: Finding, now: datetime) -> datetime | None:
+    rule = finding.match.rule
+    if not (rule.dated or rule.future):
+        return None
+    dates = find_dates(sentence.as_sent(finding.clause.start, finding.clause.end), now)
+    return dates[0].first if dates and (rule.future or dates[0].first <= now) else None
+
+
+def _context(sentence: Sentence, finding: Finding) -> str | None:
+    """The setting named in the clause, or in an opening phrase of its own: "For project A, we use…"."""
+    pattern, text, clause = sentence.grammar.cues["context"], sentence.text, finding.clause
+    before = text[: clause.start].rstrip(", ")
+    found = pattern.search(text, finding.start, clause.end)
+    if not found and before:
+        found = pattern.fullmatch(text, 0, len(before))
+    if not found:
+        return None
+    return sentence.as_sent(*next(found.span(name) for name, word in found.groupdict().items() if word))

@@ -1,0 +1,190 @@
+"""Walks through a message's clauses, carrying the subject from one to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from memoryhub.core.catalogue import SELF
+from memoryhub.facts.extraction.clauses import Clause, clauses
+from memoryhub.facts.extraction.continuing import Finding, continuation, is_command, is_foreign, still_past
+from memoryhub.facts.extraction.grammar import Grammar, Rule, Slot
+from memoryhub.facts.extraction.matching import (
+    Filled,
+    Match,
+    apply_rule,
+    first_match,
+    match_clause,
+    match_tail,
+    with_tails,
+)
+from memoryhub.facts.extraction.source import Sentence
+from memoryhub.facts.extraction.subjects import (
+    Opening,
+    Subject,
+    after_fillers,
+    opening,
+    relative,
+    relative_at,
+)
+from memoryhub.facts.extraction.values import Value
+
+
+@dataclass
+class Reader:
+    """Reads one message. `answers` are the rules for a short answer to the question before it."""
+
+    answers: Sequence[Rule] = ()
+    asked_about: Subject = field(default_factory=Subject)
+    other: Subject | None = None
+    seen: set[str] = field(default_factory=set)  # the keys found so far
+
+    def findings(self, sentence: Sentence) -> list[Finding]:
+        found: list[Finding] = []
+        carried: Subject | None = self.asked_about if self.answers else Subject()
+        every = clauses(sentence)
+        for index, clause in enumerate(every):
+            if not clause.asserted:
+                carried = None
+                continue
+            opened = opening(sentence, clause, carried, self.other)
+            before = found[-1] if found and found[-1].clause == every[index - 1] else None
+            opened = replace(opened, continues=before is not None and not before.match.rule.weak)
+            finding = self._finding(sentence, every[index:], opened, before)
+            if (carried or opened.said) and (not finding or finding.match.rule.weak):
+                finding = self._whole(sentence, clause, opened) or finding
+            found += _combined(self._in_passing(sentence, clause), finding)
+            carried = opened.subject if finding or opened.said or not is_foreign(sentence, clause) else None
+            if finding and (child := _newcomer(sentence, finding)):
+                carried = child
+                found += _said_next(sentence, finding, child)
+            self._take_note(carried, finding, answered=opened.position < clause.end)
+        self.other = self.other and replace(self.other, start=0)
+        return _giving_way(_without_lone_guesses(found))
+
+    def _take_note(self, subject: Subject | None, finding: Finding | None, *, answered: bool) -> None:
+        if finding:
+            self.seen |= {each.key for each in finding.match.filled}
+            subject = Subject(finding.match.rule.about) if finding.match.rule.about else subject
+        if subject and subject.about != SELF:
+            self.other = subject
+        if finding or answered:
+            self.answers = ()
+
+    def _whole(self, sentence: Sentence, clause: Clause, opened: Opening) -> Finding | None:
+        """A clause about the speaker that does not begin with them: "Crowds aren't my thing"."""
+        ours = opened.subject is not None and opened.subject.about == SELF
+        rules = (
+            rule
+            for rule in sentence.grammar.rules["whole"]
+            if (self.seen & {*rule.after} if rule.after else ours)
+        )
+        match = first_match(sentence, rules, after_fillers(sentence, clause), clause.end)
+        return (
+            Finding(with_tails(sentence, match, clause.end), Subject(), clause, clause.start)
+            if match
+            else None
+        )
+
+    def _finding(
+        self, sentence: Sentence, rest: list[Clause], opened: Opening, before: Finding | None
+    ) -> Finding | None:
+        clause = rest[0]
+        if opened.subject is None:
+            return self._of_a_pet(sentence, clause, before)
+        if before and not opened.said and (more := continuation(sentence, before, rest, opened)):
+            return Finding(more, before.subject, clause, before.start)
+        commanding = not opened.said and is_command(sentence, clause, opened, before)
+        match = (
+            None if commanding and not self.answers else match_clause(sentence, clause, opened, self.answers)
+        )
+        if match and before and not opened.said and before.match.tense.used_to:
+            match = still_past(sentence, match, clause)
+        start = clause.start if opened.subject.about == SELF else min(opened.subject.start, clause.start)
+        return Finding(match, opened.subject, clause, start) if match else None
+
+    def _of_a_pet(self, sentence: Sentence, clause: Clause, before: Finding | None) -> Finding | None:
+        """A "she" that means no relative may still go on from before: "her name is Juno"."""
+        if before and (tail := match_tail(sentence, before.match, clause.start, clause.end)):
+            return Finding(tail, before.subject, clause, before.start)
+        answer = first_match(sentence, self.answers, clause.start, clause.end)
+        return Finding(answer, self.asked_about, clause, clause.start) if answer else None
+
+    def _in_passing(self, sentence: Sentence, clause: Clause) -> list[Finding]:
+        """What a clause takes for granted wherever it stands: "my wife Anneke", "our beagle"."""
+        found = []
+        for mark in sentence.grammar.cues["mention"].finditer(sentence.text, clause.start, clause.end):
+            named = relative_at(sentence, mark.start(), clause)
+            self.other = named.subject if named else self.other
+            for rule in sentence.grammar.rules["anywhere"]:
+                if match := apply_rule(sentence, rule, mark.start(), clause.end):
+                    found.append(Finding(match, Subject(), clause, clause.start))
+                    break
+            else:
+                found += _introduction(sentence, named, clause) if named and named.introduced else []
+        return found
+
+
+def _combined(passing: list[Finding], finding: Finding | None) -> list[Finding]:
+    """ "My dog is called Rex" names the pet once."""
+    named_pet = any(each.key == "pet_name" for one in passing for each in one.match.filled)
+    repeats = finding and named_pet and any(each.key == "name" for each in finding.match.filled)
+    return passing if repeats or not finding else [*passing, finding]
+
+
+def _newcomer(sentence: Sentence, finding: Finding) -> Subject | None:
+    """After "I have a daughter", what follows is about her."""
+    last = finding.match.filled[-1] if finding.match.filled else None
+    if not last or last.key not in ("children", "family_member") or finding.subject.about != SELF:
+        return None
+    one = sentence.grammar.cues["one_relative"].fullmatch(sentence.text, last.value.start, last.value.end)
+    return relative(sentence, one["relation"], finding.clause.start) if one else None
+
+
+def _said_next(sentence: Sentence, finding: Finding, subject: Subject) -> list[Finding]:
+    """ "A daughter" "named Isla"."""
+    start = finding.match.end + sentence.text.startswith(" ", finding.match.end)
+    named = sentence.grammar.cues["called"].match(sentence.text, start, finding.clause.end)
+    match = named and apply_rule(sentence, _naming(sentence.grammar), named.end(), finding.clause.end)
+    return [Finding(match, subject, finding.clause, finding.start)] if match else []
+
+
+@cache
+def _naming(grammar: Grammar) -> Rule:
+    return grammar.rule("{name}")
+
+
+def _introduction(sentence: Sentence, named: Opening, clause: Clause) -> list[Finding]:
+    assert named.subject and named.subject.name
+    end = len(sentence.text[: named.position].rstrip())
+    name = Filled(Slot("name"), Value(end - len(named.subject.name), end))
+    return [Finding(Match(_naming(sentence.grammar), end, [name]), named.subject, clause, clause.start)]
+
+
+def _without_lone_guesses(found: list[Finding]) -> list[Finding]:
+    """A bare "29" or "welder" counts only in a sentence that is plainly an introduction."""
+    weak = {each.key for finding in found if finding.match.rule.weak for each in finding.match.filled}
+    introducing = {"name", "nickname", "age", "occupation", "gender"}
+    strong = {each.key for finding in found if not finding.match.rule.weak for each in finding.match.filled}
+    if strong & introducing or (len(weak) >= 2 and "age" in weak):
+        return [each for each in found if not (each.match.rule.weak and each.match.filled[0].key in strong)]
+    return [finding for finding in found if not finding.match.rule.weak]
+
+
+def _giving_way(found: list[Finding]) -> list[Finding]:
+    """Someone who works in Shanghai lives there, unless the sentence says where they do live."""
+    sure = {
+        (one.subject.about, each.key)
+        for one in found
+        if not one.match.rule.otherwise
+        for each in one.match.filled
+    }
+
+    def settled(finding: Finding) -> Finding:
+        key, filled = finding.match.rule.otherwise, finding.match.filled
+        if not key or (finding.subject.about, filled[0].key) not in sure:
+            return finding
+        return replace(
+            finding, match=replace(finding.match, filled=[Filled(Slot(key), filled[0].value), *filled[1:]])
+        )
+
+    return list(map(settled, found))

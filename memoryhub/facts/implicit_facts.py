@@ -1,0 +1,107 @@
+"""The implicit channel: names, numbers and topics that come up, kept for long once raised three times."""
+
+from collections import Counter
+
+from django.utils import timezone
+
+from memoryhub.core import decay, jobs, people
+from memoryhub.core.models import Job, Kind, Memory
+from memoryhub.core.models.lookup import Lookup, fetch
+from memoryhub.core.people import Subject
+from memoryhub.facts import learning, slots, utterances
+from memoryhub.facts.extraction import Statement
+from memoryhub.facts.extraction.implicit import TOPIC, notice
+from memoryhub.facts.models import Sighting
+from memoryhub.facts.utterances import Utterance
+
+PROMOTE_AT = 3
+BACKLOG = 200  # jobs that are due and that someone may be waiting for
+_URGENT = Lookup(
+    Job, "own.finished_at IS NULL AND own.priority < %s AND own.run_after <= %s OFFSET %s LIMIT 1"
+)
+_TIMES_RAISED = """
+    SELECT thing, count(*) FROM unnest(%(things)s::bytea[], %(words)s::bytea[]) AS raised(thing, word)
+    JOIN memoryhub_sighting sighting ON sighting.digest = thing
+    JOIN memoryhub_memory message ON message.id = sighting.message_id AND message.occurred_at <= %(until)s
+    LEFT JOIN memoryhub_forgotten gone ON gone.person_id = %(person)s AND gone.digest = word
+    WHERE gone.at IS NULL OR gone.at < least(message.occurred_at, message.created_at)
+    GROUP BY thing
+"""
+
+
+def notice_or_put_off(job: Job) -> None:
+    """A step of `extract`. Under a backlog the work goes to a job of its own, behind everything urgent."""
+    if not job.payload.get("ids") or "put_off" in job.payload:
+        return
+    if not _is_backlogged():
+        notice_now(job)
+        return
+    with people.lock_for_job(job.person_id) as subject:
+        if subject:
+            job.payload["put_off"] = str(
+                jobs.enqueue(subject, "notice", priority=jobs.BULK, ids=job.payload["ids"]).id
+            )
+
+
+def notice_now(job: Job) -> None:
+    for subject, batch in utterances.batches(job, "noticed"):
+        if not (subject.policy.include_implicit and subject.person.guesses):
+            return
+        # A word taken out of a restricted message may no longer look restricted, so those are left alone.
+        found = [
+            (each, things) for each in batch if each.record.row.floor < 2 and (things := notice(each.text))
+        ]
+        utterances.store_each(job, found, _store)
+
+
+def _is_backlogged() -> bool:
+    return _URGENT.first(jobs.BULK, timezone.now(), BACKLOG) is not None
+
+
+def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
+    row = utterance.record.row
+    spans = [span for span, _ in utterance.record.body.spans()]
+    fresh = {
+        subject.key.digest(
+            "sighting", utterance.speaker or "", thing.value.casefold().removesuffix("s")
+        ): thing
+        for thing in things
+        if thing.quote in utterance.text and not any(thing.value in span for span in spans)
+    }
+    if not fresh:
+        return
+    Sighting.objects.bulk_create(
+        [Sighting(message=row, digest=each) for each in fresh], ignore_conflicts=True
+    )
+    times = _times_raised(subject, row, fresh)
+    age = (timezone.now() - row.occurred_at).total_seconds()
+    for digest, thing in fresh.items():
+        promoted = times[digest] >= PROMOTE_AT
+        lasting = "trait" if promoted else "passing"
+        faded = decay.strength(lasting, age, subject.policy.decay_spans) < decay.ARCHIVE_BELOW
+        wanted = promoted or (times[digest] and thing.key != TOPIC)
+        if wanted and not faded and not _is_stated(subject, thing.value):
+            learning.store(subject, utterance, [thing], decay="trait" if promoted else None)
+
+
+def _times_raised(subject: Subject, message: Memory, things: dict[bytes, Statement]) -> Counter[bytes]:
+    """Up to and including `message`. What was said before a value was forgotten does not count."""
+    words = {digest: slots.word_digest(subject, thing.value) for digest, thing in things.items()}
+    counted = fetch(
+        _TIMES_RAISED,
+        {
+            "person": subject.id,
+            "until": message.occurred_at,
+            "things": list(words),
+            "words": [*words.values()],
+        },
+    )
+    return Counter(dict(counted))
+
+
+def _is_stated(subject: Subject, value: str) -> bool:
+    """That someone who lives in Leeds keeps mentioning Leeds is no news."""
+    same = subject.memories.filter(
+        kind=Kind.FACT, implicit=False, value_digest=slots.value_digest(subject, value)
+    )
+    return same.exists()

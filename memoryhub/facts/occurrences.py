@@ -1,0 +1,96 @@
+"""Finds the other memories that give a fact away. Forgetting scrubs them, and a mention rule veils them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memoryhub.core import disclosure, records
+from memoryhub.core.models import Kind, Link, Memory, State
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.facts.occurrence_rules import Nearness, traces
+
+_BATCH = 1_000
+_REPLY_WITHIN = 4  # positions after a source, leaving room for a tool call and its result
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """Where one fact was said."""
+
+    fact: Record
+    quotes: list[str]
+    places: dict[UUID, tuple[UUID | None, int]]  # source: its session and position
+    siblings: set[UUID]  # what else draws on those sources
+    since: datetime
+    words: list[str]
+
+    def nearness(self, record: Record) -> Nearness | None:
+        row = record.row
+        if row.kind == Kind.FACT:
+            return self._of_fact(record)
+        if row.id in self.places or row.id in self.siblings:
+            return Nearness.SOURCE
+        gaps = [
+            row.position - position for session, position in self.places.values() if session == row.session_id
+        ]
+        if row.role == "assistant" and any(0 < gap <= _REPLY_WITHIN for gap in gaps):
+            return Nearness.REPLY
+        if gaps:
+            return Nearness.SAME_SESSION
+        could_echo = row.role == "assistant" or row.kind == Kind.EPISODE
+        return Nearness.ELSEWHERE if could_echo and row.occurred_at >= self.since else None
+
+    def _of_fact(self, record: Record) -> Nearness | None:
+        """A fact that was stated in its own right is nobody's echo."""
+        quoted = record.row.id in self.siblings and record.fields["key"] == "note"
+        return Nearness.SAME_SESSION if quoted or record.row.implicit else None
+
+
+def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, set[str]]]:
+    """Each memory that shows any of `facts`, with the stretches of text that do."""
+    origins = [_origin(subject, fact) for fact in facts]
+    if not origins:
+        return
+    sessions = {session for origin in origins for session, _ in origin.places.values()}
+    related = {memory_id for origin in origins for memory_id in (*origin.places, *origin.siblings)}
+    near = (
+        Q(role="assistant")
+        | Q(kind=Kind.EPISODE)
+        | Q(implicit=True)
+        | Q(session__in=sessions)
+        | Q(id__in=related)
+    )
+    for record in each(
+        subject, subject.memories.filter(near).exclude(id__in=[fact.row.id for fact in facts])
+    ):
+        blob = json.dumps(record.fields, ensure_ascii=False).lower()
+        texts: set[str] = set()
+        for origin in origins:
+            worth_a_look = record.row.id in related or any(word in blob for word in origin.words)
+            if worth_a_look and (nearness := origin.nearness(record)) is not None:
+                texts |= traces(record.fields, origin.fact.fields["value"], origin.quotes, nearness)
+        if texts:
+            yield record, texts
+
+
+def each(subject: Subject, rows: QuerySet[Memory]) -> Iterator[Record]:
+    """Open many memories, a batch at a time."""
+    ids = list(rows.exclude(state=State.MARKER).values_list("id", flat=True))
+    for start in range(0, len(ids), _BATCH):
+        yield from records.load(subject, subject.memories.filter(id__in=ids[start : start + _BATCH]))
+
+
+def _origin(subject: Subject, fact: Record) -> _Origin:
+    links = list(Link.objects.filter(derived=fact.row).select_related("source"))
+    places = {link.source_id: (link.source.session_id, link.source.position) for link in links}
+    siblings = set(Link.objects.filter(source__in=list(places)).values_list("derived", flat=True))
+    since = min(fact.row.created_at, fact.row.valid_from or fact.row.created_at)
+    words = [json.dumps(word, ensure_ascii=False)[1:-1] for word in fact.fields["value"].lower().split()]
+    # What was only noticed in a sentence is no reason to lose the rest of it.
+    quotes = [] if fact.row.implicit else [disclosure.quote_of(subject, link) for link in links]
+    return _Origin(fact, quotes, places, siblings, since, words)

@@ -1,0 +1,43 @@
+"""Learns from a person's stored messages again. It only adds, and what was forgotten stays forgotten."""
+
+from django.db.models import Q
+
+from memoryhub.core import audit, jobs, people
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import Job, Kind
+from memoryhub.core.people import Who
+from memoryhub.errors import Conflict
+from memoryhub.facts import utterances
+
+_PAGE = 100
+
+
+def start(actor: Actor, who: Who) -> Job:
+    actor.require("write")
+    with people.lock(actor, who) as subject:
+        if subject.person.paused:
+            raise Conflict("Nothing is learnt while this person has paused remembering.", code="paused")
+        audit.record(subject, "rebuild")
+        return jobs.enqueue(subject, "rebuild", priority=jobs.BULK, past=True, again=True)
+
+
+def take_page(job: Job) -> None:
+    """The first step: puts the next messages, oldest first, where the extraction steps look for them."""
+    subject = utterances.learner(job)
+    if subject is None:
+        job.payload["after"] = None
+    if subject is None or job.payload.get("ids"):
+        return
+    messages = subject.memories.unexpired().filter(kind=Kind.MESSAGE, role="user")
+    if after := job.payload.get("after"):
+        messages = messages.filter(Q(occurred_at__gt=after[0]) | Q(occurred_at=after[0], id__gt=after[1]))
+    page = list(messages.order_by("occurred_at", "id").values_list("occurred_at", "id")[:_PAGE])
+    job.payload["ids"] = [str(id) for _, id in page]
+    job.payload["after"] = [page[-1][0].isoformat(), str(page[-1][1])] if len(page) == _PAGE else None
+
+
+def turn_page(job: Job) -> None:
+    """The last step: lets other jobs in before the next page."""
+    if after := job.payload.get("after"):
+        job.payload = {"past": True, "again": True, "after": after}
+        raise jobs.Defer

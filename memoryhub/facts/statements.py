@@ -1,0 +1,275 @@
+"""The one write path for facts: the conflict table. All of it runs inside `people.lock`."""
+
+import os
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
+from uuid import UUID
+
+from django.utils import timezone
+
+from memoryhub.core import audit, catalogue, decay, decisions, disclosure, mask_traces, records
+from memoryhub.core.access import Verdict
+from memoryhub.core.leaves import Fields
+from memoryhub.core.models import Forgotten, Kind, Link, Memory, State
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.errors import Invalid
+from memoryhub.facts import conflicts, mention_masks, slots
+from memoryhub.facts.conflicts import Event
+from memoryhub.facts.slots import Slot
+from memoryhub.language import language_of
+
+Outcome = Literal["added", "reinforced", "superseded", "archived", "pending"]
+_GUESSED = 0.6  # the confidence of an inferred fact that gives none
+
+
+@dataclass(frozen=True)
+class Statement:
+    key: str
+    value: str
+    about: str | None = None
+    context: str | None = None
+    origin: Literal["stated", "inferred"] = "stated"
+    confidence: float | None = None
+    multi: bool | None = None  # None: as the key usually is
+    occurred_at: datetime | None = None  # when it was said; the source's time, or now, if None
+    since: datetime | None = None  # when it became true, if that is another time
+    implicit: bool | None = None  # None: guesses are implicit
+    decay: str | None = None  # None: the key's own class
+    source: Record | None = None  # the message that it is extracted from
+    quote: str = ""
+    opened_to: UUID | None = None  # the key that was told "remember that…"
+    ttl: int | None = None
+    sensitivity: int | None = None
+    mention: str | None = None
+    pinned: bool = False
+    extra: Fields | None = None  # metadata, agent_id, session_id, value_is_json
+
+    @property
+    def at(self) -> datetime:
+        said = self.occurred_at or (self.source.row.occurred_at if self.source else timezone.now())
+        return max(said, self.since or said)
+
+
+@dataclass(frozen=True)
+class Written:
+    record: Record
+    outcome: Outcome
+
+
+def state(subject: Subject, statement: Statement) -> Written | None:
+    """None if an extracted statement is not to be learnt: it has been already, or was forgotten since."""
+    statement = replace(
+        statement, occurred_at=statement.occurred_at or (None if statement.source else statement.at)
+    )
+    new = _draft(subject, statement)
+    slot = slot_for(subject, new, statement.multi)
+    if statement.source and _is_known(subject, slot, new.row, statement):
+        return None
+    before = slot.holding(max(timezone.now(), statement.at))
+    if any(_is_mask_of(subject, row, statement.value) for row in _compared_with(subject, new, before)):
+        if statement.source:
+            return None
+        raise mask_refusal("value")
+    written = _write(subject, slot, new, statement, before)
+    mention_masks.spread(subject, written.record)
+    audit.record(subject, "write", [written.record.row], kind=Kind.FACT, outcome=written.outcome)
+    return written
+
+
+def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
+    """Also notes on the record whether its key is many-valued, as an earlier write may have decided."""
+    fields = record.fields
+    record.row.value_digest = slots.value_digest(subject, fields["value"])
+    single, own = (slots.slot_digest(subject, fields, multi=many) for many in (False, True))
+    same = subject.memories.unexpired().filter(
+        kind=Kind.FACT, value_digest=record.row.value_digest, valid_to=None
+    )
+    if held := same.filter(slot_digest__in=[single, own]).values_list("slot_digest", flat=True).first():
+        multi = bytes(held) == own
+    fields["multi"] = (
+        catalogue.spec_for(fields["key"], subject.policy.key_specs).multi if multi is None else multi
+    )
+    return Slot(subject, own if fields["multi"] else single)
+
+
+def mask_refusal(field: str) -> Invalid:
+    message = (
+        f"{field} holds a mask of a stored value, or part of one. Leave it out, or send the value whole."
+    )
+    return Invalid(message, field=field, code="masked_value")
+
+
+def _fields(subject: Subject, statement: Statement) -> Fields:
+    inherited = statement.source.fields if statement.source else {}
+    return {
+        **slots.claim(subject, statement.about, statement.key, statement.value, statement.context),
+        "language": language_of(statement.quote or f"{statement.value} {statement.context or ''}"),
+        **{name: inherited[name] for name in ("agent_id", "session_id", "metadata") if name in inherited},
+        **{name: value for name, value in (statement.extra or {}).items() if value is not None},
+    }
+
+
+def _draft(subject: Subject, statement: Statement) -> Record:
+    fields = _fields(subject, statement)
+    guessed = statement.origin == "inferred"
+    implicit = guessed if statement.implicit is None else statement.implicit
+    spec = catalogue.spec_for(fields["key"], subject.policy.key_specs)
+    return records.draft(
+        subject,
+        Kind.FACT,
+        fields,
+        drawn_from=[(statement.source, statement.quote)] if statement.source else (),
+        written_by=statement.source.row.written_by if statement.source else None,
+        origin=statement.origin,
+        confidence=(_GUESSED if guessed else 1.0) if statement.confidence is None else statement.confidence,
+        implicit=implicit,
+        decay=statement.decay or decay.decay_class(spec, implicit=implicit),
+        corrected=subject.actor.kind == "person",
+        opened_to=statement.opened_to,
+        ttl=statement.ttl,
+        declared=statement.sensitivity,
+        chosen_mention=statement.mention or "",
+        pinned=statement.pinned,
+    )
+
+
+def _is_known(subject: Subject, slot: Slot, new: Memory, statement: Statement) -> bool:
+    assert statement.source
+    source, new.slot_digest = statement.source.row, slot.digest
+    same = [row for row in slot.rows.values() if slots.value_of(row) == slots.value_of(new)]
+    if same and Link.objects.filter(derived__in=same, source=source).exists():
+        return True
+    forgotten = Forgotten.objects.filter(person_id=subject.id, digest=slots.fact_digest(subject, new))
+    return forgotten.filter(at__gte=min(source.occurred_at, source.created_at)).exists()
+
+
+def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list[Memory]:
+    """The facts whose mask the new value might be: the one that it replaces, and the key's other values."""
+    rows = [before] if before else []
+    if (
+        mask_traces.adds_stars([new.fields["value"]], [])
+        and new.fields["key"] != "note"
+        and not new.body.redacted
+    ):
+        masked = subject.memories.unexpired().filter(kind=Kind.FACT, valid_to=None, span_level__gte=2)
+        reader = disclosure.reader_for(subject)
+        for other in records.load(subject, [row for row in masked if reader.verdict(row) is Verdict.SHOWN]):
+            if all(other.fields[name] == new.fields[name] for name in ("about", "key")):
+                rows.append(other.row)
+    return rows
+
+
+def _is_mask_of(subject: Subject, before: Memory, value: str) -> bool:
+    if before.span_level < 2 and before.floor < 2:
+        return False
+    system = subject.actor.kind == "system"
+    reader = disclosure.outside_reader(subject) if system else disclosure.reader_for(subject)
+    (record,) = records.load(subject, [before])
+    return disclosure.holds_mask(reader, record, [value])
+
+
+def _write(subject: Subject, slot: Slot, new: Record, statement: Statement, before: Memory | None) -> Written:
+    source_id = str(statement.source.row.id) if statement.source else None
+    value = slots.value_of(new.row)
+    event = Event(
+        statement.at, slot.next_arrival(), statement.origin, value, None, source_id, statement.since
+    )
+    blind = _is_blind(subject, slot)
+    if blind and new.fields["multi"] and before:
+        # Only an equal value shares this slot, so the reply must be what any other value would get.
+        if statement.origin == "inferred" or event.at < before.occurred_at:
+            slot = Slot(subject, os.urandom(32))
+        before = None
+    same = bool(before and not blind and slots.value_of(before) == value)
+    disputed = (
+        before
+        and not same
+        and (
+            (statement.origin == "inferred" and before.origin == "stated")
+            or (statement.source and before.corrected)
+        )
+    )
+    target = new if blind else _target(subject, slot, new, event, statement, disputed=bool(disputed))
+    if target is new:
+        _follow(subject, new, before)
+    if target.row.state != State.HIDDEN:
+        target.row.state = State.PENDING if disputed else State.ACTIVE
+    target.row.valid_from = target.row.valid_from or statement.since or event.at
+    slots.add_event(target.row, event)
+    slot.put(target)
+    slot.settle(*([(target.row, (statement.source, statement.quote))] if statement.source else []))
+    if same and before:
+        return Written(
+            records.load(subject, [slot.holding(max(timezone.now(), event.at)) or before])[0], "reinforced"
+        )
+    return Written(target, _outcome(target.row, before, is_new=target is new))
+
+
+def _is_blind(subject: Subject, slot: Slot) -> bool:
+    """An agent that may not read a slot must not learn, from the outcome, whether it guessed the value."""
+    if subject.actor.kind in ("system", "person"):
+        return False
+    reader = replace(disclosure.reader_for(subject), restricted=False, guesses=True)
+    return not all(reader.sees_all_of(row) for row in slot.rows.values() if row.state != State.MARKER)
+
+
+def _target(
+    subject: Subject, slot: Slot, new: Record, event: Event, statement: Statement, *, disputed: bool
+) -> Record:
+    """The fact that takes the statement: one that it restates, or else the new one."""
+    joined = None if disputed else conflicts.joined_owner(slot.events(), event)
+    parked = slot.having(State.PENDING, State.HIDDEN, State.ARCHIVED)
+    row = slot.rows[joined] if isinstance(joined, UUID) else None
+    row = row or next((row for row in parked if slots.value_of(row) == event.value), None)
+    if row is None:
+        return new
+    record = slot.open(row)
+    was = decisions.snapshot(record)
+    if row.state == State.HIDDEN and event.kind == "stated" and event.at > row.updated_at:
+        row.state = State.ACTIVE  # said again, after asking to forget it
+        mention_masks.lift(subject, record)
+    _reinforce(subject, record, new, statement)
+    decisions.note(subject, was, record)
+    return record
+
+
+def _reinforce(subject: Subject, record: Record, new: Record, statement: Statement) -> None:
+    row, fresh = record.row, new.row
+    if metadata := new.fields.get("metadata"):
+        record.fields["metadata"] = {**record.fields.get("metadata", {}), **metadata}
+        record.body.redacted = sorted({*record.body.redacted, *new.body.redacted})
+    if row.implicit and not fresh.implicit:
+        row.implicit, row.decay = False, fresh.decay
+    elif statement.decay and row.implicit:
+        row.decay = statement.decay
+    if statement.sensitivity is not None:
+        row.declared = max(row.declared or 0, statement.sensitivity)
+    if statement.source and not (fresh.ttl and row.ttl):
+        # A short-lived message must not cut short what is also known from elsewhere.
+        if row.ttl and all(event.source for event in slots.events_of(row)):
+            row.ttl, row.expires_at = None, fresh.expires_at
+    elif ttl := fresh.ttl or row.ttl:
+        row.ttl, row.expires_at = ttl, timezone.now() + timedelta(seconds=ttl)
+    row.confidence = max(row.confidence, fresh.confidence)
+    for column in ("corrected", "pinned", "opened_to", "chosen_mention"):
+        setattr(row, column, getattr(fresh, column) or getattr(row, column))
+    if row.pinned and not row.ttl:
+        row.expires_at = None
+    records.grade(subject, record)
+
+
+def _follow(subject: Subject, new: Record, before: Memory | None) -> None:
+    """A rule such as "don't bring this up" is about the subject, and holds for its next value too."""
+    if before and before.chosen_mention in ("never", "on_request") and not new.row.chosen_mention:
+        new.row.chosen_mention = before.chosen_mention
+        records.grade(subject, new)
+
+
+def _outcome(row: Memory, before: Memory | None, *, is_new: bool) -> Outcome:
+    if row.state == State.PENDING:
+        return "pending"
+    if row.valid_to and (row.valid_to <= timezone.now() or row.valid_to == row.valid_from):
+        return "archived"
+    return "superseded" if before else "added" if is_new else "reinforced"

@@ -1,0 +1,1 @@
+"""Brings a person's history in from a file."""

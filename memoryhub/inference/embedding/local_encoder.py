@@ -1,0 +1,47 @@
+"""Run a converted model in this process."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from memoryhub.inference.embedding.tokenizing import load_tokenizer
+
+
+class LocalEncoder:
+    """Thread-safe. Each text is run alone, so its vector never depends on what it was sent with."""
+
+    def __init__(self, folder: Path, *, threads: int = 1) -> None:
+        # Mapped, not read: processes share the table, and only the rows of words in use are paged in.
+        self._words = np.asarray(np.load(folder / "words.npy", mmap_mode="r"))
+        self._positions = np.load(folder / "positions.npy")
+        self._tokenizer = load_tokenizer(folder)
+        self._first_token = json.loads((folder / "pooling.json").read_text())["pooling_mode_cls_token"]
+        self._session = _open_session(folder / "graph.onnx", threads)
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        return np.stack([self._encode_one(text) for text in texts])
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.ids(text))
+
+    def _encode_one(self, text: str) -> np.ndarray:
+        tokens = self._tokenizer.ids(text)[: len(self._positions) - 2]
+        ids = [self._tokenizer.start, *tokens, self._tokenizer.end]
+        inputs = {
+            "words": self._words[ids].astype(np.float32)[None],
+            "positions": self._positions[None, : len(ids)],
+        }
+        states = self._session.run(None, inputs)[0][0]
+        return states[0] if self._first_token else states.mean(axis=0)
+
+
+def _open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,57 @@
+"""Get vectors from an OpenAI-compatible `/embeddings` endpoint."""
+
+import math
+from collections.abc import Sequence
+
+import httpx
+import numpy as np
+
+from memoryhub.inference.embedding.errors import EmbedderUnavailable
+
+_BATCH = 32
+_BATCH_SECONDS = 60.0
+_SINGLE_SECONDS = 5.0  # One text is a query, and a reply is waiting on it.
+
+
+class RemoteEncoder:
+    def __init__(self, *, base_url: str, model: str, api_key: str) -> None:
+        self._url = f"{base_url.rstrip('/')}/embeddings"
+        self._model = model
+        self._client = httpx.Client(headers={"Authorization": f"Bearer {api_key}"} if api_key else {})
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+        return _as_matrix([vector for batch in batches for vector in self._request(batch)])
+
+    def count_tokens(self, text: str) -> int:
+        """An estimate that errs high, since the endpoint's tokenizer is unknown."""
+        return math.ceil(len(text.encode(errors="replace")) / 3)
+
+    def _request(self, texts: Sequence[str]) -> list[list[float]]:
+        # The endpoint's own error text may quote the input, so only its status is passed on.
+        try:
+            reply = self._client.post(
+                self._url,
+                json={"model": self._model, "input": list(texts)},
+                timeout=_SINGLE_SECONDS if len(texts) == 1 else _BATCH_SECONDS,
+            )
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise EmbedderUnavailable(f"The embedding endpoint failed ({type(error).__name__}).") from None
+        if not reply.is_success:
+            raise EmbedderUnavailable(f"The embedding endpoint answered {reply.status_code}.")
+        try:
+            vectors = {item.get("index", n): item["embedding"] for n, item in enumerate(reply.json()["data"])}
+            return [vectors[n] for n in range(len(texts))]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise EmbedderUnavailable("The embedding endpoint did not send a vector for each text.") from None
+
+
+def _as_matrix(vectors: list[list[float]]) -> np.ndarray:
+    problem = EmbedderUnavailable("The embedding endpoint sent vectors that are not numbers of one length.")
+    try:
+        matrix = np.array(vectors, dtype=np.float32)
+    except (ValueError, TypeError):
+        raise problem from None
+    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+        raise problem
+    return matrix

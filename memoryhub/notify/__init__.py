@@ -1,1 +1,0 @@
-"""Messages to the outside world. They carry ids, never text."""

@@ -1,0 +1,1 @@
+"""What the pages of the portal and the console share."""

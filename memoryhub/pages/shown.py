@@ -1,0 +1,49 @@
+"""What a memory has in common on the portal's pages and the console's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from memoryhub.core import phrasing
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import Kind, Memory
+from memoryhub.facts import facts
+from memoryhub.pages import wording
+
+
+@dataclass
+class ShownMemory:
+    view: View
+    actor: Actor
+
+    @property
+    def id(self) -> UUID:
+        return self.view.id
+
+    @property
+    def row(self) -> Memory:
+        return self.view.row
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.view.fields
+
+    @property
+    def agent(self) -> str:
+        return self.fields.get("agent_id") or ""
+
+    @cached_property
+    def status(self) -> str:
+        return facts.status_of(self.row) if self.row.kind == Kind.FACT else "current"
+
+    def sentence(self, voice: phrasing.Voice) -> str:
+        """A fact, in the reader's language."""
+        claim = (self.fields[name] for name in ("about", "key", "value", "context"))
+        extra = self.actor.policy.key_specs
+        return phrasing.sentence(*claim, language=wording.language(), voice=voice, extra=extra)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length].rstrip() + "…"

@@ -1,0 +1,1 @@
+"""The portal, where people see, correct and erase their memory."""

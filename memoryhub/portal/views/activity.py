@@ -1,0 +1,100 @@
+"""Who read what, in plain words."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import AuditEvent
+from memoryhub.portal import activity
+from memoryhub.portal.activity import Entry
+from memoryhub.portal.views import frame
+from memoryhub.portal.views.access import PortalRequest, signed_in
+from memoryhub.portal.views.cards import cards
+
+FILTERS = {
+    "": _("Everyone who looked"),
+    "agents": _("Assistants"),
+    "staff": _("Staff"),
+    "changes": _("Changes"),
+    "sign_ins": _("Sign-ins"),
+}
+_DEEDS = {
+    "read": ("eye", _("%(who)s looked at your memory")),
+    "reveal": ("lock-open", _("%(who)s saw a hidden detail")),
+    "export": ("arrow-down-tray", _("%(who)s took a copy of everything")),
+    "write": ("plus", _("%(who)s added to your memory")),
+    "edit": ("pencil", _("%(who)s changed a memory")),
+    "confirm": ("check", _("%(who)s settled a question")),
+    "forget": ("trash", _("%(who)s had something forgotten")),
+    "expire": ("clock", _("%(who)s deleted what had run out of time")),
+    "reclassify": ("shield-check", _("%(who)s changed how sensitive something is")),
+    "approve": ("shield-check", _("%(who)s checked how a sensitive memory is kept")),
+    "redact": ("eye-slash", _("%(who)s blanked out a sensitive detail")),
+    "controls": ("adjustments-horizontal", _("%(who)s changed your controls")),
+    "legal_hold": ("scale", _("%(who)s changed whether the law requires your data to be kept")),
+    "erase_request": ("trash", _("%(who)s asked for everything to be erased")),
+    "portal_link": ("link", _("%(who)s made a sign-in link for you")),
+    "portal_password": ("key", _("%(who)s changed your password")),
+    "device_token": ("device-phone-mobile", _("%(who)s let one of your devices sync")),
+    "device_revoke": ("device-phone-mobile", _("%(who)s removed a device")),
+    "edit_lost": ("pencil", _("%(who)s sent a change that a later one had overtaken")),
+    "sign_in": ("arrow-right-end-on-rectangle", _("%(who)s signed in")),
+    "sign_out": ("arrow-right-start-on-rectangle", _("%(who)s signed out")),
+    "refusal": ("no-symbol", _("%(who)s tried something and was refused")),
+}
+_OTHER = ("ellipsis-horizontal", _("%(who)s worked on your memory"))
+_ACTORS = {"person": _("You"), "system": _("The service"), "device": _("One of your devices")}
+
+
+@signed_in("GET")
+def listing(request: PortalRequest) -> HttpResponse:
+    actor = request.actor
+    found = activity.listing(actor, frame.chosen_filter(request, FILTERS), frame.paging(request, 15))
+    entries = [described(actor, entry) for entry in found.items]
+    return frame.page(
+        request, "portal/activity.html", "activity", entries=entries, filters=FILTERS, next=found.cursor
+    )
+
+
+@signed_in("GET")
+def event(request: PortalRequest, event_id: int) -> HttpResponse:
+    actor = request.actor
+    entry, found = activity.one(actor, event_id, frame.paging(request, 30))
+    context = {"entry": described(actor, entry), "cards": cards(actor, found.items), "next": found.cursor}
+    return frame.page(request, "portal/event.html", "activity", **context)
+
+
+def described(actor: Actor, entry: Entry, *, about: UUID | None = None) -> dict[str, Any]:
+    """`about` is the memory whose page this is for."""
+    event = entry.event
+    icon, deed = _DEEDS.get(event.action, _OTHER)
+    if about and event.action == "read":
+        deed = _("%(who)s read this")
+    masked = event.detail.get("masked", [])
+    return {
+        "id": event.id,
+        "at": event.at,
+        "icon": icon,
+        "tone": "warn"
+        if event.action in ("reveal", "export")
+        else "accent"
+        if event.actor_kind == "staff"
+        else "",
+        "text": deed % {"who": _who(event)},
+        "reason": entry.reason,
+        "masked": str(about) in masked if about else bool(masked),
+        "cards": cards(actor, entry.views),
+        "more": entry.more,
+    }
+
+
+def _who(event: AuditEvent) -> str:
+    if event.actor_kind == "staff":
+        return gettext("Staff member %(name)s") % {"name": event.actor_name}
+    if event.actor_kind == "key" and event.actor_name.startswith("mh_"):  # a key that was given no name
+        return gettext("An assistant (%(name)s)") % {"name": event.actor_name}
+    return str(_ACTORS.get(event.actor_kind, event.actor_name))

@@ -1,0 +1,173 @@
+"""One memory in the words that the portal uses for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.core import catalogue, phrasing
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import Kind, State
+from memoryhub.core.outline import CLOSABLE, Outline
+from memoryhub.pages import wording
+from memoryhub.pages.shown import ShownMemory, shortened
+from memoryhub.shapes import parts, reading
+
+_SUMMARY_LENGTH = 240
+_LEAD_IN = 12  # characters, as in "Help me to", that a title drops from its goal
+_SPEAKERS = {
+    "user": _("You said"),
+    "assistant": _("Assistant"),
+    "system": _("Set-up"),
+    "tool": _("Looked up"),
+}
+KINDS = {Kind.FACT: _("Things about you"), Kind.EPISODE: _("Summaries"), Kind.MESSAGE: _("Messages")}
+EPISODE_PARTS = {
+    "decisions": _("Decided"),
+    "rejected": _("Turned down"),
+    "pitfalls": _("Snags"),
+    "open_questions": _("Open questions"),
+    "todos": _("To do"),
+}
+_STATUSES = {
+    "history": ("clock", _("No longer true")),
+    "future": ("clock", _("Starts later")),
+    "pending": ("question-mark-circle", _("Waiting for your check")),
+    "hidden": ("eye-slash", _("You asked to forget this")),
+    "archived": ("archive-box", _("Put away")),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something done to a memory at one click, and taken back with another."""
+
+    name: str
+    icon: str
+    label: Promise
+    done: Promise
+    opposite: str
+
+
+CHANGES = {
+    change.name: change
+    for change in (
+        Change("pin", "bookmark", _("Pin"), _("Pinned. It will not fade."), "unpin"),
+        Change("unpin", "bookmark-slash", _("Unpin"), _("Unpinned."), "pin"),
+        Change("hush", "speaker-x-mark", _("Don't bring this up"), _("No assistant will see it."), "unhush"),
+        Change("unhush", "speaker-wave", _("Allow it to come up"), _("Assistants can use it again."), "hush"),
+        Change("archive", "archive-box", _("Put it away"), _("Put away. It is no longer used."), "restore"),
+        Change("restore", "arrow-uturn-left", _("Bring it back"), _("It is back in use."), "archive"),
+    )
+}
+
+
+class Card(ShownMemory):
+    @property
+    def masked(self) -> bool:
+        return self.view.masked
+
+    @cached_property
+    def url(self) -> str:
+        return f"/me/memories/{self.id}"
+
+    @cached_property
+    def text(self) -> str:
+        if self.row.kind == Kind.FACT:
+            return self.sentence("you")
+        if self.view.text:
+            return self.view.text
+        if self.row.role == "assistant" and not reading.attachments(self.fields):
+            return str(_("(No words: the assistant was working out its reply)"))
+        return str(_("(No words: a picture or a file)"))
+
+    @cached_property
+    def summary(self) -> str:
+        text = self.fields.get("title") or self.text if self.row.kind == Kind.EPISODE else self.text
+        return shortened(text, _SUMMARY_LENGTH)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.from_fields(self.fields)
+
+    @property
+    def title(self) -> str:
+        return self.outline.title.text
+
+    @property
+    def goal(self) -> str:
+        """Empty when the title says as much."""
+        goal = self.outline.goal.text
+        return "" if self.outline.repeats_title and len(goal) <= len(self.title) + _LEAD_IN else goal
+
+    @property
+    def parts(self) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "label": label, "lines": self.outline[name], "closable": name in CLOSABLE}
+            for name, label in EPISODE_PARTS.items()
+            if self.outline[name]
+        ]
+
+    @property
+    def source(self) -> Promise:
+        if self.row.kind == Kind.FACT:
+            return _("Guessed") if self.row.origin == "inferred" else _("You said")
+        return _SPEAKERS.get(self.row.role, _("Summary"))
+
+    @property
+    def tone(self) -> str:
+        return "accent" if self.row.origin == "inferred" else ""
+
+    @property
+    def notes(self) -> list[tuple[str, Promise]]:
+        row = self.row
+        has_a_file = self.view.text and reading.attachments(self.fields)
+        notes = [
+            _STATUSES.get(self.status),
+            ("paper-clip", _("With a picture or a file")) if has_a_file else None,
+            ("bookmark", _("Pinned")) if row.pinned else None,
+            ("speaker-x-mark", _("Not brought up")) if row.mention == "never" else None,
+            ("hand-raised", _("Unused until you allow it")) if row.held_until else None,
+            ("pause", _("Said while paused")) if row.transient else None,
+        ]
+        return [note for note in notes if note]
+
+    @property
+    def editable(self) -> bool:
+        if self.row.kind == Kind.MESSAGE:
+            return self.row.role == "user" and bool(parts.typed_text(self.fields.get("content")))
+        return self.status in ("current", "future", "pending", "archived")
+
+    @property
+    def edit_label(self) -> Promise:
+        return _("Edit") if self.row.kind == Kind.EPISODE else _("Correct")
+
+    @property
+    def changes(self) -> list[Change]:
+        row = self.row
+        if row.state in (State.ARCHIVED, State.HIDDEN):
+            return [CHANGES["restore"]]
+        names = ["unhush" if row.chosen_mention == "never" else "hush"]
+        if self.status == "current":
+            names = [
+                "unpin" if row.pinned else "pin",
+                *names,
+                *(["archive"] if row.kind == Kind.FACT else []),
+            ]
+        return [CHANGES[name] for name in names]
+
+
+def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
+    return [Card(view, actor) for view in views]
+
+
+def by_topic(facts: list[Card]) -> list[tuple[object, list[Card]]]:
+    return [
+        (phrasing.group_label(catalogue.GROUPS[topic], wording.language()), list(members))
+        for topic, members in groupby(facts, lambda card: card.row.topic)
+    ]

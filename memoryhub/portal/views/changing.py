@@ -1,0 +1,72 @@
+"""One-click changes, which can be undone, and forgetting, which asks first."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.core.actors import Actor
+from memoryhub.editing import confirmations
+from memoryhub.errors import Conflict, NotFound
+from memoryhub.pages import replies
+from memoryhub.pages.fields import selection
+from memoryhub.pages.replies import Undo
+from memoryhub.portal import bulk_actions, delete_preview
+from memoryhub.portal.delete_preview import Loss
+from memoryhub.portal.views.access import PortalRequest, signed_in
+from memoryhub.portal.views.cards import CHANGES, cards
+
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "pin": {"pinned": True},
+    "unpin": {"pinned": False},
+    "hush": {"mention": "never"},
+    "unhush": {"mention": None},
+}
+
+
+@signed_in("POST")
+def change(request: PortalRequest, name: str, memory_id: UUID | None = None) -> HttpResponse:
+    if name not in _SETTINGS:
+        raise NotFound("There is no such change.")
+    changed = bulk_actions.change(request.actor, _chosen(request, memory_id), _SETTINGS[name])
+    back = reverse("portal:change_several", args=[CHANGES[name].opposite])
+    undo = Undo(back, {"id": " ".join(map(str, changed))}) if changed else None
+    return replies.done(request, CHANGES[name].done, undo=undo)
+
+
+@signed_in("POST")
+def shelve(request: PortalRequest, name: str, memory_id: UUID) -> HttpResponse:
+    """`name` is archive or restore."""
+    try:
+        if name == "archive":
+            confirmations.archive(request.actor, memory_id)
+        else:
+            bulk_actions.bring_back(request.actor, memory_id)
+    except Conflict:
+        return replies.outdated(request)
+    undo = Undo(reverse(f"portal:{CHANGES[name].opposite}", args=[memory_id]))
+    return replies.done(request, CHANGES[name].done, undo=undo)
+
+
+@signed_in("GET", "POST")
+def forget(request: PortalRequest, memory_id: UUID | None = None) -> HttpResponse:
+    ids = _chosen(request, memory_id)
+    if request.method == "GET":
+        context = warning(request.actor, delete_preview.of_memories(request.actor, ids))
+        return render(request, "portal/dialogs/forget.html", {**context, "count": len(ids)})
+    bulk_actions.forget(request.actor, ids)
+    go = reverse("portal:remembered") if request.GET.get("leave") else None
+    return replies.done(request, _("Forgotten."), go=go)
+
+
+def warning(actor: Actor, loss: Loss) -> dict[str, object]:
+    parts = {"chosen": loss.chosen, "facts": loss.facts, "episodes": loss.episodes}
+    named = {name: {"cards": cards(actor, part.views), "more": part.more} for name, part in parts.items()}
+    return {**named, "held": loss.legal_hold}
+
+
+def _chosen(request: PortalRequest, memory_id: UUID | None) -> list[UUID]:
+    return [memory_id] if memory_id else selection(request.GET if "id" in request.GET else request.POST)

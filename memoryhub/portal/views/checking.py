@@ -1,0 +1,111 @@
+"""Needs your check."""
+
+import json
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.errors import Conflict
+from memoryhub.pages import replies, wording
+from memoryhub.pages.fields import required
+from memoryhub.portal import browsing, bulk_actions, pending_items
+from memoryhub.portal.pending_items import Doubt
+from memoryhub.portal.views import fields, frame
+from memoryhub.portal.views.access import PortalRequest, signed_in
+from memoryhub.portal.views.cards import Card
+
+FILTERS = {
+    "": _("Everything"),
+    "conflict": _("Conflicts"),
+    "stale": _("Getting old"),
+    "guess": _("Guesses"),
+    "consent": _("Needs permission"),
+}
+_ASKING = {
+    "conflict": ("arrows-right-left", _("Which is right?"), _("Nothing changes until you choose.")),
+    "pending": ("question-mark-circle", _("Is this right?"), _("It is not used until you say so.")),
+    "hidden": (
+        "eye-slash",
+        _("Forget this for good?"),
+        _("You asked to forget it, so it is already hidden."),
+    ),
+    "consent": (
+        "hand-raised",
+        _("May this be used?"),
+        _("It is private. Unless you allow it, it stays unused and is deleted on %(date)s."),
+    ),
+    "stale": ("clock", _("Is this still true?"), _("You have not mentioned it for a while.")),
+    "guess": ("light-bulb", _("Did your assistant guess right?"), _("You never said this outright.")),
+}
+
+
+class AnswerForm(forms.Form):
+    answer = forms.ChoiceField(choices=[("yes", "yes"), ("no", "no")])
+    version = forms.IntegerField()
+
+
+class BothForm(forms.Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+    context = forms.CharField(
+        label=_("When is this one true?"),
+        max_length=255,
+        help_text=_("For example: at work, at weekends, in summer."),
+        widget=forms.TextInput({"autofocus": True}),
+    )
+
+
+@signed_in("GET")
+def check(request: PortalRequest) -> HttpResponse:
+    found = pending_items.listing(
+        request.actor, frame.chosen_filter(request, FILTERS), frame.paging(request, 10)
+    )
+    asked = [_asked(request, doubt) for doubt in found.items]
+    return frame.page(request, "portal/check.html", "check", doubts=asked, filters=FILTERS, next=found.cursor)
+
+
+@signed_in("POST")
+def answer(request: PortalRequest, memory_id: UUID) -> HttpResponse:
+    given = required(AnswerForm(request.POST))
+    try:
+        bulk_actions.answer(
+            request.actor, memory_id, accept=given["answer"] == "yes", version=given["version"]
+        )
+    except Conflict:
+        return replies.outdated(request)
+    return replies.done(request, _("Thank you. That is settled."))
+
+
+@signed_in("GET", "POST")
+def keep_both(request: PortalRequest, memory_id: UUID) -> HttpResponse:
+    card = Card(browsing.one(request.actor, memory_id), request.actor)
+    form = BothForm(request.POST or None, initial={"version": card.row.version})
+    if form.is_valid():
+        try:
+            bulk_actions.answer(request.actor, memory_id, accept=True, **form.cleaned_data)
+        except Conflict:
+            fields.rebase(form, card)
+        else:
+            return replies.done(request, _("Both are kept."))
+    return render(request, "portal/dialogs/both.html", {"form": form, "card": card})
+
+
+def _asked(request: PortalRequest, doubt: Doubt) -> dict[str, Any]:
+    alone = doubt.reason == "conflict" and doubt.current is None
+    icon, question, why = _ASKING["pending" if alone else doubt.reason]
+    held_until = doubt.view.row.held_until
+    return {
+        "reason": doubt.reason,
+        "card": Card(doubt.view, request.actor),
+        "current": doubt.current and Card(doubt.current, request.actor),
+        "icon": icon,
+        "tone": "warn" if doubt.reason == "conflict" else "accent",
+        "question": question,
+        "why": why % {"date": held_until and wording.day(held_until)},
+        "allow": gettext("Allow: %(kinds)s") % {"kinds": ", ".join(map(wording.category, doubt.categories))},
+        "consent": json.dumps({"categories": " ".join(doubt.categories), "on": "true"}),
+    }

@@ -1,0 +1,150 @@
+"""The switches, the two sliders and consent."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext_lazy as _
+
+from memoryhub.access import passwords
+from memoryhub.core.models import Person
+from memoryhub.core.policy import Policy
+from memoryhub.errors import Invalid
+from memoryhub.inputs import parse
+from memoryhub.pages import replies, wording
+from memoryhub.pages.fields import required
+from memoryhub.pages.replies import Undo
+from memoryhub.portal.views import frame, periods
+from memoryhub.portal.views.access import PortalRequest, signed_in
+from memoryhub.rights import controls
+
+# What is said when a switch goes off, and when it goes on.
+_SWITCHED = {
+    "paused": (_("Memory is on again."), _("Memory is paused.")),
+    "guesses": (_("Guesses are off."), _("Guesses are on.")),
+    "restricted": (_("Your memory is unlocked."), _("Your memory is locked.")),
+}
+_STEPS = {"keep_days": (7, 30, 90, 180, 365, 730), "keep_count": (50, 100, 250, 500, 1_000, 5_000)}
+
+
+class SwitchForm(forms.Form):
+    name = forms.ChoiceField(choices=[(name, name) for name in _SWITCHED])
+    on = forms.BooleanField(required=False)
+
+
+class ConsentForm(forms.Form):
+    categories = forms.CharField()
+    on = forms.BooleanField(required=False)
+
+
+@signed_in("GET")
+def page(request: PortalRequest) -> HttpResponse:
+    person, policy = request.visit.person, request.actor.policy
+    context = {
+        "periods": periods.applying(policy, person).values(),
+        "sliders": [
+            _slider(person, "keep_days", gettext("How long to remember"), partial(_days, policy)),
+            _slider(person, "keep_count", gettext("How much to remember"), _count),
+        ],
+        "consents": _consents(request),
+        "has_password": passwords.is_set(request.visit),
+    }
+    return frame.page(request, "portal/controls.html", "controls", **context)
+
+
+@signed_in("POST")
+def switch(request: PortalRequest) -> HttpResponse:
+    given = required(SwitchForm(request.POST))
+    name, on = given["name"], given["on"]
+    controls.change(request.actor, None, controls.Changes(**{name: on}))
+    return replies.done(request, _SWITCHED[name][on], undo=Undo(request.path, {"name": name, "on": not on}))
+
+
+@signed_in("POST")
+def consent(request: PortalRequest) -> HttpResponse:
+    given = required(ConsentForm(request.POST))
+    with transaction.atomic():
+        for category in given["categories"].split():
+            controls.consent(request.actor, None, category, granted=given["on"])
+    text = _("Allowed. Assistants can use it.") if given["on"] else _("Permission withdrawn.")
+    return replies.done(request, text, undo=Undo(request.path, {**given, "on": not given["on"]}))
+
+
+@signed_in("GET")
+def preview(request: PortalRequest) -> HttpResponse:
+    """The sliders give positions; from here on the limits travel as they are, so that they cannot shift."""
+    limits = {name: _limit_at(request.GET, name) for name in _STEPS}
+    query = QueryDict(mutable=True)
+    query.update({name: str(limit) for name, limit in limits.items() if limit})
+    url = f"{reverse('portal:limits')}?{query.urlencode()}"
+    return render(request, "portal/parts/preview.html", {**_going(request, limits), "url": url})
+
+
+@signed_in("POST")
+def limits(request: PortalRequest) -> HttpResponse:
+    wanted = parse(controls.Changes, {name: request.GET.get(name) for name in _STEPS}, from_text=True)
+    going = _going(request, wanted.named())
+    if _agreed(request) >= going["total"]:
+        controls.change(request.actor, None, wanted)
+        return replies.done(request, _("Your limits are saved."), go=reverse("portal:controls"))
+    return render(request, "portal/dialogs/limits.html", going)
+
+
+def _agreed(request: PortalRequest) -> int:
+    """How many deletions the page had warned of. If more would go by now, it asks again."""
+    agreed = request.POST.get("agreed", "")
+    return int(agreed) if agreed.isdecimal() and len(agreed) < 12 else 0
+
+
+def _going(request: PortalRequest, limits: dict[str, Any]) -> dict[str, Any]:
+    counts = controls.preview(request.actor, None, **limits)
+    return {"counts": counts, "total": sum(counts.values()), "held": request.visit.person.legal_hold}
+
+
+def _slider(person: Person, name: str, label: str, write: Callable[[int | None], str]) -> dict[str, Any]:
+    """A limit that was set through the API gets a step of its own."""
+    current = getattr(person, name)
+    steps: Sequence[int | None] = [*sorted({*_STEPS[name], *([current] if current else [])}), None]
+    return {
+        "name": name,
+        "label": label,
+        "steps": " ".join(str(step or 0) for step in steps),
+        "last": len(steps) - 1,
+        "position": steps.index(current),
+        "text": write(current),
+        "texts": json.dumps([write(step) for step in steps]),
+        "least": write(steps[0]),
+        "most": write(None),
+    }
+
+
+def _limit_at(given: QueryDict, name: str) -> int | None:
+    try:
+        limit = int(given.get(f"{name}_steps", "").split()[int(given.get(name, ""))]) or None
+    except (ValueError, IndexError):
+        raise Invalid(f"{name} is not a position of its slider.", field=name) from None
+    return getattr(parse(controls.Changes, {name: limit}), name)
+
+
+def _days(policy: Policy, days: int | None) -> str:
+    return wording.period(days * 86_400) if days else periods.longest(policy)
+
+
+def _count(count: int | None) -> str:
+    if not count:
+        return gettext("No limit")
+    return ngettext("%(count)s memory", "%(count)s memories", count) % {"count": wording.number(count)}
+
+
+def _consents(request: PortalRequest) -> list[dict[str, Any]]:
+    """The categories that consent makes a difference to, and any that has it already."""
+    given = request.visit.person.consents
+    names = dict.fromkeys([*request.actor.policy.consentable, *given])
+    return [{"name": name, "label": wording.category(name), "on": name in given} for name in names]

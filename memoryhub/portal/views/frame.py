@@ -1,0 +1,69 @@
+"""What surrounds every portal page: its navigation, filter and paging."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from memoryhub.core.paging import Paging
+from memoryhub.errors import Invalid
+from memoryhub.inputs import parse
+from memoryhub.portal import pending_items
+from memoryhub.portal.views.access import PortalRequest
+
+_COUNTED = 9
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str  # of its route
+    icon: str
+    title: Promise
+    short: Promise  # under the icon, on a phone
+
+    @property
+    def url(self) -> str:
+        return reverse(f"portal:{self.name}")
+
+
+PLACES = {
+    place.name: place
+    for place in (
+        Place("remembered", "sparkles", _("What is remembered"), pgettext_lazy("tab", "Memory")),
+        Place("check", "check-badge", _("Needs your check"), pgettext_lazy("tab", "Check")),
+        Place("timeline", "calendar-days", _("Timeline"), pgettext_lazy("tab", "Timeline")),
+        Place("conversations", "chat-bubble-left-right", _("Conversations"), pgettext_lazy("tab", "Chats")),
+        Place("activity", "eye", _("Activity"), pgettext_lazy("tab", "Activity")),
+        Place("controls", "adjustments-horizontal", _("Controls"), pgettext_lazy("tab", "Controls")),
+    )
+}
+
+
+def page(request: PortalRequest, template: str, section: str, **context: Any) -> HttpResponse:
+    """Render a template that extends portal/base.html. `section` is the place to mark as current."""
+    waiting = pending_items.count(request.actor, up_to=_COUNTED + 1)
+    frame = {
+        "places": PLACES.values(),
+        "section": section,
+        "person": request.visit.person,
+        "waiting": f"{_COUNTED}+" if waiting > _COUNTED else waiting,
+        "show": request.GET.get("show", ""),
+    }
+    return render(request, template, frame | context)
+
+
+def paging(request: PortalRequest, limit: int) -> Paging:
+    return parse(Paging, {"limit": limit, "cursor": request.GET.get("after") or None})
+
+
+def chosen_filter(request: PortalRequest, filters: Mapping[str, Promise]) -> str:
+    show = request.GET.get("show", "")
+    if show not in filters:
+        raise Invalid("show is not a filter of this list.", field="show")
+    return show

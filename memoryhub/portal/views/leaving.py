@@ -1,0 +1,74 @@
+"""Erasing everything, and the receipt for it."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext, pgettext
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
+
+from memoryhub.access import portal_links
+from memoryhub.errors import NotFound
+from memoryhub.portal import browsing
+from memoryhub.portal.views import access, frame
+from memoryhub.portal.views.access import PortalRequest, signed_in
+from memoryhub.rights import erasure
+
+_RECEIPT_COOKIE = "memoryhub_receipt"
+_RECEIPT_SECONDS = 3_600
+
+
+class EraseForm(forms.Form):
+    confirmation = forms.CharField(label=_("To confirm, type “erase”"))
+
+    def clean_confirmation(self) -> str:
+        typed = self.cleaned_data["confirmation"].strip("“”\"' ").casefold()
+        if typed not in ("erase", pgettext("typed to confirm", "erase")):
+            raise forms.ValidationError(gettext("That is not the word. Nothing has been erased."))
+        return typed
+
+
+@signed_in("GET", "POST")
+def erase(request: PortalRequest) -> HttpResponse:
+    form = EraseForm(request.POST if request.method == "POST" else None)
+    if not form.is_valid():
+        counts = erasure.counts(browsing.own(request.actor))
+        return frame.page(request, "portal/erase.html", "controls", form=form, counts=counts)
+    document = erasure.erase(request.actor, None)
+    if document is None:  # a legal hold, which every page now explains
+        return redirect("portal:controls")
+    response = access.let_out(redirect("portal:receipt"))
+    options: dict[str, Any] = {
+        "path": "/me/receipt",
+        "secure": settings.SESSION_COOKIE_SECURE,
+        "httponly": True,
+    }
+    response.set_signed_cookie(_RECEIPT_COOKIE, document["id"], samesite="Lax", **options)
+    return response
+
+
+@require_safe
+def receipt(request: HttpRequest) -> HttpResponse:
+    document = _own_receipt(request)
+    erased_at = timezone.localtime(datetime.fromisoformat(document["erased_at"]))
+    context = {"receipt": document, "erased_at": erased_at, "zone": f"UTC{erased_at.isoformat()[-6:]}"}
+    return render(request, "portal/receipt.html", context)
+
+
+@require_safe
+def receipt_json(request: HttpRequest) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, "erasure-receipt.json")}
+    return JsonResponse(_own_receipt(request), headers=headers, json_dumps_params={"indent": 2})
+
+
+def _own_receipt(request: HttpRequest) -> dict[str, Any]:
+    receipt_id = request.get_signed_cookie(_RECEIPT_COOKIE, None, max_age=_RECEIPT_SECONDS)
+    if receipt_id is None:
+        raise NotFound("There is no receipt in this browser.")
+    return portal_links.receipt(receipt_id)

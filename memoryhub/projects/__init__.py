@@ -1,0 +1,1 @@
+"""A project's policy, retention periods and statistics."""

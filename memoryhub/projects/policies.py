@@ -1,0 +1,151 @@
+"""Changes a project's policy, and brings what is stored into line with it in the background."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from memoryhub.core import audit, jobs, ledger, live, people, policy, records, storing, vault
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import Job, Person, Project, State
+from memoryhub.core.policy import Policy
+from memoryhub.errors import Conflict
+from memoryhub.projects import lifespans
+from memoryhub.projects.amending import amended
+from memoryhub.projects.impact import Impact
+
+PREVIEW = "preview"
+_BATCH = 200
+_STORED_DEPENDS_ON = ("categories", "seal_index", "fact_keys", "vector_noise")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a merge patch would do to a project as it is now."""
+
+    project_id: UUID
+    own: dict[str, Any]  # the project's changes to its preset, with the patch
+    impact: Impact
+
+    @cached_property
+    def overdue(self) -> dict[str, int]:
+        """The memories, by kind, that a new period would delete at once."""
+        return lifespans.overdue(self.project_id, self.impact.after, self.impact.periods)
+
+    @property
+    def deletes(self) -> int:
+        return sum(self.overdue.values())
+
+    @property
+    def token(self) -> str:
+        """Sent back as the patch's `preview`, it saves the change only if that still does what was shown."""
+        return self.impact.fingerprint(deletes=self.deletes > 0)
+
+
+def propose(actor: Actor, changes: dict[str, Any]) -> Proposal:
+    """Raises Invalid."""
+    actor.require("admin")
+    return _proposal(Project.objects.get(id=actor.project_id), changes)
+
+
+@transaction.atomic
+def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
+    """Apply a merge patch. The job, if there is one, brings what is stored into line."""
+    actor.require("admin")
+    project = Project.objects.select_for_update(no_key=True).get(id=actor.project_id)
+    proposal = _proposal(project, changes)
+    _require_preview(proposal, changes.get(PREVIEW))
+    before, after = proposal.impact.before, proposal.impact.after
+    project.policy = proposal.own
+    project.save(update_fields=["policy"])
+    changed = [name for name in Policy.model_fields if getattr(before, name) != getattr(after, name)]
+    event = audit.record(actor, "policy", changed={name: _for_audit(after, before, name) for name in changed})
+    if actor.id != "calibration":  # whose moves go back with the feedback behind them
+        patch = ledger.seal(vault.project_key(project.id), changes)
+        ledger.note(actor, "policy", patch=patch, as_of=event.at.isoformat())
+    live.changed(project.id)
+    # Each job starts after a moment, so that writes that began under the old policy have committed.
+    job = None
+    if periods := proposal.impact.periods:
+        job = jobs.enqueue(actor, lifespans.JOB, priority=1, delay=1, periods=periods)
+    if any(getattr(before, name) != getattr(after, name) for name in _STORED_DEPENDS_ON):
+        job = jobs.enqueue(actor, "reclassify", priority=1, delay=1, follows=job and str(job.id))
+    return after, job
+
+
+def progress(actor: Actor) -> int | None:
+    """How far the latest change has been applied, in percent; None when there is nothing left to do."""
+    actor.require("admin", "review")
+    unfinished = (Job.Status.PENDING, Job.Status.RUNNING)
+    open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished)
+    job = open_jobs.filter(kind__in=("reclassify", lifespans.JOB)).order_by("-created_at").first()
+    # People are taken in the order of their ids, which are spread evenly.
+    return UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 >> 128 if job else None
+
+
+def reclassify(job: Job) -> None:
+    """One batch a turn, from where the last one stopped."""
+    # A caller who changed a period too is given this job alone to watch, so it ends last.
+    if (first := job.payload.get("follows")) and Job.objects.filter(id=first, finished_at=None).exists():
+        raise jobs.Defer(1)
+    person_id, after = job.payload.get("person"), job.payload.get("after")
+    whose = Q(id=job.person_id) if job.person_id else Q(project_id=job.project_id)
+    everyone = Person.objects.filter(whose).order_by("id")
+    remaining = everyone.filter(
+        (Q(id__gte=person_id) if after else Q(id__gt=person_id)) if person_id else Q()
+    )
+    if following := remaining.values_list("id", flat=True).first():
+        last = _reclassify_batch(following, after if str(following) == person_id else None)
+        job.payload |= {"person": str(following), "after": last}
+        raise jobs.Defer
+
+
+def _reclassify_batch(person_id: UUID, after: str | None) -> str | None:
+    with people.lock_for_job(person_id) as subject:
+        if subject is None or not subject.has_key:
+            return None
+        rows = (
+            subject.memories.exclude(state=State.MARKER)
+            .filter(Q(id__gt=after) if after else Q())
+            .order_by("id")
+        )
+        batch = records.load(subject, rows[:_BATCH])
+        for record in batch:
+            records.grade(subject, record, refuse=False)
+        storing.save(subject, batch, edited=False)
+        storing.drop_stored_replies(subject, [record.row.id for record in batch if record.body.redacted])
+        return str(batch[-1].row.id) if len(batch) == _BATCH else None
+
+
+def _proposal(project: Project, changes: dict[str, Any]) -> Proposal:
+    own = amended(project.policy, {name: value for name, value in changes.items() if name != PREVIEW})
+    return Proposal(project.id, own, Impact(policy.resolve(project.policy), policy.resolve(own)))
+
+
+def _require_preview(proposal: Proposal, token: Any) -> None:
+    if token is not None and token != proposal.token:
+        message = "The change would no longer do what its preview showed. Preview it again."
+        raise Conflict(message, field=PREVIEW, code="stale_preview")
+    if token is None and proposal.deletes:
+        counts = ", ".join(f"{kind}: {count:,}" for kind, count in proposal.overdue.items() if count)
+        message = (
+            f"The new period would delete stored memories at once ({counts}). Send the change to "
+            "POST /policy/preview, and then send it here again with the `preview` from that reply."
+        )
+        raise Conflict(message, field=PREVIEW, code="preview_required")
+
+
+def _for_audit(after: Policy, before: Policy, name: str) -> Any:
+    """A project's terms may themselves be sensitive, so only levels and actions are recorded."""
+    if name == "categories":
+        names = sorted({*after.categories, *before.categories})
+        moved = {
+            each: after.categories.get(each)
+            for each in names
+            if after.categories.get(each) != before.categories.get(each)
+        }
+        return {each: rule and f"level {rule.level}, {rule.action}" for each, rule in moved.items()}
+    return len(after.fact_keys) if name == "fact_keys" else str(getattr(after, name))

@@ -1,0 +1,134 @@
+"""What a person, or a reviewer, has decided about their memory as a whole."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from django.utils import timezone
+from pydantic import Field
+
+from memoryhub.conversation import sessions
+from memoryhub.core import audit, ledger, people, records, storing
+from memoryhub.core.actors import Actor
+from memoryhub.core.models import Person, Session, State
+from memoryhub.core.people import Subject, Who
+from memoryhub.errors import Conflict, Forbidden, Invalid
+from memoryhub.inputs import Amendment
+from memoryhub.rights import expiry
+
+STANDING = (
+    "consents",
+    "paused",
+    "restricted",
+    "guesses",
+    "keep_days",
+    "keep_count",
+    "legal_hold",
+    "erasure_requested",
+)
+
+
+class Changes(Amendment):
+    paused: bool = Field(False, description="The live conversation works, and nothing is learnt or kept.")
+    restricted: bool = Field(False, description="Memory is stored, and never recalled.")
+    guesses: bool = Field(True, description="Whether inferred facts are learnt and used.")
+    keep_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    keep_count: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+    def named(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Changes.model_fields if name in self.model_fields_set}
+
+
+def get(actor: Actor, who: Who) -> Person:
+    actor.require("read", "portal")
+    return people.get_or_404(actor, who).person
+
+
+def change(actor: Actor, who: Who, changes: Changes) -> Person:
+    """A tighter limit deletes at once what lies beyond it: `preview` says how much."""
+    named = changes.named()
+    actor.require("portal", *(["review"] if set(named) <= {"restricted"} else []))
+    with people.lock(actor, who, create=True) as subject:
+        if subject.person.erasure_requested and named.get("restricted") is False:
+            raise Conflict("Use stays restricted while an erasure waits for a legal hold.", code="legal_hold")
+        set_standing(subject, **named)
+        detail: dict[str, Any] = {name: "none" if value is None else value for name, value in named.items()}
+        audit.record(subject, "controls", **detail)
+        if {"keep_days", "keep_count"} & set(named):
+            expiry.enforce_retention(subject)
+        return subject.person
+
+
+def preview(actor: Actor, who: Who, *, keep_days: int | None, keep_count: int | None) -> dict[str, int]:
+    """How many of each kind would go under these limits."""
+    actor.require("read")
+    beyond = expiry.beyond_limits(people.get_or_404(actor, who), keep_days=keep_days, keep_count=keep_count)
+    return beyond.unexpired().counts()
+
+
+def consent(actor: Actor, who: Who, category: str, *, granted: bool) -> Person:
+    actor.require("portal")
+    if actor.kind == "staff":
+        raise Forbidden("Only the person gives or withdraws consent.")
+    with people.lock(actor, who, create=True) as subject:
+        given = set(subject.person.consents)
+        if category not in actor.policy.categories and category not in given:
+            raise Invalid(f"category must be one of {', '.join(actor.policy.categories)}.", field="category")
+        if not granted:
+            close_opened(subject, category, timezone.now())
+            ledger.note(subject, "withdraw", category=category)
+        set_standing(subject, consents=sorted(given | {category} if granted else given - {category}))
+        audit.record(subject, "consent", category=category, granted=granted)
+        return subject.person
+
+
+def attest(actor: Actor, who: Who, session_id: str) -> datetime:
+    """The caller has verified who the person is. Requests that name the session read at clearance 2."""
+    actor.require("portal")
+    with people.lock(actor, who, create=True) as subject:
+        session = sessions.find_or_create(subject, session_id)
+        until = timezone.now() + timedelta(seconds=actor.policy.attestation_ttl)
+        Session.objects.filter(id=session.id).update(attested_until=until)
+        audit.record(subject, "attest", session=str(session.id))
+        return until
+
+
+def set_standing(subject: Subject, **standing: Any) -> None:
+    """Change the person's row, with a ledger entry, so that a restore cannot undo it."""
+    apply_standing(subject, standing, timezone.now())
+    now = {name: getattr(subject.person, name) for name in STANDING}
+    ledger.note(subject, "standing", standing=now, as_of=str(subject.person.standing_at))
+
+
+def apply_standing(subject: Subject, standing: dict[str, Any], at: datetime) -> None:
+    person = subject.person
+    changed = {name for name, value in standing.items() if getattr(person, name) != value}
+    categories = set(person.consents) ^ set(standing.get("consents", person.consents))
+    for name in changed:
+        setattr(person, name, standing[name])
+    person.standing_at = max(at, person.standing_at + timedelta(microseconds=1)) if person.standing_at else at
+    person.save(update_fields=[*changed, "standing_at"])
+    _follow_consent(subject, categories)
+    # Who may read these has changed, which caches and replicas learn from their revisions.
+    affected = subject.memories.exclude(state=State.MARKER)
+    if "restricted" in changed or "guesses" in changed:
+        affected = affected if "restricted" in changed else affected.filter(origin="inferred")
+        storing.touch(subject, affected.values_list("id", flat=True))
+
+
+def close_opened(subject: Subject, category: str, until: datetime) -> None:
+    """Withdrawal also takes back each "remember that…" in the category."""
+    opened = subject.memories.filter(categories__overlap=[category], opened_to__isnull=False)
+    opened = opened.filter(created_at__lte=until)
+    storing.touch(subject, opened.values_list("id", flat=True), opened_to=None)
+
+
+def _follow_consent(subject: Subject, categories: set[str]) -> None:
+    rows = (
+        list(subject.memories.filter(categories__overlap=list(categories)).defer("sealed"))
+        if categories
+        else []
+    )
+    for row in rows:
+        records.hold_for_consent(subject, row)
+    subject.memories.bulk_update(rows, ["held_until"], batch_size=500)
+    storing.touch(subject, [row.id for row in rows])

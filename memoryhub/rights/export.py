@@ -1,0 +1,163 @@
+"""Everything held about a person, as JSON that `import` reads back."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.utils import timezone
+
+from memoryhub.access import devices
+from memoryhub.core import audit, disclosure, people, records, session_rows
+from memoryhub.core.access import Reader, Verdict
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, State, Task
+from memoryhub.core.people import Subject, Who
+from memoryhub.projects import redaction
+from memoryhub.rights import FORMAT, VERSION, controls, quoting
+
+# Where each table that is tied to a person goes. A test fails when one is in neither list.
+EXPORTED = {
+    "Person": "person",
+    "Session": "sessions",
+    "Task": "sessions",
+    "Memory": "messages",
+    "Link": "facts",
+    "Device": "devices",
+    "AuditEvent": "activity",
+}
+NOT_EXPORTED = {
+    "Asked": "only which questions a session has been given",
+    "Sighting": "keyed hashes of words in messages that are exported",
+    "PortalToken": "the hash of a credential",
+    "PortalPassword": "the hash of a credential",
+    "IndexEntry": "derived from the memories",
+    "Tombstone": "the id of something deleted",
+    "Forgotten": "a keyed hash of something deleted",
+    "Import": "the progress of reading a file, and that file until it has been read",
+    "ImportChunk": "a piece of that file",
+    "ImportSkip": "where in that file a record was left out, and why",
+    "ImportMark": "a keyed hash of an imported record",
+    "Job": "ids of work to do",
+    "StoredReply": "a copy of a reply, kept for a day",
+    "PushedChange": "a keyed hash of a change that a device sent, and its outcome",
+    "Receipt": "exists only once there is nobody to export",
+}
+
+# How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
+_KEPT = (
+    "state",
+    "version",
+    "created_at",
+    "updated_at",
+    "ttl",
+    "expires_at",
+    "pinned",
+    "declared",
+    "lowered_to",
+)
+COLUMNS = {
+    Kind.MESSAGE: (*_KEPT, "chosen_mention", "session_id", "task_id", "position", "evicted", "transient"),
+    Kind.EPISODE: (*_KEPT, "chosen_mention", "session_id", "task_id"),
+    Kind.FACT: (
+        *(*_KEPT, "chosen_mention", "events", "valid_from", "valid_to", "version_of", "origin", "confidence"),
+        *("implicit", "corrected", "decay", "reinforced_at"),
+    ),
+}
+
+
+class _Encoder(DjangoJSONEncoder):
+    def default(self, value: Any) -> Any:
+        """Django's own drops microseconds."""
+        return value.isoformat() if hasattr(value, "isoformat") else super().default(value)
+
+
+def export(actor: Actor, who: Who) -> dict[str, Any]:
+    """Unmasked for a key with the scope and for the person. Staff get what their clearance shows."""
+    actor.require("export")
+    with people.lock_silently(actor, who) as subject:  # Writes wait, so that the export is of one moment.
+        reader = disclosure.reader_for(subject) if actor.kind == "staff" else None
+        held = (
+            subject.memories.exclude(state=State.MARKER)
+            if subject.person.legal_hold
+            else subject.memories.unexpired()
+        )
+        rows = list(held.order_by("created_at", "position", "id"))
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "exported_at": timezone.now(),
+            "user_id": redaction.name_of(subject) if reader else subject.user_id,
+            "masked": reader is not None,
+            "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
+            "sessions": _sessions(subject, reader),
+            **_memories(subject, rows, reader),
+            "devices": [] if reader else [device.described for device in devices.known(subject)],
+            "activity": _activity(subject),
+        }
+        shown = [row for row in rows if reader is None or reader.verdict(row) is Verdict.SHOWN]
+        audit.record(subject, "export", shown, masked=reader is not None)
+    return json.loads(json.dumps(document, cls=_Encoder))
+
+
+def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
+    tasks = defaultdict(list)
+    for task in Task.objects.filter(person_id=subject.id).order_by("started_at"):
+        title = (reader is None and session_rows.title_of(subject, task)) or None
+        tasks[task.session_id].append(
+            {"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at}
+        )
+    return [
+        {
+            "session_id": session_rows.name_of(subject, session),
+            **{name: getattr(session, name) for name in ("id", "created_at", "active_at", "closed_at")},
+            "tasks": tasks[session.id],
+        }
+        for session in Session.objects.filter(person_id=subject.id).order_by("created_at")
+    ]
+
+
+def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> dict[str, list[dict[str, Any]]]:
+    sources = defaultdict(list)
+    opened = records.load(subject, rows)
+    by_id = {record.row.id: record for record in opened}
+    for link in Link.objects.filter(person_id=subject.id).order_by("id"):
+        source = None if reader else by_id.get(link.source_id)
+        quote = (source and quoting.current(subject, link, source)) or None
+        sources[link.derived_id].append({"message_id": link.source_id, "quote": quote})
+    sections: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in Kind.values}
+    for record in opened:
+        row = record.row
+        view = disclosure.view(subject, reader, record) if reader else View(row, record.fields, "")
+        kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
+        inherited = (
+            {} if reader else {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
+        )
+        sections[f"{row.kind}s"].append(
+            {
+                "id": row.id,
+                **view.fields,
+                "occurred_at": row.occurred_at,
+                "sensitivity": row.level,
+                "categories": disclosure.categories(subject.actor, view),
+                "sources": sources.get(row.id, []),
+                "kept": kept | inherited,
+            }
+        )
+    return sections
+
+
+def _activity(subject: Subject) -> list[dict[str, Any]]:
+    """A reviewer's reason may say what was revealed, so an admin's copy has none."""
+    explained = subject.actor.kind != "staff" or subject.actor.can("review")
+    return [
+        {
+            **{
+                name: getattr(event, name)
+                for name in ("at", "action", "actor_kind", "actor_name", "memory_ids")
+            },
+            "reason": (explained and audit.reason_of(subject, event)) or None,
+        }
+        for event in AuditEvent.objects.filter(person_id=subject.id).order_by("at", "id")
+    ]

@@ -1,0 +1,210 @@
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field, RootModel
+
+from memoryhub.core.actors import Actor
+from memoryhub.core.api_shapes import ForPerson, ForSession, Listing
+from memoryhub.core.models import Kind
+from memoryhub.core.operations import operation
+from memoryhub.inputs import Identifier, Input, Note
+from memoryhub.rights import controls, erasure, export, forgetting
+
+
+class Export(BaseModel):
+    model_config = {"extra": "allow"}
+
+    format: str
+    version: int
+    user_id: str
+    messages: list[dict[str, Any]]
+    facts: list[dict[str, Any]]
+    episodes: list[dict[str, Any]]
+
+
+class Receipt(BaseModel):
+    """`signature` is Ed25519 over the other members, as compact JSON with sorted keys."""
+
+    type: str
+    format: int
+    id: UUID
+    project_id: UUID
+    person_id: UUID
+    user_id_hash: str
+    erased_at: str
+    counts: dict[str, int]
+    public_key: str
+    signature: str
+
+
+class ErasureWaits(BaseModel):
+    status: Literal["held"] = "held"
+    message: str = (
+        "A legal hold applies. Use is now restricted, and the erasure completes when the hold lifts."
+    )
+
+
+class ErasureOutcome(RootModel[Receipt | ErasureWaits]):
+    pass
+
+
+class ReceiptList(Listing):
+    results: list[Receipt]
+
+
+class Forgotten(BaseModel):
+    counts: dict[str, int]
+
+
+class Controls(BaseModel):
+    model_config = {"from_attributes": True}
+
+    paused: bool
+    restricted: bool
+    guesses: bool
+    keep_days: int | None
+    keep_count: int | None
+    consents: list[str]
+    legal_hold: bool
+    erasure_requested: bool
+
+
+class ControlChanges(controls.Changes, ForPerson):
+    pass
+
+
+class Consent(ForPerson):
+    category: Identifier
+    granted: bool
+
+
+class Hold(ForPerson):
+    held: bool
+    reason: Note = ""
+
+
+class HoldOutcome(BaseModel):
+    legal_hold: bool
+    receipt: Receipt | None = Field(description="Of the erasure that was waiting for the hold to lift.")
+
+
+class Attested(BaseModel):
+    clearance: int = 2
+    expires_at: datetime
+
+
+@operation("POST /users/export", writes=False)
+def export_user(actor: Actor, request: ForPerson) -> Export:
+    """Export everything held about a person, unmasked.
+
+    Needs the scope `export`. An import reads it back.
+    """
+    return Export(**export.export(actor, request.user_id))
+
+
+@operation("POST /users/erase", accepted=ErasureWaits)
+def erase_user(actor: Actor, request: ForPerson) -> ErasureOutcome:
+    """Erase a person, destroy their key, and get a signed receipt.
+
+    Needs the scope `erase`. Under a legal hold the reply is 202, and the erasure waits.
+    """
+    receipt = erasure.erase(actor, request.user_id)
+    return ErasureOutcome(Receipt(**receipt) if receipt else ErasureWaits())
+
+
+@operation("GET /users/receipts")
+def list_receipts(actor: Actor, request: ForPerson) -> ReceiptList:
+    """Find the erasure receipts of a `user_id`.
+
+    Needs the scope `erase` or `admin`.
+    """
+    return ReceiptList(
+        results=[Receipt(**each) for each in erasure.receipts(actor, request.user_id)], next=None
+    )
+
+
+@operation("POST /users/forget")
+def forget_everything(actor: Actor, request: ForPerson) -> Forgotten:
+    """Forget all of a person's memories, and keep their consents and controls."""
+    return Forgotten(counts=forgetting.forget_all(actor, request.user_id))
+
+
+@operation("GET /users/controls", devices=True)
+def get_controls(actor: Actor, request: ForPerson) -> Controls:
+    """See what a person has chosen."""
+    return Controls.model_validate(controls.get(actor, request.user_id))
+
+
+@operation("PATCH /users/controls", devices=True)
+def change_controls(actor: Actor, request: ControlChanges) -> Controls:
+    """Pause, restrict or limit a person's memory on their behalf.
+
+    Needs the scope `portal`. A tighter `keep_days` or `keep_count` deletes at once.
+    """
+    return Controls.model_validate(controls.change(actor, request.user_id, request))
+
+
+@operation("POST /users/consent")
+def set_consent(actor: Actor, request: Consent) -> Controls:
+    """Pass on a person's consent for one category, or its withdrawal.
+
+    Needs the scope `portal`.
+    """
+    return Controls.model_validate(
+        controls.consent(actor, request.user_id, request.category, granted=request.granted)
+    )
+
+
+@operation("POST /users/attest")
+def attest_identity(actor: Actor, request: ForSession) -> Attested:
+    """Attest that you have verified who the person is.
+
+    Needs the scope `portal`. For 15 minutes, requests that name the session read at clearance 2.
+    """
+    return Attested(expires_at=controls.attest(actor, request.user_id, request.session_id))
+
+
+@operation("POST /users/hold")
+def set_legal_hold(actor: Actor, request: Hold) -> HoldOutcome:
+    """Place or lift a legal hold.
+
+    Needs the scope `admin`.
+    """
+    receipt = erasure.hold(actor, request.user_id, held=request.held, reason=request.reason)
+    return HoldOutcome(legal_hold=request.held, receipt=Receipt(**receipt) if receipt else None)
+
+
+class KeepFacts(Input):
+    keep_facts: bool = Field(False, description="Keep the facts that were learnt from it.")
+
+
+@operation("DELETE /messages/{id}")
+def delete_message(actor: Actor, request: KeepFacts, id: UUID) -> None:
+    """Forget a message, and the facts that have no other source."""
+    forgetting.forget(actor, id, kind=Kind.MESSAGE, keep_facts=request.keep_facts)
+
+
+@operation("DELETE /facts/{id}")
+def delete_fact(actor: Actor, id: UUID) -> None:
+    """Forget a fact.
+
+    Its history goes too, and its words are removed from the messages and episodes that gave it away.
+    """
+    forgetting.forget(actor, id, kind=Kind.FACT)
+
+
+@operation("DELETE /episodes/{id}")
+def delete_episode(actor: Actor, id: UUID) -> None:
+    """Forget an episode. Its messages stay, and it is not written again."""
+    forgetting.forget(actor, id, kind=Kind.EPISODE)
+
+
+class DeleteSession(ForSession, KeepFacts):
+    pass
+
+
+@operation("DELETE /sessions")
+def delete_session(actor: Actor, request: DeleteSession) -> None:
+    """Forget a session: its messages, its episodes, and the facts that have no other source."""
+    forgetting.forget_session(actor, request.user_id, request.session_id, keep_facts=request.keep_facts)

@@ -1,1 +1,0 @@
-"""Pure functions: no Django, no database, no network."""

@@ -1,1 +1,0 @@
-"""What goes into the search index, and how a query is ranked against it."""

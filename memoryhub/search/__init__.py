@@ -1,0 +1,1 @@
+"""Finds memories by words and meaning."""

@@ -1,0 +1,1 @@
+"""The ranker: pure functions over one person's index."""

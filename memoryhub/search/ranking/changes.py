@@ -1,0 +1,101 @@
+"""Pairs a memory with the later turns that correct or cancel it.
+
+"Ok make it 2200" shares no word with "trip budget is 1800", so no search finds it. It is known by its
+wording and its place. A wrong pair costs a line, and a missing one gives the model a stale answer.
+"""
+
+import numpy as np
+
+from memoryhub.core.traits import Flag
+from memoryhub.search.ranking.corpus import Voice
+from memoryhub.search.ranking.matching import Matches
+
+_TERSE = 60  # letters: such a turn seldom names what it changes
+_REACH = 4  # of the person's turns, within which a terse change follows what it changes
+_REACH_OF_A_NUMBER = 40  # for a new number that has had no other number before it
+_MOST_CANDIDATES = 500
+_MOST_CHANGES = 3
+# The cosine at which a later turn is on the same subject.
+_TERSE_CHANGE, _ANY_CHANGE, _NEW_NUMBER = 0.3, 0.55, 0.65
+
+
+class Changes:
+    def __init__(self, matches: Matches, eligible: np.ndarray) -> None:
+        corpus, places = matches.corpus, matches.corpus.places
+        self._corpus = corpus
+        spoken = np.flatnonzero(eligible & (places["voice"] == Voice.USER) & ~corpus.has(Flag.ONLY_ASKS))
+        order = np.lexsort((places["position"][spoken], places["thread"][spoken], places["time"][spoken]))
+        self._said = spoken[order]  # every array below runs parallel to this
+        traits = corpus.traits[self._said]
+        self._threads, self._times = places["thread"][self._said], places["time"][self._said]
+        self._speakers = traits["speaker"]
+        self._terse = traits["letters"] <= _TERSE
+        self._changes = traits["flags"] & Flag.CHANGE > 0
+        self._numbers = traits["flags"] & Flag.NUMBER > 0
+        self._on_topic = matches.cover[self._said] > 0
+        self._candidates = np.flatnonzero(self._changes | (self._numbers & self._on_topic))[
+            -_MOST_CANDIDATES:
+        ]
+        self._vectors = corpus.vectors.of_rows(self._said[self._candidates])
+        self._places = {row: place for place, row in enumerate(self._said.tolist())}
+        # Only a terse change or a terse number can change a turn by its place alone.
+        self._terse_so_far = np.cumsum(self._terse & (self._changes | self._numbers))
+        self._last_terse_candidate = self._candidates[self._terse[self._candidates]].max(initial=-1)
+
+    def of(self, row: int, *, widely: bool) -> list[int]:
+        """The rows that may change this one, and any that change those. The latest is first.
+
+        With `widely`, a long turn counts too if it is on the same subject. Most such turns change nothing.
+        """
+        if not len(self._said) or self._corpus.places["voice"][row] not in (Voice.USER, Voice.DISTILLED):
+            return []
+        start = self._place_of(row)
+        found = set(self._following(start))
+        if widely or start < self._last_terse_candidate:
+            found.update(self._on_the_subject(start, row, widely))
+        for _ in range(_MOST_CHANGES):
+            found |= {later for place in found for later in self._following(place)}
+        return [int(self._said[place]) for place in sorted(found, reverse=True)[:_MOST_CHANGES]]
+
+    def lead_up_to(self, row: int) -> int | None:
+        """For a terse change, what the person said just before it in the same session."""
+        place = self._places.get(row)
+        if not place:
+            return None
+        if self._terse[place] and self._changes[place] and self._threads[place] == self._threads[place - 1]:
+            return int(self._said[place - 1])
+        return None
+
+    def _place_of(self, row: int) -> int:
+        """A fact has the place of the last turn that was said by its time."""
+        if row in self._places:
+            return self._places[row]
+        return int(self._times.searchsorted(self._corpus.places["time"][row], "right")) - 1
+
+    def _following(self, place: int) -> list[int]:
+        if place < 0:
+            return []
+        end = min(place + 1 + _REACH_OF_A_NUMBER, len(self._said))
+        if self._terse_so_far[end - 1] == self._terse_so_far[place]:
+            return []
+        later = place + 1 + np.flatnonzero(self._speakers[place + 1 : end] == self._speakers[place])
+        found = [each for each in later[:_REACH].tolist() if self._terse[each] and self._changes[each]]
+        number = next(iter(later[self._numbers[later]].tolist()), None)
+        if self._numbers[place] and number is not None and self._terse[number]:
+            straight_after = number == later[0] and self._threads[number] == self._threads[place]
+            is_bare = self._corpus.traits["letters"][self._said[number]] <= _TERSE // 3
+            if self._changes[number] or (straight_after and is_bare):
+                found.append(number)
+        return found
+
+    def _on_the_subject(self, place: int, row: int, widely: bool) -> list[int]:
+        candidates = self._candidates
+        cosines = self._vectors @ self._corpus.vectors.of_row(row)
+        changes, terse = self._changes[candidates], self._terse[candidates]
+        has_number = self._corpus.traits["flags"][row] & Flag.NUMBER > 0
+        alike = changes & terse & ((cosines >= _TERSE_CHANGE) | self._on_topic[candidates])
+        alike |= changes & (cosines >= _ANY_CHANGE)
+        alike |= has_number & self._numbers[candidates] & (cosines >= _NEW_NUMBER)
+        alike &= terse | widely
+        alike &= (candidates > place) & (self._speakers[candidates] == self._speakers[max(place, 0)])
+        return candidates[alike][np.argsort(-cosines[alike])[:_MOST_CHANGES]].tolist()

@@ -1,0 +1,151 @@
+"""Answers a query with the memories that the reader may see, best first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from memoryhub.core import disclosure, people, session_rows
+from memoryhub.core.access import Reader
+from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.filters import Filter, compile_filter
+from memoryhub.core.models import Kind, Memory
+from memoryhub.core.models.lookup import Lookup
+from memoryhub.core.people import Subject, Who
+from memoryhub.errors import Invalid
+from memoryhub.inference import embedding
+from memoryhub.inputs import Identifier, Input, Moment, Object, Query, Share
+from memoryhub.runtime import trace
+from memoryhub.search import references
+from memoryhub.search.query_vectors import NO_MODEL
+from memoryhub.search.ranking.calibration import DEFAULT_MIN_SCORE
+from memoryhub.search.searching import Hit, Memories, Search
+from memoryhub.search.visibility import Scope, Screen
+
+MAX_LIMIT = 1_000
+_CUTS_EXPLAINED = 10
+_BY_IDS = Lookup(Memory, "own.id = ANY(%s) AND own.person_id = %s")
+
+Reason = Literal["min_score", "limit", "on_request"]
+
+
+class Ask(Input):
+    query: Query
+    limit: Annotated[int, Field(ge=1, le=MAX_LIMIT)] = 10
+    kinds: Annotated[list[Literal["message", "fact", "episode"]], Field(min_length=1)] | None = None
+    session_id: Identifier | None = Field(None, description="The conversation in progress; not a filter.")
+    filters: Object | None = None
+    as_of: Moment | None = Field(None, description="Facts that held then, and what had been said by then.")
+    include_implicit: bool = True
+    min_score: Share = DEFAULT_MIN_SCORE
+    explain: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    view: View
+    score: float
+    outdated: bool
+    explanation: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A memory that the reader may see, and that just missed the list."""
+
+    id: UUID
+    kind: Kind
+    score: float
+    reason: Reason
+    explanation: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Recalled:
+    results: list[Result] = field(default_factory=list)
+    withheld_ids: list[UUID] = field(default_factory=list)  # an agent is told only how many
+    cut: list[Cut] = field(default_factory=list)  # with `explain`
+    notice: str | None = None  # why only keywords were matched
+    paused: bool = False
+
+    @property
+    def withheld(self) -> int:
+        return len(self.withheld_ids)
+
+
+def recall(actor: Actor, who: Who, ask: Ask, *, keep: Filter | None = None, via: str = "recall") -> Recalled:
+    """`keep` stands in for `ask.filters`, for a door with a grammar of its own."""
+    actor.require("read")
+    if not ask.query.strip():
+        raise Invalid("query is blank.", field="query")
+    keep = keep or (compile_filter(ask.filters) if ask.filters else None)
+    subject = people.get(actor, who)
+    if subject is None:
+        trace.note_project(actor.project_id, "recall")  # no read is recorded, which would count it
+        return Recalled(notice=None if embedding.current() else NO_MODEL)
+    session = session_rows.get(subject, ask.session_id)
+    reader = disclosure.reader_for(subject, session)
+    background = references.background(subject, reader, session, ask.query)
+    found = search(subject, reader, ask, keep=keep, background=background)
+    disclosure.record_read(subject, [result.view for result in found.results], via, withheld=found.withheld)
+    return found
+
+
+def search(
+    subject: Subject, reader: Reader, ask: Ask, *, keep: Filter | None = None, background: str = ""
+) -> Recalled:
+    """What `reader` would get. Whoever passes the results on must call `disclosure.record_read`."""
+    screen = screen_of(subject, reader, keep) if keep else None
+    scope = Scope(
+        ask.kinds or tuple(Kind), as_of=ask.as_of, include_implicit=ask.include_implicit, screen=screen
+    )
+    ranked = Search(Memories(subject, reader, scope), ask.query, background=background)
+    listed, missed = _divide(ranked, ask)
+    views = {
+        view.id: view
+        for view in disclosure.sift(subject, reader, _rows(subject, [hit.id for hit in listed])).views
+    }
+    return Recalled(
+        results=[
+            Result(views[hit.id], hit.score, hit.outdated, ranked.explain(hit) if ask.explain else None)
+            for hit in listed
+            if hit.id in views
+        ],
+        withheld_ids=ranked.withheld(listed, ask.limit, ask.min_score),
+        cut=[Cut(hit.id, hit.kind, hit.score, reason, ranked.explain(hit)) for hit, reason in missed],
+        notice=ranked.notice,
+        paused=subject.person.paused,
+    )
+
+
+def _divide(ranked: Search, ask: Ask) -> tuple[list[Hit], list[tuple[Hit, Reason]]]:
+    listed: list[Hit] = []
+    missed: list[tuple[Hit, Reason]] = []
+    explained = _CUTS_EXPLAINED if ask.explain else 0
+    for hit in ranked.hits(2 * ask.limit):
+        if hit.unasked:
+            missed.append((hit, "on_request"))
+        elif hit.score >= ask.min_score and len(listed) < ask.limit:
+            listed.append(hit)
+        elif len(missed) < explained:
+            missed.append((hit, "min_score" if hit.score < ask.min_score else "limit"))
+        else:
+            break
+    return listed, missed[:explained]
+
+
+def screen_of(subject: Subject, reader: Reader, keep: Filter) -> Screen:
+    """Filters see what the reader would, so that none can confirm a masked value."""
+
+    def passing(ids: Sequence[UUID]) -> set[UUID]:
+        views = disclosure.sift(subject, reader, _rows(subject, ids), blanks=True).views
+        return {view.id for view in views if keep(view.filterable)}
+
+    return passing
+
+
+def _rows(subject: Subject, ids: Sequence[UUID]) -> list[Memory]:
+    return _BY_IDS.all(list(ids), subject.id) if ids else []

@@ -1,0 +1,90 @@
+from typing import Any, Literal, Self
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from memoryhub.core.actors import Actor
+from memoryhub.core.api_shapes import ForPerson, Stored
+from memoryhub.core.memories import value_as_sent
+from memoryhub.core.models import Kind
+from memoryhub.core.operations import operation
+from memoryhub.search import recall as recalling
+
+
+class RecallRequest(recalling.Ask, ForPerson):
+    pass
+
+
+class RecalledFact(BaseModel):
+    about: str
+    key: str
+    value: Any
+    context: str | None
+    origin: Literal["stated", "inferred"]
+    confidence: float
+
+
+class Recollection(Stored):
+    text: str
+    score: float = Field(description="From 0 to 1. It never rises down the list.")
+    external_id: str | None
+    role: str | None
+    name: str | None
+    outdated: bool = Field(description="The message stated a fact that no longer holds.")
+    fact: RecalledFact | None
+    explanation: dict[str, Any] | None = Field(description="With `explain`: the parts of the ranking.")
+
+    @classmethod
+    def of(cls, result: recalling.Result) -> Self:
+        view = result.view
+        return cls(
+            **cls.common(view),
+            **{name: view.fields.get(name) for name in ("external_id", "role", "name")},
+            text=view.text,
+            score=result.score,
+            outdated=result.outdated,
+            fact=_fact(result) if view.row.kind == Kind.FACT else None,
+            explanation=result.explanation,
+        )
+
+
+class NearMiss(BaseModel):
+    id: UUID
+    kind: str
+    score: float
+    reason: recalling.Reason
+    explanation: dict[str, Any]
+
+
+class Recollections(BaseModel):
+    results: list[Recollection]
+    withheld: int = Field(description="Memories that would have been listed, but are above the clearance.")
+    cut: list[NearMiss] = Field(description="With `explain`: the best of what was left out, and why.")
+    mode: Literal["hybrid", "keywords"]
+    notice: str | None = Field(description="Why only keywords were matched.")
+    paused: bool
+
+
+@operation("POST /recall", writes=False, devices=True)
+def recall(actor: Actor, request: RecallRequest) -> Recollections:
+    """Find the memories that bear on a query, best first.
+
+    With the default `min_score`, a query about something never mentioned returns nothing.
+    """
+    found = recalling.recall(actor, request.user_id, request)
+    return Recollections(
+        results=[Recollection.of(result) for result in found.results],
+        withheld=found.withheld,
+        cut=[NearMiss(**vars(cut)) for cut in found.cut],
+        mode="keywords" if found.notice else "hybrid",
+        notice=found.notice,
+        paused=found.paused,
+    )
+
+
+def _fact(result: recalling.Result) -> RecalledFact:
+    view = result.view
+    named = {name: view.fields[name] for name in ("about", "key", "context")}
+    return RecalledFact(
+        **named, value=value_as_sent(view), origin=view.row.origin, confidence=view.row.confidence
+    )

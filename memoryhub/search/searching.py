@@ -1,0 +1,242 @@
+"""Ranks one person's memories for one reader. It returns ids and scores: nothing is shown or audited here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+from django.utils import timezone
+
+from memoryhub.core import decay
+from memoryhub.core.access import Reader
+from memoryhub.core.models import Kind, Link
+from memoryhub.core.people import Subject
+from memoryhub.core.traits import Flag
+from memoryhub.inference import embedding
+from memoryhub.language.clauses import separate_questions
+from memoryhub.search import index_cache, query_vectors
+from memoryhub.search.index_rows import uuid_of
+from memoryhub.search.ranking import bearing, ranker
+from memoryhub.search.ranking.changes import Changes
+from memoryhub.search.ranking.corpus import Voice
+from memoryhub.search.ranking.features import Candidates
+from memoryhub.search.ranking.matching import Matches
+from memoryhub.search.ranking.query import parse
+from memoryhub.search.visibility import Scope, reach
+
+_WORTH_A_WIDE_LOOK = 0.05  # the bearing from which a memory brings along whatever may have changed it
+
+
+class Hit(NamedTuple):
+    id: UUID
+    kind: Kind
+    task_id: UUID | None
+    score: float
+    bearing: float  # see rules.search.bearing
+    outdated: bool  # a message that stated something no longer true
+    unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
+    place: int  # in `Search.explain`
+
+
+class Memories:
+    """A person's index, as one reader may search it."""
+
+    def __init__(self, subject: Subject, reader: Reader, scope: Scope) -> None:
+        self.subject, self.reader, self.scope = subject, reader, scope
+        self.embedder = embedding.current()
+        self.index = index_cache.current(subject, self.embedder)
+        implicit = scope.include_implicit and subject.policy.include_implicit
+        self.sight, self.eligible, self.unseen = reach(
+            self.index, reader, replace(scope, include_implicit=implicit)
+        )
+
+    def essentials(self, limit: int) -> list[UUID]:
+        """What must never be missed: the newest facts, and then the newest messages."""
+        corpus = self.index.corpus
+        rows = np.flatnonzero(self.eligible & corpus.has(Flag.ESSENTIAL))
+        places = corpus.places[rows]
+        rows = rows[np.lexsort((-places["time"], places["voice"] != Voice.DISTILLED))]
+        return self.ids(rows[self.passes(rows)][:limit])
+
+    def passes(self, rows: np.ndarray) -> np.ndarray:
+        if self.scope.screen is None:
+            return np.ones(len(rows), bool)
+        ids = self.ids(rows)
+        passed = self.scope.screen(ids)
+        return np.array([each in passed for each in ids], bool)
+
+    def ids(self, rows: np.ndarray) -> list[UUID]:
+        return [uuid_of(each) for each in self.index.rows["id"][rows].tolist()]
+
+    def profile_has(self, rows: np.ndarray, name: str, value: object) -> np.ndarray:
+        same = np.array([getattr(profile, name) == value for profile in self.index.profiles], bool)
+        return same[self.index.rows["profile"][rows]]
+
+
+class Search:
+    """One query put to one index. `background` is what the query leans on, from earlier turns."""
+
+    def __init__(self, memories: Memories, text: str, *, background: str = "") -> None:
+        self._memories, self._index, self._scope = memories, memories.index, memories.scope
+        self._subject, self._reader = memories.subject, memories.reader
+        self._moment = self._scope.as_of or timezone.now()
+        corpus, hasher = self._index.corpus, self._subject.key.term
+        texts = [text, *separate_questions(text)]
+        queries = [
+            parse(each, corpus, now=self._moment, hasher=hasher, background=background) for each in texts
+        ]
+        vectors, self.notice = query_vectors.embed(
+            self._subject, memories.embedder, [query.meaning for query in queries], f"{text} {background}"
+        )
+        # For the whole query, and then for each question in it.
+        self._matches = [
+            Matches(corpus, query, vector, memories.sight)
+            for query, vector in zip(queries, vectors, strict=True)
+        ]
+        self._ranking: ranker.Ranking | None = None
+
+    def hits(self, count: int = 10, *, least_score: float = 0, or_bearing: float = 0) -> Iterator[Hit]:
+        """Best first, with scores that never rise: at least `count`, if there are so many, and often more."""
+        self._ranking = ranking = self._rank(count)
+        if ranking is None:
+            return
+        about = self._is_about(ranking.rows) | (self._reader.role != "agent")
+        places = np.flatnonzero((ranking.scores >= least_score) | (ranking.bearings >= or_bearing))
+        for place, row in zip(places.tolist(), self._index.rows[ranking.rows[places]].tolist(), strict=True):
+            memory_id, task, number, _, _, valid_to, _ = row
+            profile, task_id = self._index.profiles[number], uuid_of(task) if task else None
+            live = task_id is not None and task_id == self._reader.live_task
+            yield Hit(
+                id=uuid_of(memory_id),
+                kind=profile.kind,
+                task_id=task_id,
+                score=round(float(ranking.scores[place]), 4),
+                bearing=float(ranking.bearings[place]),
+                outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
+                unasked=profile.mention == "on_request" and not (about[place] or live),
+                place=place,
+            )
+
+    def explain(self, hit: Hit) -> dict[str, object]:
+        """The parts add up to `total`, which sets the order."""
+        assert self._ranking is not None
+        ranking, row = self._ranking, self._ranking.rows[hit.place]
+        matches = self._matches[ranking.questions[hit.place]]
+        return {
+            "total": round(float(ranking.totals[hit.place]), 3),
+            "parts": {part: round(float(values[hit.place]), 3) for part, values in ranking.parts.items()},
+            "cosine": matches.measured_cosine(row),
+            "terms_covered": round(float(matches.cover[row]), 3),
+            "subject_known": round(float(ranking.subjects[hit.place]), 3),
+        }
+
+    def companions(self, hit: Hit) -> tuple[list[UUID], list[UUID]]:
+        """The later turns that may change what it says; and, if it is a terse change, what led up to it."""
+        assert self._ranking is not None
+        row = int(self._ranking.rows[hit.place])
+        earlier = self._changes.lead_up_to(row)
+        later = self._changes.of(row, widely=hit.bearing >= _WORTH_A_WIDE_LOOK)
+        return self._usable(later), self._usable([] if earlier is None else [earlier])
+
+    def withheld(self, listed: Sequence[Hit], limit: int, min_score: float) -> list[UUID]:
+        """The memories above the reader's clearance that would have had a place beside `listed`."""
+        unseen, rivals = self._unseen_and_rivals(listed)
+        found = (ranker.would_be_listed(each, unseen, rivals, limit, min_score) for each in self._matches)
+        return self._passing(found) if len(unseen) else []
+
+    def withheld_from_context(self, listed: Sequence[Hit]) -> list[UUID]:
+        """The memories above the reader's clearance that bear on the query."""
+        unseen, rivals = self._unseen_and_rivals(listed)
+        found = (bearing.missed(each, unseen, rivals) for each in self._matches)
+        return self._passing(found) if len(unseen) else []
+
+    def _rank(self, count: int) -> ranker.Ranking | None:
+        memories, rankings = self._memories, []
+        screen = memories.passes if self._scope.screen else None
+        successors: dict[int, int] = {}
+        for matches in self._matches:
+            rows, hop = ranker.shortlist(matches, memories.eligible, count, screen)
+            if self._scope.whole_task:
+                in_task = self._index.rows["task"] == self._scope.whole_task.bytes
+                rows = np.union1d(rows, np.flatnonzero(memories.eligible & in_task))
+            if self._scope.window:  # a context has no use for a copy of the question
+                rows = rows[~matches.copies[rows]]
+            if len(rows):
+                successors |= self._successors(rows)
+                rows = np.union1d(rows, np.array(list(successors.values()), int))
+                rankings.append(ranker.rank(Candidates(matches, rows, hop), self._adjustments(matches, rows)))
+            elif not rankings:
+                return None
+        ranking = ranker.interleaved(rankings)
+        return ranker.lifted(ranking, successors) if successors else ranking
+
+    @cached_property
+    def _changes(self) -> Changes:
+        return Changes(self._matches[0], self._memories.eligible)
+
+    def _is_about(self, rows: np.ndarray) -> np.ndarray:
+        """In a context, a restricted memory that the reader may see need only bear on the query."""
+        about = np.zeros(len(rows), bool)
+        for matches in self._matches:
+            about |= ranker.is_about(matches, rows)
+            if self._scope.window:
+                bears = bearing.by_itself(matches, rows, matches.cosine[rows], matches.cover[rows])
+                about |= bears & self._memories.profile_has(rows, "floor", 3)
+        return about
+
+    def _usable(self, found: list[int]) -> list[UUID]:
+        if not found:
+            return []
+        rows = np.array(found)
+        kept_back = self._memories.profile_has(rows, "mention", "on_request")
+        if kept_back.any():
+            kept_back &= ~self._is_about(rows)
+        return self._memories.ids(rows[self._memories.passes(rows) & ~kept_back])
+
+    def _unseen_and_rivals(self, listed: Sequence[Hit]) -> tuple[np.ndarray, np.ndarray]:
+        unseen = np.flatnonzero(self._memories.unseen)
+        return unseen, self._ranking.rows[[hit.place for hit in listed]] if self._ranking else unseen[:0]
+
+    def _passing(self, found: Iterator[np.ndarray]) -> list[UUID]:
+        rows = np.array(list(dict.fromkeys(np.concatenate(list(found)).tolist())), int)
+        return self._memories.ids(rows[self._memories.passes(rows)])
+
+    def _outdated(self, rows: np.ndarray) -> np.ndarray:
+        """Facts that no longer hold are not among the rows, so these are messages."""
+        return self._index.rows["valid_to"][rows] <= self._moment.timestamp()
+
+    def _adjustments(self, matches: Matches, rows: np.ndarray) -> dict[str, np.ndarray]:
+        chosen, profiles = self._index.rows[rows], self._index.profiles
+        facts = self._memories.profile_has(rows, "kind", Kind.FACT)
+        strengths = np.ones(len(rows))
+        for place in np.flatnonzero(facts):
+            curve = profiles[chosen["profile"][place]].decay
+            elapsed = self._moment.timestamp() - chosen["reinforced"][place]
+            strengths[place] = decay.strength(curve, elapsed, self._subject.policy.decay_spans)
+        return ranker.standing(matches, rows, facts, strengths, self._outdated(rows))
+
+    def _successors(self, rows: np.ndarray) -> dict[int, int]:
+        """For each outdated message, the row of the fact that holds now in place of what it stated."""
+        outdated = rows[self._outdated(rows)]
+        if not len(outdated) or Kind.FACT not in self._scope.kinds:
+            return {}
+        messages = dict(zip(self._memories.ids(outdated), outdated.tolist(), strict=True))
+        ended = Link.objects.filter(source_id__in=messages, derived__valid_to__lte=self._moment)
+        slots = {
+            source: bytes(slot or b"")
+            for source, slot in ended.values_list("source_id", "derived__slot_digest")
+        }
+        facts = self._subject.memories.facts_at(self._moment).filter(slot_digest__in=set(slots.values()))
+        holders = {
+            bytes(slot or b""): self._eligible_row(fact)
+            for slot, fact in facts.values_list("slot_digest", "id")
+        }
+        return {
+            messages[source]: row for source, slot in slots.items() if (row := holders.get(slot)) is not None
+        }
+
+    def _eligible_row(self, memory_id: UUID) -> int | None:
+        rows = np.flatnonzero(self._memories.eligible & (self._index.rows["id"] == memory_id.bytes))
+        return next(iter(rows[self._memories.passes(rows)].tolist()), None)

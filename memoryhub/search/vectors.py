@@ -1,0 +1,230 @@
+"""Gives index entries their vectors, and makes them again when the embedder changes."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+import numpy as np
+import orjson
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from memoryhub.core import disclosure, indexing, jobs, noise, people, records, rounds, storing
+from memoryhub.core.access import Verdict
+from memoryhub.core.models import IndexEntry, Job
+from memoryhub.core.models.lookup import Lookup
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.core.traits import FORMAT
+from memoryhub.inference import embedding
+from memoryhub.inference.embedding import Embedder, EmbedderUnavailable
+from memoryhub.search.chunking import chunks, spoken_by
+from memoryhub.search.ranking.corpus import VECTOR
+
+_BATCH = 64
+_TURN_SECONDS = 2  # then other people's jobs get the worker
+_PEOPLE_A_SWEEP = 200
+_REINDEXED_AT_ONCE = 200  # under one lock of their person
+_REINDEXING_SECONDS = 5
+_REST_AFTER_FAILURE = timedelta(minutes=5)
+_log = logging.getLogger(__name__)
+
+_STORE = """
+    INSERT INTO memoryhub_indexentry
+        (person_id, memory_id, chunk, format, traits, embedder, vector, sealed_vector)
+    SELECT %(person)s, memory, chunk, %(format)s, '', %(embedder)s, vector::halfvec, sealed
+    FROM unnest(%(memories)s::uuid[], %(chunks)s::int[], %(open)s::text[], %(sealed)s::bytea[])
+        AS made(memory, chunk, vector, sealed)
+    ON CONFLICT (memory_id, chunk) DO UPDATE
+    SET embedder = excluded.embedder, vector = excluded.vector, sealed_vector = excluded.sealed_vector
+"""
+_ANNOUNCE = "UPDATE memoryhub_memory SET index_revision = %s WHERE id = ANY(%s)"
+
+
+def _entries(where: str) -> Lookup[IndexEntry]:
+    own = "own.person_id = %(person)s AND own.chunk = 0"
+    return Lookup(IndexEntry, f"{own} AND {where} LIMIT {_BATCH}", related="memory")
+
+
+_HAS_NO_VECTOR = f"own.embedder = '{indexing.AWAITING}'"
+_AWAITING = _entries(_HAS_NO_VECTOR)
+_JUST_WRITTEN = _entries(f"{_HAS_NO_VECTOR} AND (other.id = ANY(%(ids)s::uuid[]) OR other.kind <> 'message')")
+_OF_ANOTHER_EMBEDDER = _entries("(own.embedder < %(embedder)s OR own.embedder > %(embedder)s)")
+
+
+@dataclass(frozen=True)
+class _Made:
+    memory_id: UUID
+    digest: bytes  # of the entry, as it was before the text was read
+    sealed: bool
+    replaces: bool  # another embedder's vectors, which may be more than these
+    vectors: np.ndarray
+
+
+def embed(job: Job) -> None:
+    """The `embed` job: every entry of the person that lacks a vector from the present embedder."""
+    deadline = time.monotonic() + _TURN_SECONDS
+    try:
+        for which in (_AWAITING, _OF_ANOTHER_EMBEDDER):
+            while _embed_batch(job.person_id, which):
+                if time.monotonic() > deadline:
+                    Job.objects.filter(id=job.id).update(priority=jobs.BULK)
+                    raise jobs.Defer
+    except EmbedderUnavailable as error:
+        raise jobs.Retry(str(error)) from None
+
+
+def embed_written(job: Job) -> None:
+    """A step for other jobs: the memories in `payload["ids"]`, and any new fact or episode.
+
+    If the embedder fails, an `embed` job takes over and reports it, so that the job's other steps still run.
+    """
+    try:
+        while _embed_batch(job.person_id, _JUST_WRITTEN, job.payload.get("ids", [])):
+            pass
+    except EmbedderUnavailable:
+        _queue([job.person_id])
+
+
+def sweep() -> dict[str, int]:
+    """Make again the entries of an older format, which also seals them. Then queue the work that no job
+    holds: a backlog from a time without a model, or another model's vectors."""
+    old = IndexEntry.objects.filter(Q(format__lt=FORMAT) | Q(format__gt=FORMAT), chunk=0)
+    deadline, reindexed = time.monotonic() + _REINDEXING_SECONDS, {"reindexed": 0}
+    while time.monotonic() < deadline:
+        batch = rounds.over(old, _index_again, counted_as="reindexed", limit=_REINDEXED_AT_ONCE)
+        reindexed = batch | {"reindexed": reindexed["reindexed"] + batch["reindexed"]}
+        if batch["reindexed"] < _REINDEXED_AT_ONCE:
+            break
+    embedder = embedding.current()
+    behind = _stale(embedder).exclude(person_id__in=_in_hand()) if embedder else IndexEntry.objects.none()
+    queued = _queue(behind.values_list("person_id", flat=True).distinct()[:_PEOPLE_A_SWEEP])
+    return {"people": queued, **reindexed}
+
+
+def fetch_model() -> dict[str, int]:
+    """Try again for a model that could not be had at start-up."""
+    if embedding.is_wanted() and embedding.current() is None:
+        try:
+            embedding.prepare()
+        except EmbedderUnavailable as error:
+            _log.warning("Recall uses keywords alone. %s", error)
+    return {"ready": int(embedding.current() is not None)}
+
+
+def _stale(embedder: Embedder) -> QuerySet[IndexEntry]:
+    """Two ranges, where "not equal" could not use the index."""
+    return IndexEntry.objects.filter(Q(embedder__lt=embedder.id) | Q(embedder__gt=embedder.id), chunk=0)
+
+
+def _in_hand() -> QuerySet:
+    failed = Q(kind="embed", status=Job.Status.FAILED, finished_at__gt=timezone.now() - _REST_AFTER_FAILURE)
+    due = Q(finished_at=None) & (
+        Q(kind="embed") | Q(kind="extract", attempts=0) | Q(status=Job.Status.RUNNING)
+    )
+    return Job.objects.filter(failed | due, person__isnull=False).values("person_id")
+
+
+def _queue(person_ids: Sequence[UUID | None] | QuerySet) -> int:
+    for person_id in person_ids:
+        with people.lock_for_job(person_id) as subject:
+            if (
+                subject
+                and not Job.objects.filter(person_id=subject.id, kind="embed", finished_at=None).exists()
+            ):
+                jobs.enqueue(subject, "embed", priority=jobs.BULK)
+    return len(person_ids)
+
+
+def _index_again(subject: Subject, entries: list[IndexEntry]) -> None:
+    ids = [entry.memory_id for entry in entries]
+    indexing.index(subject, records.load(subject, subject.memories.filter(id__in=ids)))
+    _announce(subject, ids)
+
+
+def _embed_batch(person_id: UUID | None, which: Lookup[IndexEntry], ids: Sequence[str] = ()) -> bool:
+    """Says whether more may be waiting."""
+    embedder = embedding.current()
+    if embedder is None or person_id is None:
+        return False
+    entries = which.all(person=person_id, embedder=embedder.id, ids=list(ids))
+    subject = people.get_for_job(person_id) if entries else None
+    if not subject:
+        return False
+    made = _make(subject, embedder, entries)
+    with people.lock_for_job(person_id) as locked:
+        if locked:
+            _store(locked, embedder, made)
+    return len(entries) == _BATCH
+
+
+def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> list[_Made]:
+    loaded = records.load(subject, [entry.memory for entry in entries])
+    pieces = [_pieces(subject, embedder, record) for record in loaded]
+    vectors = subject.key.rotate(embedder.embed([text for texts in pieces for text in texts]))
+    if deviation := subject.policy.vector_noise:
+        vectors = noise.noised(vectors, deviation)
+    groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])
+    return [
+        _Made(
+            entry.memory_id,
+            bytes(entry.text_digest or b""),
+            entry.terms is None,
+            entry.embedder != indexing.AWAITING,
+            group,
+        )
+        for entry, group in zip(entries, groups, strict=True)
+    ]
+
+
+def _pieces(subject: Subject, embedder: Embedder, record: Record) -> list[str]:
+    if embedder.remote and disclosure.outside_reader(subject).verdict(record.row) is not Verdict.SHOWN:
+        return []
+    source = indexing.indexable(subject, record)
+    return [spoken_by(source.speaker, piece) for piece in chunks(source.text, embedder.count_tokens)]
+
+
+def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
+    """A memory that was edited or deleted meanwhile keeps nothing of its old text."""
+    now = indexing.digests([each.memory_id for each in made])
+    made = [each for each in made if now.get(each.memory_id) == each.digest]
+    if not made:
+        return
+    ids = [each.memory_id for each in made]
+    if replaced := [each.memory_id for each in made if each.replaces]:
+        IndexEntry.objects.filter(memory_id__in=replaced, chunk__gt=0).delete()
+    rows = [row for each in made for row in _columns(subject, each)]
+    columns = dict(
+        zip(("memories", "chunks", "open", "sealed"), map(list, zip(*rows, strict=True)), strict=True)
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(_STORE, {"person": subject.id, "format": FORMAT, "embedder": embedder.id, **columns})
+    _announce(subject, ids)
+
+
+def _columns(subject: Subject, made: _Made) -> list[tuple[UUID, int, str | None, bytes | None]]:
+    """Sealed vectors share one envelope; open ones have a row each."""
+    if made.sealed or not len(made.vectors):
+        return [
+            (
+                made.memory_id,
+                0,
+                None,
+                subject.key.seal(made.vectors.tobytes(), "index.vectors", made.memory_id),
+            )
+        ]
+    texts = (
+        orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY)
+        for vector in made.vectors.astype("f4", order="C")
+    )
+    return [(made.memory_id, chunk, text.decode(), None) for chunk, text in enumerate(texts)]
+
+
+def _announce(subject: Subject, ids: list[UUID]) -> None:
+    """Caches must notice; the change feed, which follows `revision`, need not."""
+    with connection.cursor() as cursor:
+        cursor.execute(_ANNOUNCE, [storing.next_revisions(subject)[0], ids])

@@ -1,0 +1,90 @@
+"""Which rows of an index a search may draw on, decided from columns before anything is decrypted."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+from django.utils import timezone
+
+from memoryhub.core.access import Reader, Verdict
+from memoryhub.core.bodies import Mark
+from memoryhub.core.models import Kind, State
+from memoryhub.search.index_cache import PersonIndex
+from memoryhub.search.index_rows import Profile
+from memoryhub.search.ranking.matching import Sight
+
+# Says which of some memories pass a test that needs them decrypted.
+Screen = Callable[[Sequence[UUID]], Collection[UUID]]
+
+
+@dataclass(frozen=True)
+class Window:
+    """What the conversation in progress already holds."""
+
+    tasks: Collection[UUID] = ()
+    facts: Collection[UUID] = ()  # learnt from the turns of those tasks
+    asking: UUID | None = None  # the turn that is the query, and so would be its own best match
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which memories are wanted."""
+
+    kinds: Collection[str] = tuple(Kind)
+    states: Collection[str] = (State.ACTIVE,)
+    as_of: datetime | None = None
+    include_implicit: bool = True
+    screen: Screen | None = None
+    window: Window | None = None  # for a context
+    whole_task: UUID | None = None  # every turn of this task is ranked, however poorly it matches
+
+
+class Reach(NamedTuple):
+    sight: Sight
+    eligible: np.ndarray  # may be returned
+    withheld: np.ndarray  # wanted, but above the reader's clearance
+
+
+def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
+    profiles, numbers = index.profiles, index.rows["profile"]
+    # A reader treats all of its idle tasks alike, so one of them stands for the rest.
+    for tasks in ([reader.live_task] if reader.live_task else [], list(reader.idle_tasks)):
+        if tasks:
+            numbers = numbers + len(profiles) * _among(index.rows["task"], tasks)
+            profiles = profiles + [replace(profile, task_id=tasks[0]) for profile in index.profiles]
+    table = np.array([_judge(profile, reader, scope) for profile in profiles], bool).reshape(-1, 4)
+    shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
+    in_window = None
+    if window := scope.window:
+        in_window = _among(index.rows["task"], window.tasks) | _among(index.rows["id"], window.facts)
+        others = ~_among(index.rows["id"], [window.asking] if window.asking else [])
+        shown, unmasked = shown & others, unmasked & others
+    return Reach(Sight(shown, unmasked, in_window), shown & wanted, withheld & wanted)
+
+
+def _among(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:
+    return np.isin(packed, np.array([each.bytes for each in ids], "S16"))
+
+
+def _judge(profile: Profile, reader: Reader, scope: Scope) -> tuple[bool, bool, bool, bool]:
+    """Shown; withheld; with its spans unmasked; of a kind that is wanted."""
+    if profile.state not in scope.states or (profile.implicit and not scope.include_implicit):
+        return False, False, False, False
+    verdict = reader.verdict(profile)
+    shown = verdict is Verdict.SHOWN
+    hidden = (reader.hides(profile, Mark(0, 0, 0, category, level)) for category, level in profile.spans)
+    unmasked = shown and (reader.role == "owner" or not any(hidden))
+    return shown, verdict is Verdict.WITHHELD, unmasked, profile.kind in scope.kinds
+
+
+def _present(index: PersonIndex, as_of: datetime | None) -> np.ndarray:
+    """Unexpired; said by `as_of`; and for a fact, true at that moment."""
+    rows, now = index.rows, timezone.now()
+    moment = (as_of or now).timestamp()
+    dated = [each.kind == Kind.FACT and each.state == State.ACTIVE for each in index.profiles]
+    fact = np.array(dated, bool).take(rows["profile"])
+    too_early = (rows["valid_from"] > moment) & (fact | bool(as_of))
+    return (rows["expires"] > now.timestamp()) & ~too_early & ~(fact & (rows["valid_to"] <= moment))

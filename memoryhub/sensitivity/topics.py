@@ -1,0 +1,162 @@
+"""Decides which restricted topics a text discloses. A word counts when it is said of a person."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from memoryhub.language import LANGUAGES, Language
+from memoryhub.sensitivity.categories import CATEGORIES
+from memoryhub.sensitivity.folding import Folded
+from memoryhub.sensitivity.frames import Grammar, Mention
+from memoryhub.sensitivity.lexicon import Hit, Lexicon, each_language, in_language, pattern, phrases
+
+HINT_REACH = 120
+MAX_MENTIONS = 2_000
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Words of one topic and the company they must keep. `data/README.md` describes the fields."""
+
+    topic: str
+    frame: str
+    grammar: Grammar
+    before: re.Pattern[str] | None
+    after: re.Pattern[str] | None
+    near: re.Pattern[str] | None
+    unless: re.Pattern[str] | None
+    bare: bool
+
+    def fits(self, mention: Mention) -> bool:
+        return not (
+            (self.before and not self.before.search(mention.before))
+            or (self.after and not self.after.match(mention.after))
+            or (self.near and not self.near.search(mention.surroundings))
+            or (self.unless and self.unless.search(mention.sentence))
+        )
+
+
+def _rules(language: Language) -> Iterator[tuple[Rule, dict[str, Any], dict[str, str]]]:
+    """Each rule of a language, with its entry in the data and the parts that its patterns may name."""
+    common = in_language("topics", language)
+    grammar = Grammar(common["grammar"], common["parts"])
+    for topic in (category.name for category in CATEGORIES.values() if category.topic):
+        data = in_language(f"topics/{topic}", language)
+        parts = common["parts"] | data.get("parts", {})
+        for entry in data["rules"]:
+            before, after, near, unless = (
+                pattern(form.format(entry[key]), parts) if key in entry else None
+                for key, form in (("before", "(?:{})$"), ("after", "{}"), ("near", "{}"), ("unless", "{}"))
+            )
+            bare = entry.get("bare", False)
+            yield Rule(topic, entry["frame"], grammar, before, after, near, unless, bare), entry, parts
+
+
+def _words() -> Iterator[tuple[str, Rule | None]]:
+    """An idiom has no rule: it is there to hide the words inside it."""
+    for language, rules in _RULES.items():
+        yield from ((phrase, None) for phrase in phrases(in_language("topics", language)["idioms"]))
+        plural = in_language("topics", language)["plural"]
+        for rule, entry, _ in rules:
+            words = phrases(entry.get("words", ""))
+            counted = rule.frame in ("person", "is") and not rule.near
+            plurals = [word + plural for word in words if counted]
+            yield from ((phrase, rule) for phrase in {*words, *plurals})
+
+
+def _labels(table: str) -> Lexicon[str]:
+    return Lexicon(
+        (phrase, topic)
+        for data in each_language("topics")
+        for topic, source in data[table].items()
+        for phrase in phrases(source)
+    )
+
+
+_RULES = {language: list(_rules(language)) for language in LANGUAGES}
+_WORDS = Lexicon(_words())
+_SHAPES = [
+    (
+        pattern(in_language("topics", language)["script"]),
+        [(pattern(entry["shape"], parts), rule) for rule, entry, parts in rules if "shape" in entry],
+    )
+    for language, rules in _RULES.items()
+]
+_FIELDS = _labels("fields")
+_PERSONAL_FIELDS = _labels("personal_fields")
+_ORDINARY = "ordinary"
+_FILLED_FIELD = re.compile(r"""["']?\s?:\s?(?!null|none|n/a|""|\[\]|\{)[^\s*]""")
+_FIELD_START = re.compile(r"""(?:^|[\n{,;|]|[.。]\s?)[-* ]{0,4}["']?(?:[a-z]{1,12}_)?$""")
+
+
+def find_topics(folded: Folded, *, label: str, of_person: bool) -> frozenset[str]:
+    start = len(label) + 2 if label else 0
+    cased, text = folded.cased[start:], folded.lower[start:]
+    named = _named_by(label, of_person) if label and text.strip("* \n") else set()
+    if _ORDINARY in named:
+        named, of_person = set(), False
+    return frozenset(named | _in_fields(text) | _in_words(cased, text, of_person))
+
+
+def _named_by(label: str, of_person: bool) -> set[str]:
+    """What a field's name says of its value. The last word decides: `health_allergy` is an allergy."""
+    hits = [*_FIELDS.longest(label), *(_PERSONAL_FIELDS.longest(label) if of_person else ())]
+    last = min((hit for hit in hits if hit.end == len(label)), key=lambda hit: hit.start, default=None)
+    return set(last.meanings) if last else set()
+
+
+def _in_fields(text: str) -> set[str]:
+    """Fields written out in the text, as in a form or in JSON."""
+    if ":" not in text:
+        return set()
+    return {
+        hit.meanings[0]
+        for hit in _FIELDS.longest(text)
+        if _FILLED_FIELD.match(text, hit.end) and _FIELD_START.search(text, max(0, hit.start - 20), hit.start)
+    }
+
+
+def _hits(text: str) -> list[Hit[Rule | None]]:
+    hits = list(_WORDS.every(text))
+    for script, shapes in _SHAPES:
+        for shape, rule in shapes if script.search(text) else ():
+            hits += (Hit(*found.span(), (rule,)) for found in shape.finditer(text))
+    return sorted(hits, key=lambda hit: (hit.start, -hit.end))
+
+
+def _mentions(cased: str, text: str, settled: set[str]) -> Iterator[tuple[Rule, Mention]]:
+    """The words that keep the company their rule asks for, of topics that are not `settled` by then."""
+    hints: dict[str, Hit[Rule | None]] = {}
+    idiom_end = 0
+    for hit in _hits(text):
+        if None in hit.meanings:
+            idiom_end = max(idiom_end, hit.end)
+        for rule in hit.meanings if hit.end > idiom_end else ():
+            if rule is None or rule.topic in settled:
+                continue
+            if rule.frame == "hint":
+                previous, hints[rule.topic] = hints.get(rule.topic), hit
+                if not previous or not _is_second_hint(text, previous, hit):
+                    continue
+            mention = rule.grammar.mention(cased, text, hit.start, hit.end)
+            if rule.fits(mention):
+                yield rule, mention
+
+
+def _is_second_hint(text: str, first: Hit[Rule | None], second: Hit[Rule | None]) -> bool:
+    stem = text[first.start : first.end][:4]
+    return 0 <= second.start - first.end <= HINT_REACH and not text.startswith(stem, second.start)
+
+
+def _in_words(cased: str, text: str, of_person: bool) -> set[str]:
+    """Judging a mention is the costly step. A text with too many of one topic is taken to disclose it."""
+    topics: set[str] = set()
+    judged: Counter[str] = Counter()
+    for rule, mention in _mentions(cased, text, topics):
+        judged[rule.topic] += 1
+        crowded = judged[rule.topic] > MAX_MENTIONS
+        if crowded or rule.grammar.discloses(mention, rule.frame, of_person=of_person, bare=rule.bare):
+            topics.add(rule.topic)
+    return topics

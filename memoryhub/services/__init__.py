@@ -1,1 +1,0 @@
-"""One module per use. docs/architecture.md explains how they fit together."""

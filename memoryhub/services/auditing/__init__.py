@@ -1,1 +1,0 @@
-"""Chaining, proving and reading the audit trail."""

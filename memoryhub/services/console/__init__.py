@@ -1,1 +1,0 @@
-"""Staff, and what only the console needs."""

@@ -1,1 +1,0 @@
-"""Working memory: messages, sessions and tasks."""

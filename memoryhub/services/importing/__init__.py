@@ -1,1 +1,0 @@
-"""Bringing a person's history in from a file."""

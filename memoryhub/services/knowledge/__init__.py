@@ -1,1 +1,0 @@
-"""Facts: the conflict table, edits, questions and decay."""

@@ -1,1 +1,0 @@
-"""Keys, the running of jobs and sweeps, health and recovery."""

@@ -1,1 +1,0 @@
-"""Policy, and the person's rights."""

@@ -1,1 +1,0 @@
-"""Devices, the change feed, and merging their edits."""

@@ -1,1 +1,0 @@
-"""The index, and recall from it."""

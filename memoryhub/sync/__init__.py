@@ -1,0 +1,1 @@
+"""The change feed for devices, and merging their edits."""

@@ -1,0 +1,209 @@
+"""Merges one edit from a replica into a memory that may have changed since. Inside `people.lock`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from memoryhub.core import audit, disclosure, last_writer, memories, patching, stamps
+from memoryhub.core.disclosure import View
+from memoryhub.core.last_writer import Stamp
+from memoryhub.core.models import Kind, Memory
+from memoryhub.core.outline import PARTS
+from memoryhub.core.patching import Document, Place, Step
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.editing import edits, episode_edits
+from memoryhub.episodes import episodes
+from memoryhub.errors import Forbidden
+from memoryhub.facts import facts, statements
+from memoryhub.inputs import parse
+from memoryhub.sync import conflict_history
+
+_SHAPES: dict[str, type[edits.Patch]] = {
+    Kind.MESSAGE: edits.MessagePatch,
+    Kind.FACT: edits.FactPatch,
+    Kind.EPISODE: episode_edits.EpisodePatch,
+}
+_CLAIM = ("about", "key", "value", "context")
+_BESIDE = ("metadata", "agent_id")
+_SAID = (*_CLAIM, *_BESIDE)  # what a fact's history can hold
+
+
+@dataclass(frozen=True)
+class Merged:
+    row: Memory
+    lost: list[int]  # the operations, by their place in the patch, that a later writer overruled
+    won: bool  # whether any took effect
+
+
+def merge(subject: Subject, memory_id: UUID, steps: Sequence[Step], stamp: Stamp) -> Merged:
+    """The patch meets the memory as this reader sees it, so a `test` cannot confirm a masked value."""
+    record = edits.editable(subject, memory_id)
+    check_role(subject, record.row.role)
+    edit = _Edit(subject, record, steps, stamp)
+    if edit.restates_the_past():
+        return edit.restate()
+    return edit.apply()
+
+
+def check_role(subject: Subject, role: str) -> None:
+    """A browser must not be able to put words where an agent takes them as its instructions."""
+    if subject.actor.kind == "device" and role not in ("", "user", "assistant"):
+        raise Forbidden("A device writes only user and assistant messages.", field="role")
+
+
+class _Edit:
+    def __init__(self, subject: Subject, record: Record, steps: Sequence[Step], stamp: Stamp) -> None:
+        self.subject, self.record, self.steps, self.stamp = subject, record, steps, stamp
+        self.shape, self.stale = _SHAPES[record.row.kind], stamp.version != record.row.version
+        self.shown = _document(disclosure.view(subject, disclosure.reader_for(subject), record))
+        self.names = patching.names(steps, self.shape.model_fields.keys() - {"version"})
+        self.wanted = patching.applied(self.shown, steps, stale=self.stale)
+        parse(self.shape, {name: self.wanted.get(name) for name in self.names})
+        self.places = [patching.places_of(step, self.shown, self.wanted) for step in steps]
+        self.earlier = {
+            place: stamps.touching(subject, record.row.stamps, place)
+            for places in self.places
+            for place in places
+        }
+
+    def apply(self) -> Merged:
+        row, lost = self.record.row, {place for place in self.earlier if self._loses(place)}
+        won = self.earlier.keys() - lost
+        changes, stored = self._changes(*self._without(lost)), row.stamps
+        (self._keep_fact_losers if row.kind == Kind.FACT else self._keep_losers)(lost, won)
+        if changes:
+            (episode_edits.apply if row.kind == Kind.EPISODE else edits.apply)(
+                self.subject, self.record, changes
+            )
+            row.stamps = stamps.with_stamps(self.subject, stored, {place: self._made(place) for place in won})
+            self.subject.memories.filter(id=row.id).update(stamps=row.stamps)
+        if lost:
+            audit.record(self.subject, "edit_lost", [row], fields=sorted({place[0] for place in lost}))
+        return Merged(row, [at for at, places in enumerate(self.places) if places & lost], bool(changes))
+
+    def restates_the_past(self) -> bool:
+        row = self.record.row
+        claims = set(_CLAIM) & set(self.names)
+        replaced = row.kind == Kind.FACT and facts.status_of(row) == "history" and not row.version_of
+        return replaced and self.stale and claims == {"value"}
+
+    def restate(self) -> Merged:
+        """Another value has replaced the fact meanwhile, so the conflict table decides by their times."""
+        row, changes = self.record.row, self._changes(self.wanted, self.names)
+        edits.refuse_masks(self.subject, self.record, changes)
+        same = {name: self.record.fields.get(name) for name in (*_SAID, "multi")}
+        kept = {"sensitivity": row.declared, "mention": row.chosen_mention or None, "pinned": row.pinned}
+        when = datetime.fromtimestamp(self.stamp.at, UTC)
+        fact = {**same, **kept, "ttl": row.ttl, **changes, "occurred_at": when}
+        fact["sensitivity"] = max(fact["sensitivity"] or 0, row.declared or 0) or None
+        written = statements.state(self.subject, parse(facts.NewFact, fact).statement())
+        assert written
+        if written.outcome == "archived":
+            return Merged(row, [at for at, places in enumerate(self.places) if places], won=False)
+        return Merged(written.record.row, [], won=True)
+
+    def _rivals(self, place: Place) -> list[Stamp]:
+        return last_writer.rivals(self.stamp, self.earlier[place])
+
+    def _loses(self, place: Place) -> bool:
+        """A level is never settled by time: raising it always holds, and lowering it is refused."""
+        rivals = [] if place == ("sensitivity",) else self._rivals(place)
+        return not all(last_writer.beats(self.stamp, rival) for rival in rivals)
+
+    def _made(self, place: Place) -> Stamp:
+        at = max([self.stamp.at, *(stamp.at for stamp in self.earlier[place])])
+        return self.stamp._replace(at=at, version=self.record.row.version)
+
+    def _without(self, lost: set[Place]) -> tuple[Document, list[str]]:
+        """The result of the operations that stand, and the members that they write."""
+        if not lost:
+            return self.wanted, self.names
+        members = {place for place in lost if place[0] == "metadata"}
+        lists = {place[0] for place in lost if len(place) == 1}
+        standing = [
+            step
+            for step, places in zip(self.steps, self.places, strict=True)
+            if step.targets
+            and not (places and places <= lost)
+            and not places & (lost - members)
+            and not any(target[0] in lists for target in step.targets)
+        ]
+        result = patching.applied(self.shown, standing, stale=True)
+        result["metadata"] = _overlaid(result.get("metadata"), self.shown["metadata"], members)
+        return result, patching.names(standing, self.names)
+
+    def _changes(self, result: Document, names: Sequence[str]) -> dict[str, Any]:
+        changes = parse(self.shape, {name: result.get(name) for name in names}).named()
+        if "metadata" in changes:
+            changes["metadata"] = self._unmasked(changes["metadata"] or {}) or None
+        return changes
+
+    def _unmasked(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        """A member that the patch leaves alone keeps what was masked in it."""
+        shown, real = self.shown["metadata"], self.record.fields.get("metadata") or {}
+        stored = dict(zip(shown, real.items(), strict=True))
+        return dict(
+            (name, value) if ("metadata", name) in self.earlier or name not in stored else stored[name]
+            for name, value in metadata.items()
+        )
+
+    def _overwritten(self, place: Place) -> list[Stamp]:
+        return [rival for rival in self._rivals(place) if rival.writer != self.stamp.writer]
+
+    def _keep_fact_losers(self, lost: set[Place], won: set[Place]) -> None:
+        if any(place[0] in _SAID for place in lost):
+            said = self._changes(self.wanted, [name for name in self.names if name in _SAID])
+            conflict_history.keep_as_version(self.subject, self.record, self.stamp.at, said)
+        # A fact that says something new leaves its old self in history anyway.
+        restated = any(self.wanted.get(name) != self.shown.get(name) for name in _CLAIM if (name,) in won)
+        if not restated and any(self._overwritten(place) for place in won if place[0] in _BESIDE):
+            conflict_history.keep_as_version(self.subject, self.record, self.stamp.at, {})
+
+    def _keep_losers(self, lost: set[Place], won: set[Place]) -> None:
+        differing = [name for name in self.names if self.wanted.get(name) != self.shown.get(name)]
+        if late := [name for name in differing if any(place[0] == name for place in lost)]:
+            conflict_history.keep_within(
+                self.subject, self.record, self.stamp.at, self._changes(self.wanted, late)
+            )
+        rivals = [(place[0], rival.at) for place in won for rival in self._overwritten(place)]
+        if replaced := {name: at for name, at in sorted(rivals) if name in differing}:
+            stored = _document(View(self.record.row, self.record.fields, ""))
+            values = {name: stored[name] for name in replaced}
+            conflict_history.keep_within(self.subject, self.record, max(replaced.values()), values)
+
+
+def _overlaid(metadata: dict | None, original: dict, members: set[Place]) -> dict[str, Any]:
+    """`metadata`, with these members as they were in `original`."""
+    names = {place[-1] for place in members}
+    kept = {name: value for name, value in (metadata or {}).items() if name not in names}
+    return kept | {name: value for name, value in original.items() if name in names}
+
+
+def _document(view: View) -> Document:
+    """What a patch is applied to: the members that can be edited, as the feed shows them."""
+    row, fields = view.row, view.fields
+    document = {
+        **{name: getattr(row, name) for name in ("kind", "version", "mention", "pinned", "ttl")},
+        "id": str(row.id),
+        "sensitivity": row.level,
+        "agent_id": fields.get("agent_id"),
+        "metadata": fields.get("metadata") or {},
+    }
+    if row.kind == Kind.MESSAGE:
+        return document | {"content": fields.get("content"), "tags": fields.get("tags") or []}
+    if row.kind == Kind.FACT:
+        said = {name: fields[name] for name in ("about", "key", "context")}
+        return document | said | {"value": memories.value_as_sent(view), "confidence": row.confidence}
+    outline = episodes.outline_of(view)
+    lines = {
+        part: [
+            {"text": item.text, "reason": item.reason or None, "done": item.done} for item in outline[part]
+        ]
+        for part in PARTS
+    }
+    return (
+        document | lines | {"title": outline.title.text, "goal": outline.goal.text, "status": outline.status}
+    )

@@ -1,1 +1,0 @@
-"""What is recorded about requests: ids, counts and times, never text. Nothing here needs Django."""

@@ -1,0 +1,1 @@
+"""Sends a project's events to its own endpoints."""

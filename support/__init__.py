@@ -1,0 +1,1 @@
+"""What tests, benchmarks and scripts share: scratch hubs, scripted servers and fixtures."""
