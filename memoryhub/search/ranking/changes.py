@@ -13,6 +13,7 @@ from memoryhub.search.ranking.matching import Matches
 _TERSE = 60  # letters: such a turn seldom names what it changes
 _REACH = 4  # of the person's turns, within which a terse change follows what it changes
 _REACH_OF_A_NUMBER = 40  # for a new number that has had no other number before it
+_SOON = 7 * 86_400  # seconds
 _MOST_CANDIDATES = 500
 _MOST_CHANGES = 3
 # The cosine at which a later turn is on the same subject.
@@ -23,6 +24,7 @@ class Changes:
     def __init__(self, matches: Matches, eligible: np.ndarray) -> None:
         corpus, places = matches.corpus, matches.corpus.places
         self._corpus = corpus
+        self._is_recollecting = "advice" not in matches.query.asks
         spoken = np.flatnonzero(eligible & (places["voice"] == Voice.USER) & ~corpus.has(Flag.ONLY_ASKS))
         order = np.lexsort((places["position"][spoken], places["thread"][spoken], places["time"][spoken]))
         self._said = spoken[order]  # every array below runs parallel to this
@@ -53,6 +55,8 @@ class Changes:
         found = set(self._following(start))
         if widely or start < self._last_terse_candidate:
             found.update(self._on_the_subject(start, row, widely))
+        if widely and self._is_recollecting:
+            found.update(self._next_if_terse(start))
         for _ in range(_MOST_CHANGES):
             found |= {later for place in found for later in self._following(place)}
         return [int(self._said[place]) for place in sorted(found, reverse=True)[:_MOST_CHANGES]]
@@ -87,6 +91,14 @@ class Changes:
             if self._changes[number] or (straight_after and is_bare):
                 found.append(number)
         return found
+
+    def _next_if_terse(self, place: int) -> list[int]:
+        """Many changes have no telling word: "eh sqlite will do". So the next short statement comes too."""
+        following = place + 1
+        if place < 0 or following == len(self._said) or not self._terse[following]:
+            return []
+        is_soon = self._times[following] - self._times[place] <= _SOON
+        return [following] if is_soon and self._speakers[following] == self._speakers[place] else []
 
     def _on_the_subject(self, place: int, row: int, widely: bool) -> list[int]:
         candidates = self._candidates
