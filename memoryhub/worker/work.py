@@ -18,7 +18,7 @@ from memoryhub.audit import status
 from memoryhub.conversation import inner_results
 from memoryhub.core import actors, audit, jobs, live
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Job, lookup
+from memoryhub.core.models import Job
 from memoryhub.episodes import summaries
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.facts import implicit_facts, learning, llm_learning, rebuilding
@@ -55,7 +55,6 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "verify_audit": [status.check],
 }
 
-_JOB = lookup.Columns(Job)
 _FIRST_DUE = """(
     SELECT id FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %(now)s AND {}
     ORDER BY project_id, priority, run_after LIMIT 1 FOR UPDATE SKIP LOCKED
@@ -116,12 +115,12 @@ def _claim_in_turn(*, bulk: bool) -> Job | None:
 def _claim(which: str, **values: Any) -> Job | None:
     """One statement, as every stored message has a job."""
     now = timezone.now()
-    claimed = lookup.fetch(
-        "UPDATE memoryhub_job own SET status = 'running', lease = %(lease)s, run_after = %(until)s,"
-        f" attempts = attempts + 1 WHERE id = {which} RETURNING {_JOB.sql('own')}",
+    claimed = Job.objects.raw(
+        "UPDATE memoryhub_job SET status = 'running', lease = %(lease)s, run_after = %(until)s,"
+        f" attempts = attempts + 1 WHERE id = {which} RETURNING *",
         {"lease": uuid4(), "now": now, "until": now + LEASE, **values},
     )
-    return _JOB.build(claimed[0]) if claimed else None
+    return next(iter(claimed), None)
 
 
 def _run(job: Job) -> None:
