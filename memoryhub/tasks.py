@@ -1,4 +1,4 @@
-"""What Celery runs. Neither task takes an argument: the work is in rows."""
+"""Celery's tasks: `memoryhub.tasks.job.KIND` for each kind of job, and `memoryhub.tasks.sweep.NAME`."""
 
 import logging
 from collections.abc import Callable
@@ -7,27 +7,23 @@ from functools import partial
 from django.db import InterfaceError, OperationalError, connection
 
 from memoryhub.celery import app
-from memoryhub.worker import sweeps
-from memoryhub.worker.work import drain
+from memoryhub.worker import sweeps, work
 
 logger = logging.getLogger(__name__)
 
 
-@app.task(name="memoryhub.tasks.work")
-def work() -> None:
-    # A short turn, so that a long backlog leaves room for the sweeps.
-    _with_database(partial(drain, seconds=2))
+def _register(name: str, function: Callable[..., None]) -> None:
+    @app.task(name=name)
+    def task(*arguments: str) -> None:
+        try:
+            function(*arguments)
+        except (OperationalError, InterfaceError):
+            logger.warning("The database is not available. Work resumes when it is.")
+        finally:
+            connection.close()
 
 
-@app.task(name="memoryhub.tasks.tick")
-def tick() -> None:
-    _with_database(sweeps.run_due)
-
-
-def _with_database(task: Callable[[], object]) -> None:
-    try:
-        task()
-    except (OperationalError, InterfaceError):
-        logger.warning("The database is not available. Work resumes when it is.")
-    finally:
-        connection.close()
+for kind in work.STEPS:
+    _register(f"memoryhub.tasks.job.{kind}", work.run_task)
+for sweep in sweeps.SWEEPS:
+    _register(f"memoryhub.tasks.sweep.{sweep}", partial(sweeps.run_if_due, sweep))

@@ -1,4 +1,4 @@
-"""Work still to do is a row, written with its cause. `services.operating.work` runs it."""
+"""Work still to do is a row, written with its cause. A Celery task names it, and `worker.work` runs it."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -17,7 +17,7 @@ from memoryhub.core.people import Subject
 from memoryhub.errors import Conflict, NotFound
 
 BULK = 10  # the priority of work that nobody is waiting for
-IMPORT = BULK - 1  # bulk too, and ahead only of the embedding and learning that it leaves behind
+IMPORT = BULK - 1  # in the bulk queue, but ahead of the embedding and learning that an import queues
 
 
 class JobError(Exception):
@@ -55,8 +55,21 @@ def enqueue(by: Actor | Subject, kind: str, *, priority: int = 0, delay: float =
         run_after=timezone.now() + timedelta(seconds=delay),
     )
     if not delay:
-        live.wake_worker()
+        send(job)
     return job
+
+
+def queue_of(job: Job) -> str:
+    if job.awaits_llm:
+        return "llm"
+    if job.priority >= IMPORT:
+        return "bulk"
+    return "default"
+
+
+def send(job: Job) -> None:
+    """Send the job's task once the transaction commits. If it is lost, `lost_work` sends it again."""
+    live.send_task(f"memoryhub.tasks.job.{job.kind}", job.id, queue=queue_of(job))
 
 
 def get(actor: Actor, job_id: UUID) -> Job:
@@ -68,20 +81,20 @@ def get(actor: Actor, job_id: UUID) -> Job:
 
 def unfinished(job_id: UUID | None) -> UUID | None:
     """The same id, unless the job has been done or cleared away."""
-    return (
-        job_id if job_id and Job.objects.filter(id=job_id).exclude(status=Job.Status.DONE).exists() else None
-    )
+    if job_id and Job.objects.filter(id=job_id).exclude(status=Job.Status.DONE).exists():
+        return job_id
+    return None
 
 
 @transaction.atomic
 def retry(actor: Actor, job_id: UUID) -> Job:
     actor.require("write", "admin")
     job = get(actor, job_id)
-    fresh = {"status": Job.Status.PENDING, "attempts": 0, "finished_at": None, "run_after": timezone.now()}
-    if not Job.objects.filter(id=job.id, status=Job.Status.FAILED).update(**fresh):
+    failed = Job.objects.filter(id=job.id, status=Job.Status.FAILED)
+    if not failed.update(status=Job.Status.PENDING, attempts=0, finished_at=None, run_after=timezone.now()):
         raise Conflict("Only a failed job can be retried.")
     audit.record(actor, "job_retry", person_id=job.person_id, job=str(job.id))
-    live.wake_worker()
+    send(job)
     return get(actor, job_id)
 
 

@@ -1,6 +1,6 @@
-"""Wakes workers and open pages through Redis, from a background thread.
+"""Sends tasks to workers, and notices to open pages, through Redis, from a background thread.
 
-A request never waits for Redis, and a lost notice only delays: work is in rows, and pages fetch again.
+A request never waits for Redis, and a lost message only delays: work is in rows, and pages fetch again.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ import logging
 import threading
 import time
 from functools import partial
+from typing import NamedTuple
 from uuid import UUID
 
 from channels.layers import get_channel_layer
@@ -18,21 +19,32 @@ from redis.exceptions import RedisError
 
 from memoryhub.celery import app
 
-_WORKER = ("", "work")
+_TASK_EXPIRES_SECONDS = 10  # by then the `lost_work` sweep has sent a newer one
 _GATHER_SECONDS = 0.05  # a burst of writes becomes one notice
 logger = logging.getLogger(__name__)
 
 
-class _Courier:
+class _Task(NamedTuple):
+    name: str
+    job_id: UUID
+    queue: str
+
+
+class _Notice(NamedTuple):
+    group: str
+    kind: str
+
+
+class _Sender:
     def __init__(self) -> None:
-        self._waiting: set[tuple[str, str]] = set()
+        self._waiting: list[_Task | _Notice] = []
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._busy = False
 
-    def post(self, *notices: tuple[str, str]) -> None:
+    def post(self, message: _Task | _Notice) -> None:
         with self._changed:
-            self._waiting.update(notices)
+            self._waiting.append(message)
             if self._thread is None or not self._thread.is_alive():
                 self._thread = threading.Thread(target=self._run, name="notices", daemon=True)
                 self._thread.start()
@@ -49,37 +61,44 @@ class _Courier:
                 self._busy = False
                 self._changed.notify_all()
                 self._changed.wait_for(lambda: self._waiting)
-                notices, self._waiting, self._busy = sorted(self._waiting), set(), True
+                messages = list(dict.fromkeys(self._waiting))  # in order, without repeats
+                self._waiting = []
+                self._busy = True
             try:
-                _deliver(notices, loop)
+                for message in messages:
+                    _deliver(message, loop)
             except (KombuError, RedisError, OSError, RuntimeError) as error:
-                logger.warning("Redis did not take %d notices (%s)", len(notices), type(error).__name__)
+                logger.warning("Redis did not take %d notices (%s)", len(messages), type(error).__name__)
                 time.sleep(1)
             time.sleep(_GATHER_SECONDS)
 
 
-def _deliver(notices: list[tuple[str, str]], loop: asyncio.AbstractEventLoop) -> None:
-    for group, kind in notices:
-        if (group, kind) == _WORKER:
-            # Well before a tick does, so that a queue of these cannot keep the sweeps from running.
-            app.send_task("memoryhub.tasks.work", expires=3)
-        else:
-            loop.run_until_complete(get_channel_layer().group_send(group, {"type": kind}))
+def _deliver(message: _Task | _Notice, loop: asyncio.AbstractEventLoop) -> None:
+    if isinstance(message, _Task):
+        app.send_task(
+            message.name,
+            args=[str(message.job_id), message.queue],
+            queue=f"memoryhub.{message.queue}",
+            expires=_TASK_EXPIRES_SECONDS,
+        )
+    else:
+        loop.run_until_complete(get_channel_layer().group_send(message.group, {"type": message.kind}))
 
 
-_courier = _Courier()
-atexit.register(_courier.drain)
+_sender = _Sender()
+atexit.register(_sender.drain)
 
 
-def wake_worker() -> None:
-    transaction.on_commit(partial(_courier.post, _WORKER))
+def send_task(name: str, job_id: UUID, *, queue: str) -> None:
+    transaction.on_commit(partial(_sender.post, _Task(name, job_id, queue)))
 
 
 def changed(project_id: UUID, person_id: UUID | None = None) -> None:
-    groups = [f"project.{project_id}", *([f"person.{person_id}"] if person_id else [])]
-    transaction.on_commit(partial(_courier.post, *((group, "changed") for group in groups)))
+    transaction.on_commit(partial(_sender.post, _Notice(f"project.{project_id}", "changed")))
+    if person_id:
+        transaction.on_commit(partial(_sender.post, _Notice(f"person.{person_id}", "changed")))
 
 
 def closed(group: str) -> None:
     """Tell a group's sockets to hang up."""
-    transaction.on_commit(partial(_courier.post, (group, "closed")))
+    transaction.on_commit(partial(_sender.post, _Notice(group, "closed")))

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Count, Max, Min
+from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
-from memoryhub.core import vault
+from memoryhub.core import jobs, vault
 from memoryhub.core.models import AuditEvent, IndexEntry, Job, Person, Project, Sweep
 from memoryhub.errors import Unavailable
+
+LLM_LATE_AFTER = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ def backlog() -> Backlog:
         awaiting_vectors=IndexEntry.objects.filter(embedder="").count(),
         unchained_events=AuditEvent.objects.filter(sequence=None).count(),
     )
+
+
+def is_llm_late() -> bool:
+    """Whether the LLM holds jobs up. A bulk job counts only after an error, as long waits are normal."""
+    late = Job.objects.filter(
+        awaits_llm=True, finished_at=None, created_at__lt=timezone.now() - LLM_LATE_AFTER
+    )
+    return late.filter(Q(priority__lt=jobs.IMPORT) | ~Q(error="")).exists()
 
 
 def sweeps() -> list[Sweep]:

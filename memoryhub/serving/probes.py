@@ -27,7 +27,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """200 when a write and a recall would work. Neither needs Redis or the model."""
+    """200 when a write and a recall would work. Neither needs Redis, the embedding model or the LLM."""
     try:
         _require_schema()
         health.require_storage()
@@ -57,6 +57,8 @@ def _require_schema() -> None:
 def _degraded() -> Iterator[str]:
     if embedding.current() is None:
         yield "embedding"
+    if health.is_llm_late():
+        yield "llm"
     try:
         counters.client().ping()
     except RedisError:

@@ -1,10 +1,13 @@
-"""Periodic work. A sweep is claimed through its row, so any number of workers may ask what is due."""
+"""Periodic work. Beat sends each sweep as a task, at the interval in `settings.SWEEP_SECONDS`."""
 
 import logging
+import threading
 from collections.abc import Callable
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError
+from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.access import portal_links
@@ -28,11 +31,6 @@ _BATCH = 2_000
 logger = logging.getLogger(__name__)
 
 
-def _lost_work() -> Counts:
-    """Jobs whose wake-up message was lost, or whose worker died."""
-    return {"jobs": work.drain(seconds=2)}
-
-
 def _old_jobs() -> Counts:
     done = Job.objects.filter(status=Job.Status.DONE, finished_at__lt=timezone.now() - _JOBS_KEPT)
     deleted = 0
@@ -41,52 +39,61 @@ def _old_jobs() -> Counts:
     return {"jobs": deleted}
 
 
-# Seconds between runs, and the sweep. Each works in batches and is safe to run twice at once.
-SWEEPS: dict[str, tuple[float, Callable[[], Counts]]] = {
-    "audit": (1, chain.seal),
-    "ledger": (30, ledger.flush),
-    "idle_tasks": (30, sessions.end_idle_tasks),
-    "summaries": (30, sessions.queue_summaries),
-    "expiry": (60, expiry.sweep),
-    "decay": (600, fading.sweep),
-    "calibration": (86_400, calibration.sweep),
-    "retention": (3_600, expiry.sweep_retention),
-    "stored_replies": (3_600, idempotency.sweep),
-    "portal_tokens": (3_600, portal_links.sweep),
-    "tombstones": (3_600, feed.sweep),
-    "old_jobs": (3_600, _old_jobs),
-    "webhooks": (1, deliveries.sweep),
-    "old_imports": (3_600, imports.sweep),
-    "webhook_log": (3_600, deliveries.sweep_log),
-    "vectors": (10, vectors.sweep),
-    "embedding_model": (300, vectors.fetch_model),
-    "census": (2, statistics.sweep),
-    "audit_tally": (30, reports.sweep),
-    "audit_check": (3_600, status.sweep),
-    "usage": (3_600, usage.sweep),
-    "staff_sessions": (3_600, staff.sweep_sessions),
-    "lost_work": (1, _lost_work),
+# Each sweep works in batches and is safe to run twice at once.
+SWEEPS: dict[str, Callable[[], Counts]] = {
+    "audit": chain.seal,
+    "ledger": ledger.flush,
+    "idle_tasks": sessions.end_idle_tasks,
+    "summaries": sessions.queue_summaries,
+    "expiry": expiry.sweep,
+    "decay": fading.sweep,
+    "calibration": calibration.sweep,
+    "retention": expiry.sweep_retention,
+    "stored_replies": idempotency.sweep,
+    "portal_tokens": portal_links.sweep,
+    "tombstones": feed.sweep,
+    "old_jobs": _old_jobs,
+    "webhooks": deliveries.sweep,
+    "old_imports": imports.sweep,
+    "webhook_log": deliveries.sweep_log,
+    "vectors": vectors.sweep,
+    "embedding_model": vectors.fetch_model,
+    "census": statistics.sweep,
+    "audit_tally": reports.sweep,
+    "audit_check": status.sweep,
+    "usage": usage.sweep,
+    "staff_sessions": staff.sweep_sessions,
+    "lost_work": work.send_waiting,
 }
+_running = {name: threading.Lock() for name in SWEEPS}
 
 
-def run_due() -> None:
-    now = timezone.now()
-    due_at = dict(Sweep.objects.values_list("name", "due_at"))
-    Sweep.objects.bulk_create(
-        [Sweep(name, now) for name in SWEEPS if name not in due_at], ignore_conflicts=True
-    )
-    for name, (seconds, _) in SWEEPS.items():
-        last, interval = due_at.get(name, now), timedelta(seconds=seconds)
-        is_due = not now < last <= now + 2 * interval  # a clock that stepped back must not stall it
-        if is_due and Sweep.objects.filter(name=name, due_at=last).update(due_at=timezone.now() + interval):
+def run_if_due(name: str) -> None:
+    """Skips a sweep that this process is still running, so that a slow one takes only one thread."""
+    if not _running[name].acquire(blocking=False):
+        return
+    try:
+        seconds = settings.SWEEP_SECONDS[name]
+        if seconds <= settings.BEAT_MAX_SECONDS or _claim(name, timedelta(seconds=seconds)):
             run(name)
+    finally:
+        _running[name].release()
+
+
+def _claim(name: str, interval: timedelta) -> bool:
+    """True if the sweep was due. Its row then says when it is due next."""
+    Sweep.objects.get_or_create(name=name)
+    now = timezone.now()
+    # A time too far ahead means that the clock has stepped back, which must not stall the sweep.
+    due = Q(due_at__lte=now) | Q(due_at__gt=now + 2 * interval)
+    return bool(Sweep.objects.filter(due, name=name).update(due_at=now + interval))
 
 
 def run(name: str) -> Sweep:
     """Run one sweep now, and record its counts or its error."""
     sweep = Sweep(name, started_at=timezone.now())
     try:
-        sweep.counts = SWEEPS[name][1]()
+        sweep.counts = SWEEPS[name]()
     except (OperationalError, InterfaceError):
         raise
     except Exception as error:  # One broken sweep must not stop the others.

@@ -1,10 +1,15 @@
-"""Runs jobs. A job is claimed under a lease that is renewed while it runs, so a killed worker's returns."""
+"""Runs jobs. A job is claimed under a lease that is renewed while it runs, so a killed worker's returns.
+
+Celery cannot do two things that are done here. It cannot divide one process's threads between queues, and a
+process for each queue would load the embedding model each time (about 400 MB). And its queues are first in,
+first out, so one project's backlog would hold up the others. So a backlog waits in rows, not in Redis.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
@@ -23,6 +28,7 @@ from memoryhub.episodes import summaries
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.facts import implicit_facts, learning, llm_learning, rebuilding
 from memoryhub.imports import import_runs
+from memoryhub.inference import llm
 from memoryhub.projects import lifespans, policies
 from memoryhub.search import vectors
 from memoryhub.webhooks import deliveries
@@ -54,27 +60,64 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     lifespans.JOB: [lifespans.apply_periods],
     "verify_audit": [status.check],
 }
+# Before one of these steps, a worker moves the job to the `llm` queue.
+LLM_STEPS = {llm_learning.learn, summaries.summarise}
 
+# Which rows are in each queue, as `jobs.queue_of` decides it for one.
+_IN_QUEUE = {
+    "default": f"NOT awaits_llm AND priority < {jobs.IMPORT}",
+    "bulk": f"NOT awaits_llm AND priority >= {jobs.IMPORT}",
+    "llm": "awaits_llm",
+}
 _FIRST_DUE = """(
     SELECT id FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %(now)s AND {}
     ORDER BY project_id, priority, run_after LIMIT 1 FOR UPDATE SKIP LOCKED
 )"""
 
 logger = logging.getLogger(__name__)
-_turn = {"project": UUID(int=0)}  # the one that this process served last
-# A bulk job can run for a minute, so some threads are kept for the jobs and sweeps that are waited for.
-_room_for_bulk = threading.Semaphore(max(1, settings.WORKER_THREADS // 2))
+stopping = threading.Event()  # set when the worker is asked to shut down
+_free_threads = {queue: threading.Semaphore(settings.QUEUE_THREADS[queue]) for queue in _IN_QUEUE}
+_last_project = dict.fromkeys(_IN_QUEUE, UUID(int=0))  # the one that this process served last
 
 
-def drain(seconds: float = float("inf")) -> int:
-    """Run due jobs until none is left, or hand over to a fresh task when the time is up."""
-    deadline, done = time.monotonic() + seconds, 0
-    while _run_next():
-        done += 1
-        if time.monotonic() > deadline:
-            live.wake_worker()
-            break
-    return done
+def run_task(job_id: str, queue: str) -> None:
+    """Run the job, and then any that had to wait for a thread of the same queue.
+
+    With no thread free, the job stays in its row until a running task comes to it.
+    """
+    if not _free_threads[queue].acquire(blocking=False):
+        return
+    try:
+        if job := _claim(_FIRST_DUE.format(f"id = %(id)s AND {_IN_QUEUE[queue]}"), id=job_id):
+            _run(job, may_call_llm=queue == "llm")
+        while not stopping.is_set() and (job := _claim_in_turn(queue)):
+            _run(job, may_call_llm=queue == "llm")
+    finally:
+        _free_threads[queue].release()
+
+
+def send_waiting() -> dict[str, int]:
+    """Send tasks for due jobs: those whose message was lost, whose worker died, or whose delay is over."""
+    sent = 0
+    for queue, condition in _IN_QUEUE.items():
+        due = Job.objects.raw(
+            f"SELECT * FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %s AND {condition}"
+            " ORDER BY project_id, priority, run_after LIMIT %s",
+            [timezone.now(), settings.QUEUE_THREADS[queue]],
+        )
+        for job in due:
+            jobs.send(job)
+            sent += 1
+    return {"jobs": sent}
+
+
+def drain() -> int:
+    """Run every due job in this thread, without Celery. Returns how many tries that took."""
+    tries = 0
+    while job := _claim_in_turn("default") or _claim_in_turn("bulk") or _claim_in_turn("llm"):
+        _run(job, may_call_llm=True)
+        tries += 1
+    return tries
 
 
 def finish(actor: Actor, job_id: UUID) -> Job:
@@ -82,7 +125,7 @@ def finish(actor: Actor, job_id: UUID) -> Job:
     deadline = time.monotonic() + WAIT_SECONDS
     while (job := jobs.get(actor, job_id)).finished_at is None and time.monotonic() < deadline:
         if mine := _claim(_FIRST_DUE.format("id = %(id)s"), id=job_id):
-            _run(mine)
+            _run(mine, may_call_llm=True)
         elif job.status == Job.Status.PENDING and job.run_after > timezone.now():
             break
         else:
@@ -90,25 +133,13 @@ def finish(actor: Actor, job_id: UUID) -> Job:
     return job
 
 
-def _run_next() -> bool:
-    with ExitStack() as room:
-        if has_room := _room_for_bulk.acquire(blocking=False):
-            room.callback(_room_for_bulk.release)
-        if (job := _claim_in_turn(bulk=has_room)) is None:
-            return False
-        if job.priority < jobs.IMPORT:
-            room.close()
-        _run(job)
-    return True
-
-
-def _claim_in_turn(*, bulk: bool) -> Job | None:
+def _claim_in_turn(queue: str) -> Job | None:
     """Go round the projects that have work, so that one's backlog cannot starve another."""
-    wanted = "true" if bulk else f"priority < {jobs.IMPORT}"
-    later, first = _FIRST_DUE.format(f"{wanted} AND project_id > %(last_project)s"), _FIRST_DUE.format(wanted)
-    job = _claim(f"coalesce({later}, {first})", last_project=_turn["project"])
+    of_next_project = _FIRST_DUE.format(f"{_IN_QUEUE[queue]} AND project_id > %(last_project)s")
+    of_first_project = _FIRST_DUE.format(_IN_QUEUE[queue])
+    job = _claim(f"coalesce({of_next_project}, {of_first_project})", last_project=_last_project[queue])
     if job:
-        _turn["project"] = job.project_id
+        _last_project[queue] = job.project_id
     return job
 
 
@@ -123,12 +154,17 @@ def _claim(which: str, **values: Any) -> Job | None:
     return next(iter(claimed), None)
 
 
-def _run(job: Job) -> None:
+def _run(job: Job, *, may_call_llm: bool) -> None:
     try:
         if job.attempts > 2 * TRIES:
             raise jobs.Fail("The worker stopped every time that it ran this job.")
         with _lease_renewed(job):
             for step in STEPS[job.kind]:
+                job.awaits_llm = step in LLM_STEPS and llm.configured() is not None
+                if job.awaits_llm and not may_call_llm:
+                    _put_back(job, 0, attempts=job.attempts - 1)
+                    jobs.send(job)
+                    return
                 step(job)
     except jobs.Defer as later:
         _put_back(job, later.seconds, attempts=job.attempts - 1)
@@ -171,7 +207,7 @@ def _fail(job: Job, error: str) -> None:
 
 def _update(job: Job, **columns: Any) -> bool:
     """Only while the lease is still ours. A handler's notes in `payload` are kept for its next try."""
-    return bool(_leased(job).update(lease=None, payload=job.payload, **columns))
+    return bool(_leased(job).update(lease=None, payload=job.payload, awaits_llm=job.awaits_llm, **columns))
 
 
 def _leased(job: Job) -> QuerySet[Job]:

@@ -5,8 +5,10 @@ import time_machine
 from django.core.management import call_command
 from django.utils import timezone
 
+from memoryhub import tasks
 from memoryhub.core import jobs
 from memoryhub.core.models import Job, Sweep
+from memoryhub.errors import Unavailable
 from memoryhub.worker import sweeps, work
 
 
@@ -65,11 +67,41 @@ def test_the_job_of_a_worker_that_died_runs_again_when_its_lease_is_up(project, 
     assert Job.objects.get().status == "done"
 
 
-def test_sweeps_run_once_when_due_and_by_hand(project, capsys):
-    sweeps.run_due()
+def test_every_sweep_and_kind_of_job_is_a_task_and_beat_sends_every_sweep(settings):
+    scheduled = {entry["task"] for entry in settings.CELERY_BEAT_SCHEDULE.values()}
+    assert scheduled == {f"memoryhub.tasks.sweep.{name}" for name in sweeps.SWEEPS}
+    assert scheduled | {f"memoryhub.tasks.job.{kind}" for kind in work.STEPS} <= set(tasks.app.tasks)
+
+
+def test_an_hourly_sweep_runs_once_an_hour_however_often_it_is_sent_and_by_hand(project, capsys):
+    for name in sweeps.SWEEPS:
+        sweeps.run_if_due(name)
     first = {sweep.name: sweep for sweep in Sweep.objects.all()}
     assert {name: sweep.error for name, sweep in first.items()} == dict.fromkeys(sweeps.SWEEPS, "")
-    sweeps.run_due()
+    sweeps.run_if_due("retention")
     assert Sweep.objects.get(name="retention").started_at == first["retention"].started_at
+    with time_machine.travel(timezone.now() + timedelta(minutes=61)):
+        sweeps.run_if_due("retention")
+    assert Sweep.objects.get(name="retention").started_at > first["retention"].started_at
     call_command("sweep", "retention")
     assert capsys.readouterr().out == "retention: 0 memories\n"
+
+
+def test_a_key_store_that_is_down_uses_up_none_of_a_jobs_tries(project, monkeypatch):
+    def step(job):
+        raise Unavailable("The key store cannot be reached.", code="keystore_unavailable")
+
+    monkeypatch.setitem(work.STEPS, "note", [step])
+    job = jobs.enqueue(project.system(), "note")
+    work.drain()
+    job.refresh_from_db()
+    assert (job.status, job.attempts) == (Job.Status.PENDING, 0)
+
+
+def test_jobs_done_over_a_week_ago_are_cleared_batch_by_batch_and_failed_ones_stay(project, monkeypatch):
+    monkeypatch.setattr(sweeps, "_BATCH", 2)
+    for status, days in [*[("done", 8)] * 5, ("done", 6), ("failed", 8)]:
+        job = jobs.enqueue(project.system(), "note")
+        Job.objects.filter(id=job.id).update(status=status, finished_at=timezone.now() - timedelta(days=days))
+    assert sweeps.run("old_jobs").counts == {"jobs": 5}
+    assert sorted(Job.objects.values_list("status", flat=True)) == ["done", "failed"]

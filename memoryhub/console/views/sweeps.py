@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core.models import Sweep
 from memoryhub.serving import health
-from memoryhub.worker.sweeps import SWEEPS
 
 _NAMES = {
     "audit": _("Seal the audit chain"),
@@ -57,7 +57,7 @@ def last_runs() -> list[LastRun]:
     ran = {row.name: row for row in health.sweeps()}
     return [
         LastRun(ran.get(name) or Sweep(name), _NAMES.get(name, name), timedelta(seconds=seconds))
-        for name, (seconds, _run) in sorted(SWEEPS.items(), key=lambda named: named[1][0])
+        for name, seconds in sorted(settings.SWEEP_SECONDS.items(), key=lambda named: named[1])
     ]
 
 

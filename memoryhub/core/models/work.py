@@ -25,6 +25,7 @@ class Job(models.Model):
     payload = models.JSONField(default=dict)  # ids and counts, never text
     status = models.CharField(max_length=8, choices=Status, default=Status.PENDING)
     priority = models.SmallIntegerField(default=0)  # lower runs first
+    awaits_llm = models.BooleanField(default=False, db_default=False)  # its next step calls the LLM
     attempts = models.SmallIntegerField(default=0)
     error = models.TextField(default="")
     run_after = models.DateTimeField(default=timezone.now)  # while running: when the lease runs out
@@ -35,7 +36,7 @@ class Job(models.Model):
     class Meta:
         indexes = [
             models.Index(
-                fields=["project", "priority", "run_after"],
+                fields=["awaits_llm", "project", "priority", "run_after"],
                 condition=Q(finished_at=None),
                 name="open_job_by_turn",
             ),
@@ -44,7 +45,7 @@ class Job(models.Model):
 
 
 class Sweep(models.Model):
-    """The schedule and last run of one periodic sweep."""
+    """The last run of one periodic sweep, and when an infrequent one is due next."""
 
     name = models.CharField(primary_key=True, max_length=32)
     due_at = models.DateTimeField(default=timezone.now)

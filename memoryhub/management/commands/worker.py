@@ -1,20 +1,42 @@
+import os
 from typing import Any
 
-from celery.signals import task_postrun
+from celery.signals import task_postrun, worker_shutting_down
 from django.conf import settings
+from django.core.management.base import CommandParser
 
-from memoryhub.celery import app
+from memoryhub.celery import app, show_alive_on
 from memoryhub.core import vault
 from memoryhub.management.base import HubCommand
-from memoryhub.runtime import heartbeat
+from memoryhub.worker import work
 
 
 class Command(HubCommand):
     help = "Run one Celery worker: embedding, extraction, summaries and sweeps."
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        names = list(settings.QUEUE_THREADS)
+        parser.add_argument(
+            "--queues", nargs="+", choices=names, default=names, help="The queues to serve (default all)."
+        )
+
+    def handle(self, *args: Any, queues: list[str], **options: Any) -> None:
         vault.require_master_key()
-        heartbeat.beat_on(task_postrun, "worker")
+        show_alive_on(task_postrun, "worker")
+        worker_shutting_down.connect(lambda **_: work.stopping.set(), weak=False)
         # Threads share one copy of the embedding model, which releases the GIL while it runs.
-        pool = ["--pool=threads", f"--concurrency={settings.WORKER_THREADS}"]
-        app.start(["--quiet", "worker", *pool, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+        # The extra thread turns away the tasks of a queue whose own threads are all busy.
+        threads = sum(settings.QUEUE_THREADS[queue] for queue in queues) + 1
+        app.start(
+            [
+                "--quiet",
+                "worker",
+                "--pool=threads",
+                f"--concurrency={threads}",
+                "--queues=" + ",".join(f"memoryhub.{queue}" for queue in queues),
+                f"--hostname=worker-{os.getpid()}@%h",  # Celery's tools tell workers apart by name
+                "--without-gossip",
+                "--without-mingle",
+                "--without-heartbeat",
+            ]
+        )
