@@ -1,4 +1,4 @@
-"""Takes a sweep round many people, so that one whose memory cannot be opened holds up nobody else."""
+"""Runs a sweep person by person, so that one whose memory cannot be opened holds up nobody else."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -36,7 +36,8 @@ def over(
                 if _is_outage(error):
                     raise
                 failures[person_id] = error
-        if shares.keys().isdisjoint(failures):  # Otherwise their rows have taken places that others need.
+        # Rows of people who failed used up part of the limit, so go round again without them.
+        if shares.keys().isdisjoint(failures):
             break
 
     for failure in failures.values():
@@ -48,6 +49,6 @@ def over(
 
 
 def _is_outage(error: Exception) -> bool:
-    return isinstance(error, OperationalError | InterfaceError | Unavailable) and not isinstance(
-        error, KeyLost
-    )
+    if isinstance(error, KeyLost):
+        return False
+    return isinstance(error, OperationalError | InterfaceError | Unavailable)

@@ -1,21 +1,29 @@
-"""Sends the deliveries that are due, and decides when one that failed is tried again."""
+"""Turns the audit chain into deliveries, sends those that are due, and decides when to try again.
+
+Every change leaves an audit event in its own transaction, and the chain orders those with no gaps. Following
+it means that no caller can forget a webhook, none is sent for a write that rolled back, and a write costs
+nothing extra.
+"""
 
 import json
 import random
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memoryhub.core import actors, audit, jobs, live
-from memoryhub.core.models import Job
-from memoryhub.webhooks import events, sender, webhooks
+from memoryhub.core.models import AuditEvent, Job, Memory, State
+from memoryhub.webhooks import sender, webhooks
 from memoryhub.webhooks.models import Delivery, Webhook
 from memoryhub.webhooks.sender import Attempt
 from memoryhub.webhooks.webhooks import Target
@@ -29,6 +37,14 @@ _TURN_SECONDS = 2
 _ATTEMPTS_LOGGED = 25
 _GONE = 410
 
+MAX_IDS = 500
+_EVENTS_AT_ONCE = 1_000
+_CHANGES = ("write", "rewrite", "edit", "confirm", "reclassify", "redact")
+_DELETIONS = ("forget", "expire")
+_AWAITS_ANSWER = Q(state__in=[State.PENDING, State.HIDDEN]) | Q(held_until__isnull=False)
+
+_Notice = tuple[str, dict[str, Any]]
+
 
 class Logged(NamedTuple):
     at: datetime
@@ -39,7 +55,7 @@ class Logged(NamedTuple):
 
 def sweep() -> dict[str, int]:
     """Collect new events, and give each webhook that has something due a job."""
-    queued = events.collect()
+    queued = _collect()
     due = Webhook.objects.filter(Exists(_due().filter(webhook=OuterRef("id"))))
     with transaction.atomic():
         hooks = list(due.select_related("project").select_for_update(of=["self"], skip_locked=True))
@@ -109,7 +125,7 @@ def _record(hook: Webhook, outcomes: list[tuple[Delivery, Attempt]]) -> None:
         stored.update(enabled=False)
         audit.record(actors.system(hook.project), "webhook_change", webhook=str(hook.id), enabled=False)
     elif all(attempt.error for attempt in attempts):
-        # A receiver that hangs gets a small share of a worker, however much is waiting for it.
+        # Resting four times as long as the try took limits the worker time that a hung receiver takes.
         rest = max(max(BACKOFF[0], 4 * attempt.seconds, attempt.retry_after or 0) for attempt in attempts)
         stored.update(resting_until=timezone.now() + timedelta(seconds=rest))
     live.changed(hook.project_id)
@@ -131,3 +147,66 @@ def _note(delivery: Delivery, attempt: Attempt) -> None:
         delivery.next_attempt_at = now + timedelta(seconds=wait)
     delivery.failures += bool(attempt.error)
     delivery.save(update_fields=["attempts", "status", "failures", "next_attempt_at"])
+
+
+def _collect() -> int:
+    """Queue a delivery of each new event for each webhook that wants it."""
+    news = AuditEvent.objects.filter(project_id=OuterRef("project_id"), sequence__gt=OuterRef("heard"))
+    behind = Webhook.objects.filter(Exists(news), enabled=True).values_list("id", flat=True)
+    return sum(map(_catch_up, list(behind)))
+
+
+@transaction.atomic
+def _catch_up(webhook_id: UUID) -> int:
+    hook = Webhook.objects.select_for_update(skip_locked=True).filter(id=webhook_id, enabled=True).first()
+    if hook is None:
+        return 0
+    chain = AuditEvent.objects.filter(project_id=hook.project_id, sequence__gt=hook.heard)
+    head = chain.aggregate(head=Max("sequence"))["head"] or hook.heard
+    told = chain.filter(action__in=[*_CHANGES, *_DELETIONS, "erase", "job_failed"], at__gte=hook.since)
+    events = list(told.filter(sequence__lte=head).order_by("sequence")[:_EVENTS_AT_ONCE])
+    deliveries = [
+        Delivery(webhook=hook, event=name, data=_origin(event) | data, occurred_at=event.at)
+        for event in events
+        for name, data in _notices(event, hook.events)
+        if name in hook.events
+    ]
+    Delivery.objects.bulk_create(deliveries, batch_size=500)
+    hook.heard = head
+    if len(events) == _EVENTS_AT_ONCE:  # There may be more, for the next sweep.
+        hook.heard = events[-1].sequence or head
+    hook.save(update_fields=["heard"])
+    return len(deliveries)
+
+
+def _origin(event: AuditEvent) -> dict[str, Any]:
+    return {"project_id": str(event.project_id), "person_id": event.person_id and str(event.person_id)}
+
+
+def _notices(event: AuditEvent, wanted: Sequence[str]) -> Iterator[_Notice]:
+    if event.action == "erase":
+        yield "person.erased", {"receipt_id": event.detail["receipt"]}
+    elif event.action == "job_failed":
+        if event.detail["kind"] != "deliver":  # or each failed delivery would cause another
+            yield "job.failed", {"job_id": event.detail["job"]}
+    elif event.action in _CHANGES:
+        yield from _changes(event, wanted)
+    elif event.detail.get("scope") == "everything":
+        yield "memory.deleted", {"memory_ids": [], "everything": True}
+    else:
+        yield from _about("memory.deleted", event.memory_ids)
+
+
+def _changes(event: AuditEvent, wanted: Sequence[str]) -> Iterator[_Notice]:
+    yield from _about("memory.changed", event.memory_ids)
+    memories = Memory.objects.filter(id__in=event.memory_ids).values_list("id", flat=True)
+    if "confirmation.pending" in wanted:
+        yield from _about("confirmation.pending", list(memories.filter(_AWAITS_ANSWER)))
+    if "sensitive.stored" in wanted and event.level >= 2:
+        yield from _about("sensitive.stored", list(memories.filter(level__gte=2, reviewed_at=None)))
+
+
+def _about(name: str, memory_ids: Sequence[UUID]) -> Iterator[_Notice]:
+    ids = map(str, memory_ids)
+    while some := list(islice(ids, MAX_IDS)):
+        yield name, {"memory_ids": some}

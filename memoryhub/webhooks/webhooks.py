@@ -85,10 +85,13 @@ def change(actor: Actor, webhook_id: UUID, wanted: WebhookChange) -> WebhookView
         hook = _access(actor, webhook_id, lock=True)
         if wanted.enabled and not hook.enabled:
             _listen_from_now(hook)
-        hook.enabled = hook.enabled if wanted.enabled is None else wanted.enabled
+        if wanted.enabled is not None:
+            hook.enabled = wanted.enabled
         hook.events = _in_order(wanted.events or hook.events)
         hook.resting_until = timezone.now()
-        stored = _opened(hook) | ({"url": wanted.url} if wanted.url else {})
+        stored = _opened(hook)
+        if wanted.url:
+            stored["url"] = wanted.url
         _save(actor, hook, stored, "webhook_change")
     return WebhookView(hook, stored["url"])
 
@@ -112,7 +115,7 @@ def delete(actor: Actor, webhook_id: UUID) -> None:
 
 
 def change_again(entry: dict[str, Any]) -> None:
-    """After a restore, which would send events to an address, or under a secret, that has been withdrawn."""
+    """Repeat a change after a restore, so that no event goes to an old address or under an old secret."""
     hook = Webhook.objects.filter(id=entry["webhook"]).first()
     if hook is None:
         return
@@ -179,8 +182,10 @@ def identify(actor: Actor, who: people.Who) -> dict[str, Any]:
 
 def target_of(hook: Webhook) -> Target:
     stored = _opened(hook)
-    overlapping = "old" in stored and timezone.now() < datetime.fromisoformat(stored["old_until"])
-    return Target(stored["url"], [stored["secret"], *([stored["old"]] if overlapping else [])])
+    secrets = [stored["secret"]]
+    if "old" in stored and timezone.now() < datetime.fromisoformat(stored["old_until"]):
+        secrets.append(stored["old"])
+    return Target(stored["url"], secrets)
 
 
 def _access(actor: Actor, webhook_id: UUID, *, lock: bool = False) -> Webhook:
