@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
-from memoryhub.language import LANGUAGES
-from memoryhub.language.cues import language_file
+from memoryhub.language import DEFAULT_LANGUAGE, LANGUAGES, language_for
 
 SELF = "self"
 FAVORITE = "favorite_"
@@ -35,14 +34,14 @@ class KeySpec:
     asked: str = ""
 
     def label(self, language: str) -> str:
-        return self.labels.get(language) or self.labels.get("en") or self.name.replace("_", " ")
+        return self.labels.get(language) or self.labels.get(DEFAULT_LANGUAGE) or self.name.replace("_", " ")
 
 
 def _read(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
 
 
-_WORDS: dict[str, dict[str, Any]] = {language: language_file("fact_keys", language) for language in LANGUAGES}
+_WORDS: dict[str, dict[str, Any]] = {language: language.data("fact_keys") for language in LANGUAGES}
 
 
 def _built_in(name: str, group: str, options: dict[str, Any]) -> KeySpec:
@@ -127,7 +126,7 @@ def normalise_about(about: str | None) -> str:
 def relation_words(language: str) -> list[str]:
     """Every word of `language` for someone other than the speaker."""
     relations = _WORDS[language]["relations"]
-    names = [name for name in relations if language == "en" and name != SELF]
+    names = [name for name in relations if language_for(language).relation_names_are_words and name != SELF]
     return names + [word for name, entry in relations.items() if name != SELF for word in entry["synonyms"]]
 
 
@@ -166,9 +165,10 @@ def _project_key(entry: Any) -> KeySpec:
 
 def _labels(name: str, labels: Any) -> dict[str, str]:
     if not isinstance(labels, dict) or not set(labels) <= set(LANGUAGES):
-        raise ValueError(f"Fact key '{name}': labels must be an object with 'en', 'zh' or both.")
+        codes = ", ".join(f"'{language}'" for language in LANGUAGES)
+        raise ValueError(f"Fact key '{name}': labels must be an object with any of {codes}.")
     _phrases(name, "labels", list(labels.values()))
-    fallback: str = labels.get("en") or name.replace("_", " ").capitalize()
+    fallback: str = labels.get(DEFAULT_LANGUAGE) or name.replace("_", " ").capitalize()
     return {language: labels.get(language, fallback) for language in LANGUAGES}
 
 

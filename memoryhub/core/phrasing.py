@@ -6,16 +6,12 @@ from typing import Any, Literal
 
 from memoryhub.core import catalogue
 from memoryhub.core.catalogue import KeySpec
-from memoryhub.language import HAN, LANGUAGES
-from memoryhub.language.articles import with_article
-from memoryhub.language.cues import language_file
+from memoryhub.language import HAN, Language, language_for
+from memoryhub.language.words import tagger_for
 
 Voice = Literal["you", "third"]
 Reason = Literal["pending", "stale", "low_confidence", "forget"]
 
-_WORDING: dict[str, dict[str, Any]] = {
-    language: language_file("phrasing", language) for language in LANGUAGES
-}
 _SLOT = re.compile(r"\{(\w+)(?:/(\w+))?\}")
 _COUNTED = ("team_size", "company_size")
 
@@ -31,8 +27,8 @@ def sentence(
     extra: Sequence[KeySpec] = (),
 ) -> str:
     """A fact as one sentence: "Your team has 20 people." or "你的团队有 20 人。"."""
-    text = _clause(about, catalogue.spec_for(key, extra), value, context, _known(language), voice)
-    stop = "" if text.endswith(tuple(".!?。！？")) else _WORDING[_known(language)]["stop"]
+    text = _clause(about, catalogue.spec_for(key, extra), value, context, language_for(language), voice)
+    stop = "" if text.endswith(tuple(".!?。！？")) else language_for(language).data("phrasing")["stop"]
     return text[0].upper() + text[1:] + stop
 
 
@@ -48,37 +44,40 @@ def question(
     extra: Sequence[KeySpec] = (),
 ) -> str:
     """One short question about a fact. `current` is the value that a pending fact would replace."""
-    language = _known(language)
+    language = language_for(language)
     clause = _clause(about, catalogue.spec_for(key, extra), value.rstrip(".。"), context, language, "you")
     name = "pending_change" if reason == "pending" and current else reason
-    return _fill(_WORDING[language]["questions"][name], {"sentence": clause, "current": current or ""})
+    return _fill(language.data("phrasing")["questions"][name], {"sentence": clause, "current": current or ""})
 
 
 def forget_question(about: str, key: str, *, language: str, extra: Sequence[KeySpec] = ()) -> str:
     """Asks before a deletion without repeating the value that was to be forgotten."""
-    language = _known(language)
-    wording = _WORDING[language]
+    language = language_for(language)
+    wording = language.data("phrasing")
     slots = _subject(about, catalogue.relation_label(about, language), wording, "you")
     label = catalogue.spec_for(key, extra).label(language).lower()
     return _fill(wording["questions"]["forget_unnamed"], {**slots, "label": label})
 
 
 def group_label(group: str, language: str) -> str:
-    groups = _WORDING[_known(language)]["groups"]
+    groups = language_for(language).data("phrasing")["groups"]
     return groups.get(group, groups["other"])
 
 
-def _known(language: str) -> str:
-    return "zh" if language.lower().startswith("zh") else "en"
-
-
-def _clause(about: str, spec: KeySpec, value: str, context: str | None, language: str, voice: Voice) -> str:
-    wording = _WORDING[language]
+def _clause(
+    about: str, spec: KeySpec, value: str, context: str | None, language: Language, voice: Voice
+) -> str:
+    wording = language.data("phrasing")
     relation = catalogue.relation_label(about, language)
-    if relation and context and language == "zh" and catalogue.normalise_about(context) == about:
+    if (
+        relation
+        and context
+        and language.context_names_relative
+        and catalogue.normalise_about(context) == about
+    ):
         relation, context = context, None  # 哥哥 and 弟弟 are both `brother`; the context tells which.
     label = spec.label(language)
-    value = with_article(spec.name, value) if language == "en" else value
+    value = tagger_for(language).with_article(spec.name, value)
     slots = {"value": value, "label": label if label[:2].isupper() else label[0].lower() + label[1:]}
     slots |= _subject(about, relation, wording, voice)
     plural = (about == catalogue.SELF and voice == "you") or about in wording["plural"]

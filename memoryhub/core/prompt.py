@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from memoryhub.language import LANGUAGES, Language
+from memoryhub.language import LANGUAGES
 from memoryhub.language.cues import language_file
 from memoryhub.language.tokens import Counter
 
@@ -34,11 +34,11 @@ class Entry:
     order: tuple[Any, ...] = ()
 
 
-def wording(language: Language) -> dict[str, Any]:
+def wording(language: str) -> dict[str, Any]:
     return language_file("prompt", language)
 
 
-def render(entries: Iterable[Entry], language: Language) -> str:
+def render(entries: Iterable[Entry], language: str) -> str:
     ordered = sorted(entries, key=lambda entry: (SECTIONS.index(entry.section), entry.day, entry.order))
     if not ordered:
         return ""
@@ -48,7 +48,7 @@ def render(entries: Iterable[Entry], language: Language) -> str:
     return "\n".join([*lines, f"</{ROOT}>"])
 
 
-def _section(section: str, entries: Iterable[Entry], language: Language) -> Iterator[str]:
+def _section(section: str, entries: Iterable[Entry], language: str) -> Iterator[str]:
     yield f"<{section}>"
     if lead := wording(language)["leads"].get(section):
         yield lead
@@ -59,7 +59,7 @@ def _section(section: str, entries: Iterable[Entry], language: Language) -> Iter
     yield f"</{section}>"
 
 
-def _line(entry: Entry, language: Language) -> str:
+def _line(entry: Entry, language: str) -> str:
     labels = ", ".join(wording(language)["labels"][label] for label in entry.labels)
     return f"- [{labels}] {inert(entry.text)}" if labels else f"- {inert(entry.text)}"
 
@@ -77,7 +77,7 @@ class Draft:
     Tokens do not cross lines, so the lines are counted one by one.
     """
 
-    def __init__(self, language: Language, count: Counter) -> None:
+    def __init__(self, language: str, count: Counter) -> None:
         self.language = language
         self.entries: list[Entry] = []
         self.tokens = 0

@@ -7,7 +7,7 @@ from enum import IntFlag, auto
 
 import numpy as np
 
-from memoryhub.language import HAN, language_of, sentences
+from memoryhub.language import HAN, for_rules, language_of, sentences
 from memoryhub.language.clauses import asks, only_asks
 from memoryhub.language.dates import find_dates
 from memoryhub.language.gate import weighed_length
@@ -44,11 +44,11 @@ class Flag(IntFlag):
     NUMBER = auto()
     EVENT = auto()
     NAME = auto()
-    CHINESE = auto()
+    UNSPACED = auto()  # in a language without spaces, such as Chinese
     ONLY_ASKS = auto()
     LASTING = auto()
     CHANGE = auto()
-    ESSENTIAL = auto()  # see rules.essentials
+    ESSENTIAL = auto()  # see inference.essentials
 
 
 def traits(
@@ -83,7 +83,8 @@ def day_of(midnight: datetime) -> int:
     return round(midnight.timestamp() / DAY)
 
 
-def _flags(text: str) -> int:
+def _flags(sample: str) -> int:
+    language, text = language_of(sample), for_rules(sample)
     found = {
         Flag.QUESTION: "?" in text or "？" in text,
         Flag.FIRST_PERSON: cue("first_person").search(text),
@@ -91,8 +92,8 @@ def _flags(text: str) -> int:
         Flag.NUMBER: cue("number").search(text),
         Flag.EVENT: cue("event").search(text),
         Flag.NAME: _PROPER_NAME.search(text),
-        Flag.CHINESE: language_of(text) == "zh",
-        Flag.ONLY_ASKS: only_asks(text),
+        Flag.UNSPACED: not language.spaced,
+        Flag.ONLY_ASKS: only_asks(sample),
         Flag.LASTING: cue("lasting").search(text),
         Flag.CHANGE: cue("change").search(text),
     }

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from memoryhub.language import sentences
+from memoryhub.language import for_rules, sentences
 from memoryhub.language.gate import is_filler, weighed_length
 from memoryhub.language.search_words import cue
 
-# Anything longer is a passage to find the like of; its "when" or "today" asks for nothing.
+# A longer query is a passage, and the caller wants similar text. A "when" or "today" in it is not a question.
 LONGEST_QUESTION = 300
 _CLAUSE_END = re.compile(r"[,，;；:：]\s*| - |(?<=[^\x00-\x7f]) +(?=[^\x00-\x7f])")
 _SHORTEST_STATEMENT = 8  # letters: less is a lead-in, such as "by the way"
@@ -15,7 +15,7 @@ _MOST_QUESTIONS = 4
 
 
 def asks(sentence: str) -> bool:
-    return sentence.rstrip().endswith(("?", "？")) or bool(cue("asking").search(sentence))
+    return sentence.rstrip().endswith(("?", "？")) or bool(cue("asking").search(for_rules(sentence)))
 
 
 def only_asks(text: str) -> bool:

@@ -5,31 +5,30 @@ the entry of that name in the file's `parts` table.
 """
 
 import re
-import tomllib
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
-from memoryhub.language import Language
+from memoryhub.language import language_for
 
 Cues = dict[str, re.Pattern[str]]
 
 _PART = re.compile(r"(?<!\?P)<([a-z_]+)>")
 _NOT_INSIDE_A_WORD = r"(?!(?<=[a-z])[a-z])"
-_WORD_EDGES = {"en": f"{_NOT_INSIDE_A_WORD}(?:{{}}){_NOT_INSIDE_A_WORD}", "zh": "{}"}
 
 
 @cache
-def language_file(name: str, language: Language) -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath(language, f"{name}.toml").read_text(encoding="utf-8"))
+def language_file(name: str, language: str) -> dict[str, Any]:
+    return language_for(language).data(name)
 
 
 @cache
-def load_cues(name: str, language: Language) -> Cues:
+def load_cues(name: str, language: str) -> Cues:
     data = language_file(name, language)
 
     def compiled(phrases: list[str]) -> re.Pattern[str]:
         source = _PART.sub(lambda part: f"(?:{data['parts'][part.group(1)]})", "|".join(phrases))
-        return re.compile(_WORD_EDGES[language].format(source).replace("'", "['’]"), re.IGNORECASE)
+        if language_for(language).spaced:
+            source = f"{_NOT_INSIDE_A_WORD}(?:{source}){_NOT_INSIDE_A_WORD}"
+        return re.compile(source.replace("'", "['’]"), re.IGNORECASE)
 
     return {cue: compiled(phrases) for cue, phrases in data["cues"].items()}

@@ -6,14 +6,14 @@ from itertools import islice
 from memoryhub.language import language_of, sentences
 from memoryhub.language.topics import keywords
 
-_WHOLE = {"en": 900, "zh": 300}  # characters
 _PLACES_PER_WORD = 12
 _WORDS = 16
 
 
 def excerpt(text: str, query: str) -> str:
     """A short text whole; of a long one, the sentences in which most of the query's words meet."""
-    if len(text) <= _WHOLE["zh"] or len(text) <= (size := _WHOLE[language_of(text)]):
+    size = language_of(text).longest["excerpt"]
+    if len(text) <= size:
         return text
     width = size // 2
     centre = _densest(text, query, width // 2)

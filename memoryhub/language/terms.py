@@ -1,4 +1,4 @@
-"""Text to index terms: stemmed words, and for Chinese single characters and pairs."""
+"""Text to index terms: stemmed words, and for Chinese, Japanese, Korean and Thai, characters and pairs."""
 
 import re
 import threading
@@ -9,7 +9,7 @@ from functools import lru_cache
 import regex
 import Stemmer
 
-from memoryhub.language import search_words
+from memoryhub.language import DEFAULT_LANGUAGE, LANGUAGES, for_rules, search_words
 
 WEAK = 0.25
 _SINGLE_CHARACTER = 0.6
@@ -23,8 +23,12 @@ _ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+|[\p{Cf}\ufe0f]")
 _NUMBER = re.compile(r"\d+(?:[ -]\d+)*")
 _CODE = re.compile(r"(?<![a-z0-9])(?=[a-z]*[0-9])(?=[0-9]*[a-z])[a-z0-9]{2,64}(?![a-z0-9])")
 _CLITIC = re.compile(r"'(?:s|m|d|ll|re|ve)$")
-_STOP = frozenset(search_words.words("en", "stop"))
-_CHINESE_STOP = re.compile("|".join(search_words.words("zh", "stop")))
+# Stored indexes depend on the stop words and the stemmer, so a new language changes neither.
+_STOP = frozenset(search_words.words(DEFAULT_LANGUAGE, "stop"))
+_UNSPACED_LANGUAGES = [language for language in LANGUAGES if not language.spaced]
+_UNSPACED_STOP = re.compile(
+    "|".join(word for each in _UNSPACED_LANGUAGES for word in search_words.words(each, "stop"))
+)
 _BASE_FORMS = search_words.base_forms()
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
@@ -46,7 +50,10 @@ def terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> dict[str, float]:
     """The distinct terms of a query, each with a weight of at most 1."""
-    found = terms(_CHINESE_STOP.sub(" ", text)) or terms(text)
+    letters = list(text)
+    for stop in _UNSPACED_STOP.finditer(for_rules(text)):
+        letters[stop.start() : stop.end()] = " " * len(stop[0])
+    found = terms("".join(letters)) or terms(text)
     return {term: _weight(term) for term in found}
 
 
@@ -74,8 +81,10 @@ def _stem(word: str) -> str:
         return _stemmer.stemWord(_BASE_FORMS.get(word, word))
 
 
-_WEAK_TERMS = frozenset(map(_stem, search_words.words("en", "weak") + search_words.words("zh", "weak")))
-_WEAK_CHARACTERS = frozenset(word for word in search_words.words("zh", "weak") if len(word) == 1)
+_WEAK_TERMS = frozenset(_stem(word) for each in LANGUAGES for word in search_words.words(each, "weak"))
+_WEAK_CHARACTERS = frozenset(
+    word for each in _UNSPACED_LANGUAGES for word in search_words.words(each, "weak") if len(word) == 1
+)
 
 
 def _weight(term: str) -> float:

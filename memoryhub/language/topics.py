@@ -1,11 +1,11 @@
-"""What a turn is about, whether it leans on earlier turns, and whether it sets a lasting constraint."""
+"""What a turn is about, whether it refers to earlier turns, and whether it sets a lasting constraint."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
 from memoryhub.language import HAN, LANGUAGES, language_of, sentences
-from memoryhub.language.cues import language_file, load_cues
+from memoryhub.language.cues import load_cues
 from memoryhub.language.terms import terms
 
 LOOK_BACK = 12  # turns in which a reference may find its thing
@@ -14,11 +14,20 @@ _READ = 2000  # characters of a turn that say what it is about
 
 _WORD = re.compile(r"[A-Za-z0-9\u00c0-\u024f]+(?:['’.-][A-Za-z0-9]+)*")
 _HAN_RUN = re.compile(f"{HAN.pattern}+")
-_EN = {name: frozenset(text.split()) for name, text in language_file("topics", "en")["words"].items()}
-_ZH_GRAMMAR = re.compile(
-    "|".join(sorted(language_file("topics", "zh")["words"]["grammar"].split(), key=len, reverse=True))
-)
-_ZH_KEPT = re.compile(f"({'|'.join(language_file('topics', 'zh')['words']['whole'].split())})")
+
+
+def _listed(name: str, *, spaced: bool) -> list[str]:
+    """A word list of all the languages with spaces, or of all those without."""
+    lists = (each.data("topics")["words"][name] for each in LANGUAGES if each.spaced == spaced)
+    return " ".join(lists).split()
+
+
+_SPACED = {
+    name: frozenset(_listed(name, spaced=True))
+    for name in ("grammar", "verbs", "times", "modifiers", "determiners")
+}
+_UNSPACED_GRAMMAR = re.compile("|".join(sorted(_listed("grammar", spaced=False), key=len, reverse=True)))
+_KEPT_WHOLE = re.compile(f"({'|'.join(_listed('whole', spaced=False))})")
 
 
 def says(cue: str, text: str) -> re.Match[str] | None:
@@ -29,17 +38,17 @@ def says(cue: str, text: str) -> re.Match[str] | None:
 def keywords(text: str) -> frozenset[str]:
     """Stems of English content words, and pairs of Chinese characters outside grammar words."""
     folded = unicodedata.normalize("NFKC", text[:_READ])
-    words = terms(" ".join(word for word in _WORD.findall(folded) if _bare(word) not in _EN["grammar"]))
-    pairs = [run[i : i + 2] for run in _chinese_phrases(folded) for i in range(max(1, len(run) - 1))]
+    words = terms(" ".join(word for word in _WORD.findall(folded) if _bare(word) not in _SPACED["grammar"]))
+    pairs = [run[i : i + 2] for run in _unspaced_phrases(folded) for i in range(max(1, len(run) - 1))]
     return frozenset([*words, *pairs])
 
 
 def things(text: str) -> list[str]:
     """The things that a text names, in order."""
     sample = text[:_READ]
-    if language_of(sample) == "en":
-        return list(_english_things(sample))
-    return [*_names(sample), *(run for run in _chinese_phrases(sample) if 1 < len(run) <= 12)]
+    if language_of(sample).spaced:
+        return list(_spaced_things(sample))
+    return [*_names(sample), *(run for run in _unspaced_phrases(sample) if 1 < len(run) <= 12)]
 
 
 def leans(query: str) -> bool:
@@ -53,7 +62,7 @@ def leans(query: str) -> bool:
 
 
 def expand(query: str, recent: Sequence[tuple[str, str]]) -> str:
-    """The query with the things under discussion added, if it leans on them.
+    """The query with the things under discussion added, if it refers to them.
 
     `recent` holds the role and text of the session's last turns, oldest first.
     """
@@ -113,7 +122,7 @@ def _has_antecedent(before: str) -> bool:
     return bool(clause and says("introduces", clause[0]) and things(clause[0]))
 
 
-def _english_things(text: str) -> Iterator[str]:
+def _spaced_things(text: str) -> Iterator[str]:
     phrases = [phrase for clause in re.split(r"[,;:!?()\n]|\.\s", text) for phrase in _noun_phrases(clause)]
     named = [name for name in _names(text) if not any(name in phrase for phrase in phrases)]
     if phrases or named:
@@ -128,14 +137,14 @@ def _noun_phrases(clause: str) -> Iterator[str]:
         is_verb = bool(phrase) and word.islower() and word.endswith(("ed", "ly"))
         if phrase is not None and len(phrase) < 5 and _may_be_noun(word) and not is_verb:
             phrase.append(word)
-        elif phrase or _bare(word) not in _EN["modifiers"]:
+        elif phrase or _bare(word) not in _SPACED["modifiers"]:
             if phrase:
                 yield " ".join(phrase)
-            phrase = [] if _bare(word) in _EN["determiners"] else None
+            phrase = [] if _bare(word) in _SPACED["determiners"] else None
 
 
 def _may_be_noun(word: str) -> bool:
-    return not any(_bare(word) in _EN[kind] for kind in ("grammar", "verbs", "times", "modifiers"))
+    return not any(_bare(word) in _SPACED[kind] for kind in ("grammar", "verbs", "times", "modifiers"))
 
 
 def _names(text: str) -> list[str]:
@@ -149,10 +158,12 @@ def _only_opens(name: re.Match[str]) -> bool:
     return name[0].istitle() and name[0].isalpha() and before[-1:] in ".!?:" and name.string.isascii()
 
 
-def _chinese_phrases(text: str) -> list[str]:
+def _unspaced_phrases(text: str) -> list[str]:
     """What is left between grammar words. A few words hold a grammar character, and are kept whole."""
-    pieces = _ZH_KEPT.split(text)
-    pieces[::2] = [_ZH_GRAMMAR.sub(" ", piece) for piece in pieces[::2]]
+    if any(language.only_lends_script(text) for language in LANGUAGES):
+        return _HAN_RUN.findall(text)
+    pieces = _KEPT_WHOLE.split(text)
+    pieces[::2] = [_UNSPACED_GRAMMAR.sub(" ", piece) for piece in pieces[::2]]
     return _HAN_RUN.findall("".join(pieces))
 
 

@@ -1,9 +1,10 @@
 """Runs every kind of rule over one text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
+from memoryhub.language import for_rules
 from memoryhub.sensitivity.addresses import find_addresses
 from memoryhub.sensitivity.categories import CATEGORIES, is_certain_secret, is_credential
 from memoryhub.sensitivity.credentials import credential_field, find_credentials
@@ -36,7 +37,9 @@ def detect(
     """
     words = label_words(label) if label else ""
     folded = fold(text, prefix=f"{words}: " if words else "")
-    found = chain(find_credentials(folded), find_identifiers(folded), find_addresses(folded))
+    # Addresses and topics depend on grammar. Cues such as 電話 mean the same in Japanese, so they see it all.
+    known = replace(folded, cased=for_rules(folded.cased), lower=for_rules(folded.lower))
+    found = chain(find_credentials(folded), find_identifiers(folded), find_addresses(known))
     spans = [Span(span.type, folded.original(span.start), folded.original(span.end)) for span in found]
     spans = _without_logins(spans, text)
     if words and (category := credential_field(words, text)):
@@ -45,7 +48,7 @@ def detect(
     ranks = strictness or {}
     return Detection(
         merge((span for span in spans if span.start < span.end), lambda name: ranks.get(name, _rank(name))),
-        find_topics(folded, label=words, of_person=of_person),
+        find_topics(known, label=words, of_person=of_person),
     )
 
 

@@ -7,11 +7,11 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 
-from memoryhub.sensitivity.lexicon import in_language
+from memoryhub.sensitivity.lexicon import each_language
 
-_SCRIPT = in_language("script", "zh")
-_SIMPLIFIED = {ord(pair[0]): pair[1] for pair in _SCRIPT["traditional"].split()}
-_NUMERALS = {ord(pair[0]): pair[1] for pair in _SCRIPT["numerals"].split()}
+_SCRIPTS = each_language("script")
+_SIMPLIFIED = {ord(pair[0]): pair[1] for script in _SCRIPTS for pair in script["traditional"].split()}
+_NUMERALS = {ord(pair[0]): pair[1] for script in _SCRIPTS for pair in script["numerals"].split()}
 _SPELT_NUMBER = re.compile(f"[{''.join(map(chr, _NUMERALS))}]{{7,}}")
 _UNUSUAL = re.compile(r"[^\x00-\x7f\u4e00-\u9fff]")
 _PUNCTUATION = {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "İ": "I", "•": "*", "●": "*"}

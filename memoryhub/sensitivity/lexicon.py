@@ -16,7 +16,6 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import ahocorasick
 
 from memoryhub.language import LANGUAGES, Language
-from memoryhub.language.cues import language_file
 
 T = TypeVar("T")
 
@@ -31,7 +30,7 @@ def load(name: str) -> dict[str, Any]:
 
 
 def in_language(name: str, language: Language) -> dict[str, Any]:
-    return language_file(f"sensitivity/{name}", language)
+    return language.data(f"sensitivity/{name}")
 
 
 def each_language(name: str) -> list[dict[str, Any]]:

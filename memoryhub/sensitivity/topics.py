@@ -18,7 +18,7 @@ MAX_MENTIONS = 2_000
 
 @dataclass(frozen=True)
 class Rule:
-    """Words of one topic and the company they must keep. `data/README.md` describes the fields."""
+    """Words of one topic, and what must stand around them. `data/README.md` describes the fields."""
 
     topic: str
     frame: str
@@ -127,7 +127,7 @@ def _hits(text: str) -> list[Hit[Rule | None]]:
 
 
 def _mentions(cased: str, text: str, settled: set[str]) -> Iterator[tuple[Rule, Mention]]:
-    """The words that keep the company their rule asks for, of topics that are not `settled` by then."""
+    """The words whose surroundings fit their rule. Topics in `settled` are found already, and are skipped."""
     hints: dict[str, Hit[Rule | None]] = {}
     idiom_end = 0
     for hit in _hits(text):

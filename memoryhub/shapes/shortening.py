@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, zip_longest
 
-from memoryhub.language import LANGUAGES, language_of
-from memoryhub.language.cues import language_file
+from memoryhub.language import language_of
 from memoryhub.language.tokens import ATTACHMENT_TOKENS, Counter
 from memoryhub.language.topics import keywords
 from memoryhub.shapes.opaque import Readable
 
-_GAP = {language: language_file("shortening", language)["gap"] for language in LANGUAGES}
 _MOST_WORDS = 24
 _MOST_MATCHES = 0.7  # of the limit; the start and the end have the rest
 _WEAK_MATCH = 0.4  # of the best piece's score
@@ -25,7 +23,7 @@ _CUTS = [re.compile(cut) for cut in (r"\n\s*\n", r"\n|\\n", r"[.!?]\s|[。！？
 def shortened(text: str, query: str, limit: int, count: Counter) -> str:
     """At most `limit` tokens, with a mark wherever something was left out. The mark itself always stays."""
     readable = Readable(text)
-    gap = _GAP[language_of(query or readable.text)]
+    gap = language_of(query or readable.text).data("shortening")["gap"]
     pieces = _pieces(readable.text, limit, count)
 
     def cost(part: str) -> int:

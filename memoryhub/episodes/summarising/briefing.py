@@ -8,14 +8,13 @@ from memoryhub.core.outline import PARTS, Item, Outline, Said, distinct
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.episodes.summarising.dialogue import tidy
 from memoryhub.inputs import clean
-from memoryhub.language import language_of
+from memoryhub.language import language_for, language_of
 from memoryhub.language.tokens import estimate
 
 PART_TOKENS = 5_000  # leaves room for the instructions and the answer in an 8,000-token window
 _PIECE = 3_000  # characters, which cost at most 4,800 estimated tokens
 _TOOL_RESULT = 600
 _TURN_OVERHEAD = 12
-_LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 
 INSTRUCTIONS = """\
 You keep the record of one task from a conversation between a user and an assistant.
@@ -70,7 +69,7 @@ def parts(said: Sequence[Said]) -> list[list[dict[str, Any]]]:
 
 
 def question(turns: list[dict[str, Any]], so_far: Mapping[str, Any] | None, language: str) -> dict[str, Any]:
-    return {"language": _LANGUAGE_NAMES[language], **({"so_far": so_far} if so_far else {}), "turns": turns}
+    return {"language": language_for(language).name, **({"so_far": so_far} if so_far else {}), "turns": turns}
 
 
 def outline_of(answer: Mapping[str, Any], said: Sequence[Said], rules: Outline) -> Outline:

@@ -12,7 +12,6 @@ from memoryhub.episodes.summarising.reasons import pointed_at, reason_nearby, sp
 from memoryhub.language import Language, language_of
 from memoryhub.language.topics import keywords
 
-_TITLE = {"en": 70, "zh": 28}
 _GOAL_TURNS = 3
 
 
@@ -82,7 +81,7 @@ def _title(goal: Sequence[Phrase]) -> str:
     sentence = next((each for each in goal if len(each.words) > 1 and not each.says("chat")), goal[0])
     lead = sentence.says("title_lead")
     text = sentence.text[lead.end() if lead else 0 :] or sentence.text
-    limit = _TITLE[sentence.language]
+    limit = sentence.language.longest["title"]
     cuts = (re.match(rf".{{{limit // 3},{limit}}}(?=[{marks}]\D)", text) for marks in (":：;；", ",，"))
     if len(text) > limit and (clause := next(filter(None, cuts), None)):
         text = clause[0]

@@ -1,4 +1,8 @@
-"""What each clause does in the conversation: decide, take on a to-do, or leave something open."""
+"""What each clause does in the conversation: decide, take on a to-do, or leave something open.
+
+Wording is the first evidence, and the order of turns the second. People weigh options, settle on one, and
+then talk about how to do it, so "half and half feels safest" is known for a choice by where it is said.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +10,6 @@ from dataclasses import dataclass
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn
 from memoryhub.episodes.summarising.reasons import split_reason
 from memoryhub.episodes.summarising.shape import (
-    SHORT,
     agrees,
     is_brisk,
     is_next_step,
@@ -16,6 +19,7 @@ from memoryhub.episodes.summarising.shape import (
     states_choice,
     turning_point,
 )
+from memoryhub.language.search_words import myself
 
 DECISION, TODO, OPEN = "decisions", "todos", "open_questions"
 _MOST_ADVICE = 3  # to-dos taken from one turn of the assistant
@@ -84,8 +88,9 @@ def _starts_anew(current: str | None, kind: str | None, clause: Phrase) -> bool:
         return clause.turn.by_user and bool(
             clause.says("task") or clause.says("delegated") or clause.says("when")
         )
-    if (current, kind) == (DECISION, TODO) and clause.language == "zh":  # "定酒店，周五下午办" is one choice.
-        return bool(clause.says("task") or clause.says("delegated") or "我" in clause.text or _soon(clause))
+    if (current, kind) == (DECISION, TODO) and clause.language.step_joins_choice:
+        names_speaker = myself(clause.language, possessive=False) in clause.text
+        return bool(clause.says("task") or clause.says("delegated") or names_speaker or _soon(clause))
     return current != kind
 
 
@@ -196,7 +201,11 @@ def _is_bare_choice(sentence: Phrase, decided: bool) -> bool:
         return bool(offer and len(turn.sentences) == 1 and offer.says("question") and not decided)
     if sentence.says("pleasantry") or (not is_terse(turn) and not sentence.says("command")):
         return False
-    if not sentence.words or sentence.says("small_talk") or len(sentence.text) > SHORT[sentence.language]:
+    if (
+        not sentence.words
+        or sentence.says("small_talk")
+        or len(sentence.text) > sentence.language.longest["short_answer"]
+    ):
         return False
     follows_up = turn.prompt and turn.before and turn.before.sentences[0].says("acknowledges")
     if (decided or follows_up) and turn.prompt and turn.before and turn.before.says("either_or"):

@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn
 
-SHORT = {"en": 70, "zh": 22}  # characters in an answer that only names a choice
-_TERSE = 1.5  # times that, for a whole turn
+_TERSE = 1.5  # the longest terse turn, in short answers
 _BRISK = 0.6  # the share of the person's turns that are terse
 _OPTIONS_LAST = 12  # turns for which an option stays on the table
 _ENOUGH_SIGNS = 2
@@ -19,8 +18,8 @@ _NO_STEP = ("question", "supposes", "small_talk", "pleasantry", "unsettled", "re
 
 
 def is_terse(turn: Turn) -> bool:
-    """A choice with no cue is made in few words. A long turn shares some with the options by chance."""
-    return sum(len(each.text) / SHORT[each.language] for each in turn.sentences) <= _TERSE
+    """Only a short turn counts as a choice without a cue: a long one may name an option by chance."""
+    return sum(len(each.text) / each.language.longest["short_answer"] for each in turn.sentences) <= _TERSE
 
 
 def is_brisk(turns: Sequence[Turn]) -> bool:

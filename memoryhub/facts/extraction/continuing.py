@@ -6,7 +6,6 @@ from memoryhub.facts.extraction.clauses import Clause
 from memoryhub.facts.extraction.matching import Match, match_clause, match_tail, next_in_list
 from memoryhub.facts.extraction.source import Sentence
 from memoryhub.facts.extraction.subjects import Opening, Subject
-from memoryhub.language import words
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,14 @@ def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> 
     for clause in rest:
         if cues["list_joiner"].fullmatch(clause.joiner):
             return clause is rest[0] or not cues["speaker"].match(text, clause.start, clause.end)
-        if clause.joiner != "," or sentence.grammar.language == "zh":
+        if clause.joiner != "," or not sentence.grammar.language.commas_in_lists:
             return False
     return False
 
 
 def _starts_with_verb(sentence: Sentence, clause: Clause) -> bool:
-    if sentence.grammar.language != "en":
-        return False
     first, *others = sentence.text[clause.start : clause.end].split() or [""]
-    return bool(others) and first.islower() and words.english_tag(first) in ("VB", "VBD", "VBP", "VBZ", "MD")
+    return bool(others) and sentence.grammar.tagger.is_verb(first)
 
 
 def is_command(sentence: Sentence, clause: Clause, opened: Opening, before: Finding | None) -> bool:

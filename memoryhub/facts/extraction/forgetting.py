@@ -10,7 +10,7 @@ _ALIKE = (
     {"diet", "dietary_restriction"},
     {"pet", "pet_name"},
 )
-# What is said of a thing gives the thing away.
+# Forgetting a pet also forgets its name and breed, which would reveal it.
 DETAILS = {"pet": ("pet_name", "breed")}
 
 

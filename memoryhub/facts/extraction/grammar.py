@@ -13,11 +13,10 @@ from typing import Any
 
 from memoryhub.core.catalogue import relation_words
 from memoryhub.language import Language
-from memoryhub.language.cues import language_file
+from memoryhub.language.words import tagger_for
 
 _PART = re.compile(r"(?<!\?P)<([a-z_]+)>")
 _SLOT = re.compile(r"\{(-?)([a-z_]+)(?::([a-z_]+))?\}")
-_WORD_END = {"en": r"(?!\w)", "zh": ""}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +67,11 @@ class ValueType:
     sort: dict[str, str] = field(default_factory=dict)
 
 
-def data_file(language: Language, name: str) -> dict[str, Any]:
-    return language_file(f"extraction/{name}", language)
-
-
 class Grammar:
     def __init__(self, language: Language) -> None:
         self.language = language
-        self.data = data_file(language, "grammar")
+        self.tagger = tagger_for(language)
+        self.data = language.data("extraction/grammar")
         relations = sorted(relation_words(language), key=len, reverse=True)
         self._parts = self.data["parts"] | {"relation": "|".join(relations)}
         self.cues = {name: self.compile(source) for name, source in self.data["cues"].items()}
@@ -92,7 +88,7 @@ class Grammar:
     def rules(self) -> dict[str, list[Rule]]:
         """Rules by form, each form's in the order of the file."""
         found: dict[str, list[Rule]] = defaultdict(list)
-        for form, entries in data_file(self.language, "rules").items():
+        for form, entries in self.language.data("extraction/rules").items():
             for entry in entries if form != "question" else ():
                 options = {name: _frozen(value) for name, value in entry.items() if name != "match"}
                 found[form] += [self.rule(source, **options) for source in entry["match"]]
@@ -101,7 +97,7 @@ class Grammar:
     @cached_property
     def questions(self) -> list[tuple[re.Pattern[str], Rule]]:
         """Each question that an assistant asks, with the rule that reads a short answer to it."""
-        entries = data_file(self.language, "rules")["question"]
+        entries = self.language.data("extraction/rules")["question"]
         return [
             (self.compile(each["match"]), self.rule(f"<answer_lead>{each['answer']}")) for each in entries
         ]
@@ -114,7 +110,8 @@ class Grammar:
             slots[name] = Slot(key, found[3] or self.data["slots"].get(key, "thing"), bool(found[1]), last)
             return f"(?P<{name}>.+)" if last else f"(?P<{name}>.{{1,60}}?)"
 
-        pattern = self.compile(f"(?:{_SLOT.sub(group, source)}){_WORD_END[self.language]}")
+        word_end = r"(?!\w)" if self.language.spaced else ""
+        pattern = self.compile(f"(?:{_SLOT.sub(group, source)}){word_end}")
         ordered = {name: slots.get(name, Slot(name)) for name in pattern.groupindex if name != "noun"}
         return Rule(pattern, ordered, **options)
 

@@ -11,11 +11,12 @@ from memoryhub.facts.extraction.source import Sentence
 from memoryhub.facts.extraction.statements import Statement
 from memoryhub.facts.extraction.subjects import after_fillers, relative_at
 
-_LONGEST = {"en": 120, "zh": 40}  # characters
-
 
 def notes(sentence: Sentence, found: Sequence[Statement]) -> Iterator[Statement]:
-    """`found` is what the rules have read in the sentence. A clause that gave any of it gives no note."""
+    """A note for each habit or lasting state that no key fits, such as "I swim on Fridays".
+
+    `found` is what the rules have read in the sentence. A clause that gave any of it gives no note.
+    """
     if sentence.grammar.cues["hedge"].search(sentence.text):
         return
     every = clauses(sentence)
@@ -38,7 +39,7 @@ def _is_lasting(sentence: Sentence, clause: Clause, start: int) -> bool:
     grammar, text = sentence.grammar, sentence.text[start : clause.end]
     return bool(
         clause.asserted
-        and len(text) <= _LONGEST[grammar.language]
+        and len(text) <= grammar.language.longest["note"]
         and grammar.cues["lasting"].match(text)
         and not grammar.cues["passing"].search(text)
         and not relative_at(sentence, start, clause)

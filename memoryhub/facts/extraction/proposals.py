@@ -19,7 +19,7 @@ from memoryhub.facts.extraction.source import Sentence
 from memoryhub.facts.extraction.statements import Statement
 from memoryhub.facts.extraction.subjects import opening
 from memoryhub.inputs import clean
-from memoryhub.language import HAN, language_of
+from memoryhub.language import DEFAULT_LANGUAGE, language_of, unspaced_language_in
 from memoryhub.language.gate import is_filler, weighed_length
 from memoryhub.language.terms import terms
 
@@ -129,7 +129,8 @@ def _is_usable(value: str, quote: str) -> bool:
         return False
     if _contains(quote, value) or not any(map(str.isalpha, value)):
         return True
-    return bool(HAN.search(value)) == (language_of(quote) == "zh")
+    # A reworded value must not be a translation.
+    return language_of(quote).spaced == (unspaced_language_in(value) is None)
 
 
 def _rests_on(value: str, quote: str) -> bool:
@@ -157,7 +158,7 @@ def _about(proposed: str | None, text: str, sentence: Sentence, clause: Clause) 
     if subject and subject.about != SELF:
         return subject.about
     about = catalogue.normalise_about(proposed)
-    known = catalogue.relation_label(about, "en") is not None
+    known = catalogue.relation_label(about, DEFAULT_LANGUAGE) is not None
     return about if known or (not subject and len(about) <= 64 and _contains(text, about)) else SELF
 
 

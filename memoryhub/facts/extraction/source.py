@@ -2,13 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
-
-from opencc import OpenCC
 
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.facts.extraction.grammar import Grammar, grammar_for
-from memoryhub.language import HAN, language_of
+from memoryhub.language import language_of, unspaced_language_in
 
 _NOT_THEIR_WORDS = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r"""["“「『`][^"“”「」『』`]{1,600}["”」』`]|(?<!\w)['‘][^\n]{6,300}?['’](?!\w)""")
@@ -43,10 +40,8 @@ class Sentence:
 
 
 def read_sentence(original: str) -> Sentence:
-    grammar = grammar_for("zh" if HAN.match(original) else language_of(original))
-    text = original.translate(_FULL_WIDTH)
-    if grammar.language == "zh":
-        text = "".join(map(_simplified, text))
+    grammar = grammar_for(unspaced_language_in(original, at_start=True) or language_of(original))
+    text = grammar.tagger.respell(original.translate(_FULL_WIDTH))
     spans = [(index, index + 1) for index in range(len(text))]
     for old, new in grammar.spellings:
         for found in reversed(list(old.finditer(text))):
@@ -55,13 +50,3 @@ def read_sentence(original: str) -> Sentence:
             text = text[:start] + word + text[end:]
             spans[start:end] = [(spans[start][0], spans[end - 1][1])] * len(word)
     return Sentence(original, text, spans, grammar)
-
-
-@cache
-def _converter() -> OpenCC:
-    return OpenCC("t2s")
-
-
-@lru_cache(maxsize=8192)
-def _simplified(character: str) -> str:
-    return _converter().convert(character)[:1] if HAN.match(character) else character

@@ -1,25 +1,11 @@
 """Reads one value: where it ends, and whether it is the kind of thing that its slot takes."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memoryhub.facts.extraction.grammar import Grammar, ValueType
 from memoryhub.language import words
-
-Span = tuple[int, int]
-
-_ENGLISH_WORD = re.compile(
-    r"""[ ]?(["“]?[$€£.]?\w(?:
-        [\w+#&] | [./-](?=\w) | '(?!s\b)(?=\w)
-        | (?:(?<=\b[DM]r)|(?<=\bMs)|(?<=\bMrs)|(?<=\bProf))\.  # a title's full stop
-        | 's(?=[ ][A-Z])  # St Olav's Hospital
-    )*["”]? | &)""",
-    re.VERBOSE,
-)
-_TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监", "姐", "哥")
-_MAX_WORDS = {"en": 6, "zh": 8}
-_MAX_LONG = {"en": 16, "zh": 18}
+from memoryhub.language.words import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +24,13 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
         start = skipped.end()
     if kind.shape:
         shaped = kind.shape.match(text, start, end)
-        return Value(*shaped.span()) if shaped and (not kind.person or _is_person(shaped[0])) else None
+        if not shaped or (kind.person and not grammar.tagger.is_person(shaped[0])):
+            return None
+        return Value(*shaped.span())
     formed = kind.form and kind.form.match(text, start, end)
-    worded = (
-        None
-        if grammar.cues["pointing"].match(text, start, end)
-        else _by_words(grammar, kind, text, (first, start), end)
-    )
+    worded = None
+    if not grammar.cues["pointing"].match(text, start, end):
+        worded = _by_words(grammar, kind, text, (first, start), end)
     return Value(*formed.span()) if formed and (not worded or worded.end < formed.end()) else worded
 
 
@@ -64,42 +50,14 @@ def _by_words(grammar: Grammar, kind: ValueType, text: str, starts: Span, end: i
     return Value(first if kept else phrase.spans[0][0], phrase.spans[count - 1][1], next(keys, None))
 
 
-def _is_person(name: str) -> bool:
-    """Most surnames also begin ordinary words, which the tagger knows better."""
-    tags = [tag for _, tag in words.chinese_tags(name)]
-    tagged = any(tag.startswith(("nr", "eng")) for tag in tags) or len(tags) == len(name) == 3
-    likely = tagged or name[0] in "阿小老" or name.endswith(_TITLES)
-    return likely and not words.listed("zh", ("not_names", "jobs", "cities"), name)
-
-
 def _words(grammar: Grammar, kind: ValueType, text: str, start: int, end: int, *, long: bool) -> list[Span]:
     stop = grammar.cues["long_stop" if long else "stop"]
-    spans = (_english if grammar.language == "en" else _chinese)(stop, text, start, end)
+    spans = grammar.tagger.cut(text, start, end, stop)
     while spans and grammar.cues["loose_end"].fullmatch(text, *spans[-1]):
         spans.pop()
     closed = bool(kind.head or kind.proper)
-    return spans if closed or len(spans) <= (_MAX_LONG if long else _MAX_WORDS)[grammar.language] else []
-
-
-def _english(stop: re.Pattern[str], text: str, position: int, end: int) -> list[Span]:
-    spans: list[Span] = []
-    while (word := _ENGLISH_WORD.match(text, position, end)) and not stop.match(text, word.start(1), end):
-        spans.append(word.span(1))
-        position = word.end()
-    return spans
-
-
-def _chinese(stop: re.Pattern[str], text: str, position: int, end: int) -> list[Span]:
-    spans: list[Span] = []
-    in_title = False
-    for word, _ in words.chinese_tags(text[position:end]):
-        if not in_title and stop.match(text, position, end):
-            break
-        in_title = word == "《" or (in_title and word != "》")
-        if word.strip():
-            spans.append((position, position + len(word)))
-        position += len(word)
-    return spans
+    most = grammar.language.longest["long_value" if long else "value"]
+    return spans if closed or len(spans) <= most else []
 
 
 @dataclass(frozen=True)
@@ -116,7 +74,7 @@ class _Phrase:
         total = len(self.spans)
         if not (kind.head or kind.has or kind.ending or kind.proper):
             return total if self._says_something(kind) else 0
-        longest = min(total, _MAX_WORDS[self.grammar.language])
+        longest = min(total, self.grammar.language.longest["value"])
         known = next((count for count in range(longest, 0, -1) if self._ends_as(kind, count)), 0)
         if known and kind.whole and known < total and self._is_noun(known):
             known = 0  # "A cat problem" is no cat.
@@ -130,15 +88,14 @@ class _Phrase:
     def _ends_in(self, lists: tuple[str, ...], count: int) -> bool:
         language = self.grammar.language
         endings = [self.words(first, count) for first in range(count)]
-        if language == "zh" and not endings[-1].isascii():  # The tagger takes 园林设计 for one word.
+        if not language.spaced and not endings[-1].isascii():  # The tagger takes 园林设计 for one word.
             endings += [endings[-1][cut:] for cut in range(2, len(endings[-1]) - 1)]
         return any(words.listed(language, lists, ending) for ending in endings)
 
     def _is_noun(self, index: int) -> bool:
-        word = self.words(index, index + 1)
-        if self.grammar.language == "zh":
-            return words.chinese_tags(word)[0][1].startswith("n") and not self._ends_in(("vague",), index + 1)
-        return (words.english_tag(word) or "NN").startswith("NN")
+        if not self.grammar.language.spaced and self._ends_in(("vague",), index + 1):
+            return False
+        return self.grammar.tagger.is_noun(self.words(index, index + 1))
 
     def _ends_as(self, kind: ValueType, count: int) -> bool:
         if kind.exact:
@@ -154,7 +111,7 @@ class _Phrase:
         whole = self.words(0, total)
         if words.listed(language, ("vague",), whole) or self.grammar.cues["not_a_value"].search(whole):
             return False
-        if language == "en" and total > 1 and self._is_cut_off():
+        if self.grammar.tagger.is_cut_off([self.text[start:end] for start, end in self.spans]):
             return False
         if kind.long:
             return total > 1 or not self._ends_in(("vague", "bare_verbs"), total)
@@ -162,16 +119,7 @@ class _Phrase:
             return False
         if self._ends_in(("vague",), total) and not self.grammar.cues["style"].match(whole):
             return False
-        if language == "zh":
-            return any(tag[0] in "nvesljaitb" or word == "《" for word, tag in words.chinese_tags(whole))
-        tag = words.english_tag(self.words(total - 1, total)) or "NN"
-        return not tag.startswith(("RB", "PR", "DT", "IN", "MD", "UH", "JJR", "JJS"))
-
-    def _is_cut_off(self) -> bool:
-        """ "Creating a safe, warm home" was split at its comma."""
-        total = len(self.spans)
-        before, last = self.words(total - 2, total - 1), self.words(total - 1, total)
-        return before in ("a", "an", "making") and words.english_tag(last) == "JJ" and last.islower()
+        return self.grammar.tagger.names_a_thing(whole, self.words(total - 1, total))
 
     def _name_length(self, kind: ValueType, longest: int) -> int:
         count = 0
@@ -179,22 +127,10 @@ class _Phrase:
             count += 1
         while count and self.words(count - 1, count) in ("of", "&", "de", "upon"):
             count -= 1
-        return (
-            0
-            if not count or words.listed(self.grammar.language, ("not_names",), self.words(0, count))
-            else count
-        )
+        if count and words.listed(self.grammar.language, ("not_names",), self.words(0, count)):
+            return 0
+        return count
 
     def _is_name(self, kind: ValueType, index: int) -> bool:
-        """`proper` lists the evidence that counts: a capital, a dictionary's word, or Chinese tags."""
-        word = self.words(index, index + 1)
-        if self.grammar.language == "zh":
-            return all(tag in kind.proper for _, tag in words.chinese_tags(word))
-        if not word.islower() and not word[0].isdigit():
-            return "capital" in kind.proper
-        if index and word in ("of", "de", "upon"):
-            return self.words(0, 1)[0].isupper()
-        if index and self.words(0, 1)[0].isupper():
-            return word.isdigit()
-        unknown = "unknown" in kind.proper and word.isalpha() and words.english_tag(word) is None
-        return unknown or ("dictionary" in kind.proper and words.is_english_name(word))
+        first_word = self.words(0, 1) if index else None
+        return self.grammar.tagger.is_name(self.words(index, index + 1), first_word, kind.proper)

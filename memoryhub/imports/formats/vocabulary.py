@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 from typing import Any
 
 from memoryhub.language import LANGUAGES
-from memoryhub.language.cues import language_file
 
 
 def meaning(table: str, word: str) -> str | None:
@@ -32,7 +31,7 @@ def words_for(table: str) -> dict[str, list[str]]:
     """Each list of a table, with the words of every language."""
     lists: dict[str, list[str]] = {}
     for language in LANGUAGES:
-        for name, words in language_file("imports", language)[table].items():
+        for name, words in language.data("imports")[table].items():
             lists.setdefault(name, []).extend(map(_folded, words))
     return lists
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from memoryhub.language import HAN, Language
-from memoryhub.language.cues import language_file
+from memoryhub.language import LANGUAGES, Language, for_rules
 
 # One character for one, so that offsets still point into the text as sent.
 _FOLD = str.maketrans(
@@ -49,10 +48,10 @@ class _Grammar:
 
 def readings(text: str) -> Iterator[Reading]:
     """Every phrase that a pattern matches. They may overlap."""
-    folded = text.lower() if text.isascii() else text.translate(_FOLD)
-    yield from _read(folded, _grammar("en"))
-    if HAN.search(folded):
-        yield from _read(folded, _grammar("zh"))
+    folded = text.lower() if text.isascii() else for_rules(text).translate(_FOLD)
+    for language in LANGUAGES:
+        if language.script.search(folded):
+            yield from _read(folded, _grammar(language))
 
 
 def _read(text: str, grammar: _Grammar) -> Iterator[Reading]:
@@ -90,7 +89,7 @@ def _tense(text: str, start: int, end: int, grammar: _Grammar) -> int:
 
 @cache
 def _grammar(language: Language) -> _Grammar:
-    data = language_file("dates", language)
+    data = language.data("dates")
 
     def slot(found: re.Match[str]) -> str:
         name = found.group(1)

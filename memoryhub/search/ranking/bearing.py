@@ -1,8 +1,8 @@
 """The chance that a memory bears on a turn of a conversation, which decides what a context quotes.
 
 It is the product of two chances: that the turn needs any memory, and that this is one that it needs.
-Most turns need none, and those that do often share no word with it. So who says what counts here,
-as it does not in a recall's score: a taste bears on a request for advice, and an old sum on nothing.
+Most turns need none, and those that do often share no word with it. So, unlike a recall's score, this
+weighs the kind of memory: a preference matters to a request for advice, and an old calculation does not.
 """
 
 from collections.abc import Mapping
@@ -15,9 +15,9 @@ from memoryhub.search.ranking.corpus import Voice
 from memoryhub.search.ranking.features import Candidates
 from memoryhub.search.ranking.matching import Matches
 
-# From here on, a query is about a row.
+# A query is about a row whose cosine or term cover reaches these.
 ABOUT_COSINE, ABOUT_COVER = 0.33, 0.5
-# A warning or a taste matters to a request that is only in its field: a painkiller to a headache.
+# A warning or a preference needs a lower cosine: a painkiller allergy matters to a question about a headache.
 _NEAR_AN_ESSENTIAL, _NEAR_A_TASTE = 0.18, 0.25
 _CLOSE = 0.45  # for a request that is not about the person
 _LEADERS, _BEST_FEW = 10, 3
@@ -50,7 +50,7 @@ class Judged:
         self._only_asks = flags & Flag.ONLY_ASKS > 0
         self._assistant = (voices == Voice.ASSISTANT) & ("assistant" not in matches.query.asks)
         self._lasting = (distilled | (flags & Flag.LASTING > 0)) & ~self._assistant & ~self._only_asks
-        self._foreign = (flags & Flag.CHINESE > 0) != (matches.query.language == "zh")
+        self._foreign = (flags & Flag.UNSPACED > 0) == matches.query.language.spaced
         self._advice = "advice" in matches.query.asks
 
     def bearings(self, weights: Mapping[str, Mapping[str, float]]) -> np.ndarray:

@@ -23,7 +23,8 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
     """From the cosines and covers of the best rows, best first."""
     corpus, query = matches.corpus, matches.query
     cosines, covers = cosines[:_LEADERS], covers[:_LEADERS]
-    same_language = corpus.chinese_share if query.language == "zh" else 1 - corpus.chinese_share
+    unspaced = float(not query.language.spaced)
+    same_language = corpus.unspaced_share if unspaced else 1 - corpus.unspaced_share
     foreign = float(same_language < 0.1)  # shared words cannot be expected
     found = max(matches.found_mass / matches.whole_mass, covers.max())
     return {
@@ -38,8 +39,8 @@ def subject_evidence(matches: Matches, cosines: np.ndarray, covers: np.ndarray) 
         "speaker_named": float(bool(query.speakers)),
         "stranger_named": float(matches.names_stranger and not foreign),
         "foreign": foreign,
-        "chinese": float(query.language == "zh"),  # which has more terms for the same meaning
-        "chinese_and_foreign": float(query.language == "zh") * foreign,
+        "unspaced": unspaced,  # such a language has more terms for the same meaning
+        "unspaced_and_foreign": unspaced * foreign,
         "rows": size_of(matches),
         "few_rows": float(matches.population < _FEW_ROWS),
         "terms": np.log1p(min(query.weights.sum(), _MANY_TERMS)),

@@ -45,7 +45,7 @@ class Corpus:
         self.size = len(places)
         self.days = (places["time"] / DAY).astype(np.float32)
         self.speakers = frozenset(np.unique(traits["speaker"]).tolist()) - {0}
-        self.chinese_share = np.count_nonzero(traits["flags"] & Flag.CHINESE) / max(self.size, 1)
+        self.unspaced_share = np.count_nonzero(traits["flags"] & Flag.UNSPACED) / max(self.size, 1)
         self.lengths = _relative_lengths(traits["letters"])
         self.before, self.after, self.passages = _threaded(places)
 

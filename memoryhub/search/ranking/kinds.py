@@ -5,7 +5,6 @@ from collections.abc import Collection
 from functools import cache
 
 from memoryhub.language import LANGUAGES
-from memoryhub.language.cues import language_file
 from memoryhub.language.terms import terms
 
 # The terms that a text must all have, to hold a word or a phrase.
@@ -14,8 +13,8 @@ Phrase = frozenset[str]
 _MOST_KINDS = 4
 
 
-def instances(query_terms: Collection[str]) -> dict[Phrase, list[Phrase]]:
-    """For each name of a kind among the terms, its instances in every language."""
+def _kinds_named(query_terms: Collection[str]) -> dict[Phrase, list[Phrase]]:
+    """The instances of each kind among the terms, so that "pet" finds a memory that says only "beagle"."""
     named = [
         (name, members)
         for term in query_terms
@@ -30,9 +29,9 @@ def _by_one_term() -> dict[str, dict[Phrase, list[Phrase]]]:
     names: dict[str, list[Phrase]] = defaultdict(list)
     members: dict[str, list[Phrase]] = defaultdict(list)
     for language in LANGUAGES:
-        for kind, lists in language_file("kinds", language).items():
-            names[kind] += _phrases(lists["names"])
-            members[kind] += _phrases(lists["members"])
+        for kind, lists in language.data("kinds").items():
+            names[kind] += _listed_phrases(lists["names"])
+            members[kind] += _listed_phrases(lists["members"])
     found: dict[str, dict[Phrase, list[Phrase]]] = defaultdict(dict)
     for kind, own_names in names.items():
         for name in own_names:
@@ -40,7 +39,7 @@ def _by_one_term() -> dict[str, dict[Phrase, list[Phrase]]]:
     return dict(found)
 
 
-def _phrases(listed: str) -> list[Phrase]:
+def _listed_phrases(listed: str) -> list[Phrase]:
     phrases = (terms(entry.strip()) for entry in listed.split(",") if entry.strip())
     # The pairs of a Chinese word imply its single characters.
     return [frozenset([term for term in phrase if len(term) > 1] or phrase) for phrase in phrases if phrase]

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 import numpy as np
 
 from memoryhub.core.traits import DAY, LONGEST_HAN_NAME, Hasher, day_of, hashed, speaker_hash
-from memoryhub.language import HAN, Language, clauses, language_of, search_words, sentences
+from memoryhub.language import HAN, Language, clauses, for_rules, language_of, search_words, sentences
 from memoryhub.language.dates import DateMention, find_dates
 from memoryhub.language.gate import weighed_length
 from memoryhub.language.terms import WEAK, query_terms, terms
-from memoryhub.search.ranking import kinds
 from memoryhub.search.ranking.corpus import Corpus
+from memoryhub.search.ranking.kinds import _kinds_named
 
 ASKS = ("when", "number", "name", "assistant", "past", "latest", "advice")
 BACKGROUND_WEIGHT = 0.7
@@ -57,12 +57,13 @@ class Query:
 
 
 def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, background: str = "") -> Query:
-    """`background` is what the text leans on, such as the thing that its "it" stands for."""
+    """`background` is what the text refers to, such as the thing that its "it" stands for."""
     is_question = len(text) <= clauses.LONGEST_QUESTION and text.strip().count("\n") < 2
-    asks = frozenset(name for name in ASKS if is_question and search_words.cue(f"asks_{name}").search(text))
+    cued = for_rules(text)
+    asks = frozenset(name for name in ASKS if is_question and search_words.cue(f"asks_{name}").search(cued))
     dates = _dates(text, corpus, now) if is_question else []
     names = dict(_speakers_named(text, corpus, hasher)) if corpus.speakers else {}
-    selves = sorted([*names, *(found.span() for found in search_words.cue("the_user").finditer(text))])
+    selves = sorted([*names, *(found.span() for found in search_words.cue("the_user").finditer(cued))])
     weights = _weighed_terms(text, selves, dates, background)
     proper = _other_names(text, dates) if is_question and corpus.speakers and not selves else set()
     periods = {
@@ -79,7 +80,7 @@ def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, backgroun
         periods=tuple(periods.values()),
         past_periods=tuple(days for date, days in periods.items() if date.last <= now or "past" in asks),
         asks=asks,
-        personal=bool(selves or search_words.cue("first_person").search(text)),
+        personal=bool(selves or search_words.cue("first_person").search(cued)),
         is_asking=any(clauses.asks(text[start:end]) for start, end in sentences(text)),
         is_passage=not is_question,
         letters=weighed_length(text),
@@ -91,7 +92,7 @@ def _instances(asked: list[str], hasher: Hasher) -> Instances:
     found: list[str] = []
     phrases: list[int] = []
     stands_for: list[list[bool]] = []
-    for name, members in kinds.instances(asked).items():
+    for name, members in _kinds_named(asked).items():
         in_name = [term in name for term in asked]
         for member in members:
             if not member.issubset(asked):
