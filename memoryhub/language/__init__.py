@@ -8,7 +8,7 @@ import re
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 _FOLDERS = Path(__file__).parent
 _SAMPLE = 4000  # characters that decide a text's language
@@ -92,6 +92,12 @@ class Language(str):
 DEFAULT_LANGUAGE = Language("en")
 _CODES = sorted(path.parent.name for path in _FOLDERS.glob("*/language.toml"))
 LANGUAGES = (DEFAULT_LANGUAGE, *(Language(code) for code in _CODES if code != DEFAULT_LANGUAGE))
+
+# For a field of a request or a file, which takes only these codes.
+if TYPE_CHECKING:
+    LanguageCode = str
+else:
+    LanguageCode = Literal[tuple(map(str, LANGUAGES))]
 
 
 def language_for(tag: str | None) -> Language:

@@ -55,8 +55,9 @@ def leans(query: str) -> bool:
     """Whether a query cannot be understood without the turns before it."""
     if found := says("pronoun", _without("empty_pronoun", query)):
         before = query[: found.start()]
-        names_someone = says("person", found[0]) and (_names(before) or says("introduces", before))
-        return not (names_someone or _has_antecedent(before))
+        if says("person", found[0]) and (_names(before) or says("introduces", before)):
+            return False  # The query itself says who "she" is.
+        return not _has_antecedent(before)
     has_subject = says("own_subject", query) or _names(query)
     return bool(says("ellipsis", query)) and len(keywords(query)) <= 4 and not has_subject
 
@@ -111,8 +112,10 @@ def _introduced(text: str) -> list[str]:
     """In "It is slow. And it eats the paper", nothing new comes under discussion."""
     named: list[str] = []
     for start, end in sentences(text):
-        if not says("pronoun", text[start:end]) or not leans(text[start:end]):
-            named += [] if says("follow_up", text[start:end]) else things(text[start:end])
+        sentence = text[start:end]
+        refers_back = says("pronoun", sentence) and leans(sentence)
+        if not refers_back and not says("follow_up", sentence):
+            named += things(sentence)
     return named
 
 

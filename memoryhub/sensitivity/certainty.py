@@ -135,7 +135,7 @@ def of_field(label: str, value: str) -> Certainty:
 
 
 def of_echo(value: str, before: str, after: str) -> Certainty:
-    """A certain secret, met again. A word, a round number or part of a longer word may be chance."""
+    """A known secret that occurs again. A word, a round number or part of a word may be coincidence."""
     is_whole = not before[-1:].isalnum() and not after[:1].isalnum()
     is_odd_number = appearance.is_number(value) and len(set(value)) >= 4
     is_unlikely = is_odd_number or appearance.is_mixed(value) or appearance.is_generated(value)
@@ -198,7 +198,7 @@ def _is_in_a_statement(found: Candidate) -> bool:
 
 
 def _of_nearby(found: Candidate) -> Certainty:
-    """So loose a tie needs prose, and a value that could be nothing else."""
+    """A value that is only near its cue counts in prose, and only if it could be nothing but a secret."""
     start, value = found.span[0], found.value
     if found.is_in_code or appearance.is_expression(value):
         return Certainty.DOUBTFUL

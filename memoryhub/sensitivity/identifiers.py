@@ -1,18 +1,70 @@
-"""Finds phones, e-mail addresses, cards and other identifiers, by their shape or by the words beside them."""
+"""Finds phones, cards, street addresses and other identifiers, by their shape or by the words beside them."""
 
+import ipaddress
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from memoryhub.sensitivity.checksums import CHECKS
+import phonenumbers
+
 from memoryhub.sensitivity.folding import Folded
 from memoryhub.sensitivity.lexicon import Lexicon, any_language, each_language, load, pattern, phrases
 from memoryhub.sensitivity.spans import Span
 
+_BIRTH_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 HARMLESS = "harmless"
 CUE_REACH = 48
 HARMLESS_REACH = 16
+LEAD_REACH = 40
+
+
+def _compact(value: str) -> str:
+    return "".join(filter(str.isalnum, value))
+
+
+def luhn(value: str) -> bool:
+    digits = [int(digit) for digit in reversed(_compact(value))]
+    total = sum(digits[::2]) + sum(sum(divmod(digit * 2, 10)) for digit in digits[1::2])
+    return total % 10 == 0 and len(set(digits)) > 1
+
+
+def resident_id_date(value: str) -> bool:
+    return bool(_BIRTH_DATE.match(_compact(value), 6))
+
+
+def resident_id(value: str) -> bool:
+    """ISO 7064 MOD 11-2, as on the identity cards of mainland China."""
+    digits = [10 if digit == "x" else int(digit) for digit in reversed(_compact(value))]
+    return resident_id_date(value) and sum(digit << place for place, digit in enumerate(digits)) % 11 == 1
+
+
+def iban(value: str) -> bool:
+    code = _compact(value)
+    return len(code) >= 15 and int("".join(str(int(sign, 36)) for sign in code[4:] + code[:4])) % 97 == 1
+
+
+def ip(value: str) -> bool:
+    """Loopback addresses, netmasks and the like point at nobody."""
+    try:
+        address = ipaddress.ip_address(value)
+    except ValueError:
+        return False
+    return not (address.is_loopback or address.is_unspecified or address.is_reserved)
+
+
+def international_phone(value: str) -> bool:
+    try:
+        number = phonenumbers.parse("+" + _compact(value.replace("(0)", "")).removeprefix("00"))
+    except phonenumbers.NumberParseException:
+        return False
+    return phonenumbers.is_possible_number(number)
+
+
+CHECKS: dict[str, Callable[[str], bool]] = {
+    check.__name__: check for check in (luhn, resident_id, resident_id_date, iban, ip, international_phone)
+}
 
 
 @dataclass(frozen=True)
@@ -148,3 +200,38 @@ def _labelled_afterwards(context: _Context) -> Iterator[re.Match[str]]:
         for found in _VALUES["phone"].finditer(context.text):
             if _TRAILING.match(context.text, found.end()) and _is_value(context, found):
                 yield found
+
+
+class _AddressGrammar:
+    """One language's addresses.toml. A town or a street alone is no address: it takes a number."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        def compiled(key: str) -> re.Pattern[str]:
+            return pattern(data.get(key, "(?!)"), data["parts"])  # What is left out never matches.
+
+        self.keeps_case: bool = data["keeps_case"]
+        self.cores = [pattern(source, data["parts"]) for source in data["cores"]]
+        self.gate, self.cue, self.announced = compiled("gate"), compiled("cue"), compiled("announced")
+        self.lead, self.boundary, self.tail = compiled("lead"), compiled("boundary"), compiled("tail")
+
+    def find(self, text: str) -> Iterator[Span]:
+        """Grows each street line backwards as far as a boundary word, and forwards over town and postcode."""
+        cores = [found for core in self.cores for found in core.finditer(text)]
+        cores += filter(None, (self.announced.match(text, cue.end()) for cue in self.cue.finditer(text)))
+        for core in cores:
+            lead = self.lead.search(text, max(0, core.start() - LEAD_REACH), core.start())
+            start = (lead or core).start()
+            for boundary in self.boundary.finditer(text, start, core.start()):
+                start = boundary.end()
+            tail = self.tail.match(text, core.end())
+            yield Span("address", start, (tail or core).end())
+
+
+_ADDRESS_GRAMMARS = [_AddressGrammar(data) for data in each_language("addresses")]
+
+
+def find_addresses(folded: Folded) -> Iterator[Span]:
+    for grammar in _ADDRESS_GRAMMARS:
+        text = folded.cased if grammar.keeps_case else folded.lower
+        if grammar.gate.search(text):
+            yield from grammar.find(text)

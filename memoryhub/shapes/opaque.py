@@ -122,7 +122,7 @@ def files_in(text: str) -> list[tuple[int, int]]:
     found, done, short_ones = [], 0, 0
     for url in _DATA_URL.finditer(text) if ";base64," in text else ():
         if len(url[1]) <= _LONGEST_KEY and not _FILE_START.match(url[1]):
-            short_ones += 1  # Each takes a detection to tell, so past a number of them they are text.
+            short_ones += 1  # Checking one is slow, so past a limit the rest count as text.
             if short_ones > _MOST_SHORT_URLS or not _is_encoded(url[1].replace("\\", "")):
                 continue
         found += [*_bare_files(text, done, url.start()), url.span()]

@@ -55,7 +55,7 @@ def _pieces(text: str, limit: int, count: Counter) -> list[str]:
 
 
 def _cut(text: str, earliest: int, latest: int) -> int:
-    if latest + (latest - earliest) // 2 >= len(text):  # or the last piece would be a scrap
+    if latest + (latest - earliest) // 2 >= len(text):  # or the last piece would be tiny
         return len(text)
     if not _RECORD_END.search(text, earliest, latest):  # A record is worth a longer piece.
         further = _RECORD_END.search(text, earliest, 2 * latest - earliest)

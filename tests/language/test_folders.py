@@ -9,9 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 import memoryhub
-from memoryhub.language import LANGUAGES, language_for
+from memoryhub.language import LANGUAGES, LanguageCode, language_for
 
 PRODUCT = Path(memoryhub.__file__).parent
 
@@ -49,6 +50,7 @@ def test_no_module_outside_the_language_folder_names_a_language():
 def test_a_language_is_stored_and_sent_as_its_code(tag, code):
     language = language_for(tag)
     assert json.dumps(language) == f'"{code}"'
+    assert TypeAdapter(LanguageCode).validate_python(language, strict=True) == code
     assert pickle.loads(pickle.dumps(language)) is language
 
 

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.search.ranking.postings import Postings
-from memoryhub.search.ranking.vectors import NO_VECTOR, Vectors
+from memoryhub.search.ranking.corpus import NO_VECTOR, Postings, Vectors
 
 rows = st.lists(st.lists(st.sampled_from([0, 1, 7, 2**31, 2**32 - 1]), max_size=5), max_size=8)
 

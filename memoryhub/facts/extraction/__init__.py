@@ -1,6 +1,6 @@
-"""Reads facts out of one message with no LLM, in English and Chinese.
+"""Reads facts out of one message with no LLM.
 
-A sentence is cut into clauses. Each clause gives up its subject, then its adverbs and negations, and
+A sentence is cut into clauses. The subject, adverbs and negations are taken off each, and
 the rules in the language's folder are tried on what is left. So one rule, "live in {city}", serves
 "I live in", "my sister still lives in", "we no longer live in" and "used to live in".
 """
@@ -10,10 +10,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from memoryhub.core.catalogue import KeySpec
-from memoryhub.facts.extraction import meaning, notes, requests
-from memoryhub.facts.extraction.answers import reader_after
-from memoryhub.facts.extraction.custom import project_facts
-from memoryhub.facts.extraction.reader import Reader
+from memoryhub.facts.extraction import meaning, requests
+from memoryhub.facts.extraction.meaning import project_facts
+from memoryhub.facts.extraction.reader import Reader, reader_after
 from memoryhub.facts.extraction.source import Sentence, own_words, read_sentence
 from memoryhub.facts.extraction.statements import ForgetRequest, Reading, Statement
 from memoryhub.language import sentences
@@ -78,7 +77,7 @@ def _stated(
     if span is None:
         found = _facts(sentence, reader, now, extra)
         found += requests.instructions(sentence) if to_assistant else ()
-        return [*found, *notes.notes(sentence, found)]
+        return [*found, *meaning.notes(sentence, found)]
     reader.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
     found = [*_facts(wanted, reader, now, extra), *requests.instructions(wanted)]

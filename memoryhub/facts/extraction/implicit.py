@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from memoryhub.facts.extraction import meant_sentences
-from memoryhub.facts.extraction.clauses import clauses
-from memoryhub.facts.extraction.source import Sentence
+from memoryhub.facts.extraction.source import Sentence, clauses
 from memoryhub.facts.extraction.statements import Statement
 from memoryhub.facts.extraction.values import read_value
 from memoryhub.language import words

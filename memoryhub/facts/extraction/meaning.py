@@ -1,13 +1,16 @@
 """From a matched clause to statements: negation, the past, dates, contexts and what a value rules out."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memoryhub.facts.extraction.continuing import Finding
-from memoryhub.facts.extraction.matching import Filled
-from memoryhub.facts.extraction.source import Sentence
+from memoryhub.core.catalogue import KeySpec
+from memoryhub.facts.extraction.matching import Filled, Subject, after_fillers, opening, relative_at
+from memoryhub.facts.extraction.reader import Finding
+from memoryhub.facts.extraction.source import Clause, Sentence, clauses, read_sentence
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, Statement
+from memoryhub.facts.extraction.values import read_value
 from memoryhub.language.dates import find_dates
 
 _FORMER = {
@@ -97,3 +100,71 @@ def _context(sentence: Sentence, finding: Finding) -> str | None:
     if not found:
         return None
     return sentence.as_sent(*next(found.span(name) for name, word in found.groupdict().items() if word))
+
+
+def project_facts(sentence: Sentence, extra: Sequence[KeySpec]) -> Iterator[Statement]:
+    """Values for a project's own keys: what follows one of a key's cues, labels or synonyms."""
+    for clause in clauses(sentence) if extra else ():
+        subject = opening(sentence, clause, Subject(), None).subject
+        for spec in extra if clause.asserted and subject else ():
+            if subject and (value := _value(sentence, clause, spec)):
+                yield Statement(spec.name, value, sentence.as_sent(clause.start, clause.end), subject.about)
+
+
+def _value(sentence: Sentence, clause: Clause, spec: KeySpec) -> str | None:
+    grammar, text = sentence.grammar, sentence.text
+    names = (spec.name, *spec.synonyms, *spec.labels.values())
+    for phrase in sorted({*spec.cues, *(name.replace("_", " ") for name in names)}, key=len, reverse=True):
+        found = _phrase_in(text, clause, phrase)
+        if not found or grammar.cues["negation"].search(text, clause.start, found.start()):
+            continue
+        link = grammar.cues["link"].match(text, found.end(), clause.end)
+        if link and (link["verb"] or phrase in spec.cues):
+            value = read_value(grammar, grammar.types["custom"], text, link.end(), clause.end)
+            return sentence.as_sent(value.start, value.end) if value else None
+    return None
+
+
+def _phrase_in(text: str, clause: Clause, phrase: str) -> re.Match[str] | None:
+    spelled = phrase if phrase.lower() in text.lower() else read_sentence(phrase).text
+    return re.compile(rf"(?<![a-z]){re.escape(spelled)}(?![a-z]{{2}})", re.I).search(
+        text, clause.start, clause.end
+    )
+
+
+def notes(sentence: Sentence, found: Sequence[Statement]) -> Iterator[Statement]:
+    """A note for each habit or lasting state that no key fits, such as "I swim on Fridays".
+
+    `found` is what the rules have read in the sentence. A clause that gave any of it gives no note.
+    """
+    if sentence.grammar.cues["hedge"].search(sentence.text):
+        return
+    every = clauses(sentence)
+    for before, clause, following in zip([None, *every], every, [*every[1:], None], strict=False):
+        start = _start(sentence, before, clause)
+        said = sentence.as_sent(start, clause.end)
+        cut_short = following is not None and not following.joiner
+        if not cut_short and _is_lasting(sentence, clause, start) and not _is_read(said, found):
+            yield Statement("note", said, said)
+
+
+def _start(sentence: Sentence, before: Clause | None, clause: Clause) -> int:
+    """ "Every Friday" stands apart from the clause that it belongs to."""
+    if before and sentence.grammar.cues["how_often"].fullmatch(sentence.text, before.start, before.end):
+        return before.start
+    return after_fillers(sentence, clause)
+
+
+def _is_lasting(sentence: Sentence, clause: Clause, start: int) -> bool:
+    grammar, text = sentence.grammar, sentence.text[start : clause.end]
+    return bool(
+        clause.asserted
+        and len(text) <= grammar.language.longest["note"]
+        and grammar.cues["lasting"].match(text)
+        and not grammar.cues["passing"].search(text)
+        and not relative_at(sentence, start, clause)
+    )
+
+
+def _is_read(said: str, found: Sequence[Statement]) -> bool:
+    return any(said in each.quote or each.quote in said for each in found if not each.ends)

@@ -14,10 +14,9 @@ from memoryhub.core import catalogue
 from memoryhub.core.bodies import GAP
 from memoryhub.core.catalogue import SELF, KeySpec
 from memoryhub.facts.extraction import meant_sentences, requests
-from memoryhub.facts.extraction.clauses import Clause, clauses
-from memoryhub.facts.extraction.source import Sentence
+from memoryhub.facts.extraction.matching import opening
+from memoryhub.facts.extraction.source import Clause, Sentence, clauses
 from memoryhub.facts.extraction.statements import Statement
-from memoryhub.facts.extraction.subjects import opening
 from memoryhub.inputs import clean
 from memoryhub.language import DEFAULT_LANGUAGE, language_of, unspaced_language_in
 from memoryhub.language.gate import is_filler, weighed_length

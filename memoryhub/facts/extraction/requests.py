@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from memoryhub.core.catalogue import KEYS, SELF, normalise_key
-from memoryhub.facts.extraction.clauses import clauses
-from memoryhub.facts.extraction.matching import first_match
-from memoryhub.facts.extraction.source import Sentence
+from memoryhub.facts.extraction.matching import after_fillers, first_match, relative
+from memoryhub.facts.extraction.source import Sentence, clauses
 from memoryhub.facts.extraction.statements import ForgetRequest, Statement
-from memoryhub.facts.extraction.subjects import after_fillers, relative
 
 MAX_NOTE = 500
 

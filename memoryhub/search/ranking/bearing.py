@@ -26,7 +26,7 @@ _USUAL_TOTALS = (-2, 12)
 _LIKELY_NEED, _WHEN_UNLIKELY = 0.48, 0.015
 _LEAST_SHARE_OF_A_LEADER = 0.02
 _SURE_NEED, _LONG_SHOT, _LONG_SHOT_FACTOR = 0.95, 0.004, 6
-# However few rivals a row has, something in it or beside it must reach these.
+# Even among few memories, a row or its neighbour must reach one of these to be quoted.
 # They are enough only for the leading rows, and for a taste when advice is wanted.
 _LEAST_COSINE, _LEAST_FOR_A_TASTE, _LEAST_COVER = 0.18, 0.1, 0.15
 _LEAST_FROM_A_NEIGHBOUR, _LEAST_QUESTION_MEANING, _LEAST_LINK = 0.2, 2, 0.2
@@ -59,9 +59,9 @@ class Judged:
         shares = chance(self.share(), weights["share"]) * self._has_support()
         if need < _LIKELY_NEED:
             return need * shares * _WHEN_UNLIKELY
-        if need >= _SURE_NEED:  # Then a long shot is worth its tokens.
+        if need >= _SURE_NEED:  # Then even an unlikely row is worth its tokens.
             shares = np.maximum(shares, np.minimum(_LONG_SHOT_FACTOR * shares, _LONG_SHOT))
-        # One row may stand far out and yet be outdated, or only a part of the answer.
+        # Keep the runners-up too: the best row may be outdated, or only a part of the answer.
         about = (self._cosines >= ABOUT_COSINE) | (self._covers >= ABOUT_COVER)
         close_behind = self._leading & about & ~self._only_asks
         return need**2 * np.maximum(shares, _LEAST_SHARE_OF_A_LEADER * close_behind)

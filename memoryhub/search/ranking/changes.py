@@ -1,7 +1,8 @@
 """Pairs a memory with the later turns that correct or cancel it.
 
 "Ok make it 2200" shares no word with "trip budget is 1800", so no search finds it. It is known by its
-wording and its place. A wrong pair costs a line, and a missing one gives the model a stale answer.
+wording and its place. A wrong pair adds one line to the prompt, but a missed one gives
+the model a stale answer.
 """
 
 import numpy as np

@@ -1,17 +1,141 @@
 """One person's index, as arrays. A change makes a new corpus, so threads can share one without a lock."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from memoryhub.core.traits import DAY, TRAITS, Flag
-from memoryhub.search.ranking.postings import Postings
-from memoryhub.search.ranking.vectors import Vectors
 
+# Vectors become floats a block at a time, so that the floats stay in the processor's cache.
+_BLOCK = 256
+NO_VECTOR = -2.0
 # A session that runs on for longer than this is several conversations.
 _PASSAGE_TURNS = 50
+VECTOR = np.dtype(">f2")  # as PostgreSQL sends a halfvec
+PLACE = np.dtype([("thread", "i8"), ("position", "i4"), ("voice", "u1"), ("time", "f8")])
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Vectors held as one byte a dimension, and compared with a query exhaustively."""
+
+    """A row may own several vectors, one for each chunk, or none."""
+
+    values: np.ndarray
+    scales: np.ndarray
+    owners: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, owners: np.ndarray) -> Self:
+        floats = vectors.astype(np.float32)
+        scales = np.abs(floats).max(axis=1, initial=1e-9) / 127
+        floats /= scales[:, None]
+        return cls(np.rint(floats, out=floats).astype(np.int8), scales, owners.astype(np.int32))
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.scales.nbytes + self.owners.nbytes
+
+    def cosines(self, query: np.ndarray | None, rows: int) -> np.ndarray:
+        """Each row's best cosine, or `NO_VECTOR`."""
+        best = np.full(rows, NO_VECTOR, np.float32)
+        if query is None:
+            return best
+        products = np.empty(len(self.values), np.float32)
+        for start in range(0, len(products), _BLOCK):
+            block = self.values[start : start + _BLOCK].astype(np.float32)
+            np.dot(block, query, out=products[start : start + _BLOCK])
+        np.maximum.at(best, self.owners, products * self.scales)
+        return best
+
+    def of_row(self, row: int) -> np.ndarray:
+        """As `of_rows`, and quicker for one."""
+        place = self.owners.searchsorted(np.int32(row))
+        if place < len(self.owners) and self.owners[place] == row:
+            return self.values[place] * self.scales[place]
+        return np.zeros(self.values.shape[1], np.float32)
+
+    def of_rows(self, rows: np.ndarray) -> np.ndarray:
+        """The vector of each row's first chunk, or zeros if it has none."""
+        found = np.zeros((len(rows), self.values.shape[1]), np.float32)
+        places = self.owners.searchsorted(rows.astype(np.int32))
+        has_one = places < self.owners.searchsorted(rows.astype(np.int32), "right")
+        found[has_one] = self.values[places[has_one]] * self.scales[places[has_one], None]
+        return found
+
+    def merged(self, kept: np.ndarray, added: "Vectors") -> "Vectors":
+        stays = slice(None) if kept.all() else kept[self.owners]
+        owners = (kept.cumsum() - 1)[self.owners[stays]]
+        return Vectors(
+            np.concatenate([self.values[stays], added.values]),
+            np.concatenate([self.scales[stays], added.scales]),
+            np.concatenate([owners, added.owners + kept.sum()]).astype(np.int32),
+        )
+
+
+class Hits(NamedTuple):
+    """For each pair of a query term and a row that holds it: the term's place in the query, row, count."""
+
+    term: np.ndarray
+    row: np.ndarray
+    times: np.ndarray
+
+    def within(self, rows: np.ndarray) -> "Hits":
+        kept = rows[self.row]
+        return Hits(self.term[kept], self.row[kept], self.times[kept])
+
+    def joined(self, other: "Hits") -> "Hits":
+        return Hits(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True)
+class Postings:
+    """An inverted index of hashed terms, held as sorted arrays."""
+
+    terms: np.ndarray
+    rows: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, packed: Sequence[bytes]) -> Self:
+        """From each row's 32-bit terms, with repeats."""
+        terms = np.frombuffer(b"".join(packed), "<u4").astype(np.uint64)
+        rows = np.repeat(np.arange(len(packed), dtype=np.uint64), [len(each) // 4 for each in packed])
+        pairs, counts = np.unique(terms << 32 | rows, return_counts=True)
+        return cls((pairs >> 32).astype(np.uint32), pairs.astype(np.int32), counts.clip(max=255).astype("u1"))
+
+    @property
+    def nbytes(self) -> int:
+        return self.terms.nbytes + self.rows.nbytes + self.counts.nbytes
+
+    def hits(self, terms: np.ndarray) -> Hits:
+        starts = self.terms.searchsorted(terms)
+        sizes = self.terms.searchsorted(terms, "right") - starts
+        places = np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)
+        return Hits(np.arange(len(terms)).repeat(sizes), self.rows[places], self.counts[places])
+
+    def terms_of(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each term that one of `rows` holds, and that row. There are `size` rows in all."""
+        wanted = np.zeros(size, bool)
+        wanted[rows] = True
+        places = np.flatnonzero(wanted.take(self.rows))
+        return self.terms[places], self.rows[places]
+
+    def merged(self, kept: np.ndarray, added: "Postings") -> "Postings":
+        """The `kept` rows, numbered afresh, and after them the `added` ones."""
+        terms, rows, counts = self.terms, self.rows, self.counts
+        if not kept.all():
+            stays = kept[rows]
+            terms, rows, counts = terms[stays], (kept.cumsum(dtype=np.int32) - 1)[rows[stays]], counts[stays]
+        places = terms.searchsorted(added.terms, "right")
+        return Postings(
+            np.insert(terms, places, added.terms),
+            np.insert(rows, places, added.rows + kept.sum()),
+            np.insert(counts, places, added.counts),
+        )
 
 
 class Voice(IntEnum):
@@ -19,10 +143,6 @@ class Voice(IntEnum):
     ASSISTANT = 1
     OTHER = 2  # tool results and system messages
     DISTILLED = 3  # facts and episodes
-
-
-VECTOR = np.dtype(">f2")  # as PostgreSQL sends a halfvec
-PLACE = np.dtype([("thread", "i8"), ("position", "i4"), ("voice", "u1"), ("time", "f8")])
 
 
 class Document(NamedTuple):

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from memoryhub.core.traits import Flag
-from memoryhub.search.ranking.corpus import Corpus, Voice
-from memoryhub.search.ranking.postings import Hits
+from memoryhub.search.ranking.corpus import NO_VECTOR, Corpus, Hits, Voice
 from memoryhub.search.ranking.query import Query
-from memoryhub.search.ranking.vectors import NO_VECTOR
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.4
-# A few memories say little about how cosines spread, so what is usual counts as this many more.
+# A few memories say little about how cosines spread, so this many typical ones are averaged in.
 _USUAL_ROWS, _USUAL_MEAN, _USUAL_SPREAD = 20, 0.05, 0.09
 # The cosine that a row without a vector is taken to have when it holds every term.
 _COSINE_OF_FULL_COVER = 0.6
@@ -41,7 +39,7 @@ class Matches:
         if len(corpus.spans.terms):
             self.hits = self.hits.joined(corpus.spans.hits(query.terms).within(sight.unmasked))
         self.copies = self._copies_of_the_question()
-        # These rows are ranked, but set no standard for the others: they match without being an answer.
+        # These rows are ranked, but others are not compared with them: they match without being an answer.
         self.aside = self.copies if sight.in_window is None else self.copies | sight.in_window
         counted = sight.visible if sight.in_window is None else sight.visible & ~self.aside
         self.population = int(np.count_nonzero(counted))

@@ -1,19 +1,29 @@
 """What a query asks for: its terms, whom and when it is about, and the text to embed."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 import numpy as np
 
 from memoryhub.core.traits import DAY, LONGEST_HAN_NAME, Hasher, day_of, hashed, speaker_hash
-from memoryhub.language import HAN, Language, clauses, for_rules, language_of, search_words, sentences
+from memoryhub.language import (
+    HAN,
+    LANGUAGES,
+    Language,
+    clauses,
+    for_rules,
+    language_of,
+    search_words,
+    sentences,
+)
 from memoryhub.language.dates import DateMention, find_dates
 from memoryhub.language.gate import weighed_length
 from memoryhub.language.terms import WEAK, query_terms, terms
 from memoryhub.search.ranking.corpus import Corpus
-from memoryhub.search.ranking.kinds import _kinds_named
 
 ASKS = ("when", "number", "name", "assistant", "past", "latest", "advice")
 BACKGROUND_WEIGHT = 0.7
@@ -26,6 +36,9 @@ _DIGIT = re.compile(r"\d")
 _NAME = re.compile(r"(?<=[^.!?\s] )[A-Z][a-z]+")
 
 Span = tuple[int, int]
+# The terms that a text must all have, to hold a word or a phrase.
+Phrase = frozenset[str]
+_MOST_KINDS = 4
 
 
 @dataclass(frozen=True)
@@ -176,3 +189,35 @@ def _in_first_person(text: str, selves: list[Span]) -> str:
 def _without_long_numbers(text: str) -> str:
     """Only the last four digits of a masked number are indexed, so only they should move the vector."""
     return _LONG_NUMBER.sub(lambda number: "****" + "".join(_DIGIT.findall(number.group()))[-4:], text)
+
+
+def _kinds_named(query_terms: Collection[str]) -> dict[Phrase, list[Phrase]]:
+    """The instances of each kind among the terms, so that "pet" finds a memory that says only "beagle"."""
+    named = [
+        (name, members)
+        for term in query_terms
+        for name, members in _by_one_term().get(term, {}).items()
+        if all(each in query_terms for each in name)
+    ]
+    return dict(named[:_MOST_KINDS])
+
+
+@cache
+def _by_one_term() -> dict[str, dict[Phrase, list[Phrase]]]:
+    names: dict[str, list[Phrase]] = defaultdict(list)
+    members: dict[str, list[Phrase]] = defaultdict(list)
+    for language in LANGUAGES:
+        for kind, lists in language.data("kinds").items():
+            names[kind] += _listed_phrases(lists["names"])
+            members[kind] += _listed_phrases(lists["members"])
+    found: dict[str, dict[Phrase, list[Phrase]]] = defaultdict(dict)
+    for kind, own_names in names.items():
+        for name in own_names:
+            found[min(name)].setdefault(name, []).extend(members[kind])
+    return dict(found)
+
+
+def _listed_phrases(listed: str) -> list[Phrase]:
+    phrases = (terms(entry.strip()) for entry in listed.split(",") if entry.strip())
+    # The pairs of a Chinese word imply its single characters.
+    return [frozenset([term for term in phrase if len(term) > 1] or phrase) for phrase in phrases if phrase]

@@ -10,12 +10,11 @@ import numpy as np
 from memoryhub.core.traits import Flag
 from memoryhub.search.ranking.bearing import ABOUT_COSINE, ABOUT_COVER, Judged, best_of
 from memoryhub.search.ranking.calibration import chance, row_evidence, subject_evidence
-from memoryhub.search.ranking.features import Candidates
+from memoryhub.search.ranking.features import Candidates, SecondHop
 from memoryhub.search.ranking.matching import Matches
-from memoryhub.search.ranking.second_hop import SecondHop
 
 Weights = Mapping[str, Mapping[str, float]]
-# Given rows, says which of them pass a test that is too dear to put to all.
+# Given rows, says which of them pass a test that is too costly to run on every row.
 Screen = Callable[[np.ndarray], np.ndarray]
 
 WEIGHTS: Weights = json.loads(files(__package__).joinpath("weights.json").read_text())
@@ -62,7 +61,7 @@ def shortlist(
 ) -> tuple[np.ndarray, SecondHop]:
     """The rows that match best by themselves, the turns around the very best, and where those lead."""
     rows = np.flatnonzero(eligible)
-    # Among more rows, more outdo the right one by chance. A screen costs by the row, so it gets no extra.
+    # In a large corpus more rows beat the right one by chance, so take more, unless each must be screened.
     count = max(count, SEEDS, 0 if screen else min(len(rows) // _ROWS_A_SEED, _MOST_SEEDS))
     promise = matches.rough[rows] - _ONLY_ASKS_HANDICAP * matches.corpus.has(Flag.ONLY_ASKS)[rows]
     if screen is None and len(rows) > count:
@@ -193,7 +192,7 @@ def would_be_listed(
 
 
 def _never_rising(scores: np.ndarray) -> np.ndarray:
-    """A row is as good as anything that it outranks."""
+    """Raises each row's score to the best of the rows below it, so that scores fall with rank."""
     return np.maximum.accumulate(scores[::-1])[::-1]
 
 
