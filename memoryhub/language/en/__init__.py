@@ -8,12 +8,13 @@ from importlib.metadata import distribution
 from itertools import groupby
 from pathlib import Path
 
-from memoryhub.language import language_for, words
+from memoryhub.language import LANGUAGES, language_for, words
 from memoryhub.language.words import TOPIC_LISTS, Span
 
 _ENGLISH = language_for("en")
 _ARTICLES = _ENGLISH.data("phrasing")["articles"]
 _TOKEN = re.compile(r"[^\W\d_][\w+#'-]*|[^\w\s]")
+_TWO_WORDS = re.compile(r"[A-Za-z] [a-z]")
 _ADJECTIVE_ENDING = re.compile(r"(?:y|al|ic|ous|ive|ful|less|ble|ish|ing|ed|[ae]nt|some|ar|ate|ile)$|-")
 
 
@@ -45,6 +46,8 @@ class Tagger(words.Tagger):
 
     def topics(self, clause: str) -> Iterator[Span]:
         """Each uncommon noun or name, and each pair of nouns: "sourdough", "kitchen renovation"."""
+        if any(each.only_lends_script(clause) for each in LANGUAGES) and not _TWO_WORDS.search(clause):
+            return  # A whole clause of Japanese would pass for one rare noun.
         tokens = list(_TOKEN.finditer(clause))
         for is_noun, group in groupby(tokens, key=lambda token: _is_topic_noun(token[0])):
             run = list(group)
