@@ -3,17 +3,12 @@
 import re
 from functools import cache
 
-from memoryhub.language import DEFAULT_LANGUAGE, LANGUAGES, Language
+from memoryhub.language import LANGUAGES, Language
 from memoryhub.language.cues import language_file, load_cues
 
 
 def words(language: str, name: str) -> list[str]:
     return language_file("search", language)[name].split()
-
-
-def base_forms() -> dict[str, str]:
-    groups = (group.split() for group in DEFAULT_LANGUAGE.data("search")["irregular"])
-    return {form: base for base, *forms in groups for form in forms}
 
 
 @cache

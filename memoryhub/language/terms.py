@@ -29,7 +29,8 @@ _UNSPACED_LANGUAGES = [language for language in LANGUAGES if not language.spaced
 _UNSPACED_STOP = re.compile(
     "|".join(word for each in _UNSPACED_LANGUAGES for word in search_words.words(each, "stop"))
 )
-_BASE_FORMS = search_words.base_forms()
+_IRREGULAR = map(str.split, DEFAULT_LANGUAGE.data("search")["irregular"])
+_BASE_FORMS = {form: base for base, *forms in _IRREGULAR for form in forms}
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
 

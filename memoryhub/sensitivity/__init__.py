@@ -5,13 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from memoryhub.language import for_rules
-from memoryhub.sensitivity.categories import (
-    CATEGORIES,
-    POSSIBLE_SECRET,
-    Category,
-    is_certain_secret,
-    is_credential,
-)
+from memoryhub.sensitivity.categories import CATEGORIES, POSSIBLE_SECRET, is_certain_secret, is_credential
 from memoryhub.sensitivity.credentials import credential_field, find_credentials
 from memoryhub.sensitivity.custom import CustomRule, check_rule, find_custom
 from memoryhub.sensitivity.folding import fold, label_words
@@ -22,7 +16,6 @@ from memoryhub.sensitivity.topics import find_topics
 __all__ = [
     "CATEGORIES",
     "POSSIBLE_SECRET",
-    "Category",
     "CustomRule",
     "Detection",
     "Span",

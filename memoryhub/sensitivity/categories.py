@@ -3,34 +3,10 @@
 from dataclasses import dataclass
 
 from memoryhub.language import LANGUAGES
+from memoryhub.sensitivity.lexicon import load
 
 # What may be a password or a key, and may be code or an ordinary word. It is masked, and never destroyed.
 POSSIBLE_SECRET = "possible_secret"
-_IDENTIFIERS = (
-    "phone",
-    "email",
-    "address",
-    "national_id",
-    "passport",
-    "driving_licence",
-    "card",
-    "iban",
-    "bank_account",
-    "plate",
-    "ip",
-)
-_TOPICS = (
-    "health",
-    "religion",
-    "politics",
-    "sexuality",
-    "ethnicity",
-    "biometrics",
-    "criminal_record",
-    "finances",
-    "whereabouts",
-    "children",
-)
 
 
 @dataclass(frozen=True)
@@ -46,16 +22,7 @@ class Category:
         return {language: language.data("sensitivity/categories")[self.name] for language in LANGUAGES}
 
 
-CATEGORIES: dict[str, Category] = {
-    category.name: category
-    for category in (
-        *(Category(name, 2, "keep") for name in _IDENTIFIERS),
-        Category("password", 3, "redact", credential=True),
-        Category("api_key", 3, "redact", credential=True),
-        Category(POSSIBLE_SECRET, 3, "keep", credential=True),
-        *(Category(name, 3, "keep", topic=True) for name in _TOPICS),
-    )
-}
+CATEGORIES = {name: Category(name, **defaults) for name, defaults in load("categories").items()}
 
 
 def is_credential(category: str) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import ahocorasick
 
-from memoryhub.language import LANGUAGES, Language
+from memoryhub.language import LANGUAGES
 
 T = TypeVar("T")
 
@@ -29,12 +29,8 @@ def load(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(f"data/{name}.toml").read_text(encoding="utf-8"))
 
 
-def in_language(name: str, language: Language) -> dict[str, Any]:
-    return language.data(f"sensitivity/{name}")
-
-
 def each_language(name: str) -> list[dict[str, Any]]:
-    return [in_language(name, language) for language in LANGUAGES]
+    return [language.data(f"sensitivity/{name}") for language in LANGUAGES]
 
 
 def phrases(source: str) -> list[str]:

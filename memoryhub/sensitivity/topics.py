@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from memoryhub.language import LANGUAGES, Language
 from memoryhub.sensitivity.categories import CATEGORIES
 from memoryhub.sensitivity.folding import Folded
-from memoryhub.sensitivity.lexicon import Hit, Lexicon, each_language, in_language, pattern, phrases
+from memoryhub.sensitivity.lexicon import Hit, Lexicon, each_language, pattern, phrases
 
 WINDOW = 110
 HINT_REACH = 120
@@ -120,10 +120,10 @@ class Rule:
 
 def _rules(language: Language) -> Iterator[tuple[Rule, dict[str, Any], dict[str, str]]]:
     """Each rule of a language, with its entry in the data and the parts that its patterns may name."""
-    common = in_language("topics", language)
+    common = language.data("sensitivity/topics")
     grammar = Grammar(common["grammar"], common["parts"])
     for topic in (category.name for category in CATEGORIES.values() if category.topic):
-        data = in_language(f"topics/{topic}", language)
+        data = language.data(f"sensitivity/topics/{topic}")
         parts = common["parts"] | data.get("parts", {})
         for entry in data["rules"]:
             before, after, near, unless = (
@@ -137,8 +137,8 @@ def _rules(language: Language) -> Iterator[tuple[Rule, dict[str, Any], dict[str,
 def _words() -> Iterator[tuple[str, Rule | None]]:
     """An idiom has no rule: it is there to hide the words inside it."""
     for language, rules in _RULES.items():
-        yield from ((phrase, None) for phrase in phrases(in_language("topics", language)["idioms"]))
-        plural = in_language("topics", language)["plural"]
+        yield from ((phrase, None) for phrase in phrases(language.data("sensitivity/topics")["idioms"]))
+        plural = language.data("sensitivity/topics")["plural"]
         for rule, entry, _ in rules:
             words = phrases(entry.get("words", ""))
             counted = rule.frame in ("person", "is") and not rule.near
@@ -159,7 +159,7 @@ _RULES = {language: list(_rules(language)) for language in LANGUAGES}
 _WORDS = Lexicon(_words())
 _SHAPES = [
     (
-        pattern(in_language("topics", language)["script"]),
+        pattern(language.data("sensitivity/topics")["script"]),
         [(pattern(entry["shape"], parts), rule) for rule, entry, parts in rules if "shape" in entry],
     )
     for language, rules in _RULES.items()

@@ -6,9 +6,18 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from memoryhub.core.outline import MAX_ITEMS, Item, Outline, Said, distinct
-from memoryhub.episodes.summarising.dialogue import Phrase, Turn, form, joined, read, tidy
+from memoryhub.episodes.summarising.dialogue import (
+    Phrase,
+    Turn,
+    form,
+    joined,
+    pointed_at,
+    read,
+    reason_nearby,
+    split_reason,
+    tidy,
+)
 from memoryhub.episodes.summarising.moves import DECISION, OPEN, TODO, Move, moves
-from memoryhub.episodes.summarising.reasons import pointed_at, reason_nearby, split_reason
 from memoryhub.language import Language, language_of
 from memoryhub.language.topics import keywords
 

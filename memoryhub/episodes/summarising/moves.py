@@ -7,8 +7,7 @@ then talk about how to do it, so "half and half feels safest" is known for a cho
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from memoryhub.episodes.summarising.dialogue import Phrase, Turn
-from memoryhub.episodes.summarising.reasons import split_reason
+from memoryhub.episodes.summarising.dialogue import Phrase, Turn, split_reason
 from memoryhub.language.search_words import myself
 
 _TERSE = 1.5  # the longest terse turn, in short answers
@@ -33,10 +32,6 @@ def is_brisk(turns: Sequence[Turn]) -> bool:
     """Whether the person is getting something done rather than telling stories."""
     terse = [is_terse(turn) for turn in turns if turn.by_user]
     return len(terse) > 1 and sum(terse) >= _BRISK * len(terse) and any(_advises(turn) for turn in turns)
-
-
-def agrees(turn: Turn) -> bool:
-    return bool(turn.says("assent"))
 
 
 def options(turn: Turn) -> frozenset[str]:
@@ -94,7 +89,7 @@ def _signs_of_choice(turn: Turn, first_step: int | None) -> int:
     signs = [
         any(map(names_option, turn.sentences)),
         any(clause.says("leaning") or clause.says("command") for clause in clauses),
-        agrees(turn) or turn.says("reversal") or turn.says("because"),
+        turn.says("assent") or turn.says("reversal") or turn.says("because"),
         before and not before.by_user and (asked_choice or (not turn.prompt and before.index > 1)),
         before and not turn.prompt and _advises(before),
         reply and (reply.says("acknowledges") or reply.says("either_or") or is_next_step(reply)),
@@ -173,12 +168,8 @@ def _starts_anew(current: str | None, kind: str | None, clause: Phrase) -> bool:
         )
     if (current, kind) == (DECISION, TODO) and clause.language.step_joins_choice:
         names_speaker = myself(clause.language, possessive=False) in clause.text
-        return bool(clause.says("task") or clause.says("delegated") or names_speaker or _soon(clause))
+        return bool(clause.says("task") or clause.says("delegated") or names_speaker or clause.says("soon"))
     return current != kind
-
-
-def _soon(clause: Phrase) -> bool:
-    return bool(clause.says("soon"))
 
 
 def _user_move(clause: Phrase, sentence: Phrase) -> str | None:
@@ -211,7 +202,7 @@ def _leans_to_an_option(clause: Phrase) -> bool:
     if not clause.says("leaning"):
         return False
     advised = turn.before and not turn.before.by_user and (options(turn) or turn.before.says("offer"))
-    return names_option(clause) or bool(advised and agrees(turn) and is_terse(turn))
+    return names_option(clause) or bool(advised and turn.says("assent") and is_terse(turn))
 
 
 def _is_errand(clause: Phrase) -> bool:
@@ -224,7 +215,8 @@ def _is_todo(clause: Phrase) -> bool:
         return False
     if clause.says("adds_errand"):
         return True
-    if clause.says("leaning") and not _soon(clause) and (names_option(clause) or clause.says("concludes")):
+    prefers = clause.says("leaning") and not clause.says("soon")
+    if prefers and (names_option(clause) or clause.says("concludes")):
         return False
     if clause.says("task") or clause.says("delegated"):
         return not _is_circumstance(clause)
@@ -234,7 +226,7 @@ def _is_todo(clause: Phrase) -> bool:
 def _is_circumstance(clause: Phrase) -> bool:
     """While options are still being weighed, "I have to keep fit" is a reason, not a to-do."""
     reply = clause.turn.after
-    if not reply or reply.by_user or clause.says("asks_reminder") or _soon(clause):
+    if not reply or reply.by_user or clause.says("asks_reminder") or clause.says("soon"):
         return False
     weighs = reply.sentences[0].says("consequence") or reply.says("lists")
     return bool(weighs and clause.turn.index <= _EARLY)
@@ -299,7 +291,7 @@ def _is_bare_choice(sentence: Phrase, decided: bool) -> bool:
         return False  # It answers a question of fact.
     if not names_option(sentence) or sentence.says("describes"):
         return False
-    if sentence.says("command") or agrees(turn) or turn.says("retracts"):
+    if sentence.says("command") or turn.says("assent") or turn.says("retracts"):
         return True
     return not decided and _only_names(sentence)
 

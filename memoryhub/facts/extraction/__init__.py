@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memoryhub.core.catalogue import KeySpec
-from memoryhub.facts.extraction import meaning, requests
+from memoryhub.facts.extraction import meaning
 from memoryhub.facts.extraction.meaning import project_facts
 from memoryhub.facts.extraction.reader import Reader, reader_after
 from memoryhub.facts.extraction.source import Sentence, own_words, read_sentence
@@ -37,7 +37,7 @@ def extract(
     short = len(text) <= MAX_ANSWER and len({sentence.grammar for sentence in meant}) == 1
     reader = reader_after(previous, meant[0].grammar) if short else Reader()
     for sentence in meant:
-        if to_assistant and (span := requests.to_forget(sentence)):
+        if to_assistant and (span := meaning.to_forget(sentence)):
             reading.forget += _forgetting(sentence, span, now, extra)
         else:
             reading.statements += _stated(sentence, reader, now, extra, to_assistant)
@@ -73,15 +73,15 @@ def meant_sentences(text: str) -> list[Sentence]:
 def _stated(
     sentence: Sentence, reader: Reader, now: datetime, extra: Sequence[KeySpec], to_assistant: bool
 ) -> list[Statement]:
-    span = requests.to_remember(sentence) if to_assistant else None
+    span = meaning.to_remember(sentence) if to_assistant else None
     if span is None:
         found = _facts(sentence, reader, now, extra)
-        found += requests.instructions(sentence) if to_assistant else ()
+        found += meaning.instructions(sentence) if to_assistant else ()
         return [*found, *meaning.notes(sentence, found)]
     reader.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
-    found = [*_facts(wanted, reader, now, extra), *requests.instructions(wanted)]
-    asked = [replace(each, requested=True) for each in found] or list(requests.note(sentence, *span))
+    found = [*_facts(wanted, reader, now, extra), *meaning.instructions(wanted)]
+    asked = [replace(each, requested=True) for each in found] or list(meaning.note(sentence, *span))
     return [*_facts(read_sentence(sentence.as_sent(0, span[0])), reader, now, extra), *asked]
 
 
@@ -96,4 +96,4 @@ def _forgetting(
 ) -> list[ForgetRequest]:
     stated = _facts(read_sentence(sentence.as_sent(*span)), Reader(), now, extra)
     named = [ForgetRequest(each.about, each.key, each.value) for each in stated if not each.ends]
-    return named or [requests.forget_request(sentence, *span)]
+    return named or [meaning.forget_request(sentence, *span)]

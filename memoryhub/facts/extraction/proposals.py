@@ -13,7 +13,7 @@ from typing import Any
 from memoryhub.core import catalogue
 from memoryhub.core.bodies import GAP
 from memoryhub.core.catalogue import SELF, KeySpec
-from memoryhub.facts.extraction import meant_sentences, requests
+from memoryhub.facts.extraction import meaning, meant_sentences
 from memoryhub.facts.extraction.matching import opening
 from memoryhub.facts.extraction.source import Clause, Sentence, clauses
 from memoryhub.facts.extraction.statements import Statement
@@ -144,7 +144,7 @@ def _asserting_clause(text: str, quote: str, value: str) -> tuple[Sentence, Clau
     wanted = value if _contains(quote, value) and len(value) < len(quote) / 2 else quote
     for sentence in meant_sentences(text):
         overlaps = _contains(sentence.original, quote) or _contains(quote, sentence.original.rstrip(".。!！"))
-        for clause in clauses(sentence) if overlaps and not requests.to_forget(sentence) else ():
+        for clause in clauses(sentence) if overlaps and not meaning.to_forget(sentence) else ():
             said = sentence.as_sent(clause.start, clause.end)
             if clause.asserted and (_contains(said, wanted) or _contains(wanted, said)):
                 return sentence, clause

@@ -5,23 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from memoryhub.core.catalogue import SELF, favorite_key
+from memoryhub.facts.extraction import matching
 from memoryhub.facts.extraction.grammar import Grammar, Rule, Slot
-from memoryhub.facts.extraction.matching import (
-    Filled,
-    Match,
-    Opening,
-    Subject,
-    after_fillers,
-    apply_rule,
-    first_match,
-    match_clause,
-    match_tail,
-    next_in_list,
-    opening,
-    relative,
-    relative_at,
-    with_tails,
-)
+from memoryhub.facts.extraction.matching import Filled, Match, Opening, Subject
 from memoryhub.facts.extraction.source import Clause, Sentence, clauses, read_sentence
 from memoryhub.facts.extraction.values import Value
 from memoryhub.language import sentences
@@ -42,12 +28,12 @@ class Finding:
 
 def continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened: Opening) -> Match | None:
     clause = rest[0]
-    own = match_clause(sentence, clause, opened, ())
-    if tail := match_tail(sentence, before.match, opened.position, clause.end):
+    own = matching.match_clause(sentence, clause, opened, ())
+    if tail := matching.match_tail(sentence, before.match, opened.position, clause.end):
         return replace(tail, tense=before.match.tense) if not own or own.rule.weak else None
     if (own and not own.rule.weak) or not _continues_list(sentence, before, rest):
         return None
-    more = next_in_list(sentence, before.match, clause)
+    more = matching.next_in_list(sentence, before.match, clause)
     # After "hiking with friends", an "and" more likely goes on about the friends than names a hobby.
     last = before.match.filled[-1].value
     phrase = sentence.grammar.cues["has_preposition"].search(sentence.text, last.start, last.end)
@@ -112,7 +98,7 @@ class Reader:
             if not clause.asserted:
                 carried = None
                 continue
-            opened = opening(sentence, clause, carried, self.other)
+            opened = matching.opening(sentence, clause, carried, self.other)
             before = found[-1] if found and found[-1].clause == every[index - 1] else None
             opened = replace(opened, continues=before is not None and not before.match.rule.weak)
             finding = self._finding(sentence, every[index:], opened, before)
@@ -144,9 +130,9 @@ class Reader:
             for rule in sentence.grammar.rules["whole"]
             if (self.seen & {*rule.after} if rule.after else ours)
         )
-        match = first_match(sentence, rules, after_fillers(sentence, clause), clause.end)
+        match = matching.first_match(sentence, rules, matching.after_fillers(sentence, clause), clause.end)
         return (
-            Finding(with_tails(sentence, match, clause.end), Subject(), clause, clause.start)
+            Finding(matching.with_tails(sentence, match, clause.end), Subject(), clause, clause.start)
             if match
             else None
         )
@@ -161,7 +147,9 @@ class Reader:
             return Finding(more, before.subject, clause, before.start)
         commanding = not opened.said and is_command(sentence, clause, opened, before)
         match = (
-            None if commanding and not self.answers else match_clause(sentence, clause, opened, self.answers)
+            None
+            if commanding and not self.answers
+            else matching.match_clause(sentence, clause, opened, self.answers)
         )
         if match and before and not opened.said and before.match.tense.used_to:
             match = still_past(sentence, match, clause)
@@ -170,19 +158,19 @@ class Reader:
 
     def _of_a_pet(self, sentence: Sentence, clause: Clause, before: Finding | None) -> Finding | None:
         """A "she" that means no relative may still go on from before: "her name is Juno"."""
-        if before and (tail := match_tail(sentence, before.match, clause.start, clause.end)):
+        if before and (tail := matching.match_tail(sentence, before.match, clause.start, clause.end)):
             return Finding(tail, before.subject, clause, before.start)
-        answer = first_match(sentence, self.answers, clause.start, clause.end)
+        answer = matching.first_match(sentence, self.answers, clause.start, clause.end)
         return Finding(answer, self.asked_about, clause, clause.start) if answer else None
 
     def _in_passing(self, sentence: Sentence, clause: Clause) -> list[Finding]:
         """What a clause takes for granted wherever it stands: "my wife Anneke", "our beagle"."""
         found = []
         for mark in sentence.grammar.cues["mention"].finditer(sentence.text, clause.start, clause.end):
-            named = relative_at(sentence, mark.start(), clause)
+            named = matching.relative_at(sentence, mark.start(), clause)
             self.other = named.subject if named else self.other
             for rule in sentence.grammar.rules["anywhere"]:
-                if match := apply_rule(sentence, rule, mark.start(), clause.end):
+                if match := matching.apply_rule(sentence, rule, mark.start(), clause.end):
                     found.append(Finding(match, Subject(), clause, clause.start))
                     break
             else:
@@ -203,14 +191,16 @@ def _newcomer(sentence: Sentence, finding: Finding) -> Subject | None:
     if not last or last.key not in ("children", "family_member") or finding.subject.about != SELF:
         return None
     one = sentence.grammar.cues["one_relative"].fullmatch(sentence.text, last.value.start, last.value.end)
-    return relative(sentence, one["relation"], finding.clause.start) if one else None
+    return matching.relative(sentence, one["relation"], finding.clause.start) if one else None
 
 
 def _said_next(sentence: Sentence, finding: Finding, subject: Subject) -> list[Finding]:
     """ "A daughter" "named Isla"."""
     start = finding.match.end + sentence.text.startswith(" ", finding.match.end)
     named = sentence.grammar.cues["called"].match(sentence.text, start, finding.clause.end)
-    match = named and apply_rule(sentence, _naming(sentence.grammar), named.end(), finding.clause.end)
+    match = named and matching.apply_rule(
+        sentence, _naming(sentence.grammar), named.end(), finding.clause.end
+    )
     return [Finding(match, subject, finding.clause, finding.start)] if match else []
 
 
@@ -268,7 +258,7 @@ def reader_after(previous: str, grammar: Grammar) -> Reader:
             theirs = question.grammar.cues["your_relative"].search(question.text)
             if not theirs or _key(rule).startswith("pet"):
                 return Reader([rule])
-            subject = relative(question, theirs["relation"])
+            subject = matching.relative(question, theirs["relation"])
             return Reader([rule], subject, subject)
     return Reader()
 
