@@ -3,12 +3,10 @@
 import gc
 import os
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import django
 from channels.routing import URLRouter
-from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.urls import get_resolver
@@ -17,10 +15,10 @@ from redis import RedisError
 from memoryhub.inference import embedding
 from memoryhub.runtime.meter import Meter, Tallies, samples
 from memoryhub.serving import counters
-from memoryhub.serving.bridge import Bridge
+from memoryhub.serving.handler import Handler
 from memoryhub.serving.limits import Limited
 from memoryhub.serving.observed import Observed
-from memoryhub.serving.protocol import API_PREFIXES, Receive, Scope, Send
+from memoryhub.serving.protocol import Receive, Scope, Send
 from memoryhub.serving.throttle import Throttle
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
@@ -39,9 +37,7 @@ def _store_usage(tallies: Tallies) -> None:
         connection.close()
 
 
-_threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="request")
-_api = Bridge(settings.API_MIDDLEWARE, _threads)
-_pages = Bridge(settings.MIDDLEWARE, _threads)
+_django = Handler()
 _meter = Meter([counters.add, _store_usage], outages=(RedisError, DatabaseError))
 _sockets = URLRouter(sockets.routes)
 
@@ -66,8 +62,10 @@ async def _lifespan(receive: Receive, send: Send) -> None:
 
 
 async def _route(scope: Scope, receive: Receive, send: Send) -> None:
-    door = _api if scope["path"].startswith(API_PREFIXES) else _pages
-    await (mcp.application if scope["path"] in mcp.PATHS else door)(scope, receive, send)
+    if scope["path"] in mcp.PATHS:
+        await mcp.application(scope, receive, send)
+    else:
+        await _django(scope, receive, send)
 
 
 _http = Observed(Throttle(Limited(_route)), _meter)

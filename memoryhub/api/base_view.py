@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException
 from rest_framework.negotiation import BaseContentNegotiation
@@ -49,6 +50,7 @@ class HubView(APIView):
     content_negotiation_class = AlwaysJson
     http_method_names = ["get", "post", "put", "patch", "delete"]
     device_methods: Sequence[str] = ()
+    actor: Actor | None = None  # once the key has been accepted
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         origin = origins.of(request)
@@ -59,8 +61,15 @@ class HubView(APIView):
             response = super().dispatch(request, *args, **kwargs)
         except _Admitted:
             return admission.go_ahead()
-        origins.share(self.request, response)
+        origins.share(self.request, response, authenticated=self.actor is not None)
         return response
+
+    def get_parser_context(self, http_request: HttpRequest) -> dict[str, Any]:
+        """Uploads are read from Django's own request, past DRF's parsers."""
+        return {**super().get_parser_context(http_request), "http_request": http_request}
+
+    def perform_authentication(self, request: Request) -> None:
+        self.actor = request.auth  # type: ignore[assignment]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -80,9 +89,9 @@ class HubView(APIView):
             error.status = status
         if not isinstance(error, HubError):
             raise error
-        if isinstance(actor := getattr(self.request, "_auth", None), Actor):
+        if self.actor:
             route = self.request.resolver_match.route if self.request.resolver_match else ""
-            audit.record_refusal(actor, error, f"{self.request.method} /{route}")
+            audit.record_refusal(self.actor, error, f"{self.request.method} /{route}")
         challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
         return Response(self.error_body(error), status=error.status, headers=challenge)
 

@@ -29,10 +29,10 @@ def preflight(origin: str, methods: Collection[str]) -> HttpResponse:
     return HttpResponse(status=204, headers={**headers, "Access-Control-Max-Age": "7200", "Vary": "Origin"})
 
 
-def share(request: Request, response: HttpResponseBase) -> None:
+def share(request: Request, response: HttpResponseBase, *, authenticated: bool) -> None:
     """A refusal is shared too, since that is how a replica learns that it must wipe itself."""
     origin = of(request)
     if not (origin and devices.token_in(request.META.get("HTTP_AUTHORIZATION"))):
         return
-    if getattr(request, "_auth", None) or devices.is_listed(origin):
+    if authenticated or devices.is_listed(origin):
         response["Access-Control-Allow-Origin"], response["Vary"] = origin, "Origin"

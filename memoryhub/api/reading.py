@@ -1,6 +1,5 @@
 """Takes a request apart: its query string, body, file and ids."""
 
-import io
 from typing import Any
 from urllib.parse import parse_qsl
 from uuid import UUID
@@ -25,15 +24,15 @@ def query_of(request: Request) -> dict[str, str]:
 
 
 def body_of(request: Request) -> Any:
-    body = request._request.body
+    body = request.body
     return read_json(body) if body.strip() else {}
 
 
 def upload_of(request: Request) -> tuple[Any, Any]:
     """The body, or the file of a form, as a seekable file; and the form's other fields."""
-    plain: Any = request._request
+    plain = (request.parser_context or {})["http_request"]
     if plain.content_type != "multipart/form-data":
-        return plain._stream if plain._stream.seekable() else io.BytesIO(plain._stream.read()), {}
+        return plain.META["wsgi.input"], {}  # `serving.handler` has put the whole body there
     try:
         files = list(plain.FILES.values())
     except (MultiPartParserError, SuspiciousOperation):

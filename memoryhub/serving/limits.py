@@ -1,7 +1,18 @@
-"""Refuse a body that is too large or too deeply nested while it arrives, before it is held or parsed."""
+"""Limits on a request's body, and where it is held.
+
+A body that is too large or too deeply nested is refused while it arrives. An uploaded file may be too
+large for memory, and reaches the disk only encrypted.
+"""
+
+import re
+from io import BytesIO
+from typing import IO, Any
 
 from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadhandler import FileUploadHandler
 
+from memoryhub.crypto.spool import sealed_spool
 from memoryhub.errors import HubError, TooLarge
 from memoryhub.inputs import MAX_DEPTH, Nesting
 from memoryhub.serving.protocol import (
@@ -15,7 +26,6 @@ from memoryhub.serving.protocol import (
     header,
     refuse,
 )
-from memoryhub.serving.uploads import is_upload
 
 _MCP_WRAPPING = 2  # levels of JSON-RPC around a tool's arguments
 
@@ -44,7 +54,9 @@ class _Body:
         upload = is_upload(scope)
         self._limit = settings.MAX_UPLOAD_BYTES if upload else settings.MAX_BODY_BYTES
         is_json = scope["path"].startswith(API_PREFIXES) or b"/json" in header(scope, b"content-type")
-        depth = MAX_DEPTH + _MCP_WRAPPING * scope["path"].startswith("/mcp")
+        depth = MAX_DEPTH
+        if scope["path"].startswith("/mcp"):
+            depth += _MCP_WRAPPING
         self._nesting = Nesting(depth) if is_json and not upload else None
         self._receive = receive
         self._size = 0
@@ -67,3 +79,26 @@ class _Body:
         if size <= self._limit:
             return None
         return TooLarge(f"The body is larger than {self._limit // 2**20} MB.", field="body")
+
+
+def is_upload(scope: Scope) -> bool:
+    return any(re.match(route, scope["path"]) for route in settings.UPLOAD_ROUTES)
+
+
+def body_buffer(scope: Scope) -> IO[bytes]:
+    return sealed_spool(max_memory=settings.MAX_BODY_BYTES) if is_upload(scope) else BytesIO()
+
+
+class SealedUploadHandler(FileUploadHandler):
+    """Takes the files of a form. Django's own handler writes large ones out in plain text."""
+
+    def new_file(self, *arguments: Any, **options: Any) -> None:
+        super().new_file(*arguments, **options)
+        self.file = sealed_spool(max_memory=settings.MAX_BODY_BYTES)
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        self.file.write(raw_data)
+
+    def file_complete(self, file_size: int) -> UploadedFile:
+        self.file.seek(0)
+        return UploadedFile(self.file, self.file_name, self.content_type, file_size)

@@ -3,12 +3,10 @@
 import errno
 import logging
 import time
-from collections.abc import Callable
 
 import psycopg
 from django import db
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import Unavailable
@@ -16,7 +14,6 @@ from memoryhub.serving.protocol import error_body
 
 logger = logging.getLogger(__name__)
 
-Respond = Callable[[HttpRequest], HttpResponseBase]
 _FULL = Unavailable("The server's disk is full. Try again shortly.", code="disk_full")
 _DOWN = Unavailable("The database is not available. Try again shortly.", code="database_unavailable")
 _FULL_FOR_SECONDS = 5
@@ -24,7 +21,7 @@ _found_full = {"at": float("-inf")}
 
 
 def require_room() -> None:
-    """A small probe would fit where real writes do not, so readiness goes by what those have met."""
+    """Raise if a write has just found the disk full. A small test write could fit where it did not."""
     if time.monotonic() - _found_full["at"] < _FULL_FOR_SECONDS:
         raise Unavailable(_FULL.message, code=_FULL.code)
 
@@ -47,17 +44,21 @@ def as_outage(error: BaseException) -> Unavailable | None:
     return error if isinstance(error, Unavailable) else None
 
 
-def guarded(respond: Respond) -> Respond:
-    def respond_or_apologise(request: HttpRequest) -> HttpResponseBase:
-        try:
-            return respond(request)
-        except (db.Error, psycopg.Error, OSError, KeyStoreError, Unavailable) as error:
-            if (outage := as_outage(error)) is None:
-                raise
-            if outage is _FULL:
-                _found_full["at"] = time.monotonic()
-            logger.warning("Storage is not available: %s", error.__cause__ or error)
-            content_type, body = error_body(request.path, outage)
-            return HttpResponse(body, content_type, outage.status)
+def reply_to(request: HttpRequest, error: BaseException) -> HttpResponse | None:
+    """The 503 for an error that nothing handled, or None if it is not an outage."""
+    outage = as_outage(error)
+    if outage is None:
+        return None
+    if outage is _FULL:
+        _found_full["at"] = time.monotonic()
+    logger.warning("Storage is not available: %s", error.__cause__ or error)
+    content_type, body = error_body(request.path, outage)
+    return HttpResponse(body, content_type, outage.status)
 
-    return respond_or_apologise
+
+class UnexpectedErrors(logging.Filter):
+    """For Django's request log. Every request has its own line already, and an outage has a warning."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        return error is not None and as_outage(error) is None

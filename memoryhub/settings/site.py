@@ -1,6 +1,5 @@
 """Django itself: applications, pages, languages, HTTPS and logging."""
 
-from operator import attrgetter
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -52,6 +51,7 @@ INSTALLED_APPS = [
 
 # Requests that carry a key have no session, form or page, so they pass only through these.
 API_MIDDLEWARE = [
+    "memoryhub.serving.handler.reply_middleware",
     "django.middleware.security.SecurityMiddleware",
 ]
 MIDDLEWARE = [
@@ -80,7 +80,7 @@ MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 2**20
 # Paths that take a file instead. Their bodies are spooled, and may be this large.
 UPLOAD_ROUTES = [r"/api/v1/imports/?$", r"/me/import/?$"]
 MAX_UPLOAD_BYTES = env.number("MEMORYHUB_MAX_UPLOAD_MB", 1024) * 2**20
-FILE_UPLOAD_HANDLERS = ["memoryhub.serving.uploads.SealedUploadHandler"]
+FILE_UPLOAD_HANDLERS = ["memoryhub.serving.limits.SealedUploadHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 1
 
 RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 30_000, minimum=0)
@@ -133,12 +133,12 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "memoryhub.runtime.logs.JsonFormatter"}},
-    "filters": {"raised": {"()": "django.utils.log.CallbackFilter", "callback": attrgetter("exc_info")}},
+    "filters": {"unexpected": {"()": "memoryhub.serving.outages.UnexpectedErrors"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "loggers": {
         "memoryhub.request": {"level": "INFO" if env.flag("MEMORYHUB_LOG_REQUESTS", True) else "WARNING"},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR", "filters": ["raised"]},  # each request has its line already
+        "django.request": {"level": "ERROR", "filters": ["unexpected"]},
         "psycopg.pool": {"level": "ERROR"},  # whoever needed the connection says why there was none
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -8,13 +8,12 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.core.management import call_command
-from django.test import RequestFactory
+from django.test import Client
 from django.utils import timezone
 
 from memoryhub.core import vault
 from memoryhub.core.models import IndexEntry, LedgerDraft, Memory, Person, Task
 from memoryhub.recovery.backups.manifest import BackupError
-from memoryhub.serving import outages, probes
 from memoryhub.worker import sweeps, work
 from tests.console.cast import Member
 
@@ -45,7 +44,7 @@ def read_only(path):
 
 
 def readiness():
-    return outages.guarded(probes.readyz)(RequestFactory().get("/readyz")).status_code
+    return Client(raise_request_exception=False).get("/readyz").status_code
 
 
 def lose_the_key(user):
