@@ -1,49 +1,96 @@
 """Give up on a server that hangs with its connections open, as a frozen one does.
 
-A time limit on statements cannot tell that from a slow statement. So a request whose statement is
-slow has the server asked over a new connection, and gives up only if that goes unanswered too.
+PostgreSQL's own timeouts and TCP keepalives do not cover this. A frozen server enforces no timeout, and
+its kernel still answers keepalives: with `statement_timeout` at 1 s and the keepalives below, a statement
+was still waiting after 30 s. A time limit in the client would also end statements that are merely slow.
+
+So when a statement is slow, we try the server over a new connection. If that gets no answer either, the
+slow statements' sockets are shut down, which psycopg reports as a lost connection. Only a process that
+serves requests does this. Nobody waits for a job or a migration, which go on when they can.
 """
 
+import os
+import socket
 import threading
 import time
-from collections.abc import Generator
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from memoryhub.runtime import trace
 
 SLOW_SECONDS = 1.0
 ANSWER_SECONDS = 3.0
+_LOOK_EVERY_SECONDS = 0.2
 # With these, the kernel notices a server that has vanished from the network.
 KEEPALIVES: dict[str, Any] = {"keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
 
 
-class Silent(psycopg.OperationalError):
-    """The server has left a question unanswered for too long."""
-
-
 class Watch:
-    """What this process knows of one server. A pool of its `connection_class` keeps that up to date."""
+    """What this process knows of one server. Give its `connection_class` to that server's pool."""
 
     def __init__(self, url: str) -> None:
         self._url = url
         self._asked_at = float("-inf")
-        self._asking = threading.Lock()
+        self._asking = threading.Lock()  # held until the server answers
+        self._watchdog_started = threading.Lock()  # never released
+        self._sockets: dict[psycopg.Connection[Any], socket.socket] = {}
+        self._sockets_lock = threading.Lock()
         self.connection_class = type("WatchedConnection", (_Connection,), {"watch": self})
 
+    def add(self, connection: psycopg.Connection[Any]) -> None:
+        with self._sockets_lock:
+            self._drop_closed()
+            # A copy, since the connection's own descriptor may be closed and reused at any moment.
+            self._sockets[connection] = socket.socket(fileno=os.dup(connection.fileno()))
+
     def require_answer(self) -> None:
-        """Only a request gives up. Nobody waits for a job or a migration, which go on when they can."""
-        if self._asking.locked() and time.monotonic() - self._asked_at > ANSWER_SECONDS and trace.current():
-            raise Silent("The server does not answer.")
+        """Fail a request at once while the server hangs. The first request starts the watchdog."""
+        if trace.current() is None:
+            return
+        if self._watchdog_started.acquire(blocking=False):
+            threading.Thread(target=self._watchdog, name="database watchdog", daemon=True).start()
+        if self._hangs():
+            raise psycopg.OperationalError("The server does not answer.")
 
     def ask(self) -> None:
+        """Try the server in the background, unless that is under way or has just been done."""
         now = time.monotonic()
         if not self._asking.locked() and now - self._asked_at > SLOW_SECONDS:
             self._asked_at = now
             if self._asking.acquire(blocking=False):
-                threading.Thread(target=self._await_answer, name="database watch", daemon=True).start()
+                threading.Thread(target=self._await_answer, name="database probe", daemon=True).start()
+
+    def _hangs(self) -> bool:
+        return self._asking.locked() and time.monotonic() - self._asked_at > ANSWER_SECONDS
+
+    def _watchdog(self) -> None:
+        busy_since: dict[psycopg.Connection[Any], float] = {}
+        while True:
+            time.sleep(_LOOK_EVERY_SECONDS)
+            now = time.monotonic()
+            with self._sockets_lock:
+                self._drop_closed()
+                busy_since = {
+                    connection: busy_since.get(connection, now)
+                    for connection in self._sockets
+                    if connection.pgconn.transaction_status == TransactionStatus.ACTIVE
+                }
+                slow = [connection for connection, since in busy_since.items() if now - since >= SLOW_SECONDS]
+                if slow and self._hangs():
+                    for connection in slow:
+                        with suppress(OSError):  # it is disconnected already
+                            self._sockets[connection].shutdown(socket.SHUT_RDWR)
+                elif slow:
+                    self.ask()
+
+    def _drop_closed(self) -> None:
+        for connection in list(self._sockets):
+            if connection.closed:
+                self._sockets.pop(connection).close()
 
     def _await_answer(self) -> None:
         try:
@@ -65,25 +112,11 @@ class Watch:
 class _Connection(psycopg.Connection[Any]):
     watch: Watch
 
-    def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
-        try:
-            return super().wait(self._watched(gen), *arguments, **options)
-        except Silent:
-            self.close()  # its statement is still under way, so it cannot be used again
-            raise
-
-    def _watched(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-        """psycopg resumes an exchange ten times a second, with nothing ready if nothing has come."""
-        quiet_since, ready = None, None
-        while True:
-            try:
-                ready = yield exchange.send(ready)
-            except StopIteration as end:
-                return end.value
-            quiet_since = None if ready else quiet_since or time.monotonic()
-            if quiet_since and time.monotonic() - quiet_since > SLOW_SECONDS and trace.current():
-                self.watch.ask()
-                self.watch.require_answer()
+    @classmethod
+    def connect(cls, *arguments: Any, **options: Any) -> Self:
+        connection = super().connect(*arguments, **options)
+        cls.watch.add(connection)
+        return connection
 
 
 @cache
