@@ -7,14 +7,11 @@ from contextlib import asynccontextmanager
 
 import django
 from channels.routing import URLRouter
-from django.db import Error as DatabaseError
 from django.db import connection
 from django.urls import get_resolver
-from redis import RedisError
 
 from memoryhub.inference import embedding
-from memoryhub.runtime.meter import Meter, Tallies, samples
-from memoryhub.serving import counters
+from memoryhub.runtime.meter import Meter, Sample
 from memoryhub.serving.handler import Handler
 from memoryhub.serving.limits import Limited
 from memoryhub.serving.observed import Observed
@@ -30,15 +27,15 @@ from memoryhub.projects import usage  # noqa: E402
 from memoryhub.web import sockets  # noqa: E402
 
 
-def _store_usage(tallies: Tallies) -> None:
+def _store_usage(samples: list[Sample]) -> None:
     try:
-        usage.record(samples(tallies))
+        usage.record(samples)
     finally:
         connection.close()
 
 
 _django = Handler()
-_meter = Meter([counters.add, _store_usage], outages=(RedisError, DatabaseError))
+_meter = Meter(_store_usage)
 _sockets = URLRouter(sockets.routes)
 
 

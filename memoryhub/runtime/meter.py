@@ -1,15 +1,17 @@
-"""The one place where requests are counted and timed. Prometheus and the console both read from it."""
+"""Counts and times each project's requests by the minute, for the console."""
 
 import logging
 import threading
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import accumulate
 from typing import NamedTuple
 from uuid import UUID
+
+from django import db
 
 from memoryhub.runtime.trace import Operation, Trace
 
@@ -18,7 +20,7 @@ logger = logging.getLogger(__name__)
 # Upper bounds in seconds. A sample has one more count, for anything slower.
 BUCKETS = (0.002, 0.005, 0.01, 0.015, 0.025, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 FLUSH_SECONDS = 2
-_MAX_UNDELIVERED = 20_000
+_MAX_UNSTORED = 20_000
 
 
 class Kind(NamedTuple):
@@ -53,36 +55,39 @@ class Sample:
 
 
 Tallies = dict[Kind, Tally]
-Sink = Callable[[Tallies], None]
 
 
 class Meter:
-    """Counts in memory and hands the counts to each sink. A sink that is down gets them later."""
+    """Counts in memory and stores the counts in batches. While the database is down, they wait."""
 
-    def __init__(self, sinks: Iterable[Sink], *, outages: tuple[type[Exception], ...]) -> None:
+    def __init__(self, store: Callable[[list[Sample]], None]) -> None:
+        self._store = store
         self._fresh: Tallies = {}
-        self._undelivered: dict[Sink, Tallies] = {sink: {} for sink in sinks}
-        self._outages = outages
+        self._unstored: Tallies = {}
         self._counting = threading.Lock()
-        self._flushing = threading.Lock()
 
     def count(self, trace: Trace, *, method: str, status: int, seconds: float) -> None:
         minute = datetime.now(UTC).replace(second=0, microsecond=0)
         kind = Kind(trace.project_id, trace.operation, minute, trace.route, method, status)
         with self._counting:
-            tally = self._fresh.get(kind) or self._fresh.setdefault(kind, Tally())
+            tally = self._fresh.setdefault(kind, Tally())
             tally.seconds += seconds
             tally.buckets[bisect_left(BUCKETS, seconds)] += 1
 
     def flush(self) -> None:
-        with self._flushing:
-            with self._counting:
-                fresh, self._fresh = self._fresh, {}
-            for sink, waiting in self._undelivered.items():
-                for kind, tally in fresh.items():
-                    waiting.setdefault(kind, Tally()).add(tally)
-                if waiting:
-                    self._deliver(sink, waiting)
+        with self._counting:
+            fresh, self._fresh = self._fresh, {}
+        for kind, tally in fresh.items():
+            self._unstored.setdefault(kind, Tally()).add(tally)
+        if not self._unstored:
+            return
+        try:
+            self._store(_samples(self._unstored))
+        except db.Error as error:
+            logger.warning("Request counts could not be stored: %s", error)
+            if len(self._unstored) < _MAX_UNSTORED:
+                return
+        self._unstored.clear()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -101,17 +106,8 @@ class Meter:
             self.flush()
         self.flush()
 
-    def _deliver(self, sink: Sink, waiting: Tallies) -> None:
-        try:
-            sink(waiting)
-        except self._outages as error:
-            logger.warning("Request counts could not be stored: %s", error)
-            if len(waiting) < _MAX_UNDELIVERED:
-                return
-        waiting.clear()
 
-
-def samples(tallies: Tallies) -> list[Sample]:
+def _samples(tallies: Tallies) -> list[Sample]:
     """The tallies that belong to a project, added up by operation and minute."""
     groups: dict[tuple[UUID, Operation, datetime], list[tuple[int, Tally]]] = {}
     for kind, tally in tallies.items():

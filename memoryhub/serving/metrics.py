@@ -1,4 +1,4 @@
-"""What `/metrics` reports. All of it is read from Redis or PostgreSQL, so any web process gives the same."""
+"""What `/metrics` reports: this process's own requests, and gauges for the whole installation."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,15 +12,20 @@ from memoryhub.serving import counters, health
 
 class Installation(Collector):
     def collect(self) -> Iterator[Metric]:
-        """A store that is down is reported as down, and the other's figures are still given."""
-        up = GaugeMetricFamily("memoryhub_up", "Whether a store answered this scrape.", labels=["store"])
-        for store, read in (("redis", counters.families), ("postgres", _from_database)):
-            try:
-                yield from read()
-                up.add_metric([store], 1)
-            except (RedisError, db.Error):
-                up.add_metric([store], 0)
-        yield up
+        """A store that is down is reported as down, and the other figures are still given."""
+        yield from counters.REQUESTS.collect()
+        yield from counters.DURATIONS.collect()
+        up = {"redis": True, "postgres": True}
+        try:
+            counters.client().ping()
+        except RedisError:
+            up["redis"] = False
+        try:
+            yield from _from_database()
+        except db.Error:
+            up["postgres"] = False
+        stores = [([store], answered) for store, answered in up.items()]
+        yield _gauge("up", "Whether a store answered this scrape.", stores, "store")
 
 
 def _from_database() -> list[Metric]:

@@ -1,4 +1,4 @@
-"""Give each request an id, a log line and a place in the meter."""
+"""Give each request an id and a log line, and count it."""
 
 import logging
 import re
@@ -7,6 +7,7 @@ import time
 
 from memoryhub.runtime.meter import Meter
 from memoryhub.runtime.trace import Trace, tracing
+from memoryhub.serving import counters
 from memoryhub.serving.protocol import Application, Message, Receive, Scope, Send, header
 
 logger = logging.getLogger("memoryhub.request")
@@ -44,6 +45,7 @@ class Observed:
 
     def _record(self, scope: Scope, trace: Trace, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+        counters.count(route=trace.route, method=method, status=status, seconds=seconds)
         self._meter.count(trace, method=method, status=status, seconds=seconds)
         if status != 200 or scope["path"] not in _PROBES:
             fields = {"method": method, "route": trace.route, "status": status, "project": trace.project_id}

@@ -33,6 +33,21 @@ def test_metrics_are_closed_to_the_public_and_to_a_projects_keys(hub):
     assert eventually(lambda: 'memoryhub_sweep_failed{sweep="audit"} 0.0' in hub.metrics())
 
 
+def test_a_request_is_counted_and_timed_under_its_route(hub):
+    assert hub.client().delete("/api/schema/tools").status_code == 405
+    labels = 'method="DELETE",route="/api/schema/tools"'
+    assert eventually(lambda: f'memoryhub_requests_total{{{labels},status="405"}} 1.0' in hub.metrics())
+    assert f"memoryhub_request_duration_seconds_count{{{labels}}} 1.0" in hub.metrics()
+
+
+def test_a_header_spelt_with_an_underscore_does_not_pass_for_the_one_with_a_hyphen(hub):
+    client = hub.client(hub.key("observed"))
+    fact = {"user_id": "ida", "key": "city", "value": "Leeds"}
+    for name, replayed in [("Idempotency_Key", False), ("Idempotency-Key", True)]:
+        replies = [client.post("/api/v1/facts", json=fact, headers={name: "one"}) for _ in range(2)]
+        assert ("Idempotent-Replayed" in replies[1].headers) is replayed
+
+
 def test_the_worker_and_beat_show_a_health_check_that_they_are_alive(hub):
     assert eventually(
         lambda: all((hub.home / "run" / f"{role}.alive").exists() for role in ("worker", "beat"))

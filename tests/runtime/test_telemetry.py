@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import psycopg
 import pytest
+from django.db import OperationalError
 
 from memoryhub.runtime import meter, trace
 from memoryhub.runtime.logs import JsonFormatter
@@ -62,23 +63,21 @@ def test_a_line_written_during_a_request_carries_its_id():
         assert json.loads(line("django.request", "Oops"))["request_id"] == "abc123"
 
 
-def test_counts_wait_for_a_sink_that_is_down_and_arrive_once():
-    project, steady, flaky, up = uuid4(), [], [], False
+def test_counts_wait_while_the_database_is_down_and_arrive_once():
+    project, stored, up = uuid4(), [], False
 
-    def flaky_sink(tallies):
+    def store(samples):
         if not up:
-            raise ConnectionError
-        flaky.extend(meter.samples(tallies))
+            raise OperationalError
+        stored.extend(samples)
 
-    sinks = [flaky_sink, lambda tallies: steady.extend(meter.samples(tallies))]
-    counter = meter.Meter(sinks, outages=(ConnectionError,))
-    for status, up in [(200, False), (503, False), (200, True)]:  # noqa: B007 (the sink reads it)
+    counter = meter.Meter(store)
+    for status, up in [(200, False), (503, False), (200, True)]:  # noqa: B007 (`store` reads it)
         counter.count(trace.Trace("id", "/r", project, "recall"), method="POST", status=status, seconds=0.02)
         counter.count(trace.Trace("id"), method="GET", status=404, seconds=0.001)
         counter.flush()
     counter.flush()
-    for received in (steady, flaky):
-        assert (sum(s.count for s in received), sum(s.errors for s in received)) == (3, 1)
+    assert (sum(sample.count for sample in stored), sum(sample.errors for sample in stored)) == (3, 1)
 
 
 def test_a_percentile_is_interpolated_inside_its_bucket():
