@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-import httpx
+import httpx2
 import numpy as np
 
 from memoryhub.inference.embedding.errors import EmbedderUnavailable
@@ -17,7 +17,7 @@ class RemoteEncoder:
     def __init__(self, *, base_url: str, model: str, api_key: str) -> None:
         self._url = f"{base_url.rstrip('/')}/embeddings"
         self._model = model
-        self._client = httpx.Client(headers={"Authorization": f"Bearer {api_key}"} if api_key else {})
+        self._client = httpx2.Client(headers={"Authorization": f"Bearer {api_key}"} if api_key else {})
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
@@ -35,7 +35,7 @@ class RemoteEncoder:
                 json={"model": self._model, "input": list(texts)},
                 timeout=_SINGLE_SECONDS if len(texts) == 1 else _BATCH_SECONDS,
             )
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise EmbedderUnavailable(f"The embedding endpoint failed ({type(error).__name__}).") from None
         if not reply.is_success:
             raise EmbedderUnavailable(f"The embedding endpoint answered {reply.status_code}.")

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import httpx
+import httpx2
 from django.conf import settings
 
 from memoryhub.inference.llm.errors import LLMError, Usage
@@ -91,27 +91,27 @@ def _options(lacking: set[str], schema: Schema, name: str, max_tokens: int) -> d
     return options
 
 
-def _post(endpoint: Endpoint, body: dict[str, Any]) -> httpx.Response:
+def _post(endpoint: Endpoint, body: dict[str, Any]) -> httpx2.Response:
     url = endpoint.base_url.rstrip("/") + "/chat/completions"
     headers = {"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {}
     try:
-        return httpx.post(url, json=body, headers=headers, timeout=endpoint.timeout)
-    except httpx.TimeoutException:
+        return httpx2.post(url, json=body, headers=headers, timeout=endpoint.timeout)
+    except httpx2.TimeoutException:
         raise LLMError(f"The LLM did not answer within {endpoint.timeout:g} seconds.") from None
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol):
         raise LLMError("MEMORYHUB_LLM_BASE_URL is not an http(s) address.", retryable=False) from None
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         raise LLMError(f"The LLM could not be reached ({type(error).__name__}).") from None
 
 
-def _refused_feature(response: httpx.Response, lacking: set[str]) -> str | None:
+def _refused_feature(response: httpx2.Response, lacking: set[str]) -> str | None:
     if response.status_code not in (400, 422, 500, 501):
         return None
     named = (name for name, sign in _FEATURES.items() if name not in lacking and sign.search(response.text))
     return next(named, None)
 
 
-def _refusal(response: httpx.Response) -> LLMError:
+def _refusal(response: httpx2.Response) -> LLMError:
     # The body is left out: servers quote the request in it.
     status = response.status_code
     return LLMError(
@@ -121,7 +121,7 @@ def _refusal(response: httpx.Response) -> LLMError:
     )
 
 
-def _reply(response: httpx.Response, schema: Schema) -> Reply:
+def _reply(response: httpx2.Response, schema: Schema) -> Reply:
     try:
         completion = response.json()
         usage = _usage(completion.get("usage") or {})
