@@ -55,27 +55,31 @@ class KeyScheme(OpenApiAuthenticationExtension):
 
 def described(operation: Operation) -> Callable[[Any], Any]:
     summary, _, description = (inspect.getdoc(operation.handler) or "").partition("\n\n")
-    in_query = operation.in_query
-    parameters = _query_parameters(operation.request) if in_query and operation.request else []
-    parameters += [OpenApiParameter("id", OpenApiTypes.UUID, OpenApiParameter.PATH)] * (
-        "{id}" in operation.path
-    )
-    parameters += [_IDEMPOTENCY_KEY] * operation.writes
+    if operation.devices:
+        description = f"{description}\n\nA device token works here too.".strip()
+
+    parameters = []
+    if operation.in_query and operation.request:
+        parameters += _query_parameters(operation.request)
+    if "{id}" in operation.path:
+        parameters.append(OpenApiParameter("id", OpenApiTypes.UUID, OpenApiParameter.PATH))
+    if operation.writes:
+        parameters.append(_IDEMPOTENCY_KEY)
+
+    body: Any = None if operation.in_query else operation.request
+    if operation.uploads:
+        body = _FILE
+
     others = {status: OpenApiResponse(Error, text) for status, text in _ERRORS.items()}
-    others |= (
-        {202: OpenApiResponse(operation.accepted, "Accepted, and not done yet.")}
-        if operation.accepted
-        else {}
-    )
+    if operation.accepted:
+        others[202] = OpenApiResponse(operation.accepted, "Accepted, and not done yet.")
     return extend_schema(
         operation_id=operation.handler.__name__,
         summary=summary.rstrip("."),
-        description=f"{description}\n\nA device token works here too.".strip()
-        if operation.devices
-        else description,
+        description=description,
         tags=[_tag(operation.path)],
         parameters=parameters,
-        request=_FILE if operation.uploads else None if in_query else operation.request,
+        request=body,
         responses={operation.status: OpenApiResponse(operation.reply, "Done."), **others},
     )
 

@@ -25,18 +25,13 @@ _IDEMPOTENCY_KEY = "HTTP_IDEMPOTENCY_KEY"
 
 def serve(operation: Operation, request: Request, path: dict[str, str]) -> Response:
     actor: Actor = request.auth  # type: ignore[assignment]
-    query, in_query = reading.query_of(request), operation.in_query
-    query = {name: value for name, value in query.items() if value or name != "as_of"}  # empty means now
-    file, body = reading.upload_of(request) if operation.uploads else (None, reading.body_of(request))
-    data, elsewhere = (query, body) if in_query else (body, query)
-    reading.refuse_any(elsewhere, "belongs in the query string" if in_query else "belongs in the JSON body")
-    arguments: dict[str, Any] = {name: reading.uuid_of(value) for name, value in path.items()}
-    arguments |= {"file": file} if file else {}
+    query = reading.query_of(request)
+    if query.get("as_of") == "":  # empty means now
+        del query["as_of"]
+    data, arguments = _read(operation, request, query, path)
     if operation.request:
-        arguments["request"] = parse(operation.request, data, from_text=in_query)
         devices.check_person(actor, getattr(arguments["request"], "user_id", None))
-    else:
-        reading.refuse_any(data, "is not a known field")
+    file = arguments.get("file")
 
     def call() -> Any:
         reply = operation.handler(actor, **arguments)
@@ -51,6 +46,30 @@ def serve(operation: Operation, request: Request, path: dict[str, str]) -> Respo
     return Response(
         reply, status=_status(operation, reply), headers={"Idempotent-Replayed": "true"} if replayed else None
     )
+
+
+def _read(
+    operation: Operation, request: Request, query: dict[str, str], path: dict[str, str]
+) -> tuple[Any, dict[str, Any]]:
+    """The fields as they were sent, and the arguments for the operation's handler."""
+    arguments: dict[str, Any] = {}
+    if operation.uploads:
+        arguments["file"], body = reading.upload_of(request)
+    else:
+        body = reading.body_of(request)
+    if operation.in_query:
+        data = query
+        reading.refuse_any(body, "belongs in the query string")
+    else:
+        data = body
+        reading.refuse_any(query, "belongs in the JSON body")
+    for name, value in path.items():
+        arguments[name] = reading.uuid_of(value)
+    if operation.request:
+        arguments["request"] = parse(operation.request, data, from_text=operation.in_query)
+    else:
+        reading.refuse_any(data, "is not a known field")
+    return data, arguments
 
 
 def once(request: Request, data: Any, call: Callable[[], Any], *, writes: bool) -> tuple[Any, bool]:
@@ -91,9 +110,9 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 
 def _status(operation: Operation, reply: Any) -> int:
-    return (
-        202 if operation.accepted and set(reply) == set(operation.accepted.model_fields) else operation.status
-    )
+    if operation.accepted and set(reply) == set(operation.accepted.model_fields):
+        return 202
+    return operation.status
 
 
 def after_waiting(actor: Actor, request: BaseModel | None, reply: Any) -> Any:

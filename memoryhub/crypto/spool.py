@@ -33,11 +33,12 @@ class _Spool(io.RawIOBase):
         # Counter mode is safe only while no position is encrypted twice.
         if self._file.tell() != self._size:
             raise io.UnsupportedOperation("A sealed spool can only be appended to.")
-        self._size += (written := self._file.write(self._crossed(self._size, data)))
+        written = self._file.write(self._xor_key_stream(self._size, data))
+        self._size += written
         return written
 
     def readinto(self, buffer: Any) -> int:
-        plain = self._crossed(self._file.tell(), self._file.read(len(buffer)))
+        plain = self._xor_key_stream(self._file.tell(), self._file.read(len(buffer)))
         buffer[: len(plain)] = plain
         return len(plain)
 
@@ -45,8 +46,8 @@ class _Spool(io.RawIOBase):
         super().close()
         self._file.close()
 
-    def _crossed(self, position: int, data: bytes) -> bytes:
-        """`data` crossed with the key stream from `position` on, which both encrypts and decrypts."""
+    def _xor_key_stream(self, position: int, data: bytes) -> bytes:
+        """Encrypt or decrypt `data` that lies at `position`. In counter mode they are the same."""
         block, within = divmod(position, _BLOCK)
         stream = Cipher(self._key, modes.CTR(block.to_bytes(_BLOCK, "big"))).encryptor()
         stream.update(bytes(within))

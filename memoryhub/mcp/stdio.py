@@ -48,13 +48,10 @@ async def _check(http: httpx2.AsyncClient, address: str) -> None:
         reply = await http.get(address)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise Unavailable(f"MEMORYHUB_URL cannot be reached ({type(error).__name__}).") from None
+    if reply.status_code == 401:
+        raise Unavailable("The API key is not known, or is revoked (HTTP 401).")
     if reply.status_code != 405:
-        fault = (
-            "The API key is not known, or is revoked"
-            if reply.status_code == 401
-            else "MEMORYHUB_URL is not right"
-        )
-        raise Unavailable(f"{fault} (HTTP {reply.status_code}).")
+        raise Unavailable(f"MEMORYHUB_URL is not right (HTTP {reply.status_code}).")
 
 
 async def _serve(server: Server) -> None:

@@ -36,14 +36,10 @@ if any([OIDC_URL, *_client.values()]) and not all([OIDC_URL, *_client.values()])
     )
 
 SOCIALACCOUNT_ADAPTER = "memoryhub.console.views.adapters.SingleSignOn"
+_apps = []
+if OIDC_URL:
+    _server = {"server_url": OIDC_URL.rstrip("/")}
+    _apps.append({"provider_id": "sso", "name": "SSO", "settings": _server, **_client})
 SOCIALACCOUNT_PROVIDERS = {
-    "openid_connect": {
-        "OAUTH_PKCE_ENABLED": True,
-        "SCOPE": ["openid", "profile"],
-        "APPS": [
-            {"provider_id": "sso", "name": "SSO", "settings": {"server_url": OIDC_URL.rstrip("/")}, **_client}
-        ]
-        if OIDC_URL
-        else [],
-    }
+    "openid_connect": {"OAUTH_PKCE_ENABLED": True, "SCOPE": ["openid", "profile"], "APPS": _apps}
 }
