@@ -125,7 +125,7 @@ class KeyStore:
         """Copy everything, as of one moment, into a store that holds no keys."""
         with (
             self._database.transaction(write=True) as read,
-            target._database.transaction(write=True) as write,
+            target._database.transaction(write=True) as write,  # noqa: SLF001 (our own class)
         ):
             if write("SELECT 1 FROM mh_keys LIMIT 1"):
                 raise KeyStoreError("The target already holds keys, and is left as it is.")
