@@ -10,7 +10,8 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from memoryhub.crypto import envelope
-from memoryhub.crypto.rotation import Rotation
+
+_ROUNDS = 3
 
 
 class DataKey:
@@ -57,3 +58,25 @@ class DataKey:
 
     def _binding(self, field: str, row: UUID | str) -> bytes:
         return f"{self._owner}|{field}|{row}".encode()
+
+
+class Rotation:
+    """A secret rotation of vectors. Distances survive it; the embedder's own coordinates do not.
+
+    Each round flips signs, permutes, and applies the (orthogonal) discrete Hartley transform.
+    """
+
+    def __init__(self, seed: bytes, dimension: int) -> None:
+        # SHAKE rather than a NumPy generator, whose stream may change between releases.
+        stream = hashlib.shake_256(seed + dimension.to_bytes(4, "big")).digest(_ROUNDS * dimension * 9)
+        split = _ROUNDS * dimension
+        bits = np.frombuffer(stream[:split], np.uint8).reshape(_ROUNDS, dimension) & 1
+        ranks = np.frombuffer(stream[split:], "<u8").reshape(_ROUNDS, dimension)
+        self._signs = bits.astype(np.int8) * 2 - 1
+        self._orders = np.argsort(ranks, axis=1, kind="stable").astype(np.int32)
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
+        for signs, order in zip(self._signs, self._orders, strict=True):
+            spectrum = np.fft.fft((vectors * signs)[..., order], norm="ortho")
+            vectors = spectrum.real - spectrum.imag
+        return vectors.astype(np.float32)

@@ -1,1 +1,1 @@
-"""The process and its servers: `up`, logs, request metering and the database backend."""
+"""The process and its servers: `up`, logs, request counts and the database backend."""

@@ -1,6 +1,5 @@
 """Settings, read from the environment. docs/configuration.md lists every variable."""
 
-from memoryhub.settings.api import *  # noqa: F403
 from memoryhub.settings.backends import *  # noqa: F403
 from memoryhub.settings.console import *  # noqa: F403
 from memoryhub.settings.product import *  # noqa: F403

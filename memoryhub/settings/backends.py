@@ -1,19 +1,44 @@
 """PostgreSQL and Redis. Timeouts are short, so that an outage is a quick error and not a hang."""
 
+from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
 
 from memoryhub.runtime.local.servers import Postgres, Redis
 from memoryhub.runtime.postgres import hang_detection
 from memoryhub.settings import environment as env
-from memoryhub.settings import redis_tls
+
+_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+
+
+def verifying(url: str) -> str:
+    """A Redis URL with its TLS checks spelt out. Celery verifies nothing unless the URL tells it to."""
+    address, _, query = url.partition("?")
+    given = dict(parse_qsl(query))
+    if not address.lower().startswith("rediss://"):
+        if any(name.startswith("ssl_") for name in given):
+            raise ImproperlyConfigured("REDIS_URL has TLS options, so it must start with rediss://.")
+        return url
+
+    # Celery's manual writes CERT_REQUIRED, which the other clients refuse.
+    demand = given.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if demand not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("In REDIS_URL, ssl_cert_reqs must be required, optional or none.")
+    for name in _TLS_FILES:
+        if name in given and not Path(given[name]).is_file():
+            raise ImproperlyConfigured(f"In REDIS_URL, {name} names {given[name]}, which is not a file.")
+    options = {"ssl_check_hostname": str(demand != "none").lower(), **given, "ssl_cert_reqs": demand}
+    return f"{address}?{urlencode(options)}"
+
 
 WEB_THREADS = env.number("MEMORYHUB_WEB_THREADS", 16)
 WORKER_THREADS = env.number("MEMORYHUB_WORKER_THREADS", 4)
 
 DATABASE_URL = env.url("DATABASE_URL", "postgresql", "postgres") or Postgres(env.home).url()
-REDIS_URL = redis_tls.verifying(env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).url())
+REDIS_URL = verifying(env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).url())
 
 # No prepared statements, server-side cursors or session state: PgBouncer may sit in between.
 _database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable_server_side_cursors=True)

@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from memoryhub.runtime.local import programs
 from memoryhub.runtime.local.processes import wait_until
-from memoryhub.settings.redis_tls import verifying
+from memoryhub.settings.backends import verifying
 from support.hub import ROOT, free_port
 
 

@@ -5,11 +5,13 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from memoryhub.inference.embedding.errors import EmbedderUnavailable
-
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Raise this when the same model would give other vectors, so that stored ones are made again.
 _RECIPE = 1
+
+
+class EmbedderUnavailable(Exception):
+    """No vectors can be had just now. The message names the cause and never holds memory text."""
 
 
 @dataclass(frozen=True)

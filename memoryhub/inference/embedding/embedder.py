@@ -5,8 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from memoryhub.inference.embedding.choice import Choice
-from memoryhub.inference.embedding.errors import EmbedderUnavailable
+from memoryhub.inference.embedding.choice import Choice, EmbedderUnavailable
 from memoryhub.language import LANGUAGES, language_of
 from memoryhub.language.cues import language_file
 

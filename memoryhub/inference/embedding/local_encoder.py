@@ -3,11 +3,15 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
+from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer
 
-from memoryhub.inference.embedding.tokenizing import load_tokenizer
+PIECES_FILE = "sentencepiece.bpe.model"
+GENERAL_FILE = "tokenizer.json"
 
 
 class LocalEncoder:
@@ -45,3 +49,39 @@ def _open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+
+
+class Tokenizing(Protocol):
+    start: int
+    end: int
+
+    def ids(self, text: str) -> list[int]:
+        """The text's tokens, without the start and end marks."""
+
+
+def load_tokenizer(folder: Path) -> Tokenizing:
+    # Both read the multilingual vocabulary alike, but `tokenizers` holds 300 MB for it in each process.
+    if (folder / PIECES_FILE).exists():
+        return _Pieces(folder / PIECES_FILE)
+    return _General(folder / GENERAL_FILE)
+
+
+class _Pieces:
+    """XLM-RoBERTa's numbering: four marks, then the SentencePiece ids moved up by one."""
+
+    start, end, _unknown = 0, 2, 3
+
+    def __init__(self, path: Path) -> None:
+        self._processor = SentencePieceProcessor(model_file=str(path))
+
+    def ids(self, text: str) -> list[int]:
+        return [piece + 1 if piece else self._unknown for piece in self._processor.encode(text)]
+
+
+class _General:
+    def __init__(self, path: Path) -> None:
+        self._tokenizer = Tokenizer.from_file(path).compile()
+        self.start, self.end = self._tokenizer.encode("", padding=None).ids
+
+    def ids(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None).ids

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from memoryhub.inference.embedding.choice import Choice, chosen, threads
+from memoryhub.inference.embedding.choice import Choice, EmbedderUnavailable, chosen, threads
 from memoryhub.inference.embedding.embedder import Embedder, Encoder, measure_centres
-from memoryhub.inference.embedding.errors import EmbedderUnavailable
 from memoryhub.inference.embedding.local_encoder import LocalEncoder
 from memoryhub.inference.embedding.remote_encoder import RemoteEncoder
 from memoryhub.runtime.local.home import cache_dir

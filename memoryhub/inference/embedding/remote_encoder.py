@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import httpx2
 import numpy as np
 
-from memoryhub.inference.embedding.errors import EmbedderUnavailable
+from memoryhub.inference.embedding.choice import EmbedderUnavailable
 
 _BATCH = 32
 _BATCH_SECONDS = 60.0

@@ -1,5 +1,9 @@
 """Write every table as of one moment."""
 
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -10,8 +14,7 @@ from django.utils import timezone
 from psycopg import sql
 
 from memoryhub.core.models import Project
-from memoryhub.recovery.backups.files import replacing
-from memoryhub.recovery.backups.manifest import Manifest, member
+from memoryhub.recovery.backups.manifest import BackupError, Manifest, member
 
 # Restoring sign-ins would bring back those that have since been ended.
 _LEFT_OUT = {"django_session"}
@@ -68,3 +71,28 @@ def _copy_out(database: psycopg.Connection, table: str, columns: list[str], arch
     ):
         for row in rows:
             target.write(row)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a private draft, which takes the place of `path` once it is whole and on disk."""
+    if path.exists() and not path.is_file():
+        raise BackupError(f"Cannot write {path}: it is not an ordinary file.")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".memoryhub-draft-") as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            yield draft
+            _flush(draft)
+            draft.replace(path)
+        _flush(path.parent)
+    except OSError as error:
+        raise BackupError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -9,7 +9,7 @@ from pathlib import Path
 from memoryhub.crypto.database import FileDatabase
 from memoryhub.crypto.keystore import KeyStore
 from memoryhub.crypto.masterkeys import MasterKeys
-from memoryhub.recovery.backups.files import replacing
+from memoryhub.recovery.backups.dump import replacing
 from memoryhub.recovery.backups.manifest import BackupError
 
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from uuid import UUID
 from zipfile import BadZipFile, ZipFile
 
@@ -14,10 +15,11 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.graph import MigrationGraph
 from psycopg import sql
 
-from memoryhub.recovery.backups import people
 from memoryhub.recovery.backups.dump import names, sequences
 from memoryhub.recovery.backups.manifest import BackupError, Manifest, member
 
+_PEOPLE = "memoryhub_person"
+_HEADER_BYTES = 19  # of PostgreSQL's binary COPY format: a signature, flags and an empty extension
 _LOCK_SECONDS = 120
 
 
@@ -31,10 +33,16 @@ def inspect(path: Path) -> Manifest:
 
 
 def people_in(path: Path) -> Iterator[tuple[UUID, UUID]]:
-    """The project and the id of each person."""
+    """The project and the id of each person in a backup, read without loading it."""
     with _opened(path) as archive:
         try:
-            yield from people.in_backup(archive)
+            columns = Manifest.read(archive).columns[_PEOPLE]
+            with archive.open(member(_PEOPLE)) as source:
+                source.read(_HEADER_BYTES)
+                while (width := _number(source, 2)) != -1:
+                    values = [_value(source) for _ in range(width)]
+                    row = dict(zip(columns, values, strict=True))
+                    yield UUID(bytes=row["project_id"]), UUID(bytes=row["id"])
         except (KeyError, ValueError):
             raise BadZipFile from None
 
@@ -114,3 +122,15 @@ def _advance_sequences(database: psycopg.Connection, manifest: Manifest) -> None
     for name, value in sequences(database).items():
         if manifest.sequences.get(name, 0) > value:
             database.execute("SELECT setval(quote_ident(%s), %s)", [name, manifest.sequences[name]])
+
+
+def _value(source: IO[bytes]) -> bytes:
+    length = _number(source, 4)
+    return source.read(length) if length > 0 else b""  # NULL has the length -1
+
+
+def _number(source: IO[bytes], size: int) -> int:
+    raw = source.read(size)
+    if len(raw) < size:
+        raise BadZipFile
+    return int.from_bytes(raw, signed=True)

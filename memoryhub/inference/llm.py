@@ -1,17 +1,28 @@
-"""One chat completion, as JSON that fits a schema. Retrying is the business of the job that calls."""
+"""Ask any OpenAI-compatible endpoint for JSON that fits a schema.
+
+Call it outside transactions, with masked text only. Retrying is left to the job that calls.
+"""
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
 from django.conf import settings
+from jsonschema import Draft202012Validator
 
-from memoryhub.inference.llm.errors import LLMError, Usage
-from memoryhub.inference.llm.replies import Schema, UnusableReply, read_json
 from memoryhub.runtime import retry_after
 
+Schema = dict[str, Any]
+
+
+_TAGS = "think|thinking|reasoning"
+# Some chat templates open the block themselves, so a reply may hold only the closing tag.
+_REASONING = re.compile(rf"\A(?!\s*\{{).*</(?:{_TAGS})>", re.DOTALL | re.IGNORECASE)
+_UNFINISHED_REASONING = re.compile(rf"\A\s*<(?:{_TAGS})>", re.IGNORECASE)
+_OBJECT_START = re.compile(r'\{\s*["}]')
 _RETRYABLE_STATUS = (408, 409, 425, 429)
 # What a server's complaint must name for the request to be made plainer, in the order tried.
 _FEATURES = {
@@ -25,6 +36,33 @@ _ADVICE = {
     403: " Check MEMORYHUB_LLM_API_KEY.",
     404: " Check MEMORYHUB_LLM_BASE_URL and MEMORYHUB_LLM_MODEL.",
 }
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class LLMError(Exception):
+    """A failed call. The message never quotes the request or the reply, so it may be shown and logged."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retryable: bool = True,
+        retry_after: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+        self.usage = usage or Usage()
+
+
+class UnusableReply(ValueError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -142,3 +180,45 @@ def _text(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "".join(part["text"] for part in content or () if part.get("type") == "text")
+
+
+def read_json(text: str, schema: Schema) -> dict[str, Any]:
+    """The last object in `text` that fits `schema`, past any reasoning, fence or chatter."""
+    answer = _REASONING.sub("", text)
+    if _UNFINISHED_REASONING.match(answer):
+        raise UnusableReply("ended inside its reasoning")
+    if not answer.strip():
+        raise UnusableReply("was empty")
+    objects = [_tidied(found, schema) for found in _objects(answer)]
+    if not objects:
+        raise UnusableReply("held no JSON object")
+    fitting = list(filter(Draft202012Validator(schema).is_valid, objects))
+    if not fitting:
+        raise UnusableReply("was JSON of the wrong shape")
+    return fitting[-1]
+
+
+def _objects(text: str) -> Iterator[Any]:
+    position = 0
+    while start := _OBJECT_START.search(text, position):
+        try:
+            found, position = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            # Looking further would mistake an inner object of a cut-off answer for the answer.
+            raise UnusableReply("was cut off or was not valid JSON") from None
+        yield found
+
+
+def _tidied(value: Any, schema: Schema) -> Any:
+    """Forgive what servers without structured output do: extra fields, absent nulls, bare numbers."""
+    if isinstance(value, dict) and "properties" in schema:
+        return {
+            name: _tidied(value.get(name), part)
+            for name, part in schema["properties"].items()
+            if name in value or "null" in part.get("type", ())
+        }
+    if isinstance(value, list):
+        return [_tidied(item, schema.get("items", {})) for item in value[: schema.get("maxItems")]]
+    if type(value) in (int, float) and "string" in schema.get("type", ()):
+        return str(value)
+    return value
