@@ -86,7 +86,7 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
 
 def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
     """For each fact learnt from a candidate turn, those turns."""
-    values = {view.fields["value"].lower() for view in found.facts}
+    values = {view.as_fact.value.lower() for view in found.facts}
     said = ((view.id, view.text.lower()) for view in found.turns if view.row.role == "user")
     spoken = [turn for turn, text in said if any(value in text for value in values)]
     taught: dict[UUID, set[UUID]] = {}

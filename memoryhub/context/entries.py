@@ -10,7 +10,7 @@ from memoryhub.context.essentials import Essential
 from memoryhub.context.said_times import SaidTimes
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind
-from memoryhub.core.outline import Item, Outline
+from memoryhub.core.outline import Item
 from memoryhub.core.prompt import Entry, strip_recalled, wording
 from memoryhub.facts.questions import Question
 from memoryhub.language import Language
@@ -72,7 +72,7 @@ class Wording:
 
         A to-do whose day has gone by is shown only if the person has `wanted` this very task.
         """
-        outline = Outline.from_fields(view.fields)
+        outline = view.outline
 
         def lines(labels: dict[str, str]) -> Iterator[tuple[str, Item]]:
             return ((label, item) for part, label in labels.items() for item in reversed(outline[part]))

@@ -52,7 +52,7 @@ def _is_sure(fact: View) -> bool:
 
 
 def _of_fact(view: View) -> Essential:
-    return Essential(view, "instruction" if view.fields["key"] in _INSTRUCTION_KEYS else "warning", view.text)
+    return Essential(view, "instruction" if view.as_fact.key in _INSTRUCTION_KEYS else "warning", view.text)
 
 
 def _of_message(view: View) -> Essential | None:
@@ -70,14 +70,14 @@ def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Co
     unsaid = {name: keywords(each.text) for name, each in by_id.items()}
     settled = set()
     for link, fact in zip(links, facts, strict=True):
-        if fact.fields["key"] not in (*essentials.FACT_KEYS, "session_instruction"):
+        if fact.as_fact.key not in (*essentials.FACT_KEYS, "session_instruction"):
             continue
         row = fact.row
         has_ended = row.state == "archived" or (row.valid_to is not None and row.valid_to <= timezone.now())
-        if has_ended or fact.fields["key"] == "session_instruction":
+        if has_ended or fact.as_fact.key == "session_instruction":
             settled.add(link.source_id)
         elif row.id in shown:
-            spec = catalogue.spec_for(fact.fields["key"], subject.policy.key_specs)
+            spec = catalogue.spec_for(fact.as_fact.key, subject.policy.key_specs)
             unsaid[link.source_id] -= keywords(" ".join([fact.text, *spec.labels.values()]))
             if not unsaid[link.source_id]:
                 settled.add(link.source_id)

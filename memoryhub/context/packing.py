@@ -114,7 +114,7 @@ class Packer:
 
     def is_in_window(self, fact: View) -> bool:
         """Whether a turn in the window states it. One that was since corrected is not."""
-        sources, value = self._taught.get(fact.id), fact.fields["value"].lower()
+        sources, value = self._taught.get(fact.id), fact.as_fact.value.lower()
         return sources is not None and any(
             turn.id in sources and value in turn.text.lower() for turn in self.turns
         )
@@ -259,7 +259,7 @@ class Packer:
 
 
 def _is_stated_in(fact: View, messages: Sequence[View]) -> bool:
-    value, said_at = fact.fields["value"].lower(), fact.row.occurred_at
+    value, said_at = fact.as_fact.value.lower(), fact.row.occurred_at
     return any(each.row.occurred_at == said_at and value in each.text.lower() for each in messages)
 
 

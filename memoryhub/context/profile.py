@@ -36,9 +36,9 @@ def of(subject: Subject, candidates: Iterable[View]) -> list[View]:
 
 
 def _outlasts_fading(view: View) -> bool:
-    return view.row.decay == "preference" and view.fields["key"] not in _PLANS
+    return view.row.decay == "preference" and view.as_fact.key not in _PLANS
 
 
 def _is_general(view: View) -> bool:
-    fields = view.fields
-    return fields["about"] == catalogue.SELF and not fields["context"] and fields["key"] != "note"
+    fact = view.as_fact
+    return fact.about == catalogue.SELF and not fact.context and fact.key != "note"

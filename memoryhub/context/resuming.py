@@ -12,7 +12,6 @@ from memoryhub.core.access import Reader
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Kind, Memory, Task
-from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.episodes.summarising import revising
 from memoryhub.language import topics
@@ -97,7 +96,7 @@ class Finder:
                     continue
                 if view.row.mention == "on_request" and view.id not in self._matched:
                     continue
-                outline = Outline.from_fields(view.fields)
+                outline = view.outline
                 if self._asked or revising.returns_to(
                     self._words, outline, alike=itself and hit.score >= _CERTAIN
                 ):
@@ -108,7 +107,7 @@ class Finder:
         recent = self._open(quick_rows.matching(self._subject, _RECENT, any=finished_too))
         if not finished_too:  # Nobody has asked, so a task that was dropped long ago is not brought up.
             recent = [view for view in recent if timezone.now() - view.row.occurred_at < _STILL_CURRENT]
-        outlines = [Outline.from_fields(view.fields) for view in recent]
+        outlines = [view.outline for view in recent]
         return recent[revising.most_resumable(outlines)] if recent else None
 
     def _thread(self, lead: View) -> list[View]:

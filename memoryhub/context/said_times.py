@@ -8,7 +8,7 @@ from memoryhub.core import records
 from memoryhub.core.disclosure import View
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Link, Memory
-from memoryhub.core.outline import Item, Outline
+from memoryhub.core.outline import Item
 from memoryhub.core.people import Subject
 from memoryhub.language.dates import find_dates
 
@@ -26,7 +26,7 @@ class SaidTimes:
             if view.row.kind == Kind.FACT and find_dates(view.text, view.row.occurred_at):
                 facts.append(view.id)
             elif view.row.kind == Kind.EPISODE:
-                outline = Outline.from_fields(view.fields)
+                outline = view.outline
                 turns.update(outline.sources[:1])
                 for item in outline.items():
                     if find_dates(f"{item.text}\n{item.reason}", view.row.occurred_at):
@@ -38,7 +38,7 @@ class SaidTimes:
         self._times = {str(each.row.id): local_time(each.row, each.fields) for each in sources}
 
     def day_of(self, episode: View) -> str:
-        sources = Outline.from_fields(episode.fields).sources
+        sources = episode.outline.sources
         begun = self._times.get(sources[0]) if sources else None
         return episode.row.occurred_at.astimezone(begun.tzinfo if begun else UTC).date().isoformat()
 

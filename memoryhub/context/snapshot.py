@@ -9,7 +9,7 @@ from memoryhub.core import disclosure, people, quick_rows
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind
-from memoryhub.core.outline import Item, Outline
+from memoryhub.core.outline import Item
 from memoryhub.core.people import Who
 from memoryhub.episodes.summarising.dialogue import tidy
 
@@ -65,12 +65,12 @@ def _size(value: Json) -> int:
 
 
 def _fact(view: View) -> Json:
-    stated = {name: view.fields[name] for name in ("about", "key", "value")}
+    stated = {"about": view.as_fact.about, "key": view.as_fact.key, "value": view.as_fact.value}
     return {"id": str(view.id), **stated, "occurred_at": view.row.occurred_at.isoformat(timespec="seconds")}
 
 
 def _episode(view: View) -> Json:
-    outline = Outline.from_fields(view.fields)
+    outline = view.outline
     limit = _LINE // 2 if outline.language == "zh" else _LINE
 
     def lines(items: Sequence[Item]) -> list[str]:

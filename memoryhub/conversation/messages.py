@@ -4,19 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
-from pydantic.json_schema import SkipJsonSchema
+from pydantic import Field, model_validator
 
 from memoryhub import shapes
 from memoryhub.conversation import quota, sessions
 from memoryhub.conversation.carryover import Carryover
 from memoryhub.core import audit, disclosure, jobs, paging, people, records, session_rows, storing
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import Body
+from memoryhub.core.bodies import Body, Calls, Content, MessageFields, Role, naming_the_member
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Kind, Memory, Session, Task
@@ -25,46 +24,11 @@ from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.errors import Rejected
 from memoryhub.inputs import (
-    MAX_MESSAGE,
-    CallId,
-    Identifier,
-    Input,
-    Json,
-    Label,
     Level,
     Moment,
-    Object,
     Seconds,
-    Text,
-    fault_in,
 )
 from memoryhub.shapes import forms, tools
-
-_COLUMNS = {"occurred_at", "ttl", "sensitivity", "pinned"}
-
-
-def _parts(content: Any) -> Any:
-    parts = content if isinstance(content, list) else []
-    if not isinstance(content, str | list | None) or not all(isinstance(part, str | dict) for part in parts):
-        raise ValueError("must be text, a list of parts or null")
-    return content
-
-
-def _short_enough(name: str, value: Any) -> Any:
-    if len(shapes.message_text({name: value})) > MAX_MESSAGE:
-        raise ValueError(f"must have at most {MAX_MESSAGE:,} characters of text")
-    return value
-
-
-_Parts = Annotated[
-    Json,
-    AfterValidator(_parts),
-    Field(json_schema_extra={"type": ["string", "array", "null"], "items": {"type": ["object", "string"]}}),
-]
-Content = Annotated[_Parts, AfterValidator(lambda content: _short_enough("content", content))]
-_Calls = Annotated[list[Object], AfterValidator(lambda calls: _short_enough("tool_calls", calls))]
-Tags = Annotated[list[Label], Field(max_length=32)]
-_Role = Literal["user", "assistant", "system", "developer", "tool", "function"]
 
 
 def _roles_as_sent(schema: dict[str, Any]) -> None:
@@ -72,69 +36,20 @@ def _roles_as_sent(schema: dict[str, Any]) -> None:
     del schema["default"]
 
 
-@contextmanager
-def _naming_the_member() -> Iterator[None]:
-    try:
-        yield
-    except shapes.Misshapen as fault:
-        raise fault_in(fault.member, str(fault)) from None
-
-
-class StoredTurn(Input):
-    """A message in the form that is stored, as an export has it, and how it is to be kept."""
-
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Json] = Field(init=False)
-
-    role: _Role
-    content: _Parts = None
-    name: Identifier | None = None
-    tool_calls: list[Object] | None = None
-    tool_call_id: CallId | None = None
-    external_id: Identifier | None = Field(None, description="A repeat within the session is stored once.")
-    occurred_at: Moment | None = None
-    ttl: Seconds | None = None
-    sensitivity: Level | None = None
-    pinned: bool = False
-    metadata: Object | None = None
-    tags: Tags | None = None
-    # The commonest of what providers add to a reply. Any others are kept too.
-    refusal: Text | None = None
-    annotations: Json = None
-    audio: Json = None
-    function_call: Json = None
-    parsed: Json = None
-    reasoning: Json = None
-    reasoning_content: Json = None
-    reasoning_details: Json = None
-    sent_as: SkipJsonSchema[forms.SentAs | None] = None
-
-    @model_validator(mode="after")
-    def _no_member_means_something_else(self) -> Self:
-        with _naming_the_member():
-            for name in self.model_extra or ():
-                forms.check_member(name)
-        return self
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        """What goes into the envelope."""
-        given = {name: getattr(self, name) for name in StoredTurn.model_fields if name not in _COLUMNS}
-        given["sent_as"] = self.sent_as and self.sent_as.model_dump(exclude_none=True)
-        given |= self.model_extra or {}
-        return {"content": None, **{name: value for name, value in given.items() if value is not None}}
-
-
-class Turn(StoredTurn):
+class Turn(MessageFields):
     """A message as OpenAI, Anthropic, Gemini, the AI SDK, LiteLLM or LangChain has it, and how to keep it."""
 
-    role: _Role = Field(
+    role: Role = Field(
         "user",
         description="Left out only where the provider has none, as on a Responses item.",
         json_schema_extra=_roles_as_sent,
     )
     content: Content = None
-    tool_calls: _Calls | None = None
+    tool_calls: Calls | None = None
+    occurred_at: Moment | None = None
+    ttl: Seconds | None = None
+    sensitivity: Level | None = None
+    pinned: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -142,9 +57,17 @@ class Turn(StoredTurn):
         if not isinstance(sent, dict):
             return sent
         added = cls.model_fields.keys() - Turn.model_fields.keys()  # by a subclass, for its own use
-        with _naming_the_member():
+        with naming_the_member():
             message = shapes.stored({name: sent[name] for name in sent if name not in added})
         return message | {name: sent[name] for name in added if name in sent}
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What goes into the envelope."""
+        given = {name: getattr(self, name) for name in MessageFields.model_fields}
+        given["sent_as"] = self.sent_as and self.sent_as.model_dump(exclude_none=True)
+        given |= self.model_extra or {}
+        return {"content": None, **{name: value for name, value in given.items() if value is not None}}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from django.utils import timezone
 from memoryhub.conversation.window import Resident, evictions
 from memoryhub.core import audit, records
 from memoryhub.core.models import Kind, Memory, Task
-from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.episodes import episode_store
 from memoryhub.episodes.summarising import revising
@@ -87,5 +86,5 @@ def _summarise(subject: Subject, task: Task, leaving: Sequence[Memory]) -> None:
     turns = [] if subject.person.paused else records.load(subject, episode_store.usable(leaving))
     if outline := episode_store.extract(turns):
         if earlier := episode_store.of_task(subject, task):
-            outline = revising.extended(Outline.from_fields(earlier.fields), outline)
+            outline = revising.extended(earlier.outline, outline)
         episode_store.write(subject, task, outline, turns)

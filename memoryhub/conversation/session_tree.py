@@ -53,4 +53,4 @@ def _name(subject: Subject, branches: list[Branch]) -> None:
     for branch in branches:
         branch.episode = episodes.get(branch.task.episode_id)  # type: ignore[arg-type]
         given = session_rows.title_of(subject, branch.task) if subject.actor.clearance >= 1 else ""
-        branch.title = given or (branch.episode.fields["title"] if branch.episode else "")
+        branch.title = given or (branch.episode.as_episode.title if branch.episode else "")

@@ -1,21 +1,212 @@
-"""What is inside a memory's envelope, and how it reads as one text."""
+"""What is inside a memory's envelope.
 
+`Body.fields` is the stored JSON, which masking, scanning and patching walk. `FactBody`, `MessageBody` and
+`EpisodeBody` say what that JSON holds. Code reads it through them, and the API's shapes inherit from them.
+They validate what comes from outside, but not what is loaded: a context opens dozens of memories.
+"""
+
+import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from memoryhub import shapes
 from memoryhub.core import phrasing
 from memoryhub.core.catalogue import KeySpec
 from memoryhub.core.leaves import Fields, Leaf, leaves, rewritten, spliced
 from memoryhub.core.outline import Outline
+from memoryhub.inputs import (
+    MAX_MESSAGE,
+    CallId,
+    Identifier,
+    IdText,
+    Input,
+    Json,
+    Label,
+    Note,
+    Object,
+    Text,
+    fault_in,
+)
 from memoryhub.sensitivity.masking import mask_value
+from memoryhub.shapes import forms
 from memoryhub.shapes.opaque import Readable
 
 VEIL = "veil"  # the category of text that a `never` mention rule covers
 VEIL_LEVEL = 4
 GAP = "[…]"
+
+
+_Language = Literal["en", "zh"]
+
+
+class Claim(NamedTuple):
+    """What a fact says, as opposed to how it is kept."""
+
+    about: str
+    key: str
+    value: str
+    context: str | None
+
+
+class FactDetails(Input):
+    """The optional fields of a fact that are stored and returned as they were sent.
+
+    A field that is added here can be written, patched, read, exported, imported and synced.
+    """
+
+    agent_id: Identifier | None = None
+    metadata: Object | None = None
+
+    def details(self) -> Fields:
+        return {name: getattr(self, name) for name in FactDetails.model_fields}
+
+
+class FactBody(FactDetails):
+    about: Label
+    key: Label
+    value: Text
+    context: Note | None
+    language: _Language
+    multi: bool = False  # whether its key holds several values at once
+    value_is_json: bool = False
+    wording: Text = ""  # the whole sentence, if a caller gave one
+    session_id: Identifier | None = None
+
+    @classmethod
+    def of(cls, fields: Fields) -> "FactBody":
+        return cls.model_construct(**fields)
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.about, self.key, self.value, self.context)
+
+    @property
+    def value_as_sent(self) -> Any:
+        if self.value_is_json:
+            with suppress(ValueError):  # A mask may have taken the place of a number.
+                return json.loads(self.value)
+        return self.value
+
+
+def _parts(content: Any) -> Any:
+    parts = content if isinstance(content, list) else []
+    if not isinstance(content, str | list | None) or not all(isinstance(part, str | dict) for part in parts):
+        raise ValueError("must be text, a list of parts or null")
+    return content
+
+
+def _short_enough(name: str, value: Any) -> Any:
+    if len(shapes.message_text({name: value})) > MAX_MESSAGE:
+        raise ValueError(f"must have at most {MAX_MESSAGE:,} characters of text")
+    return value
+
+
+_Parts = Annotated[
+    Json,
+    AfterValidator(_parts),
+    Field(json_schema_extra={"type": ["string", "array", "null"], "items": {"type": ["object", "string"]}}),
+]
+Content = Annotated[_Parts, AfterValidator(lambda content: _short_enough("content", content))]
+Calls = Annotated[list[Object], AfterValidator(lambda calls: _short_enough("tool_calls", calls))]
+Tags = Annotated[list[Label], Field(max_length=32)]
+Role = Literal["user", "assistant", "system", "developer", "tool", "function"]
+
+
+@contextmanager
+def naming_the_member() -> Iterator[None]:
+    try:
+        yield
+    except shapes.Misshapen as fault:
+        raise fault_in(fault.member, str(fault)) from None
+
+
+class MessageFields(Input):
+    """What a caller sends of a message. Members that are not listed here are kept as they came."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Json] = Field(init=False)
+
+    role: Role
+    content: _Parts = None
+    name: Identifier | None = None
+    tool_calls: list[Object] | None = None
+    tool_call_id: CallId | None = None
+    external_id: Identifier | None = Field(None, description="A repeat within the session is stored once.")
+    metadata: Object | None = None
+    tags: Tags | None = None
+    # The commonest of what providers add to a reply. Any others are kept too.
+    refusal: Text | None = None
+    annotations: Json = None
+    audio: Json = None
+    function_call: Json = None
+    parsed: Json = None
+    reasoning: Json = None
+    reasoning_content: Json = None
+    reasoning_details: Json = None
+    sent_as: SkipJsonSchema[forms.SentAs | None] = None
+
+    @model_validator(mode="after")
+    def _no_member_means_something_else(self) -> Self:
+        with naming_the_member():
+            for name in self.model_extra or ():
+                forms.check_member(name)
+        return self
+
+
+class MessageBody(MessageFields):
+    session_id: Identifier
+    agent_id: Identifier | None = None
+    history: list[Object] = []
+    utc_offset: Annotated[int, Field(gt=-1_440, lt=1_440)] | None = None  # minutes
+
+    @classmethod
+    def of(cls, fields: Fields) -> "MessageBody":
+        """The listed members. `memoryhub.shapes` reads each provider's own from the JSON."""
+        return cls.model_construct(**{name: fields[name] for name in cls.model_fields if name in fields})
+
+
+class StoredLine(Input):
+    """An `outline.Item` as it is stored."""
+
+    text: Text = ""
+    reason: Text = ""
+    sources: list[IdText] = []
+    reason_sources: list[IdText] = []
+    closed_by: IdText | None = None
+    done: bool = False
+    edited: bool = False
+
+
+class EpisodeBody(Input):
+    """Read its lines through `Outline`: `of` leaves them as JSON."""
+
+    title: Text
+    goal: Text
+    decisions: list[StoredLine]
+    open_questions: list[StoredLine]
+    todos: list[StoredLine]
+    rejected: list[StoredLine]
+    pitfalls: list[StoredLine]
+    status: Literal["open", "done"]
+    method: Literal["extractive", "llm"]
+    language: _Language
+    provenance: dict[Literal["title", "goal"], StoredLine] = {}
+    continues: IdText | None = None
+    history: list[Object] = []
+    agent_id: Identifier | None = None
+    session_id: Identifier | None = None
+    metadata: Object | None = None
+
+    @classmethod
+    def of(cls, fields: Fields) -> "EpisodeBody":
+        """A withheld or redacted episode has little but a title, and reads as empty elsewhere."""
+        return cls.model_construct(**(Outline().to_fields() | fields))
 
 
 class Mark(NamedTuple):
@@ -104,14 +295,11 @@ def mask_of(text: str, mark: Mark) -> str:
 
 def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str:
     """A memory as a reader or the index takes it."""
-    if kind == "fact" and "wording" in fields:  # A caller gave the sentence itself.
-        return fields["wording"]
     if kind == "fact":
-        about, key, value, context = (fields[name] for name in ("about", "key", "value", "context"))
-        language = fields["language"]
-        return phrasing.sentence(
-            about, key, value, context, language=language, voice="third", extra=key_specs
-        )
+        fact = FactBody.of(fields)
+        if fact.wording:
+            return fact.wording
+        return phrasing.sentence(*fact.claim, language=fact.language, voice="third", extra=key_specs)
     if kind == "message":
         return message_text(fields)
     return Outline.from_fields(fields).text

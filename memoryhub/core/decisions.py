@@ -1,6 +1,6 @@
 """Puts in the ledger what was decided about one memory: hidden, raised, edited, corrected or pinned.
 
-Take a `snapshot` before the change, and `note` it afterwards. `services.operating.redoing` replays it.
+Take a `snapshot` before the change, and `note` it afterwards. `recovery.decision_replay` replays it.
 """
 
 import copy
@@ -12,13 +12,15 @@ from typing import Any
 from django.db.models import Q
 
 from memoryhub.core import cuts, ledger
+from memoryhub.core.bodies import FactDetails
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.outline import PARTS
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 
 KIND = "memory"
-_WRITTEN = ("content", "tags", "metadata", "title", "goal", *PARTS)
+_DETAILS = [name for name in FactDetails.model_fields if name != "agent_id"]
+_WRITTEN = ("content", "tags", *_DETAILS, "title", "goal", *PARTS)
 _SET_ASIDE = (State.HIDDEN, State.ARCHIVED)
 
 
@@ -49,7 +51,7 @@ def set_state(subject: Subject, fact: Record, state: State) -> None:
 
 
 def note_edit(
-    subject: Subject, was: Record, now: Record, history: Record | None, upheld: Upheld | None
+    subject: Subject, was: Record, now: Record, *, history: Record | None = None, upheld: Upheld | None = None
 ) -> None:
     """For a change that may be to its words too. `history` is the row that takes a fact's old value."""
     decided = _settings(was.row, now.row)
@@ -103,8 +105,8 @@ def _own_end(row: Memory) -> datetime | None:
 
 def _is_corrected(was: Record, now: Record) -> bool:
     """A new key or context, or a value that is only added to, takes nothing back."""
-    kept = all((was.fields.get(name) or "") in (now.fields.get(name) or "") for name in ("value", "wording"))
-    return not kept or was.fields["about"] != now.fields["about"]
+    old, new = was.as_fact, now.as_fact
+    return old.value not in new.value or old.wording not in new.wording or old.about != new.about
 
 
 def _write(subject: Subject, was: Memory, decided: dict[str, Any]) -> None:

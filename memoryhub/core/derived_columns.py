@@ -3,7 +3,6 @@
 from memoryhub import shapes
 from memoryhub.core.bodies import content_text
 from memoryhub.core.models import Kind, Memory
-from memoryhub.core.outline import Outline
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record
 from memoryhub.language import tokens, topics
@@ -18,7 +17,7 @@ _READ = 8_000
 def take(record: Record) -> None:
     row = record.row
     if row.kind == Kind.EPISODE:
-        record.fields["status"] = status = Outline.from_fields(record.fields).status
+        record.fields["status"] = status = record.outline.status
         row.unfinished, row.thread = status == "open", row.thread or row.id
     elif row.kind == Kind.MESSAGE:
         row.tokens = shapes.message_tokens(record.fields, tokens.rough)

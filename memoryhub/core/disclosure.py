@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -10,10 +11,11 @@ from django.utils import timezone
 from memoryhub.core import audit, mask_traces, records
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import VEIL, Mark, masked_text, text_of
+from memoryhub.core.bodies import VEIL, EpisodeBody, FactBody, Mark, MessageBody, masked_text, text_of
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, Task
 from memoryhub.core.models.people import OPEN_TASK
+from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.errors import Forbidden, NotFound
@@ -40,6 +42,22 @@ class View:
     @property
     def id(self) -> UUID:
         return self.row.id
+
+    @cached_property
+    def as_fact(self) -> FactBody:
+        return FactBody.of(self.fields)
+
+    @cached_property
+    def as_message(self) -> MessageBody:
+        return MessageBody.of(self.fields)
+
+    @cached_property
+    def as_episode(self) -> EpisodeBody:
+        return EpisodeBody.of(self.fields)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.from_fields(self.fields)
 
     @property
     def filterable(self) -> dict[str, Any]:

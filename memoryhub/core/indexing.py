@@ -12,7 +12,7 @@ import numpy as np
 
 from memoryhub.core import catalogue
 from memoryhub.core.access import Reader, Verdict
-from memoryhub.core.bodies import VEIL, Mark, text_of
+from memoryhub.core.bodies import VEIL, FactBody, Mark, text_of
 from memoryhub.core.leaves import leaves
 from memoryhub.core.models import IndexEntry, Kind, Memory
 from memoryhub.core.models.lookup import fetch
@@ -80,7 +80,7 @@ def indexable(subject: Subject, record: Record) -> Indexable:
     return Indexable(
         text=text,
         speaker=fields.get("name") if row.role in ("user", "assistant") else None,
-        keywords=_key_words(subject, fields["key"]) if row.kind == Kind.FACT else "",
+        keywords=_key_words(subject, FactBody.of(fields).key) if row.kind == Kind.FACT else "",
         sealed=subject.policy.seal_index or _DEFAULT_KEY.verdict(row) is not Verdict.SHOWN,
         wants_vector=not row.transient and worth_a_vector(text, _lifespan(subject, row)),
     )
@@ -109,7 +109,7 @@ def _seal_stored_vectors(subject: Subject, entries: Sequence[IndexEntry]) -> Non
 
 def _is_essential(record: Record, source: Indexable) -> bool:
     if record.row.kind == Kind.FACT:
-        return record.fields["key"] in essentials.FACT_KEYS
+        return record.as_fact.key in essentials.FACT_KEYS
     return record.row.role == "user" and essentials.find(strip_recalled(source.text)) is not None
 
 

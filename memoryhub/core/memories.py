@@ -1,9 +1,6 @@
 """Reads one memory of any kind for a caller."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from memoryhub.core import disclosure, people
@@ -39,10 +36,3 @@ def get(actor: Actor, memory_id: UUID, kind: str | None = Kind.FACT) -> Detail:
     quotes = disclosure.quotes(subject, reader, row) if row.kind == Kind.FACT and not view.withheld else []
     disclosure.record_read(subject, [view, *(quote.message for quote in quotes)], row.kind)
     return Detail(view, quotes)
-
-
-def value_as_sent(view: View) -> Any:
-    if view.fields.get("value_is_json"):
-        with suppress(ValueError):  # A mask may have taken the place of a number.
-            return json.loads(view.fields["value"])
-    return view.fields["value"]

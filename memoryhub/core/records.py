@@ -8,10 +8,11 @@ from typing import Any
 from django.utils import timezone
 
 from memoryhub.core import catalogue
-from memoryhub.core.bodies import VEIL, Body, text_of
+from memoryhub.core.bodies import VEIL, Body, EpisodeBody, FactBody, MessageBody, text_of
 from memoryhub.core.classification import DECLARED, classify
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Memory
+from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
 from memoryhub.core.scanning import detect_in
@@ -22,12 +23,30 @@ _MENTIONS = ("free", "silent", "on_request", "never")
 
 @dataclass
 class Record:
+    """The typed forms are copies to read. A change is made to `fields`."""
+
     row: Memory
     body: Body
 
     @property
     def fields(self) -> Fields:
         return self.body.fields
+
+    @property
+    def as_fact(self) -> FactBody:
+        return FactBody.of(self.fields)
+
+    @property
+    def as_message(self) -> MessageBody:
+        return MessageBody.of(self.fields)
+
+    @property
+    def as_episode(self) -> EpisodeBody:
+        return EpisodeBody.of(self.fields)
+
+    @property
+    def outline(self) -> Outline:
+        return Outline.from_fields(self.fields)
 
     @property
     def text(self) -> str:
@@ -78,6 +97,7 @@ def end_of_period(policy: Policy, row: Memory) -> datetime | None:
 def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> None:
     """Make `record` as sensitive as the source text that it draws on. `grade` must follow."""
     own = record.body.all_text if drawn_from else ""
+    value = record.as_fact.value if record.row.kind == Kind.FACT else ""
     for source, quote in drawn_from:
         if DECLARED in source.row.gates:
             record.row.declared = max(record.row.declared or 0, source.row.floor)
@@ -85,7 +105,7 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
         if topics and quote:
             topics &= detect_in(quote, subject.policy).topics
         record.body.topics = sorted({*record.body.topics, *topics})
-        record.body.known |= _spans_carried(source, own, record.fields.get("value", ""))
+        record.body.known |= _spans_carried(source, own, value)
         for fact_id, veil in source.body.veils.items():
             if texts := [text for text in veil["texts"] if text in own]:
                 earlier = record.body.veils.get(fact_id, {}).get("texts", [])
@@ -112,7 +132,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     on_request = any(veil["rule"] == "on_request" for veil in record.body.veils.values())
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     hold_for_consent(subject, row)
-    if key := record.fields.get("key") if row.kind == Kind.FACT else None:
+    if row.kind == Kind.FACT and record.fields:  # A marker has none.
+        key = record.as_fact.key
         row.topic = catalogue.GROUPS.index(catalogue.spec_for(key, subject.policy.key_specs).group)
 
 

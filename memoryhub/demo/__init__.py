@@ -142,5 +142,5 @@ def _review(project: Project, story: Story) -> None:
     (membership,) = staff.memberships(staff.account_named("demo-reviewer").pk)
     reviewer = staff.actor_of(membership)
     for view in facts.listing(reviewer, story["user_id"], Paging()).items:
-        if view.fields["key"] == story["review"]["key"]:
+        if view.as_fact.key == story["review"]["key"]:
             review.reveal(reviewer, view.id, story["review"]["reason"])

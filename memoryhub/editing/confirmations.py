@@ -87,11 +87,11 @@ def _settle_request(subject: Subject, slot: Slot, record: Record, *, forget: boo
 
 def _accept(subject: Subject, slot: Slot, record: Record, context: str | None) -> Outcome:
     row = record.row
-    if context and context != record.fields["context"]:
+    if context and context != record.as_fact.context:
         edits.apply(subject, record, {"context": context})
         return "confirmed"
     if row.implicit:
-        spec = catalogue.spec_for(record.fields["key"], subject.policy.key_specs)
+        spec = catalogue.spec_for(record.as_fact.key, subject.policy.key_specs)
         row.implicit, row.decay = False, decay.decay_class(spec, implicit=False)
     if row.state == State.PENDING:
         row.events = []  # It holds from the answer on, not from when it was first offered.

@@ -1,6 +1,5 @@
 """Changes to a stored memory. An edit keeps the id and the owner, and every field that it does not name."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Literal
@@ -9,9 +8,9 @@ from uuid import UUID
 from django.utils import timezone
 from pydantic import Field
 
-from memoryhub.conversation.messages import Content, Tags
 from memoryhub.core import audit, catalogue, decisions, disclosure, memories, people, records, stamps, storing
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import Claim, Content, FactBody, FactDetails, Tags
 from memoryhub.core.disclosure import View
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import Kind, State
@@ -35,8 +34,8 @@ from memoryhub.inputs import (
 from memoryhub.language import language_of
 from memoryhub.projects import lifespans
 
-_CLAIM = ("about", "key", "value", "context")  # what a fact says, as opposed to how it is kept
-_REMOVABLE = ("wording", "agent_id", "metadata", "tags")
+_REMOVABLE = ("wording", "tags", *FactDetails.model_fields)
+_COLUMNS = ("sensitivity", "ttl", "mention", "pinned", "confidence")
 _DRAWN_ON = ("content", "sensitivity", "mention", "ttl")  # what an episode takes from a message
 
 
@@ -65,7 +64,7 @@ class MessagePatch(Patch):
     tags: Tags | None = None
 
 
-class FactPatch(Patch):
+class FactPatch(Patch, FactDetails):
     key: Label = ""
     value: facts.Value = ""
     about: Label = ""
@@ -113,44 +112,75 @@ def apply(
     if not changes:
         return
     was = decisions.snapshot(records.load(subject, [record.row])[0])
-    before = was.fields
-    rule = mention_masks.rule_of(record)
-    moves_expiry = "ttl" in changes or changes.get("pinned", record.row.pinned) != record.row.pinned
-    earlier = slots.duplicate(subject, record.row) if record.row.kind == Kind.FACT else None
-    stamps.note_edit(subject, record.row, before, changes)
-    placing = restating.placing(subject, record, changes)
-    set_fields(subject, record, changes)
-    corrected = record.row.kind == Kind.MESSAGE and before.get("content") != record.fields.get("content")
-    if corrected:
-        subject.refuse_if_held()  # the old words would be gone; a fact keeps its own as history
-        record.body.drop_unused()
-    for name in _COLUMNS.keys() & changes.keys():
-        _COLUMNS[name](subject, record, changes[name])
-    records.grade(subject, record)
-    reworded = any(before.get(name) != record.fields.get(name) for name in (*_CLAIM, "wording"))
-    if earlier and (reworded or placing.multi not in (None, before.get("multi"))):
-        restating.restate(subject, record, earlier, placing)
-    elif earlier and not changes.keys().isdisjoint(("origin", "occurred_at")):
-        restating.move(subject, record, placing)
+    if record.row.kind == Kind.FACT:
+        _edit_fact(subject, was, record, changes)
+    elif record.row.kind == Kind.MESSAGE:
+        _edit_message(subject, was, record, changes, learn=learn, upheld=upheld)
     else:
-        storing.save(subject, [record])
-    edited = decisions.snapshot(record)
-    still_said = (
-        corrections.follow(subject, record, before, learn=learn, upheld=upheld) if corrected else None
-    )
-    decisions.note_edit(subject, was, edited, earlier, still_said)
-    if earlier and rule != mention_masks.rule_of(record):
-        _carry_mention(subject, record)
-    if record.row.kind == Kind.MESSAGE and not changes.keys().isdisjoint(("sensitivity", "mention")):
-        guarding.pass_on(subject, record)
-    if not changes.keys().isdisjoint(_DRAWN_ON):
-        episode_store.rewrite(subject, episode_store.drawing_on(subject, [record.row]), [record.row.id])
-    if record.row.kind == Kind.MESSAGE and record.row.task_id and "metadata" in changes:
-        of_its_task = subject.memories.filter(kind=Kind.EPISODE, task=record.row.task_id)
-        episode_store.follow_metadata(subject, list(of_its_task))
-    if moves_expiry:
+        _edit_episode(subject, was, record, changes)
+    if "ttl" in changes or changes.get("pinned", was.row.pinned) != was.row.pinned:
         lifespans.follow_edit(subject, record.row)
     audit.record(subject, "edit", [record.row], fields=sorted(changes))
+
+
+def _edit_fact(subject: Subject, was: Record, fact: Record, changes: Fields) -> None:
+    """If it now says something else, what it said before becomes history."""
+    rule = mention_masks.rule_of(fact)
+    earlier = slots.duplicate(subject, fact.row)
+    stamps.note_edit(subject, fact.row, was.fields, changes)
+    placing = restating.placing(subject, fact, changes)
+    set_fields(subject, fact, changes)
+    _set_columns(subject, fact, changes)
+    old, new = was.as_fact, fact.as_fact
+    if old.claim != new.claim or old.wording != new.wording or placing.multi not in (None, old.multi):
+        restating.restate(subject, fact, earlier, placing)
+    elif "origin" in changes or "occurred_at" in changes:
+        restating.move(subject, fact, placing)
+    else:
+        storing.save(subject, [fact])
+    decisions.note_edit(subject, was, fact, history=earlier)
+    if rule != mention_masks.rule_of(fact):
+        _carry_mention(subject, fact)
+
+
+def _edit_message(
+    subject: Subject,
+    was: Record,
+    message: Record,
+    changes: Fields,
+    *,
+    learn: bool,
+    upheld: decisions.Upheld | None,
+) -> None:
+    """The facts and episodes that were drawn from it follow."""
+    stamps.note_edit(subject, message.row, was.fields, changes)
+    set_fields(subject, message, changes)
+    corrected = was.as_message.content != message.as_message.content
+    if corrected:
+        subject.refuse_if_held()  # The old words would be gone.
+        message.body.drop_unused()
+    _set_columns(subject, message, changes)
+    storing.save(subject, [message])
+    edited, still_said = decisions.snapshot(message), None
+    if corrected:
+        still_said = corrections.follow(subject, message, was.fields, learn=learn, upheld=upheld)
+    decisions.note_edit(subject, was, edited, upheld=still_said)
+    row = message.row
+    if "sensitivity" in changes or "mention" in changes:
+        guarding.pass_on(subject, message)
+    if not changes.keys().isdisjoint(_DRAWN_ON):
+        episode_store.rewrite(subject, episode_store.drawing_on(subject, [row]), [row.id])
+    if row.task_id and "metadata" in changes:
+        of_its_task = subject.memories.filter(kind=Kind.EPISODE, task=row.task_id)
+        episode_store.follow_metadata(subject, list(of_its_task))
+
+
+def _edit_episode(subject: Subject, was: Record, episode: Record, changes: Fields) -> None:
+    stamps.note_edit(subject, episode.row, was.fields, changes)
+    set_fields(subject, episode, changes)
+    _set_columns(subject, episode, changes)
+    storing.save(subject, [episode])
+    decisions.note_edit(subject, was, episode)
 
 
 def refuse_masks(subject: Subject, record: Record, changes: Fields) -> None:
@@ -172,18 +202,22 @@ def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> Non
     if fields != record.fields:
         record.row.lowered_to = record.row.reviewed_at = None  # those were judgements of other text
     record.body.fields = fields
-    if _is_relabelled(was.fields, fields) and subject.actor.kind != "person":
+    if (
+        record.row.kind == Kind.FACT
+        and subject.actor.kind != "person"
+        and _is_relabelled(was.as_fact, record.as_fact)
+    ):
         records.inherit(subject, record, [(was, "")])
 
 
-def _is_relabelled(before: Fields, after: Fields) -> bool:
+def _is_relabelled(before: FactBody, after: FactBody) -> bool:
     """A value may be sensitive only because of its label, and a new label must not unmask it."""
-    labels = any(before.get(name) != after.get(name) for name in ("about", "key", "context"))
-    return labels and before["value"] in after["value"]
+    labels = (before.about, before.key, before.context) != (after.about, after.key, after.context)
+    return labels and before.value in after.value
 
 
 def _as_stored(subject: Subject, changes: Fields) -> Fields:
-    changes = dict(changes) if changes.keys().isdisjoint(_CLAIM) else {"wording": None, **changes}
+    changes = dict(changes) if changes.keys().isdisjoint(Claim._fields) else {"wording": None, **changes}
     if "value" in changes:
         value = changes["value"]
         changes |= {"value": facts.as_text(value), "value_is_json": not isinstance(value, str)}
@@ -208,27 +242,22 @@ def _set_level(subject: Subject, record: Record, level: int | None) -> None:
         row.declared, row.lowered_to = level, level if level < row.level else None
 
 
-def _set_ttl(subject: Subject, record: Record, ttl: int | None) -> None:
-    """Without one, `lifespans.follow_edit` gives the expiry once the row is saved."""
+def _set_columns(subject: Subject, record: Record, changes: Fields) -> None:
+    """Those of `changes` that say how the memory is kept. Then it is classified again."""
     row = record.row
-    if ttl:
-        row.expires_at = timezone.now() + timedelta(seconds=ttl)
-    elif row.ttl:
-        row.expires_at = None
-    row.ttl = ttl
-
-
-def _set_mention(subject: Subject, record: Record, mention: str | None) -> None:
-    record.row.chosen_mention = mention or ""
-
-
-_COLUMNS: dict[str, Callable[[Subject, Record, Any], None]] = {
-    "sensitivity": _set_level,
-    "ttl": _set_ttl,
-    "mention": _set_mention,
-    "pinned": lambda subject, record, pinned: setattr(record.row, "pinned", pinned),
-    "confidence": lambda subject, record, confidence: setattr(record.row, "confidence", confidence),
-}
+    if "sensitivity" in changes:
+        _set_level(subject, record, changes["sensitivity"])
+    if "ttl" in changes:
+        if changes["ttl"]:
+            row.expires_at = timezone.now() + timedelta(seconds=changes["ttl"])
+        elif row.ttl:
+            row.expires_at = None  # `lifespans.follow_edit` gives it the project's period
+        row.ttl = changes["ttl"]
+    if "mention" in changes:
+        row.chosen_mention = changes["mention"] or ""
+    row.pinned = changes.get("pinned", row.pinned)
+    row.confidence = changes.get("confidence", row.confidence)
+    records.grade(subject, record)
 
 
 def _carry_mention(subject: Subject, record: Record) -> None:

@@ -13,7 +13,7 @@ from memoryhub.core.outline import CLOSABLE, PARTS, Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.editing import edits
-from memoryhub.episodes.episodes import Lines, Sentence, Status, outline_of
+from memoryhub.episodes.episodes import Lines, Sentence, Status
 from memoryhub.episodes.summarising import revising
 from memoryhub.errors import NotFound
 from memoryhub.inputs import Label
@@ -52,7 +52,7 @@ def tick(
     actor.require("write")
     with people.lock(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
         record = edits.editable(subject, episode_id, version)
-        outline = Outline.from_fields(record.fields)
+        outline = record.outline
         if part not in CLOSABLE or not 0 <= index < len(outline[part]):
             raise NotFound("The episode has no such to-do or open question.")
         return _save(subject, record, revising.ticked(outline, done=done, only=(part, index)), {})
@@ -60,8 +60,8 @@ def tick(
 
 def apply(subject: Subject, record: Record, changes: dict[str, Any]) -> View:
     """Inside `people.lock`. Each line is text, or a dict of `text`, `reason` and `done`."""
-    shown = outline_of(disclosure.view(subject, disclosure.reader_for(subject), record))
-    outline = revising.edited(Outline.from_fields(record.fields), shown, changes)
+    shown = disclosure.view(subject, disclosure.reader_for(subject), record).outline
+    outline = revising.edited(record.outline, shown, changes)
     if changes.get("status", shown.status) != shown.status:
         outline = revising.ticked(outline, done=changes["status"] == "done")
     rest = {name: value for name, value in changes.items() if name not in ("title", "goal", "status", *PARTS)}

@@ -85,10 +85,10 @@ def restate(subject: Subject, record: Record, outline: Outline) -> None:
 def follow_metadata(subject: Subject, episodes: Sequence[Memory]) -> None:
     """Call once the metadata of their turns has changed."""
     for record in records.load(subject, episodes):
-        before, turns = record.fields.get("metadata"), turns_of(subject, record.row.task_id)
+        before, turns = record.as_episode.metadata, turns_of(subject, record.row.task_id)
         if turns:
             _share_metadata(record, turns)
-        if record.fields.get("metadata") != before:
+        if record.as_episode.metadata != before:
             records.grade(subject, record, refuse=False)
             storing.drop_stored_replies(subject, [record.row.id])
             storing.save(subject, [record], edited=False)
@@ -123,7 +123,7 @@ def rewrite(subject: Subject, episodes: Sequence[Memory], changed: Collection[ob
     stale = set(map(str, changed))
     for record in records.load(subject, subject.memories.filter(id__in=[row.id for row in episodes])):
         turns = turns_of(subject, record.row.task_id) if record.row.task_id else []
-        old = Outline.from_fields(record.fields)
+        old = record.outline
         outline = _rewritten(old, extract(turns), stale)
         record.fields.pop(HISTORY, None)  # Its lines cite no turns, so any of them may hold what has gone.
         storing.drop_stored_replies(subject, [record.row.id])

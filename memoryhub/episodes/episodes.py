@@ -10,7 +10,6 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Kind
-from memoryhub.core.outline import Outline
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Who
 from memoryhub.inputs import Id, Input, clean
@@ -34,10 +33,6 @@ Lines = Annotated[
     list[Annotated[Line, BeforeValidator(lambda line: {"text": line} if isinstance(line, str) else line)]],
     Field(max_length=100),
 ]
-
-
-def outline_of(view: View) -> Outline:
-    return Outline.from_fields(view.fields)
 
 
 def listing(

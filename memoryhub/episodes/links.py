@@ -16,8 +16,8 @@ _UNFINISHED = 70
 
 
 def connect(subject: Subject, task: Task, episode: Record, said: Sequence[Said]) -> None:
-    outline = Outline.from_fields(episode.fields)
-    earlier = [(record, Outline.from_fields(record.fields)) for record in _earlier(subject, task, episode)]
+    outline = episode.outline
+    earlier = [(record, record.outline) for record in _earlier(subject, task, episode)]
     if previous := _continued(task, outline, earlier):
         episode.row.thread = previous.row.thread or previous.row.id
         episode.fields["continues"] = str(previous.row.id)

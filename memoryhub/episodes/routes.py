@@ -38,7 +38,7 @@ class Episode(Stored):
 
     @classmethod
     def of(cls, view: View) -> Self:
-        outline = episodes.outline_of(view)
+        outline = view.outline
         return cls(
             **cls.common(view),
             **{part: [_line(item) for item in outline[part]] for part in PARTS},
@@ -46,8 +46,8 @@ class Episode(Stored):
             title=outline.title.text,
             goal=outline.goal.text,
             task_id=view.row.task_id,
-            continues=view.fields.get("continues"),
-            history=view.fields.get("history", []),
+            continues=view.as_episode.continues,
+            history=view.as_episode.history,
         )
 
 

@@ -127,7 +127,7 @@ def _progress(material: _Material, said: Sequence[Said], before: int) -> dict[st
     subject = material.subject
     episode = episode_store.of_task(subject, material.task)
     view = disclosure.view(subject, disclosure.outside_reader(subject), episode) if episode else None
-    return briefing.answer_of(Outline.from_fields(view.fields), said[:before]) if view else None
+    return briefing.answer_of(view.outline, said[:before]) if view else None
 
 
 def _ask(
@@ -143,5 +143,5 @@ def _ask(
 
 def _store(subject: Subject, task: Task, outline: Outline, turns: Sequence[Record]) -> Record | None:
     if earlier := episode_store.of_task(subject, task):
-        outline = revising.superseded(Outline.from_fields(earlier.fields), outline)
+        outline = revising.superseded(earlier.outline, outline)
     return episode_store.write(subject, task, outline, turns)

@@ -84,7 +84,7 @@ def _quote_now(subject: Subject, fact: Record, quote: str, before: _Reading, aft
     if old or new:
         return new.quote if new else None
     # It was noticed in passing, or an LLM read it. A word added beside the quote may reverse an LLM's fact.
-    quote, old_text, new_text = quote or fact.fields["value"], before[0].text, after[0].text
+    quote, old_text, new_text = quote or fact.as_fact.value, before[0].text, after[0].text
     around = {each for each in _sentences(old_text) if quote in each or each in quote}
     unchanged = fact.row.implicit or around <= _sentences(new_text)
     return quote if unchanged and quote in new_text else None
@@ -97,13 +97,13 @@ def _sentences(text: str) -> set[str]:
 def _stating(
     subject: Subject, fact: Record, utterance: Utterance, read: Sequence[Statement]
 ) -> Statement | None:
-    fields = fact.fields
+    held = fact.as_fact
     for each in read:
         claim = slots.claim(subject, utterance.about(each.about), each.key, each.value, each.context)
         if (
             not each.ends
-            and (claim["about"], claim["key"]) == (fields["about"], fields["key"])
-            and (claim["context"] == fields["context"] or (each.name and each.name == fields["context"]))
+            and (claim.about, claim.key) == (held.about, held.key)
+            and (claim.context == held.context or (each.name and each.name == held.context))
             and slots.value_digest(subject, each.value) == slots.value_of(fact.row)
         ):
             return each
@@ -143,7 +143,7 @@ def _pass_on_choices(subject: Subject, message: Memory, dropped: Sequence[Record
             continue
         learnt = subject.memories.filter(kind=Kind.FACT, source_links__source=message)
         for fact in records.load(subject, learnt.filter(created_at__gte=message.updated_at)):
-            if any(fact.fields[name] != old.fields[name] for name in ("about", "key")):
+            if (fact.as_fact.about, fact.as_fact.key) != (old.as_fact.about, old.as_fact.key):
                 continue
             row = fact.row
             row.chosen_mention = row.chosen_mention or old.row.chosen_mention

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 from memoryhub.core import decay, disclosure, paging, people
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import FactDetails
 from memoryhub.core.disclosure import Shown, View
 from memoryhub.core.filters import Filter
 from memoryhub.core.memories import written_view
@@ -23,15 +24,12 @@ from memoryhub.facts import statements
 from memoryhub.facts.statements import Outcome, Statement
 from memoryhub.inputs import (
     MAX_MESSAGE,
-    Identifier,
-    Input,
     Json,
     Label,
     Level,
     Mention,
     Moment,
     Note,
-    Object,
     Seconds,
     Share,
 )
@@ -59,12 +57,11 @@ Value = Annotated[
 ]
 
 
-class NewFact(Input):
+class NewFact(FactDetails):
     key: Label
     value: Value
     about: Label | None = None
     context: Note | None = None
-    agent_id: Identifier | None = None
     origin: Literal["stated", "inferred"] = "stated"
     confidence: Share | None = None
     multi: bool | None = None
@@ -73,11 +70,11 @@ class NewFact(Input):
     sensitivity: Level | None = None
     mention: Mention | None = None
     pinned: bool = False
-    metadata: Object | None = None
 
     def statement(self) -> Statement:
-        extra = {"agent_id": self.agent_id, "metadata": self.metadata}
-        extra["value_is_json"] = None if isinstance(self.value, str) else True  # type: ignore[assignment]
+        extra = self.details()
+        if not isinstance(self.value, str):
+            extra["value_is_json"] = True
         same = {name: getattr(self, name) for name in NewFact.model_fields if name not in ("value", *extra)}
         return Statement(value=as_text(self.value), extra=extra, **same)
 

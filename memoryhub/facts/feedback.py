@@ -46,6 +46,6 @@ def _keep_sample(subject: Subject, row: Memory, verdict: Verdict) -> None:
         decay=row.decay,
         verdict=verdict,
         age=max(0.0, (now - (row.reinforced_at or row.occurred_at)).total_seconds()),
-        length=round(weighed_length(record.fields["value"])),
+        length=round(weighed_length(record.as_fact.value)),
     )
     Feedback.objects.bulk_create([sample], ignore_conflicts=True)

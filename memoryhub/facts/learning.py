@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from memoryhub.core import audit, catalogue, decisions, records, storing
-from memoryhub.core.bodies import GAP
+from memoryhub.core.bodies import GAP, Claim
 from memoryhub.core.models import Job, Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
@@ -106,9 +106,7 @@ def _which_one(subject: Subject, read: extraction.Statement) -> str | None:
     """The first friend to be named is `friend`. Another's facts take their name as context."""
     if not read.name or read.about in _ONE_AT_A_TIME:
         return read.context
-    slot = slots.slot_digest(
-        subject, {"about": read.about, "key": "name", "context": read.context}, multi=False
-    )
+    slot = slots.slot_digest(subject, Claim(read.about, "name", "", read.context), multi=False)
     named = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=slot)
     return (
         read.name
@@ -124,10 +122,10 @@ def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, 
     if read.value:
         held = held.filter(value_digest=slots.value_digest(subject, read.value))
     contexts = {
-        fact.fields["context"]
+        fact.as_fact.context
         for fact in records.load(subject, held)
-        if (fact.fields["about"], fact.fields["key"]) == (catalogue.normalise_about(read.about), read.key)
-        and read.context in (None, fact.fields["context"])
+        if (fact.as_fact.about, fact.as_fact.key) == (catalogue.normalise_about(read.about), read.key)
+        and read.context in (None, fact.as_fact.context)
         and not fact.row.source_links.filter(source=utterance.record.row).exists()
     }
     for context in contexts or (() if only_if_held else [read.context]):
@@ -142,7 +140,7 @@ def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> Non
     facts = subject.memories.unexpired().filter(kind=Kind.FACT, state__in=(State.ACTIVE, State.PENDING))
     opened = records.load(subject, facts.exclude(source_links__source=asked))
     earlier = [fact for fact in opened if _said_before(fact.row, asked)]
-    meant = [f for f in earlier if means(request, *(f.fields[name] for name in ("about", "key", "value")))]
+    meant = [f for f in earlier if means(request, f.as_fact.about, f.as_fact.key, f.as_fact.value)]
     details = {row_id for fact in meant for row_id in _details(fact, earlier)} - {f.row.id for f in meant}
     for fact in (*meant, *(fact for fact in earlier if fact.row.id in details)):
         # Hiding one fact may have veiled the next, so each is read afresh.
@@ -161,12 +159,12 @@ def _hide_fact(subject: Subject, record: Record, request: Record) -> None:
 
 def _details(fact: Record, others: Sequence[Record]) -> list[UUID]:
     """A pet's name goes with the pet, if they were told together and no other pet was."""
-    key = fact.fields["key"]
+    key = fact.as_fact.key
     if key not in DETAILS:
         return []
     together = Link.objects.filter(source__derived_links__derived=fact.row).exclude(derived=fact.row)
     ids = set(together.values_list("derived", flat=True))
-    keys = {other.row.id: other.fields["key"] for other in others if other.row.id in ids}
+    keys = {other.row.id: other.as_fact.key for other in others if other.row.id in ids}
     return [] if key in keys.values() else [row_id for row_id in keys if keys[row_id] in DETAILS[key]]
 
 

@@ -92,7 +92,7 @@ def _outside_view(subject: Subject, record: Record) -> View | None:
 
 
 def _text(view: View | None) -> str:
-    return content_text(view.fields.get("content")) if view else ""
+    return content_text(view.as_message.content) if view else ""
 
 
 def _believed(

@@ -47,7 +47,7 @@ class _Origin:
 
     def _of_fact(self, record: Record) -> Nearness | None:
         """A fact that was stated in its own right is nobody's echo."""
-        quoted = record.row.id in self.siblings and record.fields["key"] == "note"
+        quoted = record.row.id in self.siblings and record.as_fact.key == "note"
         return Nearness.SAME_SESSION if quoted or record.row.implicit else None
 
 
@@ -73,7 +73,7 @@ def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, se
         for origin in origins:
             worth_a_look = record.row.id in related or any(word in blob for word in origin.words)
             if worth_a_look and (nearness := origin.nearness(record)) is not None:
-                texts |= traces(record.fields, origin.fact.fields["value"], origin.quotes, nearness)
+                texts |= traces(record.fields, origin.fact.as_fact.value, origin.quotes, nearness)
         if texts:
             yield record, texts
 
@@ -90,7 +90,7 @@ def _origin(subject: Subject, fact: Record) -> _Origin:
     places = {link.source_id: (link.source.session_id, link.source.position) for link in links}
     siblings = set(Link.objects.filter(source__in=list(places)).values_list("derived", flat=True))
     since = min(fact.row.created_at, fact.row.valid_from or fact.row.created_at)
-    words = [json.dumps(word, ensure_ascii=False)[1:-1] for word in fact.fields["value"].lower().split()]
+    words = [json.dumps(word, ensure_ascii=False)[1:-1] for word in fact.as_fact.value.lower().split()]
     # What was only noticed in a sentence is no reason to lose the rest of it.
     quotes = [] if fact.row.implicit else [disclosure.quote_of(subject, link) for link in links]
     return _Origin(fact, quotes, places, siblings, since, words)

@@ -105,23 +105,22 @@ def _reason(row: Memory) -> Reason:
 
 def _worded(subject: Subject, reader: Reader, views: list[View], language: str | None) -> list[Question]:
     language = language or (_language(subject) if views else None)
-    return [_question(subject, reader, view, language or view.fields["language"]) for view in views]
+    return [_question(subject, reader, view, language or view.as_fact.language) for view in views]
 
 
 def _question(subject: Subject, reader: Reader, view: View, language: str) -> Question:
-    reason, fields, extra = _reason(view.row), view.fields, subject.policy.key_specs
+    reason, fact, extra = _reason(view.row), view.as_fact, subject.policy.key_specs
     if reason == "forget" and reader.role != "owner":  # Naming the value would bring it back.
-        text = phrasing.forget_question(fields["about"], fields["key"], language=language, extra=extra)
+        text = phrasing.forget_question(fact.about, fact.key, language=language, extra=extra)
         return Question(view.id, text, reason, view)
     rivals = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=view.row.slot_digest)
     current = (
         next(iter(disclosure.sift(subject, reader, rivals).views), None) if reason == "pending" else None
     )
-    parts = (fields[name] for name in ("about", "key", "value", "context"))
-    held = current.fields["value"] if current else None
+    held = current.as_fact.value if current else None
     return Question(
         view.id,
-        phrasing.question(reason, *parts, language=language, current=held, extra=extra),
+        phrasing.question(reason, *fact.claim, language=language, current=held, extra=extra),
         reason,
         view,
         current,

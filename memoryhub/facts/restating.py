@@ -44,8 +44,8 @@ def restate(subject: Subject, record: Record, earlier: Record, place: Placing) -
     subject.memories.filter(id=row.id).update(slot_digest=None)
     if row.state == State.ACTIVE:
         _retire(subject, earlier, record, at)
-    same_key = earlier.fields["key"] == record.fields["key"]
-    multi = record.fields.get("multi") if same_key and place.multi is None else place.multi
+    same_key = earlier.as_fact.key == record.as_fact.key
+    multi = record.as_fact.multi if same_key and place.multi is None else place.multi
     slot = statements.slot_for(subject, record, multi)
     row.state = State.ACTIVE
     row.corrected = row.corrected or _is_the_person(subject)
@@ -77,7 +77,7 @@ def _assert(subject: Subject, slot: Slot, record: Record, place: Placing) -> Non
     row = record.row
     assert place.at
     if place.origin == "stated":
-        spec = catalogue.spec_for(record.fields["key"], subject.policy.key_specs)
+        spec = catalogue.spec_for(record.as_fact.key, subject.policy.key_specs)
         row.confidence = 1.0 if row.origin == "inferred" and place.confidence is None else row.confidence
         row.implicit, row.decay = False, decay.decay_class(spec, implicit=False)
     elif (holding := slot.holding(place.at)) and holding.origin == "stated":

@@ -5,8 +5,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from memoryhub.core import audit, records
-from memoryhub.core.bodies import Body
-from memoryhub.core.leaves import Fields
+from memoryhub.core.bodies import Body, Claim
 from memoryhub.core.models import Kind, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
@@ -66,10 +65,12 @@ def take_back(subject: Subject, message: Memory, *, unsigned_too: bool) -> None:
             Slot(subject, bytes(marker.slot_digest or b"")).take_back(marker, events)
 
 
-def _slots_named(subject: Subject, claim: Fields) -> set[bytes]:
+def _slots_named(subject: Subject, claim: Claim) -> set[bytes]:
     single = slots.slot_digest(subject, claim, multi=False)
-    if claim["value"]:
+    if claim.value:
         return {single, slots.slot_digest(subject, claim, multi=True)}
     current = records.load(subject, subject.memories.unexpired().facts_at(timezone.now()))
-    same_key = (fact for fact in current if slots.slot_digest(subject, fact.fields, multi=False) == single)
+    same_key = (
+        fact for fact in current if slots.slot_digest(subject, fact.as_fact.claim, multi=False) == single
+    )
     return {single, *(bytes(fact.row.slot_digest or b"") for fact in same_key)}

@@ -1,12 +1,13 @@
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_type_hints
 from uuid import UUID
 
-from pydantic import BaseModel, Field, RootModel
+from pydantic import BaseModel, Field, RootModel, create_model
 
 from memoryhub.core import llm_calls, memories
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import Filtered, ForPerson, Listing, Stored
+from memoryhub.core.bodies import FactDetails
 from memoryhub.core.disclosure import View
 from memoryhub.core.operations import operation
 from memoryhub.core.paging import Paging
@@ -16,8 +17,16 @@ from memoryhub.facts import calibration, facts, feedback, questions, rebuilding
 from memoryhub.facts.statements import Outcome
 from memoryhub.inputs import Id, Input, Moment
 
+# A reply has each detail without its limits, which a mask may exceed.
+_detail_types = get_type_hints(FactDetails)
+_details: dict[str, Any] = {
+    name: (_detail_types[name], Field(description=field.description))
+    for name, field in FactDetails.model_fields.items()
+}
+_Details: Any = create_model("Details", **_details)
 
-class Fact(Stored):
+
+class Fact(Stored, _Details):
     about: str
     key: str
     value: Any
@@ -34,17 +43,22 @@ class Fact(Stored):
 
     @classmethod
     def of(cls, view: View, policy: Policy, **more: Any) -> Self:
-        row = view.row
+        row, fact = view.row, view.as_fact
         return cls(
-            **cls.common(view),
-            **{name: view.fields[name] for name in ("about", "key", "context")},
-            **{name: getattr(row, name) for name in ("origin", "confidence", "valid_from", "valid_to")},
-            value=memories.value_as_sent(view),
+            **(fact.details() | cls.common(view)),
+            about=fact.about,
+            key=fact.key,
+            value=fact.value_as_sent,
+            context=fact.context,
+            origin=row.origin,
+            confidence=row.confidence,
+            valid_from=row.valid_from,
+            valid_to=row.valid_to,
             text=view.text,
             channel="implicit" if row.implicit else "explicit",
             strength=round(facts.strength(row, policy), 4),
             status=facts.status_of(row),
-            multi=view.fields.get("multi", False),
+            multi=fact.multi,
             **more,
         )
 
@@ -116,7 +130,7 @@ def get_fact(actor: Actor, id: UUID) -> FactWithSources:
     sources = [
         Source(
             message_id=quote.message.id,
-            session_id=quote.message.fields.get("session_id"),
+            session_id=quote.message.as_message.session_id,
             quote=quote.text,
             occurred_at=quote.message.row.occurred_at,
         )

@@ -12,7 +12,7 @@ from django.db.models import Min, Q
 from django.utils import timezone
 
 from memoryhub.core import catalogue, records, storing
-from memoryhub.core.leaves import Fields
+from memoryhub.core.bodies import Claim
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record, Source
@@ -22,23 +22,25 @@ from memoryhub.facts.conflicts import Event, Run
 _EVENTS_KEPT = 50  # per fact, beside its first
 
 
-def claim(subject: Subject, about: str | None, key: str, value: str, context: str | None) -> Fields:
+def claim(subject: Subject, about: str | None, key: str, value: str, context: str | None) -> Claim:
     """What a fact says, under the one name of its person and its key."""
-    return {
-        "about": catalogue.normalise_about(about),
-        "key": catalogue.normalise_key(key, subject.policy.key_specs),
-        "value": value,
-        "context": (context or "").strip() or None,
-    }
+    return Claim(
+        about=catalogue.normalise_about(about),
+        key=catalogue.normalise_key(key, subject.policy.key_specs),
+        value=value,
+        context=(context or "").strip() or None,
+    )
 
 
 def value_digest(subject: Subject, value: str) -> bytes:
     return subject.key.digest("value", _folded(value))
 
 
-def slot_digest(subject: Subject, fields: Fields, *, multi: bool) -> bytes:
+def slot_digest(subject: Subject, said: Claim, *, multi: bool) -> bytes:
     """Each value of a many-valued key has a slot of its own, so that they never conflict."""
-    parts = [fields["about"], fields["key"], fields["context"] or "", *([fields["value"]] if multi else [])]
+    parts = [said.about, said.key, said.context or ""]
+    if multi:
+        parts.append(said.value)
     return subject.key.digest("slot", *map(_folded, parts))
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from memoryhub.core import audit, catalogue, decay, decisions, disclosure, mask_traces, records
 from memoryhub.core.access import Verdict
+from memoryhub.core.bodies import FactBody
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Forgotten, Kind, Link, Memory, State
 from memoryhub.core.people import Subject
@@ -44,7 +45,7 @@ class Statement:
     sensitivity: int | None = None
     mention: str | None = None
     pinned: bool = False
-    extra: Fields | None = None  # metadata, agent_id, session_id, value_is_json
+    extra: Fields | None = None  # other fields of `FactBody`
 
     @property
     def at(self) -> datetime:
@@ -80,18 +81,18 @@ def state(subject: Subject, statement: Statement) -> Written | None:
 
 def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
     """Also notes on the record whether its key is many-valued, as an earlier write may have decided."""
-    fields = record.fields
-    record.row.value_digest = slots.value_digest(subject, fields["value"])
-    single, own = (slots.slot_digest(subject, fields, multi=many) for many in (False, True))
+    claim = record.as_fact.claim
+    record.row.value_digest = slots.value_digest(subject, claim.value)
+    single, own = (slots.slot_digest(subject, claim, multi=many) for many in (False, True))
     same = subject.memories.unexpired().filter(
         kind=Kind.FACT, value_digest=record.row.value_digest, valid_to=None
     )
     if held := same.filter(slot_digest__in=[single, own]).values_list("slot_digest", flat=True).first():
         multi = bytes(held) == own
-    fields["multi"] = (
-        catalogue.spec_for(fields["key"], subject.policy.key_specs).multi if multi is None else multi
-    )
-    return Slot(subject, own if fields["multi"] else single)
+    if multi is None:
+        multi = catalogue.spec_for(claim.key, subject.policy.key_specs).multi
+    record.fields["multi"] = multi
+    return Slot(subject, own if multi else single)
 
 
 def mask_refusal(field: str) -> Invalid:
@@ -104,7 +105,7 @@ def mask_refusal(field: str) -> Invalid:
 def _fields(subject: Subject, statement: Statement) -> Fields:
     inherited = statement.source.fields if statement.source else {}
     return {
-        **slots.claim(subject, statement.about, statement.key, statement.value, statement.context),
+        **slots.claim(subject, statement.about, statement.key, statement.value, statement.context)._asdict(),
         "language": language_of(statement.quote or f"{statement.value} {statement.context or ''}"),
         **{name: inherited[name] for name in ("agent_id", "session_id", "metadata") if name in inherited},
         **{name: value for name, value in (statement.extra or {}).items() if value is not None},
@@ -115,7 +116,7 @@ def _draft(subject: Subject, statement: Statement) -> Record:
     fields = _fields(subject, statement)
     guessed = statement.origin == "inferred"
     implicit = guessed if statement.implicit is None else statement.implicit
-    spec = catalogue.spec_for(fields["key"], subject.policy.key_specs)
+    spec = catalogue.spec_for(FactBody.of(fields).key, subject.policy.key_specs)
     return records.draft(
         subject,
         Kind.FACT,
@@ -149,14 +150,14 @@ def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list
     """The facts whose mask the new value might be: the one that it replaces, and the key's other values."""
     rows = [before] if before else []
     if (
-        mask_traces.adds_stars([new.fields["value"]], [])
-        and new.fields["key"] != "note"
+        mask_traces.adds_stars([new.as_fact.value], [])
+        and new.as_fact.key != "note"
         and not new.body.redacted
     ):
         masked = subject.memories.unexpired().filter(kind=Kind.FACT, valid_to=None, span_level__gte=2)
         reader = disclosure.reader_for(subject)
         for other in records.load(subject, [row for row in masked if reader.verdict(row) is Verdict.SHOWN]):
-            if all(other.fields[name] == new.fields[name] for name in ("about", "key")):
+            if (other.as_fact.about, other.as_fact.key) == (new.as_fact.about, new.as_fact.key):
                 rows.append(other.row)
     return rows
 
@@ -177,7 +178,7 @@ def _write(subject: Subject, slot: Slot, new: Record, statement: Statement, befo
         statement.at, slot.next_arrival(), statement.origin, value, None, source_id, statement.since
     )
     blind = _is_blind(subject, slot)
-    if blind and new.fields["multi"] and before:
+    if blind and new.as_fact.multi and before:
         # Only an equal value shares this slot, so the reply must be what any other value would get.
         if statement.origin == "inferred" or event.at < before.occurred_at:
             slot = Slot(subject, os.urandom(32))
@@ -237,8 +238,8 @@ def _target(
 
 def _reinforce(subject: Subject, record: Record, new: Record, statement: Statement) -> None:
     row, fresh = record.row, new.row
-    if metadata := new.fields.get("metadata"):
-        record.fields["metadata"] = {**record.fields.get("metadata", {}), **metadata}
+    if metadata := new.as_fact.metadata:
+        record.fields["metadata"] = {**(record.as_fact.metadata or {}), **metadata}
         record.body.redacted = sorted({*record.body.redacted, *new.body.redacted})
     if row.implicit and not fresh.implicit:
         row.implicit, row.decay = False, fresh.decay

@@ -46,15 +46,15 @@ class Utterance:
 
     @property
     def text(self) -> str:
-        return content_text(self.record.fields.get("content"))
+        return content_text(self.record.as_message.content)
 
     @property
     def local_time(self) -> datetime:
-        offset = timedelta(minutes=self.record.fields.get("utc_offset", 0))
+        offset = timedelta(minutes=self.record.as_message.utc_offset or 0)
         return self.record.row.occurred_at.astimezone(zone(offset))
 
     def read(self, subject: Subject) -> Reading:
-        previous = content_text(self.previous.fields.get("content")) if self.previous else ""
+        previous = content_text(self.previous.as_message.content) if self.previous else ""
         extra = subject.policy.key_specs
         return extract(
             self.text, self.local_time, previous=previous, extra=extra, to_assistant=self.to_assistant

@@ -115,8 +115,9 @@ class Restorer:
         if external_id := fields.get("external_id"):
             row.external_digest = self._subject.key.digest("external", external_id)
         if row.kind == Kind.FACT:
-            row.value_digest = slots.value_digest(self._subject, fields["value"])
-            row.slot_digest = slots.slot_digest(self._subject, fields, multi=fields.get("multi", False))
+            fact = record.as_fact
+            row.value_digest = slots.value_digest(self._subject, fact.value)
+            row.slot_digest = slots.slot_digest(self._subject, fact.claim, multi=fact.multi)
 
     def _is_stored(self, given: shapes.Memory, record: Record) -> bool:
         """By its id; or, if it has been through another person or project, by when it was made."""
@@ -172,19 +173,18 @@ class Restorer:
 
     def _merged(self, given: shapes.Fact, record: Record) -> Record:
         """The conflict table decides between it and what is here, as for any other write."""
-        row, fields = record.row, record.fields
+        row, fact = record.row, record.as_fact
         said = Statement(
-            **{name: fields[name] for name in ("key", "value", "about", "context")},
+            **fact.claim._asdict(),
             **{
                 name: getattr(row, name)
                 for name in ("origin", "confidence", "implicit", "decay", "ttl", "pinned")
             },
-            multi=fields.get("multi", False),
+            multi=fact.multi,
             sensitivity=row.floor if row.floor > 1 else row.declared,
             mention=row.chosen_mention or None,
-            extra={
-                name: fields.get(name) for name in ("metadata", "agent_id", "session_id", "value_is_json")
-            },
+            extra=fact.details()
+            | {"session_id": fact.session_id, "value_is_json": fact.value_is_json or None},
         )
         for event in slots.events_of(row):
             written = statements.state(self._subject, replace(said, occurred_at=event.at, since=event.since))

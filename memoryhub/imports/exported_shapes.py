@@ -5,15 +5,14 @@ from typing import Annotated, Any, Literal
 from django.utils import timezone
 from pydantic import AfterValidator, Field
 
-from memoryhub.conversation.messages import Content, StoredTurn
 from memoryhub.core import decay
+from memoryhub.core.bodies import Content, EpisodeBody, FactBody, MessageBody
 from memoryhub.editing.edits import MessagePatch
 from memoryhub.editing.episode_edits import EpisodePatch
 from memoryhub.inputs import (
     Id,
     Identifier,
     Input,
-    Label,
     Level,
     Mention,
     Moment,
@@ -30,7 +29,6 @@ from memoryhub.rights import controls
 _Past = Annotated[Moment, AfterValidator(lambda moment: min(moment, timezone.now()))]
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 _Category = Annotated[Identifier, Field(max_length=64)]
-_Language = Literal["en", "zh"]
 
 
 class Standing(controls.Changes):
@@ -134,53 +132,15 @@ _ANY_JSON = {*MessagePatch.model_fields, *EpisodePatch.model_fields} - {"content
 _History = list[Annotated[Object, AfterValidator(_editable_only)]]
 
 
-class _Placed(Memory):
-    agent_id: Identifier | None = None
-    session_id: Identifier | None = None
-    metadata: Object | None = None
-
-
-class Message(_Placed, StoredTurn):
+class Message(Memory, MessageBody):
     kept: KeptInSession
-    session_id: Identifier
     history: _History = []
-    utc_offset: Annotated[int, Field(gt=-1_440, lt=1_440)] | None = None
 
 
-class Fact(_Placed):
+class Fact(Memory, FactBody):
     kept: KeptFact
-    about: Label
-    key: Label
-    value: Text
-    context: Note | None
-    language: _Language
-    multi: bool = False
-    value_is_json: bool = False
-    wording: Text = ""
 
 
-class Line(Input):
-    text: Text = ""
-    reason: Text = ""
-    sources: list[Id] = []
-    reason_sources: list[Id] = []
-    closed_by: Id | None = None
-    done: bool = False
-    edited: bool = False
-
-
-class Episode(_Placed):
+class Episode(Memory, EpisodeBody):
     kept: KeptInSession
-    title: Text
-    goal: Text
-    decisions: list[Line]
-    open_questions: list[Line]
-    todos: list[Line]
-    rejected: list[Line]
-    pitfalls: list[Line]
-    status: Literal["open", "done"]
-    method: Literal["extractive", "llm"]
-    language: _Language
-    provenance: dict[Literal["title", "goal"], Line] = {}
-    continues: Id | None = None
     history: _History = []

@@ -40,9 +40,10 @@ class ShownMemory:
 
     def sentence(self, voice: phrasing.Voice) -> str:
         """A fact, in the reader's language."""
-        claim = (self.fields[name] for name in ("about", "key", "value", "context"))
         extra = self.actor.policy.key_specs
-        return phrasing.sentence(*claim, language=wording.language(), voice=voice, extra=extra)
+        return phrasing.sentence(
+            *self.view.as_fact.claim, language=wording.language(), voice=voice, extra=extra
+        )
 
 
 def shortened(text: str, length: int) -> str:

@@ -126,14 +126,14 @@ def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
         elif record.row.id not in gone:
             to_scrub.append((record, texts))
     never_again(subject, (slots.fact_digest(subject, row) for row in gone.values() if row.kind == Kind.FACT))
-    never_again(subject, (slots.word_digest(subject, fact.fields["value"]) for fact in opened))
+    never_again(subject, (slots.word_digest(subject, fact.as_fact.value) for fact in opened))
     scrubbed_rows = [record.row for record, _ in to_scrub]
     drew_on = {row.id: row for row in (*reached.episodes, *episode_store.drawing_on(subject, scrubbed_rows))}
     # An LLM's episode may hold the fact in other words too, so a match anywhere has it written again.
     drew_on |= {row.id: row for row in scrubbed_rows if row.kind == Kind.EPISODE and row.task_id}
     _scrub(subject, to_scrub, facts)
     storing.delete(subject, list(gone.values()))
-    sessions.drop_titles(subject, (fact.fields["value"] for fact in opened))
+    sessions.drop_titles(subject, (fact.as_fact.value for fact in opened))
     episode_store.rewrite(subject, list(drew_on.values()), [*gone, *(row.id for row in scrubbed_rows)])
     return list(gone.values())
 

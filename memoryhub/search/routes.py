@@ -5,7 +5,6 @@ from pydantic import BaseModel, Field
 
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import ForPerson, Stored
-from memoryhub.core.memories import value_as_sent
 from memoryhub.core.models import Kind
 from memoryhub.core.operations import operation
 from memoryhub.search import recall as recalling
@@ -83,8 +82,12 @@ def recall(actor: Actor, request: RecallRequest) -> Recollections:
 
 
 def _fact(result: recalling.Result) -> RecalledFact:
-    view = result.view
-    named = {name: view.fields[name] for name in ("about", "key", "context")}
+    fact, row = result.view.as_fact, result.view.row
     return RecalledFact(
-        **named, value=value_as_sent(view), origin=view.row.origin, confidence=view.row.confidence
+        about=fact.about,
+        key=fact.key,
+        context=fact.context,
+        value=fact.value_as_sent,
+        origin=row.origin,
+        confidence=row.confidence,
     )

@@ -19,7 +19,7 @@ def keep_as_version(subject: Subject, fact: Record, at: float, changes: Fields) 
     edits.set_fields(subject, loser, changes)
     row = loser.row
     row.state, row.version_of, row.events, row.stamps = State.ACTIVE, fact.row.id, [], None
-    row.slot_digest, row.value_digest = os.urandom(32), slots.value_digest(subject, loser.fields["value"])
+    row.slot_digest, row.value_digest = os.urandom(32), slots.value_digest(subject, loser.as_fact.value)
     slots.add_event(row, Event(when, 0, "stated", slots.value_of(row)))
     row.valid_from = row.valid_to = when
     records.grade(subject, loser)

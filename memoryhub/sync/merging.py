@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from memoryhub.core import audit, disclosure, last_writer, memories, patching, stamps
+from memoryhub.core import audit, disclosure, last_writer, patching, stamps
+from memoryhub.core.bodies import Claim, FactDetails
 from memoryhub.core.disclosure import View
 from memoryhub.core.last_writer import Stamp
 from memoryhub.core.models import Kind, Memory
@@ -15,7 +16,6 @@ from memoryhub.core.patching import Document, Place, Step
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.editing import edits, episode_edits
-from memoryhub.episodes import episodes
 from memoryhub.errors import Forbidden
 from memoryhub.facts import facts, statements
 from memoryhub.inputs import parse
@@ -26,8 +26,8 @@ _SHAPES: dict[str, type[edits.Patch]] = {
     Kind.FACT: edits.FactPatch,
     Kind.EPISODE: episode_edits.EpisodePatch,
 }
-_CLAIM = ("about", "key", "value", "context")
-_BESIDE = ("metadata", "agent_id")
+_CLAIM = Claim._fields
+_BESIDE = tuple(FactDetails.model_fields)
 _SAID = (*_CLAIM, *_BESIDE)  # what a fact's history can hold
 
 
@@ -75,9 +75,10 @@ class _Edit:
         changes, stored = self._changes(*self._without(lost)), row.stamps
         (self._keep_fact_losers if row.kind == Kind.FACT else self._keep_losers)(lost, won)
         if changes:
-            (episode_edits.apply if row.kind == Kind.EPISODE else edits.apply)(
-                self.subject, self.record, changes
-            )
+            if row.kind == Kind.EPISODE:
+                episode_edits.apply(self.subject, self.record, changes)
+            else:
+                edits.apply(self.subject, self.record, changes)
             row.stamps = stamps.with_stamps(self.subject, stored, {place: self._made(place) for place in won})
             self.subject.memories.filter(id=row.id).update(stamps=row.stamps)
         if lost:
@@ -94,7 +95,8 @@ class _Edit:
         """Another value has replaced the fact meanwhile, so the conflict table decides by their times."""
         row, changes = self.record.row, self._changes(self.wanted, self.names)
         edits.refuse_masks(self.subject, self.record, changes)
-        same = {name: self.record.fields.get(name) for name in (*_SAID, "multi")}
+        stored = self.record.as_fact
+        same = {**stored.claim._asdict(), **stored.details(), "multi": stored.multi}
         kept = {"sensitivity": row.declared, "mention": row.chosen_mention or None, "pinned": row.pinned}
         when = datetime.fromtimestamp(self.stamp.at, UTC)
         fact = {**same, **kept, "ttl": row.ttl, **changes, "occurred_at": when}
@@ -193,11 +195,12 @@ def _document(view: View) -> Document:
         "metadata": fields.get("metadata") or {},
     }
     if row.kind == Kind.MESSAGE:
-        return document | {"content": fields.get("content"), "tags": fields.get("tags") or []}
+        return document | {"content": view.as_message.content, "tags": view.as_message.tags or []}
     if row.kind == Kind.FACT:
-        said = {name: fields[name] for name in ("about", "key", "context")}
-        return document | said | {"value": memories.value_as_sent(view), "confidence": row.confidence}
-    outline = episodes.outline_of(view)
+        fact = view.as_fact
+        said = {**fact.claim._asdict(), "value": fact.value_as_sent, "confidence": row.confidence}
+        return fact.details() | document | said
+    outline = view.outline
     lines = {
         part: [
             {"text": item.text, "reason": item.reason or None, "done": item.done} for item in outline[part]

@@ -88,12 +88,12 @@ class Card(ShownMemory):
 
     @cached_property
     def summary(self) -> str:
-        text = self.fields.get("title") or self.text if self.row.kind == Kind.EPISODE else self.text
-        return shortened(text, _SUMMARY_LENGTH)
+        title = self.title if self.row.kind == Kind.EPISODE else ""
+        return shortened(title or self.text, _SUMMARY_LENGTH)
 
-    @cached_property
+    @property
     def outline(self) -> Outline:
-        return Outline.from_fields(self.fields)
+        return self.view.outline
 
     @property
     def title(self) -> str:

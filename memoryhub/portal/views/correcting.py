@@ -81,8 +81,11 @@ def correct(request: PortalRequest, memory_id: UUID) -> HttpResponse:
 
 
 def _correction_form(request: PortalRequest, card: Card) -> CorrectionForm:
-    value = card.fields["value"] if card.row.kind == Kind.FACT else typed_text(card.fields["content"])
-    initial = {"target": card.id, "version": card.row.version, "key": card.fields.get("key")}
+    if card.row.kind == Kind.FACT:
+        key, value = card.view.as_fact.key, card.view.as_fact.value
+    else:
+        key, value = None, typed_text(card.view.as_message.content)
+    initial = {"target": card.id, "version": card.row.version, "key": key}
     form = CorrectionForm(request.POST or None, initial={**initial, "value": "" if card.masked else value})
     typed = value + request.POST.get("value", "")
     if len(typed) > _ONE_LINE or "\n" in typed:
@@ -99,7 +102,7 @@ def _corrected(request: PortalRequest, card: Card, form: CorrectionForm) -> bool
     shape, name = (
         (edits.FactPatch, "value") if card.row.kind == Kind.FACT else (edits.MessagePatch, "content")
     )
-    typed = with_typed_text(card.fields.get("content"), given["value"].replace("\r\n", "\n"))
+    typed = with_typed_text(card.view.as_message.content, given["value"].replace("\r\n", "\n"))
     try:
         edits.edit(request.actor, card.id, parse(shape, {name: typed, "version": given["version"]}))
     except Conflict:
