@@ -12,6 +12,7 @@ from memoryhub.core.bodies import VEIL, Body, EpisodeBody, FactBody, MessageBody
 from memoryhub.core.classification import DECLARED, classify
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Memory
+from memoryhub.core.models.memories import Topic
 from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
@@ -133,8 +134,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     hold_for_consent(subject, row)
     if row.kind == Kind.FACT and record.fields:  # A marker has none.
-        key = record.as_fact.key
-        row.topic = catalogue.GROUPS.index(catalogue.spec_for(key, subject.policy.key_specs).group)
+        spec = catalogue.spec_for(record.as_fact.key, subject.policy.key_specs)
+        row.topic = Topic[spec.group.upper()].value
 
 
 def hold_for_consent(subject: Subject, row: Memory) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from enum import IntEnum
 from typing import Self
 from uuid import uuid4
 
@@ -33,6 +34,25 @@ class State(models.TextChoices):
     ARCHIVED = "archived"  # faded or put away; can be restored
     MARKER = "marker"  # only records that a value was retracted, in case it is asserted late
     EXPIRED = "expired"  # out of its slot, and kept only for a legal hold
+
+
+class Topic(IntEnum):
+    """The stored number of each section of `core/fact_keys.toml`. Never change or reuse one."""
+
+    IDENTITY = 0
+    CONTACT = 1
+    WORK = 2
+    EDUCATION = 3
+    PLACES = 4
+    FAMILY = 5
+    PREFERENCES = 6
+    HEALTH = 7
+    TOOLS = 8
+    GOALS = 9
+    INSTRUCTIONS = 10
+    NOTICED = 11
+    NOTES = 12
+    OTHER = 13
 
 
 # Implicit facts in use, which the decay sweep archives once they have faded.
@@ -97,9 +117,9 @@ class Memory(models.Model):
     written_by = models.UUIDField(null=True)
     agent_digest = models.BinaryField(null=True)
     external_digest = models.BinaryField(null=True)
-    stamps = models.JSONField(null=True)  # the last edit of each field: see services.base.stamps
+    stamps = models.JSONField(null=True)  # the last edit of each field: see core.stamps
 
-    # Who may read it. `declared` and `lowered_to` are inputs; rules.classification derives the rest.
+    # Who may read it. `declared` and `lowered_to` are inputs; core.classification derives the rest.
     declared = models.SmallIntegerField(null=True)
     lowered_to = models.SmallIntegerField(null=True)
     level = models.SmallIntegerField(default=1)
@@ -132,7 +152,7 @@ class Memory(models.Model):
     # Facts. On a message, `valid_to` is when something that it stated stopped being true.
     slot_digest = models.BinaryField(null=True)
     value_digest = models.BinaryField(null=True)
-    events = models.JSONField(default=list)  # rules.conflicts.Event, as rows
+    events = models.JSONField(default=list)  # facts.conflicts.Event, as rows
     valid_from = models.DateTimeField(null=True)
     valid_to = models.DateTimeField(null=True)
     version_of = models.UUIDField(null=True)  # the fact that this was, before an edit
@@ -142,7 +162,7 @@ class Memory(models.Model):
     corrected = models.BooleanField(default=False)  # by the person themselves
     decay = models.CharField(max_length=16, default="none")
     reinforced_at = models.DateTimeField(null=True)
-    topic = models.SmallIntegerField(default=0)  # its key's place in catalogue.GROUPS, so that pages can sort
+    topic = models.SmallIntegerField(default=0)  # a `Topic`, so that pages can sort by it
 
     objects = MemoryQuerySet.as_manager()
 

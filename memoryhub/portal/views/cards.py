@@ -9,10 +9,11 @@ from typing import Any
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.core import catalogue, phrasing
+from memoryhub.core import phrasing
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, State
+from memoryhub.core.models.memories import Topic
 from memoryhub.core.outline import CLOSABLE, Outline
 from memoryhub.pages import wording
 from memoryhub.pages.shown import ShownMemory, shortened
@@ -168,6 +169,6 @@ def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
 
 def by_topic(facts: list[Card]) -> list[tuple[object, list[Card]]]:
     return [
-        (phrasing.group_label(catalogue.GROUPS[topic], wording.language()), list(members))
+        (phrasing.group_label(Topic(topic).name.lower(), wording.language()), list(members))
         for topic, members in groupby(facts, lambda card: card.row.topic)
     ]
