@@ -43,7 +43,7 @@ def _is_kept_back(subject: Subject, view: View) -> bool:
     """Someone chose "only when asked". As a restricted memory's default, that rule gives way to safety."""
     if view.row.mention != "on_request":
         return False
-    return bool(view.row.chosen_mention or records.load(subject, [view.row])[0].body.veils)
+    return bool(view.row.chosen_mention or records.load(subject, [view.row])[0].body.mention_masks)
 
 
 def _is_sure(fact: View) -> bool:

@@ -22,7 +22,7 @@ from memoryhub.sensitivity import appearance, certainty, is_certain_secret
 _BARE_VALUE = re.compile(r"(?=.*\d)(?:[!-~]{4,60}|[A-Z\d][A-Z\d -]{5,40})")
 _ASKING = re.compile(r"(?:多少|什么|哪个|[吗呢?？.。:：])+$")
 _TOKEN = re.compile(r"[!-~]{6,}")
-_PUNCTUATION = 6  # characters of quotes and stops that may touch an echo
+_PUNCTUATION = 6  # characters of quotes and stops that may touch a repeated value
 _HINTS_KEPT = 20
 
 
@@ -35,7 +35,7 @@ class Carryover:
 
     def known(self, fields: Fields) -> dict[str, str]:
         """The values in `fields` that are sensitive because of what came before, by category."""
-        return self._answer(fields) | self._echoes(fields)
+        return self._answer(fields) | self._repeats(fields)
 
     def note(self, record: Record, sent: Body) -> None:
         """`sent` is the turn before anything was redacted."""
@@ -79,15 +79,15 @@ class Carryover:
         )
         return next((said[start:end] for start, end in reversed(sentences(said))), "")
 
-    def _echoes(self, fields: Fields) -> dict[str, str]:
+    def _repeats(self, fields: Fields) -> dict[str, str]:
         hints = self._task.credential_hints
         tokens = {token for leaf in leaves(fields) for token in _TOKEN.findall(leaf.text)} if hints else ()
-        echoes: dict[str, str] = {}
+        repeats: dict[str, str] = {}
         for length, hint, category in hints:
             for before, value, after in _stretches(tokens, length):
-                if self._hint(value) == hint and not is_certain_secret(echoes.get(value, "")):
-                    echoes[value] = certainty.named(category, certainty.of_echo(value, before, after))
-        return echoes
+                if self._hint(value) == hint and not is_certain_secret(repeats.get(value, "")):
+                    repeats[value] = certainty.named(category, certainty.of_echo(value, before, after))
+        return repeats
 
     def _hint(self, value: str) -> str:
         """Keyed, short enough that countless passwords share it, and dropped when the task ends."""

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal, Protocol
 from uuid import UUID
 
-from memoryhub.core.bodies import VEIL, Mark
+from memoryhub.core.bodies import MENTION_MASK, Mark
 from memoryhub.core.classification import DECLARED
 from memoryhub.sensitivity import is_certain_secret, is_credential
 
@@ -55,11 +55,11 @@ class Reader:
         )
 
     def hides(self, memory: Guarded, mark: Mark) -> bool:
-        if mark.category == VEIL and memory.task_id in self.idle_tasks:
+        if mark.category == MENTION_MASK and memory.task_id in self.idle_tasks:
             return True
         if self.is_live(memory):
             return is_certain_secret(mark.category)
-        if mark.category == VEIL:
+        if mark.category == MENTION_MASK:
             return self.role == "agent"
         if mark.level <= self.clearance:
             return False

@@ -37,8 +37,8 @@ from memoryhub.sensitivity.masking import mask_value
 from memoryhub.shapes import forms
 from memoryhub.shapes.opaque import Readable
 
-VEIL = "veil"  # the category of text that a `never` mention rule covers
-VEIL_LEVEL = 4
+MENTION_MASK = "veil"  # the stored category of text that a `never` mention rule covers
+MENTION_MASK_LEVEL = 4
 GAP = "[…]"
 
 
@@ -227,33 +227,41 @@ class Body:
     known: dict[str, str] = field(default_factory=dict)  # values that were spans in a source, by category
     topics: list[str] = field(default_factory=list)  # of the source text
     redacted: list[str] = field(default_factory=list)  # categories masked before storing
-    veils: dict[str, dict[str, Any]] = field(default_factory=dict)  # fact id: {"rule", "texts"}
+    mention_masks: dict[str, dict[str, Any]] = field(default_factory=dict)  # fact id: {"rule", "texts"}
 
     def to_json(self) -> dict[str, Any]:
         stored = {**vars(self), "marks": _moved(self.marks, self.fields, Readable.offset_in_whole)}
+        stored["veils"] = stored.pop("mention_masks")
         return {name: value for name, value in stored.items() if value or name == "fields"}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Body":
         marks = [Mark(*mark) for mark in stored.get("marks", ())]
-        return cls(**{**stored, "marks": _moved(marks, stored["fields"], Readable.offset_in_text)})
+        return cls(
+            fields=stored["fields"],
+            marks=_moved(marks, stored["fields"], Readable.offset_in_text),
+            known=stored.get("known", {}),
+            topics=stored.get("topics", []),
+            redacted=stored.get("redacted", []),
+            mention_masks=stored.get("veils", {}),
+        )
 
     @property
     def all_text(self) -> str:
         return "\n".join(leaf.text for leaf in leaves(self.fields))
 
     def spans(self) -> list[tuple[str, str]]:
-        """The text and category of each mark, veils included."""
+        """The text and category of each mark, mention masks included."""
         texts = [leaf.text for leaf in leaves(self.fields)] if self.marks else []
         return [(texts[mark.leaf][mark.start : mark.end], mark.category) for mark in self.marks]
 
     def drop_unused(self) -> None:
-        """After words have left the fields, keep no copy of them among the known values or the veils."""
+        """After words have left the fields, keep no copy of them among the known values or the mention masks."""
         left = self.all_text
         self.known = {value: category for value, category in self.known.items() if value in left}
-        for veil in self.veils.values():
-            veil["texts"] = [text for text in veil["texts"] if text in left]
-        self.veils = {fact_id: veil for fact_id, veil in self.veils.items() if veil["texts"]}
+        for mask in self.mention_masks.values():
+            mask["texts"] = [text for text in mask["texts"] if text in left]
+        self.mention_masks = {fact_id: mask for fact_id, mask in self.mention_masks.items() if mask["texts"]}
 
     def masked(self, hides: Callable[[Mark], bool]) -> Fields:
         """The fields with the chosen marks masked. The same object, when none is chosen."""
@@ -288,7 +296,7 @@ def masked_text(text: str, marks: Sequence[Mark]) -> str:
 
 
 def mask_of(text: str, mark: Mark) -> str:
-    if mark.category == VEIL:
+    if mark.category == MENTION_MASK:
         return GAP
     return mask_value(text[mark.start : mark.end], mark.category, full=mark.level >= 3)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memoryhub.core.bodies import VEIL, VEIL_LEVEL, Body, Mark, masked_text
+from memoryhub.core.bodies import MENTION_MASK, MENTION_MASK_LEVEL, Body, Mark, masked_text
 from memoryhub.core.leaves import Leaf, leaves, rewritten, spliced, whole_words
 from memoryhub.core.policy import Policy
 from memoryhub.core.scanning import Findings, detect_in, scan
@@ -47,7 +47,7 @@ def classify(
         gates[DECLARED] = base
     level = min(cap, max([base, *topics.values(), *others.values()]))
     floor = min(level, max([1, *gates.values()]))
-    body.marks = [mark for mark in marks if mark.level > 1] + _veil_marks(body)
+    body.marks = [mark for mark in marks if mark.level > 1] + _mention_marks(body)
     span_level = max((mark.level for mark in body.marks), default=0)
     return Classification(
         level, floor, span_level, sorted(topics | others), sorted(gates) if floor > 1 else []
@@ -55,7 +55,7 @@ def classify(
 
 
 def credentials_in(body: Body, policy: Policy) -> dict[str, str]:
-    """The credentials that `body` holds, so that a bare echo of one can be treated alike."""
+    """The credentials that `body` holds, so that a bare repeat of one can be treated alike."""
     texts = [leaf.text for leaf in leaves(body.fields)]
     marks = (mark for mark in scan(body, policy).marks if is_credential(mark.category))
     return {texts[m.leaf][m.start : m.end]: m.category for m in marks if m.end - m.start >= 6}
@@ -98,10 +98,12 @@ def _without_topics(text: str, topics: set[str], policy: Policy) -> str:
     return FULL_MASK if rest == text or detect_in(rest, policy).topics & topics else rest
 
 
-def _veil_marks(body: Body) -> list[Mark]:
-    texts = {text for veil in body.veils.values() if veil["rule"] == "never" for text in veil["texts"]}
+def _mention_marks(body: Body) -> list[Mark]:
+    texts = {
+        text for mask in body.mention_masks.values() if mask["rule"] == "never" for text in mask["texts"]
+    }
     return [
-        Mark(leaf.number, start, end, VEIL, VEIL_LEVEL)
+        Mark(leaf.number, start, end, MENTION_MASK, MENTION_MASK_LEVEL)
         for leaf in (leaves(body.fields) if texts else ())
         for text in sorted(texts)
         for start, end in whole_words(text, leaf.text)

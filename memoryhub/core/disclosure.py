@@ -8,10 +8,10 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.core import audit, mask_traces, records
+from memoryhub.core import audit, records, written_masks
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import VEIL, EpisodeBody, FactBody, Mark, MessageBody, masked_text, text_of
+from memoryhub.core.bodies import MENTION_MASK, EpisodeBody, FactBody, Mark, MessageBody, masked_text, text_of
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, Task
 from memoryhub.core.models.people import OPEN_TASK
@@ -196,18 +196,20 @@ def categories(actor: Actor, shown: View) -> list[str]:
 def holds_mask(reader: Reader, record: Record, texts: Sequence[str]) -> bool:
     """Whether `texts`, the new leaves of one field, hold a mask of something in `record`, or part of one."""
     if reader.verdict(record.row) is not Verdict.SHOWN:
-        return mask_traces.adds_stars(texts, [])
+        return written_masks.adds_stars(texts, [])
     places = leaves(record.fields) if record.body.marks else []
     stored = [leaf.text for leaf in places]
-    spans = [mark for mark in record.body.marks if mark.category != VEIL]
+    spans = [mark for mark in record.body.marks if mark.category != MENTION_MASK]
     hidden = [mark for mark in spans if reader.hides(record.row, mark)]
     # A reader who sees a span may star it out of a message on purpose, but not out of a fact's value.
     has_masks = bool(hidden) or any(places[mark.leaf].field == "value" for mark in spans)
-    has_gaps = any(mark.category == VEIL and reader.hides(record.row, mark) for mark in record.body.marks)
+    has_gaps = any(
+        mark.category == MENTION_MASK and reader.hides(record.row, mark) for mark in record.body.marks
+    )
     return (
-        (has_masks and mask_traces.adds_stars(texts, stored))
-        or (has_gaps and mask_traces.adds_a_gap(texts, stored))
-        or (bool(hidden) and mask_traces.deletes_stars(texts, places, hidden))
+        (has_masks and written_masks.adds_stars(texts, stored))
+        or (has_gaps and written_masks.adds_a_gap(texts, stored))
+        or (bool(hidden) and written_masks.deletes_stars(texts, places, hidden))
     )
 
 
@@ -248,7 +250,9 @@ def _within(marks: list[Mark], start: int, end: int) -> list[Mark]:
         mark._replace(
             start=max(mark.start, start) - start,
             end=min(mark.end, end) - start,
-            level=mark.level if mark.category == VEIL or (start <= mark.start and mark.end <= end) else 3,
+            level=mark.level
+            if mark.category == MENTION_MASK or (start <= mark.start and mark.end <= end)
+            else 3,
         )
         for mark in marks
         if mark.start < end and start < mark.end

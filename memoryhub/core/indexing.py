@@ -12,7 +12,7 @@ import numpy as np
 
 from memoryhub.core import catalogue
 from memoryhub.core.access import Reader, Verdict
-from memoryhub.core.bodies import VEIL, FactBody, Mark, text_of
+from memoryhub.core.bodies import MENTION_MASK, FactBody, Mark, text_of
 from memoryhub.core.leaves import leaves
 from memoryhub.core.models import IndexEntry, Kind, Memory
 from memoryhub.core.models.lookup import fetch
@@ -124,7 +124,11 @@ def _entry(subject: Subject, record: Record, source: Indexable) -> IndexEntry:
         essential=_is_essential(record, source),
     )
     words = _packed(subject, terms(f"{source.text}\n{source.keywords}"))
-    marks = [mark for mark in record.body.marks if mark.category != VEIL and not is_credential(mark.category)]
+    marks = [
+        mark
+        for mark in record.body.marks
+        if mark.category != MENTION_MASK and not is_credential(mark.category)
+    ]
     spans = _packed(subject, _span_terms(record, marks))
     return IndexEntry(
         person_id=subject.id,
@@ -148,13 +152,13 @@ def _packed(subject: Subject, found: list[str]) -> bytes:
 def _span_terms(record: Record, marks: list[Mark]) -> list[str]:
     """The terms of each masked value, as written and in its one normal spelling."""
     places = leaves(record.fields) if marks else []
-    veils = [mark for mark in record.body.marks if mark.category == VEIL]
+    masks = [mark for mark in record.body.marks if mark.category == MENTION_MASK]
     values = {
         (places[mark.leaf].text[mark.start : mark.end], mark.category)
         for mark in marks
         if places[mark.leaf].field != "metadata"
         and not any(
-            veil.leaf == mark.leaf and veil.start < mark.end and mark.start < veil.end for veil in veils
+            mask.leaf == mark.leaf and mask.start < mark.end and mark.start < mask.end for mask in masks
         )
     }
     return list(

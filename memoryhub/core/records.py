@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from memoryhub.core import catalogue
-from memoryhub.core.bodies import VEIL, Body, EpisodeBody, FactBody, MessageBody, text_of
+from memoryhub.core.bodies import MENTION_MASK, Body, EpisodeBody, FactBody, MessageBody, text_of
 from memoryhub.core.classification import DECLARED, classify
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Memory
@@ -107,14 +107,17 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
             topics &= detect_in(quote, subject.policy).topics
         record.body.topics = sorted({*record.body.topics, *topics})
         record.body.known |= _spans_carried(source, own, value)
-        for fact_id, veil in source.body.veils.items():
-            if texts := [text for text in veil["texts"] if text in own]:
-                earlier = record.body.veils.get(fact_id, {}).get("texts", [])
-                record.body.veils[fact_id] = {"rule": veil["rule"], "texts": sorted({*earlier, *texts})}
+        for fact_id, mask in source.body.mention_masks.items():
+            if texts := [text for text in mask["texts"] if text in own]:
+                earlier = record.body.mention_masks.get(fact_id, {}).get("texts", [])
+                record.body.mention_masks[fact_id] = {
+                    "rule": mask["rule"],
+                    "texts": sorted({*earlier, *texts}),
+                }
 
 
 def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
-    """Classify again after a change to the fields, the declared level, the veils or the policy."""
+    """Classify again after a change to the fields, the declared level, the mention masks or the policy."""
     row = record.row
     base = row.declared if row.declared is not None else int(row.role != "tool")
     held = subject.person.legal_hold and not (refuse or row._state.adding)
@@ -127,10 +130,10 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     )
     row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
     row.categories, row.gates = found.categories, found.gates
-    spans = [mark.level for mark in record.body.marks if mark.category not in (VEIL, POSSIBLE_SECRET)]
+    spans = [mark.level for mark in record.body.marks if mark.category not in (MENTION_MASK, POSSIBLE_SECRET)]
     restricted = max([row.floor, *spans]) == 3
     usual = row.chosen_mention or ("on_request" if restricted else "silent")
-    on_request = any(veil["rule"] == "on_request" for veil in record.body.veils.values())
+    on_request = any(mask["rule"] == "on_request" for mask in record.body.mention_masks.values())
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     hold_for_consent(subject, row)
     if row.kind == Kind.FACT and record.fields:  # A marker has none.
@@ -151,8 +154,8 @@ def _spans_carried(source: Record, own: str, value: str) -> dict[str, str]:
     """Out of its sentence, a value may no longer look like what it is."""
     carried = {}
     for span, category in source.body.spans():
-        if category != VEIL and span in own:
+        if category != MENTION_MASK and span in own:
             carried[span] = category
-        elif category != VEIL and len(value) * 2 > len(span) and value in span:
+        elif category != MENTION_MASK and len(value) * 2 > len(span) and value in span:
             carried[value] = category
     return carried

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memoryhub.core import audit, disclosure, ledger, people, records, storing
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import VEIL
+from memoryhub.core.bodies import MENTION_MASK
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import AuditEvent, Kind, Link
 from memoryhub.core.people import Subject
@@ -86,13 +86,18 @@ def redact_rows(subject: Subject, ids: list[str]) -> None:
 
 def _mask_for_good(record: Record) -> None:
     row, body = record.row, record.body
-    body.fields = body.masked(lambda mark: mark.category != VEIL)
+    body.fields = body.masked(lambda mark: mark.category != MENTION_MASK)
     if row.floor > 1:
         kept = ("role", "session_id", "agent_id", "external_id", "tool_call_id", "method", "language")
         blank = disclosure.BLANK[Kind(row.kind)] | ({"goal": FULL_MASK} if row.kind == Kind.EPISODE else {})
         blank |= forms.shape_members(body.fields)
         body.fields = blank | {name: value for name, value in body.fields.items() if name in kept}
-    body.known, body.topics, body.veils, body.redacted = {}, [], {}, sorted({*body.redacted, *row.categories})
+    body.known, body.topics, body.mention_masks, body.redacted = (
+        {},
+        [],
+        {},
+        sorted({*body.redacted, *row.categories}),
+    )
     row.declared, row.reviewed_at = None, timezone.now()
 
 

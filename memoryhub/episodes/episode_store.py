@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from memoryhub.core import audit, jobs, records, storing
-from memoryhub.core.bodies import VEIL, content_text
+from memoryhub.core.bodies import MENTION_MASK, content_text
 from memoryhub.core.leaves import HISTORY
 from memoryhub.core.models import Kind, Link, Memory, Task
 from memoryhub.core.outline import PARTS, Item, Outline, Said, distinct
@@ -36,13 +36,13 @@ def usable(rows: Iterable[Memory]) -> list[Memory]:
 
 def said_in(turns: Sequence[Record]) -> list[Said]:
     def spoken(turn: Record) -> str:
-        return content_text(turn.body.masked(lambda mark: mark.category == VEIL).get("content"))
+        return content_text(turn.body.masked(lambda mark: mark.category == MENTION_MASK).get("content"))
 
     return [Said(str(turn.row.id), turn.row.role, spoken(turn)) for turn in turns]
 
 
 def extract(turns: Sequence[Record]) -> Outline | None:
-    spans = (span for turn in turns for span, category in turn.body.spans() if category != VEIL)
+    spans = (span for turn in turns for span, category in turn.body.spans() if category != MENTION_MASK)
     outline = summarise_around(said_in(turns), spans)
     return _no_more_guarded_than_needed(outline, turns) if outline else None
 

@@ -63,7 +63,7 @@ def follow(
         _learn(subject, now, says, requested=any(each.requested for each in said))
         _pass_on_choices(subject, message.row, dropped)
     slots.mark_messages(subject, [message.row.id])
-    message.row.refresh_from_db()  # Its facts may have veiled it, or marked it as outdated.
+    message.row.refresh_from_db()  # Its facts may have masked it, or marked it as outdated.
     message.body = records.load(subject, [message.row])[0].body
     still_ends = bool(_ended(said)) and _ended(said) <= _ended(says)
     return Upheld([str(fact_id) for fact_id, _ in kept], upheld.retractions or still_ends)

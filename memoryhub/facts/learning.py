@@ -143,7 +143,7 @@ def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> Non
     meant = [f for f in earlier if means(request, f.as_fact.about, f.as_fact.key, f.as_fact.value)]
     details = {row_id for fact in meant for row_id in _details(fact, earlier)} - {f.row.id for f in meant}
     for fact in (*meant, *(fact for fact in earlier if fact.row.id in details)):
-        # Hiding one fact may have veiled the next, so each is read afresh.
+        # Hiding one fact may have masked the next, so each is read afresh.
         (fresh,) = records.load(subject, subject.memories.filter(id=fact.row.id))
         _hide_fact(subject, fresh, utterance.record)
 

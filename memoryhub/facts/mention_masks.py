@@ -1,4 +1,4 @@
-"""Carries a fact's mention rule to the sentence it came from, the assistant's echo of it, and episodes."""
+"""Carries a fact's mention rule to the sentence it came from, the assistant's repeat of it, and episodes."""
 
 from collections.abc import Sequence
 
@@ -20,18 +20,18 @@ def spread(subject: Subject, fact: Record) -> None:
     if rule := rule_of(fact):
         changed = []
         for record, texts in occurrences.find(subject, [fact]):
-            veil = {"rule": rule, "texts": sorted(texts)}
-            if record.body.veils.get(str(fact.row.id)) != veil:
-                record.body.veils[str(fact.row.id)] = veil
+            mask = {"rule": rule, "texts": sorted(texts)}
+            if record.body.mention_masks.get(str(fact.row.id)) != mask:
+                record.body.mention_masks[str(fact.row.id)] = mask
                 changed.append(record)
         _save(subject, changed)
 
 
 def lift(subject: Subject, fact: Record) -> None:
     """Take away whatever `spread` did for this fact."""
-    veiled = subject.memories.filter(span_level__gte=4) | subject.memories.filter(mention="on_request")
-    others = occurrences.each(subject, veiled.exclude(id=fact.row.id))
-    _save(subject, [record for record in others if record.body.veils.pop(str(fact.row.id), None)])
+    masked = subject.memories.filter(span_level__gte=4) | subject.memories.filter(mention="on_request")
+    others = occurrences.each(subject, masked.exclude(id=fact.row.id))
+    _save(subject, [record for record in others if record.body.mention_masks.pop(str(fact.row.id), None)])
 
 
 def _save(subject: Subject, changed: Sequence[Record]) -> None:

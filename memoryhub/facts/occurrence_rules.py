@@ -1,4 +1,4 @@
-"""Where a fact shows in other text: the words it was learnt from, and echoes of its value."""
+"""Where a fact shows in other text: the words it was learnt from, and repeats of its value."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _LABELS = ("name", "key", "about")
 
 
 class Nearness(IntEnum):
-    """How close a text is to where the fact was said. The closer, the less is taken for chance."""
+    """How close a text is to where the fact was said. Further away, a short value may be a coincidence."""
 
     ELSEWHERE = 0
     SAME_SESSION = 1
@@ -21,7 +21,7 @@ class Nearness(IntEnum):
     SOURCE = 3
 
 
-def traces(fields: Fields, value: str, quotes: Iterable[str], nearness: Nearness) -> set[str]:
+def revealing_texts(fields: Fields, value: str, quotes: Iterable[str], nearness: Nearness) -> set[str]:
     """The stretches of `fields` that give the fact away."""
     pattern = _pattern(value, nearness)
     quotes = [quote for quote in quotes if quote]

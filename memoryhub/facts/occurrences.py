@@ -1,4 +1,4 @@
-"""Finds the other memories that give a fact away. Forgetting scrubs them, and a mention rule veils them."""
+"""Finds the other memories that give a fact away. Forgetting scrubs them, and a mention rule masks them."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from memoryhub.core import disclosure, records
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts.occurrence_rules import Nearness, traces
+from memoryhub.facts.occurrence_rules import Nearness, revealing_texts
 
 _BATCH = 1_000
 _REPLY_WITHIN = 4  # positions after a source, leaving room for a tool call and its result
@@ -42,11 +42,11 @@ class _Origin:
             return Nearness.REPLY
         if gaps:
             return Nearness.SAME_SESSION
-        could_echo = row.role == "assistant" or row.kind == Kind.EPISODE
-        return Nearness.ELSEWHERE if could_echo and row.occurred_at >= self.since else None
+        could_repeat = row.role == "assistant" or row.kind == Kind.EPISODE
+        return Nearness.ELSEWHERE if could_repeat and row.occurred_at >= self.since else None
 
     def _of_fact(self, record: Record) -> Nearness | None:
-        """A fact that was stated in its own right is nobody's echo."""
+        """A fact that was stated in its own right is not a repeat of another."""
         quoted = record.row.id in self.siblings and record.as_fact.key == "note"
         return Nearness.SAME_SESSION if quoted or record.row.implicit else None
 
@@ -73,7 +73,7 @@ def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, se
         for origin in origins:
             worth_a_look = record.row.id in related or any(word in blob for word in origin.words)
             if worth_a_look and (nearness := origin.nearness(record)) is not None:
-                texts |= traces(record.fields, origin.fact.as_fact.value, origin.quotes, nearness)
+                texts |= revealing_texts(record.fields, origin.fact.as_fact.value, origin.quotes, nearness)
         if texts:
             yield record, texts
 

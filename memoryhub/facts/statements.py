@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.core import audit, catalogue, decay, decisions, disclosure, mask_traces, records
+from memoryhub.core import audit, catalogue, decay, decisions, disclosure, records, written_masks
 from memoryhub.core.access import Verdict
 from memoryhub.core.bodies import FactBody
 from memoryhub.core.leaves import Fields
@@ -150,7 +150,7 @@ def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list
     """The facts whose mask the new value might be: the one that it replaces, and the key's other values."""
     rows = [before] if before else []
     if (
-        mask_traces.adds_stars([new.as_fact.value], [])
+        written_masks.adds_stars([new.as_fact.value], [])
         and new.as_fact.key != "note"
         and not new.body.redacted
     ):

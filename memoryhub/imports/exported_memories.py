@@ -103,9 +103,9 @@ class Restorer:
             self._batch.remark(
                 "Lowered levels and the person's own corrections need the scope 'portal' to count as such."
             )
-        veiled = {str(ids.memory(fact_id)): veil.model_dump() for fact_id, veil in kept.veils.items()}
+        masks = {str(ids.memory(fact_id)): mask.model_dump() for fact_id, mask in kept.veils.items()}
         fields = ids.repointed(fields) if kind == Kind.EPISODE else fields
-        record = Record(row, Body(fields, [], kept.known, kept.topics, kept.redacted, veiled))
+        record = Record(row, Body(fields, [], kept.known, kept.topics, kept.redacted, masks))
         records.grade(subject, record)
         self._identify(record)
         return record

@@ -54,7 +54,7 @@ class Session(Input):
     tasks: list[Task] = []
 
 
-class Veil(Input):
+class MentionMask(Input):
     rule: Literal["never", "on_request"]
     texts: list[Annotated[Text, Field(min_length=1)]]
 
@@ -73,7 +73,7 @@ class Kept(Input):
     known: dict[Annotated[Text, Field(min_length=1)], _Category] = {}
     topics: list[_Category] = []
     redacted: list[_Category] = []
-    veils: dict[Id, Veil] = {}
+    veils: dict[Id, MentionMask] = {}
 
 
 class KeptInSession(Kept):

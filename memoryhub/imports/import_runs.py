@@ -104,7 +104,7 @@ def _steps(run: Import, file: IO[bytes]) -> Iterator[None]:
 def _survey(run: Import, notes: Notes, options: Options, source: ImportFile) -> None:
     survey = source.survey(date_order=options.date_order, wanted=options.source_user or notes.user_id)
     notes.date_order, notes.remarks = survey.date_order, list(survey.remarks)
-    ownership.settle(survey.census, options, notes)
+    ownership.settle(survey.owners, options, notes)
     stored_imports.move_on(run, total=survey.total, sealed=stored_imports.sealed_notes(run, notes))
     live.changed(run.project_id, run.person_id)
 

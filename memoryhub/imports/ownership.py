@@ -2,41 +2,41 @@
 
 from memoryhub.errors import Invalid
 from memoryhub.imports.formats.owner_clues import Naming, naming
-from memoryhub.imports.formats.owners import USER_ID, Census, Field
+from memoryhub.imports.formats.owners import USER_ID, Field, OwnerCounts
 from memoryhub.imports.stored_imports import Notes, Options
 
 
-def settle(census: Census, options: Options, notes: Notes) -> None:
+def settle(owners: OwnerCounts, options: Options, notes: Notes) -> None:
     """Sets the owner in `notes`. With none, every record is taken."""
     if options.one_person:
         return
-    dividers = census.dividers()
+    dividers = owners.dividers()
     if not dividers and options.source_user is None:
         notes.remarks += [
             f"The records were taken as one person's, though they differ in `{_printable(each.name)}`."
-            for each in census.doubts()[:3]
+            for each in owners.doubts()[:3]
         ]
         return
-    name = _holding_the_wanted_id(census, dividers, named=options.source_user is not None)
+    name = _holding_the_wanted_id(owners, dividers, named=options.source_user is not None)
     if name is None:
         raise _refusal(dividers)
     # Two customers may share a name.
-    finer = [each for each in census.of_wanted[name].dividers() if naming(each.name) < naming(name)]
+    finer = [each for each in owners.of_wanted[name].dividers() if naming(each.name) < naming(name)]
     if finer:
         raise _refusal(finer)
     notes.owner, notes.owner_field = options.source_user or notes.user_id, name
-    notes.among_others = len(census.fields[name].values) > 1
+    notes.among_others = len(owners.fields[name].values) > 1
 
 
-def _holding_the_wanted_id(census: Census, dividers: list[Field], *, named: bool) -> str | None:
+def _holding_the_wanted_id(owners: OwnerCounts, dividers: list[Field], *, named: bool) -> str | None:
     """The person's own `user_id` counts only in a field that names people: elsewhere it may be chance."""
-    if USER_ID in census.fields:
+    if USER_ID in owners.fields:
         names = [USER_ID]
     elif named:
-        names = [each.name for each in dividers] or list(census.fields)
+        names = [each.name for each in dividers] or list(owners.fields)
     else:
         names = [each.name for each in dividers if naming(each.name) <= Naming.PERSON]
-    return min((name for name in names if name in census.of_wanted), key=naming, default=None)
+    return min((name for name in names if name in owners.of_wanted), key=naming, default=None)
 
 
 def _refusal(dividers: list[Field]) -> Invalid:

@@ -23,7 +23,7 @@ class Usage(models.Model):
 
 
 class Census(models.Model):
-    """The last count of a project's people and memories."""
+    """A project's statistics: the last count of its people and memories. Its name is the table's."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True)
     people = models.BigIntegerField()

@@ -1,4 +1,4 @@
-"""How many memories a change of policy would touch, told from the census so that no memory is read."""
+"""How many memories a change of policy would touch, told from its statistics, so that none is read."""
 
 from dataclasses import dataclass
 from typing import Any

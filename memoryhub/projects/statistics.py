@@ -73,12 +73,12 @@ def sweep() -> dict[str, int]:
     return {"projects": len(due)}
 
 
-def _read(census: Census | None, *, exact: bool = False) -> Totals | None:
+def _read(counted: Census | None, *, exact: bool = False) -> Totals | None:
     """A count in another format is as good as none, since it can be taken again."""
-    if census is None or not isinstance(census.memories, dict) or census.memories["format"] != _FORMAT:
+    if counted is None or not isinstance(counted.memories, dict) or counted.memories["format"] != _FORMAT:
         return None
-    groups = [(Traits(*traits), count) for *traits, count in census.memories["groups"]]
-    return Totals(census.people, groups, census.taken_at, exact)
+    groups = [(Traits(*traits), count) for *traits, count in counted.memories["groups"]]
+    return Totals(counted.people, groups, counted.taken_at, exact)
 
 
 def _held(project_id: UUID) -> tuple[QuerySet[Person], QuerySet[Memory]]:
@@ -94,15 +94,15 @@ def _take(project_id: UUID) -> Census:
     began, (everyone, memories) = time.monotonic(), _held(project_id)
     memories = memories.annotate(period=lifespans.PERIOD)
     groups = memories.values_list(*Traits._fields).annotate(count=Count("*")).order_by(*Traits._fields)
-    census = Census(
+    counted = Census(
         project_id=project_id,
         people=everyone.count(),
         memories={"format": _FORMAT, "groups": [list(group) for group in groups]},
         taken_at=timezone.now(),
     )
-    census.due_at = census.taken_at + timedelta(seconds=_REST * (time.monotonic() - began))
+    counted.due_at = counted.taken_at + timedelta(seconds=_REST * (time.monotonic() - began))
     changing = ["people", "memories", "taken_at", "due_at", "wanted"]
     Census.objects.bulk_create(
-        [census], update_conflicts=True, unique_fields=["project"], update_fields=changing
+        [counted], update_conflicts=True, unique_fields=["project"], update_fields=changing
     )
-    return census
+    return counted

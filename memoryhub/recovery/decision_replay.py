@@ -1,6 +1,6 @@
 """Makes the decisions about single memories again, in a database that is older than they are.
 
-They go through the services that made them, so veils, quotes and episodes follow as they did then.
+They go through the services that made them, so masks, quotes and episodes follow as they did then.
 """
 
 import logging

@@ -185,8 +185,8 @@ def _scrub(subject: Subject, found: Sequence[tuple[Record, set[str]]], facts: Se
         was, body = decisions.snapshot(record), record.body
         body.fields = scrubbed(body.fields, texts)
         decisions.note_scrub(subject, was, record, facts)
-        for veil in body.veils.values():
-            veil["texts"] = scrubbed({"texts": veil["texts"]}, texts)["texts"]
+        for mask in body.mention_masks.values():
+            mask["texts"] = scrubbed({"texts": mask["texts"]}, texts)["texts"]
         body.drop_unused()
         records.grade(subject, record, refuse=False)
         _scrub_quotes(subject, record, texts)

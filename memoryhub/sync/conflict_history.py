@@ -15,20 +15,20 @@ from memoryhub.facts.conflicts import Event
 
 def keep_as_version(subject: Subject, fact: Record, at: float, changes: Fields) -> None:
     """As a version of the fact that never held, in a slot of its own so that it never competes."""
-    loser, when = slots.duplicate(subject, fact.row), datetime.fromtimestamp(at, UTC)
-    edits.set_fields(subject, loser, changes)
-    row = loser.row
+    version, when = slots.duplicate(subject, fact.row), datetime.fromtimestamp(at, UTC)
+    edits.set_fields(subject, version, changes)
+    row = version.row
     row.state, row.version_of, row.events, row.stamps = State.ACTIVE, fact.row.id, [], None
-    row.slot_digest, row.value_digest = os.urandom(32), slots.value_digest(subject, loser.as_fact.value)
+    row.slot_digest, row.value_digest = os.urandom(32), slots.value_digest(subject, version.as_fact.value)
     slots.add_event(row, Event(when, 0, "stated", slots.value_of(row)))
     row.valid_from = row.valid_to = when
-    records.grade(subject, loser)
-    storing.save(subject, [loser])
+    records.grade(subject, version)
+    storing.save(subject, [version])
 
 
 def keep_within(subject: Subject, record: Record, at: float, values: Fields) -> None:
     """In the history of a message or an episode, which keeps its version."""
     record.fields[HISTORY] = history.extended(record.fields, datetime.fromtimestamp(at, UTC), values)
-    record.row.lowered_to = record.row.reviewed_at = None  # nobody has judged the loser's text
+    record.row.lowered_to = record.row.reviewed_at = None  # nobody has judged the overruled text
     records.grade(subject, record)
     storing.save(subject, [record], edited=False)

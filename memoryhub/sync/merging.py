@@ -73,7 +73,10 @@ class _Edit:
         row, lost = self.record.row, {place for place in self.earlier if self._loses(place)}
         won = self.earlier.keys() - lost
         changes, stored = self._changes(*self._without(lost)), row.stamps
-        (self._keep_fact_losers if row.kind == Kind.FACT else self._keep_losers)(lost, won)
+        if row.kind == Kind.FACT:
+            self._keep_conflicts_as_versions(lost, won)
+        else:
+            self._keep_conflicts_in_history(lost, won)
         if changes:
             if row.kind == Kind.EPISODE:
                 episode_edits.apply(self.subject, self.record, changes)
@@ -155,7 +158,7 @@ class _Edit:
     def _overwritten(self, place: Place) -> list[Stamp]:
         return [rival for rival in self._rivals(place) if rival.writer != self.stamp.writer]
 
-    def _keep_fact_losers(self, lost: set[Place], won: set[Place]) -> None:
+    def _keep_conflicts_as_versions(self, lost: set[Place], won: set[Place]) -> None:
         if any(place[0] in _SAID for place in lost):
             said = self._changes(self.wanted, [name for name in self.names if name in _SAID])
             conflict_history.keep_as_version(self.subject, self.record, self.stamp.at, said)
@@ -164,7 +167,7 @@ class _Edit:
         if not restated and any(self._overwritten(place) for place in won if place[0] in _BESIDE):
             conflict_history.keep_as_version(self.subject, self.record, self.stamp.at, {})
 
-    def _keep_losers(self, lost: set[Place], won: set[Place]) -> None:
+    def _keep_conflicts_in_history(self, lost: set[Place], won: set[Place]) -> None:
         differing = [name for name in self.names if self.wanted.get(name) != self.shown.get(name)]
         if late := [name for name in differing if any(place[0] == name for place in lost)]:
             conflict_history.keep_within(

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from memoryhub.core.mask_traces import adds_stars
+from memoryhub.core.written_masks import adds_stars
 from memoryhub.sensitivity.masking import mask_value
 from tests.sync.replicas import Replica, as_device, setting
 

@@ -14,7 +14,7 @@ from tests.imports.exports import as_json, as_lines, chatgpt_chat, counts, uploa
 def dividers(content):
     content = content.encode() if isinstance(content, str) else content
     survey = ImportFile(io.BytesIO(content), max_bytes=100_000).survey()
-    return [field.name for field in survey.census.dividers()]
+    return [field.name for field in survey.owners.dividers()]
 
 
 def said(text, **more):

@@ -14,7 +14,7 @@ from memoryhub.console.views import events, filters, frame
 from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
 from memoryhub.console.views.items import Item
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import VEIL
+from memoryhub.core.bodies import MENTION_MASK
 from memoryhub.errors import NotFound
 from memoryhub.inputs import MAX_QUERY, parse
 from memoryhub.pages import wording
@@ -129,7 +129,9 @@ def _ranked(actor: Actor, ranked: recall_lab.Ranked, widest: float) -> dict[str,
         "item": Item(ranked.view, actor),
         "ranked": ranked,
         "why": _CUTS.get(ranked.cut or ""),
-        "masked": [_UNUSED["never"] if name == VEIL else wording.category(name) for name in ranked.masked],
+        "masked": [
+            _UNUSED["never"] if name == MENTION_MASK else wording.category(name) for name in ranked.masked
+        ],
         "bars": [_bar(name, value, 50 * abs(value) / widest) for name, value in parts.items()],
     }
 

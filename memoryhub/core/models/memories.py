@@ -130,7 +130,7 @@ class Memory(models.Model):
     opened_to = models.UUIDField(null=True)  # the key that was asked to "remember that…"
     held_until = models.DateTimeField(null=True)  # unused, awaiting consent
     chosen_mention = models.CharField(max_length=10, default="")
-    mention = models.CharField(max_length=10, default="silent")  # in force, after defaults and veils
+    mention = models.CharField(max_length=10, default="silent")  # in force, after defaults and mention masks
     reviewed_at = models.DateTimeField(null=True)
 
     # Messages; an episode has a session and task too.

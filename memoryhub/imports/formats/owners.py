@@ -84,14 +84,14 @@ class Field:
             self._claims[slot] = (value, said)
 
 
-class Census:
+class OwnerCounts:
     """Counts the people of a file. `wanted` is the id of the one whose records are asked for."""
 
     def __init__(self, wanted: str | None = None) -> None:
         self._wanted = wanted
         self.fields: dict[str, Field] = {}
-        # For each field that holds the wanted id, a census of the records in which it does.
-        self.of_wanted: dict[str, Census] = {}
+        # For each field that holds the wanted id, a count of the records in which it does.
+        self.of_wanted: dict[str, OwnerCounts] = {}
 
     def note(self, record: MessageRecord | FactRecord) -> None:
         for name, value in _owners_of(record).items():
@@ -99,7 +99,7 @@ class Census:
                 continue
             self.fields.setdefault(name, Field(name)).note(value, record)
             if self._wanted is not None and value == _comparable(name, self._wanted):
-                self.of_wanted.setdefault(name, Census()).note(record)
+                self.of_wanted.setdefault(name, OwnerCounts()).note(record)
 
     def dividers(self) -> list[Field]:
         """The fields that tell several people apart, the likeliest first. A `user_id` has the last word."""

@@ -18,7 +18,7 @@ from memoryhub.imports.formats import (
     own_export,
 )
 from memoryhub.imports.formats.owner_clues import FILE, FOLDER, SECTION, people_in
-from memoryhub.imports.formats.owners import Census
+from memoryhub.imports.formats.owners import OwnerCounts
 from memoryhub.imports.formats.records import (
     BadRecord,
     Entry,
@@ -61,7 +61,7 @@ class Survey:
     """What one whole reading found. A file that has a survey is readable to its end."""
 
     total: int
-    census: Census
+    owners: OwnerCounts
     date_order: str | None
     remarks: tuple[str, ...]
 
@@ -94,17 +94,17 @@ class ImportFile:
     def survey(self, *, date_order: str | None = None, wanted: str | None = None) -> Survey:
         """`wanted` is the id of the person whose records are asked for."""
         times = TimeReader(order=date_order, zone=self._zone)
-        total, census, remarks = 0, Census(wanted), list[str]()
+        total, owners, remarks = 0, OwnerCounts(wanted), list[str]()
         for record in self._records(times):
             if isinstance(record, Remark):
                 remarks = list(dict.fromkeys([*remarks, clean(record.text)]))[:_MAX_REMARKS]
                 continue
             total += 1
             if isinstance(record, MessageRecord | FactRecord):
-                census.note(record)
+                owners.note(record)
         if not total:
             raise UnreadableFile("The file holds no records.")
-        return Survey(total, census, times.proven_order, tuple(remarks))
+        return Survey(total, owners, times.proven_order, tuple(remarks))
 
     def _records(self, times: TimeReader) -> Iterator[Record | Remark]:
         yield from (Skipped(name, "It is in no format that can be imported.") for name in self._unknown)
