@@ -14,13 +14,11 @@ from pydantic import Field
 from memoryhub.core import actors, audit, ledger, paging, vault
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import ApiKey, Project
-from memoryhub.core.models.lookup import Lookup
 from memoryhub.core.paging import Page, Paging
 from memoryhub.errors import NotFound, Unauthenticated
 from memoryhub.inputs import Identifier, Input, Label, Level, parse
 
 PREFIX = "mh_"
-_BY_DIGEST = Lookup(ApiKey, "own.digest = %s", related="project")
 _USE_PRECISION = timedelta(minutes=1)
 _Scope = Literal["read", "write", "export", "erase", "portal", "admin"]
 
@@ -101,7 +99,7 @@ def authenticate(authorization: str | None) -> Actor:
     scheme, _, secret = (authorization or "").strip().partition(" ")
     if scheme.lower() not in ("bearer", "token") or not secret.strip():
         raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`.")
-    key = _BY_DIGEST.first(digest(secret.strip()))
+    key = ApiKey.objects.by_digest(digest(secret.strip()))
     if key is None:
         raise Unauthenticated("The API key is not known.")
     if key.revoked_at:

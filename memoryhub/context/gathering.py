@@ -7,12 +7,12 @@ from uuid import UUID
 from memoryhub.context import essentials, profile, resuming, working_window
 from memoryhub.context.essentials import Essential
 from memoryhub.context.matching import Line, Matched, match
-from memoryhub.core import disclosure, quick_rows
+from memoryhub.core import disclosure
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.bodies import content_text
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
-from memoryhub.core.models import Kind, Memory, Session, Task, lookup
+from memoryhub.core.models import Kind, Memory, Session, Task, sql
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.facts.questions import LOW_CONFIDENCE
@@ -94,7 +94,7 @@ class Gatherer:
         quotable = (each for line in found.lines for each in (line.id, *line.changes, *line.lead_up))
         finder = resuming.Finder(self.subject, self.reader, self.task, found.query, matched.hits, self.keep)
         ids = list({*found.shortlist.worth, *quotable, *always})
-        rows = quick_rows.fetch(self.subject, _SETS, ids=ids, **finder.values)
+        rows = Memory.objects.in_sets(self.subject.id, _SETS, ids=ids, **finder.values)
         self._open(found, rows, always)
         found.resumed = finder.find(rows["episodes"], self._opening(found))
         return found
@@ -122,8 +122,8 @@ class Gatherer:
     def _latest_turn(self) -> View | None:
         if self.task is None:
             return None
-        rows = quick_rows.matching(
-            self.subject, _LATEST_USER_TURN, session=self.task.session_id, start=self.task.start
+        rows = Memory.objects.matching(
+            self.subject.id, _LATEST_USER_TURN, session=self.task.session_id, start=self.task.start
         )
         return next(iter(disclosure.sift(self.subject, self.reader, rows).views), None)
 
@@ -136,7 +136,7 @@ class Gatherer:
 
     def _scope(self, asking: UUID | None) -> Scope:
         tasks = self._tasks
-        learnt = [fact for (fact,) in lookup.fetch(_LEARNT_IN_TASKS, [tasks])] if tasks else []
+        learnt = [fact for (fact,) in sql.fetch(_LEARNT_IN_TASKS, [tasks])] if tasks else []
         return Scope(
             include_implicit=self.include_implicit,
             screen=recall.screen_of(self.subject, self.reader, self.keep) if self.keep else None,

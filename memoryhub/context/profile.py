@@ -12,7 +12,7 @@ _FRESH = 0.3  # a fact that has faded further is given with its age
 _LONGEST = 300
 _PLANS = ("goal", "upcoming_plan", "deadline", "current_project", "budget")
 
-# For `quick_rows`. Pinned facts first, then those that never fade; the order depends on nothing else.
+# For `Memory.objects.in_sets`. Pinned facts come first, then those that never fade.
 CANDIDATES = (
     "kind = 'fact' AND state = 'active' AND valid_from <= %(now)s"
     " AND (valid_to IS NULL OR valid_to > %(now)s) AND mention IN ('silent', 'free')"

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryhub.core import disclosure, quick_rows
+from memoryhub.core import disclosure
 from memoryhub.core.access import Reader
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
@@ -104,14 +104,14 @@ class Finder:
         return None
 
     def _latest(self, *, finished_too: bool) -> View | None:
-        recent = self._open(quick_rows.matching(self._subject, _RECENT, any=finished_too))
+        recent = self._open(Memory.objects.matching(self._subject.id, _RECENT, any=finished_too))
         if not finished_too:  # Nobody has asked, so a task that was dropped long ago is not brought up.
             recent = [view for view in recent if timezone.now() - view.row.occurred_at < _STILL_CURRENT]
         outlines = [view.outline for view in recent]
         return recent[revising.most_resumable(outlines)] if recent else None
 
     def _thread(self, lead: View) -> list[View]:
-        rows = quick_rows.matching(self._subject, _SAME_THREAD, thread=lead.row.thread)
+        rows = Memory.objects.matching(self._subject.id, _SAME_THREAD, thread=lead.row.thread)
         others = self._open([row for row in rows if row.id != lead.id][: _THREAD - 1])
         return sorted([lead, *others], key=lambda view: view.row.occurred_at, reverse=True)
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from memoryhub.context import profile
-from memoryhub.core import disclosure, people, quick_rows
+from memoryhub.core import disclosure, people
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
-from memoryhub.core.models import Kind
+from memoryhub.core.models import Kind, Memory
 from memoryhub.core.outline import Item
 from memoryhub.core.people import Who
 from memoryhub.episodes.summarising.dialogue import tidy
@@ -32,7 +32,7 @@ def take(actor: Actor, who: Who) -> Json:
     unfinished = subject.memories.unexpired().filter(
         kind=Kind.EPISODE, unfinished=True, mention__in=("silent", "free")
     )
-    facts = disclosure.sift(subject, reader, quick_rows.matching(subject, profile.CANDIDATES))
+    facts = disclosure.sift(subject, reader, Memory.objects.matching(subject.id, profile.CANDIDATES))
     episodes = disclosure.sift(subject, reader, unfinished.order_by("-occurred_at", "id")[: _EPISODES + 1])
     snapshot["withheld"] = facts.withheld + episodes.withheld
     shown = _fit(

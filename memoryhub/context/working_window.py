@@ -15,6 +15,7 @@ from memoryhub.conversation.window import REACH, Turn
 from memoryhub.core.derived_columns import STANDING
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Session, Task
+from memoryhub.core.models.memories import UNEXPIRED_SQL
 from memoryhub.language.tokens import MESSAGE_OVERHEAD, Counter
 from memoryhub.shapes import replay
 
@@ -31,7 +32,7 @@ _COLUMNS = "id, position, role, pinned, salience, tokens, exchange, bytes"
 _TURNS = (
     "SELECT id, position, role, pinned, salience, tokens, exchange, octet_length(sealed) AS bytes"
     " FROM memoryhub_memory WHERE session_id = %(session)s AND kind = 'message'"
-    " AND (expires_at IS NULL OR expires_at > %(now)s)"
+    f" AND {UNEXPIRED_SQL}"
 )
 _RESIDENT = f"{_TURNS} AND position > %(start)s AND task_id = ANY(%(tasks)s::uuid[]) AND NOT evicted"
 _STANDING = f"{_TURNS} AND (pinned OR salience = {STANDING})"

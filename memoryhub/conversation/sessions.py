@@ -15,7 +15,6 @@ from memoryhub.core import audit, jobs, paging, people, policy, records, rounds,
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import content_text
 from memoryhub.core.models import Kind, Memory, Project, Session, Task
-from memoryhub.core.models.people import OPEN_TASK
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.session_rows import Which, get, get_or_404, name_of, title_of
@@ -50,7 +49,7 @@ def find_or_create(subject: Subject, session_id: str) -> Session:
 
 
 def current_task(session: Session | None) -> Task | None:
-    return OPEN_TASK.first(session.id) if session else None
+    return Task.objects.open_in(session) if session else None
 
 
 def open_task(subject: Subject, session: Session) -> Task:

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import AuditEvent, Memory, lookup
+from memoryhub.core.models import AuditEvent, Memory
 from memoryhub.core.people import Subject
 from memoryhub.errors import HubError
 from memoryhub.runtime import trace
@@ -21,7 +21,7 @@ def record(by: Actor | Subject, action: str, memories: Iterable[Memory] = (), **
 def record_all(events: list[AuditEvent]) -> None:
     """Drafts, in one statement."""
     if len(events) == 1:  # `bulk_create` would open a transaction for it
-        lookup.insert(events[0])
+        events[0].save(force_insert=True)
     else:
         AuditEvent.objects.bulk_create(events)
     for event in events:

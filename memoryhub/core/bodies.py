@@ -256,7 +256,7 @@ class Body:
         return [(texts[mark.leaf][mark.start : mark.end], mark.category) for mark in self.marks]
 
     def drop_unused(self) -> None:
-        """After words have left the fields, keep no copy of them among the known values or the mention masks."""
+        """After words have left the fields, keep no copy of them in `known` or `mention_masks`."""
         left = self.all_text
         self.known = {value: category for value, category in self.known.items() if value in left}
         for mask in self.mention_masks.values():

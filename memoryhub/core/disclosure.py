@@ -14,7 +14,6 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import MENTION_MASK, EpisodeBody, FactBody, Mark, MessageBody, masked_text, text_of
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, Task
-from memoryhub.core.models.people import OPEN_TASK
 from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
@@ -80,7 +79,7 @@ class Quote:
 
 def reader_for(subject: Subject, session: Session | None = None, *, asking: bool = False) -> Reader:
     """`session` is the conversation that the request names: its open task and attestation then count."""
-    task = OPEN_TASK.first(session.id) if session and subject.actor.kind == "key" else None
+    task = Task.objects.open_in(session) if session and subject.actor.kind == "key" else None
     return reader_in(subject, session, task, asking=asking)
 
 

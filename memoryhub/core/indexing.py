@@ -15,7 +15,7 @@ from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.bodies import MENTION_MASK, FactBody, Mark, text_of
 from memoryhub.core.leaves import leaves
 from memoryhub.core.models import IndexEntry, Kind, Memory
-from memoryhub.core.models.lookup import fetch
+from memoryhub.core.models.sql import fetch
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record

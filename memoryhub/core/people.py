@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 from memoryhub.core import actors, live, vault
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Memory, Person
-from memoryhub.core.models.lookup import Lookup
 from memoryhub.core.models.memories import MemoryQuerySet
 from memoryhub.core.policy import Policy
 from memoryhub.crypto.datakey import DataKey
@@ -20,11 +19,6 @@ from memoryhub.errors import Conflict, Invalid, KeyLost, NotFound
 
 # A caller's `user_id`; the internal id, as the console uses; or None for the person who is acting.
 Who = str | UUID | None
-
-_BY_USER_ID = Lookup(Person, "own.project_id = %s AND own.digest = %s")
-_LOCKED_BY_USER_ID = Lookup(Person, "own.project_id = %s AND own.digest = %s FOR UPDATE")
-_BY_ID = Lookup(Person, "own.id = %s", related="project")
-_LOCKED_BY_ID = Lookup(Person, "own.id = %s FOR UPDATE OF own", related="project")
 
 
 @dataclass(frozen=True)
@@ -77,7 +71,7 @@ def digest_of(project_id: UUID, user_id: str) -> bytes:
 
 def get(actor: Actor, who: Who) -> Subject | None:
     if isinstance(who, str) and actor.person_id is None:
-        person = _BY_USER_ID.first(actor.project_id, digest_of(actor.project_id, who))
+        person = Person.objects.by_digest(actor.project_id, digest_of(actor.project_id, who))
     else:
         person = _first(_named(actor, who))
     return subject_for(actor, person) if person else None
@@ -136,16 +130,17 @@ def lock_silently(actor: Actor, who: Who, *, create: bool = False) -> Iterator[S
 
 
 def get_for_job(person_id: UUID | None) -> Subject | None:
-    """`working_on` without the lock, for a job that only reads. None if the person has been erased."""
-    person = _BY_ID.first(person_id) if person_id else None
+    """`lock_for_job` without the lock, for a job that only reads. None if the person has been erased."""
+    person = _first(Person.objects.select_related("project").filter(id=person_id)) if person_id else None
     return subject_for(actors.system(person.project), person) if person else None
 
 
 @contextmanager
 def lock_for_job(person_id: UUID | None) -> Iterator[Subject | None]:
-    """`writing` for jobs and sweeps, which may find that the person has been erased."""
+    """`lock` for jobs and sweeps, which may find that the person has been erased."""
     with transaction.atomic():
-        person = _LOCKED_BY_ID.first(person_id) if person_id else None
+        locked = Person.objects.select_related("project").select_for_update(of=["self"])
+        person = _first(locked.filter(id=person_id)) if person_id else None
         yield subject_for(actors.system(person.project), person) if person else None
         if person:
             live.changed(person.project_id, person.id)
@@ -153,7 +148,7 @@ def lock_for_job(person_id: UUID | None) -> Iterator[Subject | None]:
 
 def _locked(actor: Actor, who: Who) -> Person | None:
     if isinstance(who, str) and actor.person_id is None:
-        return _LOCKED_BY_USER_ID.first(actor.project_id, digest_of(actor.project_id, who))
+        return Person.objects.by_digest(actor.project_id, digest_of(actor.project_id, who), lock=True)
     return _first(_named(actor, who).select_for_update())
 
 

@@ -3,20 +3,18 @@
 from uuid import UUID
 
 from memoryhub.core.models import Session, Task
-from memoryhub.core.models.lookup import Lookup
 from memoryhub.core.people import Subject
 from memoryhub.errors import NotFound
 
 # A caller's `session_id`, or the internal id that pages use.
 Which = str | UUID
-_BY_NAME = Lookup(Session, "own.person_id = %s AND own.digest = %s")
 
 
 def get(subject: Subject, which: Which | None) -> Session | None:
     if which is None:
         return None
     if isinstance(which, str):
-        return _BY_NAME.first(subject.id, subject.key.digest("session", which))
+        return Session.objects.by_digest(subject.id, subject.key.digest("session", which))
     return Session.objects.filter(person_id=subject.id, id=which).first()
 
 

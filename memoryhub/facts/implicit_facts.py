@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memoryhub.core import decay, jobs, people
 from memoryhub.core.models import Job, Kind, Memory
-from memoryhub.core.models.lookup import Lookup, fetch
+from memoryhub.core.models.sql import fetch
 from memoryhub.core.people import Subject
 from memoryhub.facts import learning, slots, utterances
 from memoryhub.facts.extraction import Statement
@@ -16,9 +16,6 @@ from memoryhub.facts.utterances import Utterance
 
 PROMOTE_AT = 3
 BACKLOG = 200  # jobs that are due and that someone may be waiting for
-_URGENT = Lookup(
-    Job, "own.finished_at IS NULL AND own.priority < %s AND own.run_after <= %s OFFSET %s LIMIT 1"
-)
 _TIMES_RAISED = """
     SELECT thing, count(*) FROM unnest(%(things)s::bytea[], %(words)s::bytea[]) AS raised(thing, word)
     JOIN memoryhub_sighting sighting ON sighting.digest = thing
@@ -55,7 +52,8 @@ def notice_now(job: Job) -> None:
 
 
 def _is_backlogged() -> bool:
-    return _URGENT.first(jobs.BULK, timezone.now(), BACKLOG) is not None
+    due = Job.objects.filter(finished_at=None, priority__lt=jobs.BULK, run_after__lte=timezone.now())
+    return due[BACKLOG:].exists()
 
 
 def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db.models import Min, Q
-from django.utils import timezone
 
 from memoryhub.core import catalogue, records, storing
 from memoryhub.core.bodies import Claim
@@ -89,9 +88,8 @@ class Slot:
         self.subject = subject
         self.digest = digest
         found = subject.memories.filter(kind=Kind.FACT, slot_digest=digest).exclude(state=State.EXPIRED)
-        now = timezone.now()
         self.rows = {row.id: row for row in found}
-        expired = [row.id for row in self.rows.values() if row.expires_at and row.expires_at <= now]
+        expired = [row.id for row in self.rows.values() if row.has_expired]
         storing.touch(subject, expired, state=State.EXPIRED)
         self.rows = {row.id: row for row in self.rows.values() if row.id not in expired}
         self._changed: dict[UUID, Record] = {}

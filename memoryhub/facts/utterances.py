@@ -8,14 +8,12 @@ from itertools import groupby
 from typing import TypeVar
 from uuid import UUID
 
-from django.utils import timezone
+from django.db.models.expressions import RawSQL
 
 from memoryhub.core import people, records
 from memoryhub.core.bodies import content_text
 from memoryhub.core.catalogue import SELF
 from memoryhub.core.models import Job, Memory
-from memoryhub.core.models.lookup import Lookup
-from memoryhub.core.models.memories import UNEXPIRED_SQL
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.facts.extraction import Reading, extract
@@ -24,16 +22,13 @@ Found = TypeVar("Found")
 
 BATCH = 25
 _NEARBY = 6  # turns on each side in which to look for other speakers
-_BY_IDS = Lookup(Memory, f"own.id = ANY(%(ids)s::uuid[]) AND {UNEXPIRED_SQL}")
-_WITH_NEARBY = Lookup(
-    Memory,
-    f"""own.id = ANY(%(ids)s::uuid[] || ARRAY(
+_WITH_NEARBY = f"""
+    SELECT unnest(%s::uuid[] || ARRAY(
         SELECT near.id FROM memoryhub_memory said JOIN memoryhub_memory near USING (session_id)
-        WHERE said.id = ANY(%(ids)s::uuid[]) AND said.role = 'user'
+        WHERE said.id = ANY(%s::uuid[]) AND said.role = 'user'
             AND near.position BETWEEN said.position - {_NEARBY} AND said.position + {_NEARBY}
-    )) AND own.role IN ('user', 'assistant') AND NOT own.transient AND {UNEXPIRED_SQL}
-    ORDER BY own.session_id, own.position""",
-)
+    ))
+"""
 
 
 @dataclass(frozen=True)
@@ -85,7 +80,9 @@ def of_message(subject: Subject, message: Memory) -> Utterance | None:
 def _load(subject: Subject, ids: Sequence[str]) -> list[Utterance]:
     """Assistant text and tool output are never sources, so they come back only as `previous`."""
     chosen = set(map(UUID, ids))
-    rows = _WITH_NEARBY.all(ids=list(chosen), now=timezone.now())
+    spoken = Memory.objects.unexpired().filter(role__in=("user", "assistant"), transient=False)
+    nearby = spoken.filter(id__in=RawSQL(_WITH_NEARBY, [list(chosen), list(chosen)]))
+    rows = list(nearby.order_by("session_id", "position"))
     chosen &= {row.id for row in rows if row.role == "user"}
     found: list[Utterance] = []
     for _, turns in groupby(records.load(subject, rows), key=lambda record: record.row.session_id):
@@ -103,7 +100,7 @@ def store_each(
         if subject is None or subject.person.paused:
             return
         subject.queued.add("embed")  # A later step of the same job sees to it.
-        rows = _BY_IDS.all(ids=[each.record.row.id for each, _ in found], now=timezone.now())
+        rows = Memory.objects.unexpired().filter(id__in=[each.record.row.id for each, _ in found])
         present = {record.row.id: record for record in records.load(subject, rows)}
         for utterance, what in found:
             if record := present.get(utterance.record.row.id):

@@ -172,7 +172,7 @@ def _withdraw(subject: Subject, fact: Memory, at: datetime) -> None:
 
 def _set_state(subject: Subject, fact: Record, state: str) -> None:
     row = fact.row
-    if state == row.state or (row.expires_at and row.expires_at <= timezone.now()):
+    if state == row.state or row.has_expired:
         return
     with suppress(Conflict):  # as when it has become history
         if state == State.HIDDEN:

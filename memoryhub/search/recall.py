@@ -13,7 +13,6 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter, compile_filter
 from memoryhub.core.models import Kind, Memory
-from memoryhub.core.models.lookup import Lookup
 from memoryhub.core.people import Subject, Who
 from memoryhub.errors import Invalid
 from memoryhub.inference import embedding
@@ -27,7 +26,6 @@ from memoryhub.search.visibility import Scope, Screen
 
 MAX_LIMIT = 1_000
 _CUTS_EXPLAINED = 10
-_BY_IDS = Lookup(Memory, "own.id = ANY(%s) AND own.person_id = %s")
 
 Reason = Literal["min_score", "limit", "on_request"]
 
@@ -148,4 +146,4 @@ def screen_of(subject: Subject, reader: Reader, keep: Filter) -> Screen:
 
 
 def _rows(subject: Subject, ids: Sequence[UUID]) -> list[Memory]:
-    return _BY_IDS.all(list(ids), subject.id) if ids else []
+    return Memory.objects.matching(subject.id, "id = ANY(%(ids)s::uuid[])", ids=list(ids)) if ids else []

@@ -15,8 +15,7 @@ from django.utils import timezone
 
 from memoryhub.core import disclosure, indexing, jobs, noise, people, records, rounds, storing
 from memoryhub.core.access import Verdict
-from memoryhub.core.models import IndexEntry, Job
-from memoryhub.core.models.lookup import Lookup
+from memoryhub.core.models import IndexEntry, Job, Kind
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.core.traits import FORMAT
@@ -43,17 +42,7 @@ _STORE = """
     SET embedder = excluded.embedder, vector = excluded.vector, sealed_vector = excluded.sealed_vector
 """
 _ANNOUNCE = "UPDATE memoryhub_memory SET index_revision = %s WHERE id = ANY(%s)"
-
-
-def _entries(where: str) -> Lookup[IndexEntry]:
-    own = "own.person_id = %(person)s AND own.chunk = 0"
-    return Lookup(IndexEntry, f"{own} AND {where} LIMIT {_BATCH}", related="memory")
-
-
-_HAS_NO_VECTOR = f"own.embedder = '{indexing.AWAITING}'"
-_AWAITING = _entries(_HAS_NO_VECTOR)
-_JUST_WRITTEN = _entries(f"{_HAS_NO_VECTOR} AND (other.id = ANY(%(ids)s::uuid[]) OR other.kind <> 'message')")
-_OF_ANOTHER_EMBEDDER = _entries("(own.embedder < %(embedder)s OR own.embedder > %(embedder)s)")
+_AWAITING = Q(embedder=indexing.AWAITING)
 
 
 @dataclass(frozen=True)
@@ -67,9 +56,11 @@ class _Made:
 
 def embed(job: Job) -> None:
     """The `embed` job: every entry of the person that lacks a vector from the present embedder."""
-    deadline = time.monotonic() + _TURN_SECONDS
+    deadline, embedder = time.monotonic() + _TURN_SECONDS, embedding.current()
+    if embedder is None:
+        return
     try:
-        for which in (_AWAITING, _OF_ANOTHER_EMBEDDER):
+        for which in (_AWAITING, _of_another(embedder)):
             while _embed_batch(job.person_id, which):
                 if time.monotonic() > deadline:
                     Job.objects.filter(id=job.id).update(priority=jobs.BULK)
@@ -83,8 +74,9 @@ def embed_written(job: Job) -> None:
 
     If the embedder fails, an `embed` job takes over and reports it, so that the job's other steps still run.
     """
+    written = Q(memory_id__in=job.payload.get("ids", [])) | ~Q(memory__kind=Kind.MESSAGE)
     try:
-        while _embed_batch(job.person_id, _JUST_WRITTEN, job.payload.get("ids", [])):
+        while _embed_batch(job.person_id, _AWAITING & written):
             pass
     except EmbedderUnavailable:
         _queue([job.person_id])
@@ -101,7 +93,9 @@ def sweep() -> dict[str, int]:
         if batch["reindexed"] < _REINDEXED_AT_ONCE:
             break
     embedder = embedding.current()
-    behind = _stale(embedder).exclude(person_id__in=_in_hand()) if embedder else IndexEntry.objects.none()
+    behind = IndexEntry.objects.none()
+    if embedder:
+        behind = IndexEntry.objects.filter(_of_another(embedder), chunk=0).exclude(person_id__in=_in_hand())
     queued = _queue(behind.values_list("person_id", flat=True).distinct()[:_PEOPLE_A_SWEEP])
     return {"people": queued, **reindexed}
 
@@ -116,9 +110,9 @@ def fetch_model() -> dict[str, int]:
     return {"ready": int(embedding.current() is not None)}
 
 
-def _stale(embedder: Embedder) -> QuerySet[IndexEntry]:
+def _of_another(embedder: Embedder) -> Q:
     """Two ranges, where "not equal" could not use the index."""
-    return IndexEntry.objects.filter(Q(embedder__lt=embedder.id) | Q(embedder__gt=embedder.id), chunk=0)
+    return Q(embedder__lt=embedder.id) | Q(embedder__gt=embedder.id)
 
 
 def _in_hand() -> QuerySet:
@@ -146,12 +140,13 @@ def _index_again(subject: Subject, entries: list[IndexEntry]) -> None:
     _announce(subject, ids)
 
 
-def _embed_batch(person_id: UUID | None, which: Lookup[IndexEntry], ids: Sequence[str] = ()) -> bool:
+def _embed_batch(person_id: UUID | None, which: Q) -> bool:
     """Says whether more may be waiting."""
     embedder = embedding.current()
     if embedder is None or person_id is None:
         return False
-    entries = which.all(person=person_id, embedder=embedder.id, ids=list(ids))
+    chosen = IndexEntry.objects.filter(which, person_id=person_id, chunk=0)
+    entries = list(chosen.select_related("memory")[:_BATCH])
     subject = people.get_for_job(person_id) if entries else None
     if not subject:
         return False

@@ -164,7 +164,7 @@ class _Feed:
 
 
 def _is_in_use(subject: Subject, row: Memory) -> bool:
-    if row.state != State.ACTIVE or (row.expires_at and row.expires_at <= timezone.now()):
+    if row.state != State.ACTIVE or row.has_expired:
         return False
     if row.kind != Kind.FACT:
         return True

@@ -172,7 +172,7 @@ class _Sender:
         row = self.subject.memories.exclude(state=State.MARKER).filter(id=memory_id).first()
         if row is None and not Tombstone.objects.filter(id=memory_id, person_id=self.subject.id).exists():
             raise NotFound("There is no such memory.", field="id")
-        return None if row is None or (row.expires_at and row.expires_at <= timezone.now()) else row
+        return None if row is None or row.has_expired else row
 
     def _time(self, claimed: datetime) -> datetime:
         return server_time(claimed, self.sent_at, timezone.now())

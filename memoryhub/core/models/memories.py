@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from datetime import datetime
 from enum import IntEnum
-from typing import Self
-from uuid import uuid4
+from typing import Any, Self
+from uuid import UUID, uuid4
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
@@ -15,6 +15,7 @@ from pgvector.django import HalfVectorField
 
 from memoryhub.core.models.people import Person, Session, Task
 from memoryhub.core.models.projects import Project
+from memoryhub.core.models.sql import Columns, fetch
 
 AWAITS_REVIEW = Q(level__gte=2, reviewed_at=None)
 REVIEWED = Q(reviewed_at__isnull=False)
@@ -70,8 +71,8 @@ IN_DOUBT = (
 )
 
 
-# `MemoryQuerySet.unexpired`, for the queries of `models.lookup`. A test holds the two together.
-UNEXPIRED_SQL = "own.state <> 'marker' AND (own.expires_at IS NULL OR own.expires_at > %(now)s)"
+# `MemoryQuerySet.unexpired`, for hand-written SQL. A test holds the two together.
+UNEXPIRED_SQL = "state <> 'marker' AND (expires_at IS NULL OR expires_at > %(now)s)"
 
 
 def by_kind(counts: Mapping[str, int]) -> dict[str, int]:
@@ -95,6 +96,26 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
             state=State.ACTIVE,
             valid_from__lte=moment,
         )
+
+
+_QuerySetManager = models.Manager.from_queryset(MemoryQuerySet)
+
+
+class MemoryManager(_QuerySetManager["Memory"]):
+    def in_sets(self, person_id: UUID, sets: Mapping[str, str], **values: Any) -> dict[str, list["Memory"]]:
+        """Several sets of a person's unexpired memories, in one statement.
+
+        Each set is a constant SQL condition, which may end in an order and a limit.
+        """
+        rows = f"{_READ.sql} FROM memoryhub_memory WHERE person_id = %(person)s AND {UNEXPIRED_SQL}"
+        statement = " UNION ALL ".join(f"(SELECT '{name}', {rows} AND {sets[name]})" for name in sets)
+        found: dict[str, list[Memory]] = {name: [] for name in sets}
+        for name, *columns in fetch(statement, {**values, "person": person_id, "now": timezone.now()}):
+            found[name].append(_READ.build(columns))
+        return found
+
+    def matching(self, person_id: UUID, condition: str, **values: Any) -> list["Memory"]:
+        return self.in_sets(person_id, {"rows": condition}, **values)["rows"]
 
 
 class Memory(models.Model):
@@ -164,7 +185,7 @@ class Memory(models.Model):
     reinforced_at = models.DateTimeField(null=True)
     topic = models.SmallIntegerField(default=0)  # a `Topic`, so that pages can sort by it
 
-    objects = MemoryQuerySet.as_manager()
+    objects = MemoryManager()
 
     class Meta:
         constraints = [
@@ -230,6 +251,13 @@ class Memory(models.Model):
             ),
             GinIndex(fields=["categories"], condition=_REVIEWABLE, name="review_by_category"),
         ]
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+_READ = Columns(Memory, without=("used_at", "reviewed_at", "stamps", "events"))
 
 
 class Link(models.Model):

@@ -1,14 +1,20 @@
 """The people remembered, and the conversations they have."""
 
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from memoryhub.core.models.lookup import Lookup
 from memoryhub.core.models.projects import Project
+from memoryhub.core.models.sql import Columns
+
+
+class PersonManager(models.Manager["Person"]):
+    def by_digest(self, project_id: UUID, digest: bytes, *, lock: bool = False) -> "Person | None":
+        locking = " FOR UPDATE" if lock else ""
+        return _PERSON.first(f"project_id = %s AND digest = %s{locking}", project_id, digest)
 
 
 class Person(models.Model):
@@ -35,6 +41,8 @@ class Person(models.Model):
     erasure_requested = models.BooleanField(default=False)
     standing_at = models.DateTimeField(null=True)  # when any of the eight above last changed
 
+    objects = PersonManager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_person_per_user_id")]
         indexes = [
@@ -48,6 +56,11 @@ class Person(models.Model):
                 name="person_with_standing",
             ),
         ]
+
+
+class SessionManager(models.Manager["Session"]):
+    def by_digest(self, person_id: UUID, digest: bytes) -> "Session | None":
+        return _SESSION.first("person_id = %s AND digest = %s", person_id, digest)
 
 
 class Session(models.Model):
@@ -65,9 +78,16 @@ class Session(models.Model):
     closed_at = models.DateTimeField(null=True)
     attested_until = models.DateTimeField(null=True)
 
+    objects = SessionManager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person", "digest"], name="one_session_per_id")]
         indexes = [models.Index(fields=["person", "created_at", "id"], name="session_by_age")]
+
+
+class TaskManager(models.Manager["Task"]):
+    def open_in(self, session: Session) -> "Task | None":
+        return _TASK.first("session_id = %s AND ended_at IS NULL", session.id)
 
 
 class Task(models.Model):
@@ -86,6 +106,8 @@ class Task(models.Model):
     summary_job = models.UUIDField(null=True)
     episode_id = models.UUIDField(null=True)  # kept when the episode is forgotten, so that it stays so
 
+    objects = TaskManager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["session"], condition=Q(ended_at=None), name="one_open_task")
@@ -96,4 +118,6 @@ class Task(models.Model):
         ]
 
 
-OPEN_TASK = Lookup(Task, "own.session_id = %s AND own.ended_at IS NULL")
+_PERSON = Columns(Person)
+_SESSION = Columns(Session)
+_TASK = Columns(Task)

@@ -6,12 +6,29 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from memoryhub.core.models.sql import Columns, fetch
+
 
 class Project(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4)
     name = models.CharField(max_length=255, unique=True)
-    policy = models.JSONField(default=dict)  # only what differs from the defaults in rules.policy
+    policy = models.JSONField(default=dict)  # only what differs from the defaults in core.policy
     created_at = models.DateTimeField(default=timezone.now)
+
+
+class ApiKeyManager(models.Manager["ApiKey"]):
+    def by_digest(self, digest: bytes) -> "ApiKey | None":
+        """With its project."""
+        found = fetch(
+            f"SELECT {_KEY.sql}, {_PROJECT.sql} FROM memoryhub_apikey"
+            " JOIN memoryhub_project ON memoryhub_project.id = project_id WHERE digest = %s",
+            [digest],
+        )
+        if not found:
+            return None
+        key = _KEY.build(found[0][: len(_KEY.names)])
+        key.project = _PROJECT.build(found[0][len(_KEY.names) :])
+        return key
 
 
 class ApiKey(models.Model):
@@ -25,3 +42,9 @@ class ApiKey(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+
+    objects = ApiKeyManager()
+
+
+_KEY = Columns(ApiKey)
+_PROJECT = Columns(Project)
