@@ -1,4 +1,7 @@
-"""Everything held about a person, as JSON that `import` reads back."""
+"""Everything held about a person, as JSON that `import` reads back.
+
+Each feature's `personal_data.toml` says which of its columns are here, and why the others are not.
+"""
 
 import json
 from collections import defaultdict
@@ -16,34 +19,6 @@ from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, State
 from memoryhub.core.people import Subject, Who
 from memoryhub.projects import redaction
 from memoryhub.rights import FORMAT, VERSION, controls, quoting
-
-# Where each table that is tied to a person goes. A test fails when one is in neither list.
-EXPORTED = {
-    "Person": "person",
-    "Session": "sessions",
-    "Task": "sessions",
-    "Memory": "messages",
-    "Link": "facts",
-    "Device": "devices",
-    "AuditEvent": "activity",
-}
-NOT_EXPORTED = {
-    "Asked": "only which questions a session has been given",
-    "Sighting": "keyed hashes of words in messages that are exported",
-    "PortalToken": "the hash of a credential",
-    "PortalPassword": "the hash of a credential",
-    "IndexEntry": "derived from the memories",
-    "Tombstone": "the id of something deleted",
-    "Forgotten": "a keyed hash of something deleted",
-    "Import": "the progress of reading a file, and that file until it has been read",
-    "ImportChunk": "a piece of that file",
-    "ImportSkip": "where in that file a record was left out, and why",
-    "ImportMark": "a keyed hash of an imported record",
-    "Job": "ids of work to do",
-    "StoredReply": "a copy of a reply, kept for a day",
-    "PushedChange": "a keyed hash of a change that a device sent, and its outcome",
-    "Receipt": "exists only once there is nobody to export",
-}
 
 # How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
 _KEPT = (

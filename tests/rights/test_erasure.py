@@ -1,5 +1,8 @@
 import json
+import tomllib
 from datetime import timedelta
+from itertools import chain
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -8,15 +11,20 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
+import memoryhub
 from memoryhub.audit import verification
 from memoryhub.core import ledger, vault
-from memoryhub.core.models import AuditEvent, Memory, Person
-from memoryhub.core.models.audit import Receipt
+from memoryhub.core.models import Memory, Person
 from memoryhub.errors import Forbidden
 from memoryhub.rights import erasure, export
 from memoryhub.worker import sweeps
 
-EVIDENCE = {AuditEvent, Receipt}  # they name a person by id, and outlive them on purpose
+INVENTORY = {
+    model: declared
+    for path in Path(memoryhub.__file__).parent.glob("*/personal_data.toml")
+    for model, declared in tomllib.loads(path.read_text(encoding="utf-8")).items()
+}
+EVIDENCE = {apps.get_model("memoryhub", name) for name in INVENTORY if INVENTORY[name]["erasure"] == "kept"}
 
 
 def leads_to_person(model, seen=()):
@@ -40,8 +48,15 @@ def personal_models():
     return [model for model in apps.get_models() if model is Person or names_a_person(model)]
 
 
-def test_every_table_tied_to_a_person_is_exported_or_has_a_reason():
-    assert {model.__name__ for model in personal_models()} == {*export.EXPORTED, *export.NOT_EXPORTED}
+def test_every_column_tied_to_a_person_is_exported_or_has_a_reason():
+    listed = {
+        name: sorted(chain(declared.get("exported", []), *declared["left_out"].values()))
+        for name, declared in INVENTORY.items()
+    }
+    assert listed == {
+        model.__name__: sorted(field.name for field in model._meta.concrete_fields)
+        for model in personal_models()
+    }
 
 
 def test_every_table_tied_to_a_person_goes_with_them():
@@ -51,7 +66,10 @@ def test_every_table_tied_to_a_person_goes_with_them():
 def test_an_export_has_every_section_that_the_inventory_names(project):
     project.agent.say("I live in Leeds.")
     exported = project.admin.post("/users/export", user_id="ida")
-    assert set(export.EXPORTED.values()) <= set(exported)
+    sections = {section for declared in INVENTORY.values() for section in declared.get("sections", [])}
+    assert sections == {name for name, part in exported.items() if isinstance(part, list | dict)}
+    kept = {column.removesuffix("_id") for columns in export.COLUMNS.values() for column in columns}
+    assert kept <= set(INVENTORY["Memory"]["exported"])
     assert exported["facts"][0]["sources"][0]["message_id"] == exported["messages"][0]["id"]
 
 
