@@ -257,7 +257,9 @@ class Memory(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
-_READ = Columns(Memory, without=("used_at", "reviewed_at", "stamps", "events"))
+_READ = Columns(
+    Memory, without=("project_id", "person_id", "used_at", "reviewed_at", "version_of", "stamps", "events")
+)
 
 
 class Link(models.Model):

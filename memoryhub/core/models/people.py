@@ -100,7 +100,7 @@ class Task(models.Model):
     ended_at = models.DateTimeField(null=True)
     start = models.IntegerField(default=0)  # its turns have later positions than this
     size = models.BigIntegerField(default=0)  # bytes in the working window, or more if some were deleted
-    credential_hints = models.JSONField(default=list)  # see services.conversation.carryover
+    credential_hints = models.JSONField(default=list)  # see conversation.carryover
     keeps_tool_results = models.BooleanField(default=False, db_default=False)  # as long as other messages
     resumes = models.UUIDField(null=True)  # the episode that a context last led with
     summary_job = models.UUIDField(null=True)
