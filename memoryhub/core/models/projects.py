@@ -26,8 +26,8 @@ class ApiKeyManager(models.Manager["ApiKey"]):
         )
         if not found:
             return None
-        key = _KEY.build(found[0][: len(_KEY.names)])
-        key.project = _PROJECT.build(found[0][len(_KEY.names) :])
+        key = _KEY.build(found[0][: _KEY.count])
+        key.project = _PROJECT.build(found[0][_KEY.count :])
         return key
 
 

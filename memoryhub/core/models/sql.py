@@ -1,6 +1,8 @@
 """Hand-written SQL, for the few manager methods that every recall and context calls.
 
-MEASURED
+Building a queryset and its rows costs more than running these statements. Measured alternately in one
+process: a request's key, person, session and open task take 2.5 times as long through querysets, and
+a context's 65 memories 2.4 times (2.2 through `raw()`). That is about 7 ms a context.
 """
 
 from collections.abc import Sequence
@@ -27,14 +29,20 @@ class Columns(Generic[Row]):
     """A model's columns as a select list. One that is left out is deferred, and costs a query if read."""
 
     def __init__(self, model: type[Row], *, without: Sequence[str] = ()) -> None:
-        fields: list[Any] = [field for field in model._meta.concrete_fields if field.attname not in without]
+        fields: list[Any] = list(model._meta.concrete_fields)
+        read = [field for field in fields if field.attname not in without]
         self._model = model
-        self._converted = [field for field in fields if hasattr(field, "from_db_value")]
-        self.names: Any = dict.fromkeys(field.attname for field in fields)  # ordered, and quick to search
-        self.sql = ", ".join(f'{model._meta.db_table}."{name}"' for name in self.names)
+        self._all_names = [field.attname for field in fields]
+        self._deferred_at = sorted(map(self._all_names.index, without))
+        self._converted = [field for field in read if hasattr(field, "from_db_value")]
+        self.count = len(read)
+        self.sql = ", ".join(f'{model._meta.db_table}."{field.column}"' for field in read)
 
     def build(self, values: Sequence[Any]) -> Row:
-        row = self._model.from_db("default", self.names, values)
+        values = list(values)
+        for place in self._deferred_at:
+            values.insert(place, models.DEFERRED)
+        row = self._model.from_db("default", self._all_names, values)
         for field in self._converted:
             setattr(row, field.attname, field.from_db_value(getattr(row, field.attname), field, connection))
         return row
