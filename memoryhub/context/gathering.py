@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from memoryhub import shapes
 from memoryhub.context import essentials, profile, resuming, working_window
 from memoryhub.context.essentials import Essential
 from memoryhub.context.matching import Line, Matched, match
 from memoryhub.core import disclosure
 from memoryhub.core.access import Reader, Verdict
-from memoryhub.core.bodies import content_text
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Kind, Memory, Session, Task, sql
@@ -186,5 +186,5 @@ def _among(views: dict[UUID, View], ids: Iterable[UUID]) -> list[View]:
 
 def _words(view: View) -> str:
     """A long turn is mostly something pasted, with the person's own words at either end."""
-    text = strip_recalled(content_text(view.fields["content"])).strip()
+    text = strip_recalled(shapes.words(view.fields["content"])).strip()
     return text if len(text) <= _QUERY else f"{text[: _QUERY // 2]} {text[-_QUERY // 2 :]}"

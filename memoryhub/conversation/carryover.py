@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from memoryhub import shapes
 from memoryhub.core import records
-from memoryhub.core.bodies import Body, content_text
+from memoryhub.core.bodies import Body
 from memoryhub.core.classification import credentials_in
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import Kind, Session, Task
@@ -55,7 +56,7 @@ class Carryover:
             )
 
     def _answer(self, fields: Fields) -> dict[str, str]:
-        answer = content_text(fields["content"]).strip().rstrip(".。")
+        answer = shapes.words(fields["content"]).strip().rstrip(".。")
         question = self._question() if fields["role"] == "user" and _BARE_VALUE.fullmatch(answer) else ""
         text = f"{_ASKING.sub('', question)}: {answer}"
         spans = detect_in(text, self._subject.policy).spans if question else ()
@@ -73,7 +74,7 @@ class Carryover:
         )
         previous = self._previous or next(iter(records.load(self._subject, before)), None)
         said = (
-            content_text(previous.fields.get("content"))[-300:]
+            shapes.words(previous.fields.get("content"))[-300:]
             if previous and previous.row.role == "assistant"
             else ""
         )

@@ -13,7 +13,6 @@ from memoryhub import shapes
 from memoryhub.conversation import inner_results
 from memoryhub.core import audit, jobs, paging, people, policy, records, rounds, storing
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import content_text
 from memoryhub.core.models import Kind, Memory, Project, Session, Task
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
@@ -211,7 +210,7 @@ def tool_traffic(subject: Subject, turns: QuerySet[Memory]) -> list[UUID]:
     made = records.load(
         subject, [row for row in rows if row.role == "assistant" and row.exchange not in kept]
     )
-    spoken = {each.row.id for each in made if content_text(each.fields["content"]).strip()}
+    spoken = {each.row.id for each in made if shapes.words(each.fields["content"]).strip()}
     spoken_in = {each.row.exchange for each in made if each.row.id in spoken}
     # The reasoning before a reply's words stays with them, since the provider asks for it.
     bare = {

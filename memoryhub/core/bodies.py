@@ -209,6 +209,28 @@ class EpisodeBody(Input):
         return cls.model_construct(**(Outline().to_fields() | fields))
 
 
+class Typed:
+    """Reads `fields` as one kind's body. The result is a copy: a change is made to `fields`."""
+
+    fields: Fields
+
+    @property
+    def as_fact(self) -> FactBody:
+        return FactBody.of(self.fields)
+
+    @property
+    def as_message(self) -> MessageBody:
+        return MessageBody.of(self.fields)
+
+    @property
+    def as_episode(self) -> EpisodeBody:
+        return EpisodeBody.of(self.fields)
+
+    @property
+    def outline(self) -> Outline:
+        return Outline.from_fields(self.fields)
+
+
 class Mark(NamedTuple):
     """A sensitive span in one leaf."""
 
@@ -309,14 +331,5 @@ def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str
             return fact.wording
         return phrasing.sentence(*fact.claim, language=fact.language, voice="third", extra=key_specs)
     if kind == "message":
-        return message_text(fields)
+        return shapes.message_text(fields)
     return Outline.from_fields(fields).text
-
-
-def content_text(content: Any) -> str:
-    """The words of a message's `content`, which may be text, a list of parts or null."""
-    return shapes.words(content)
-
-
-def message_text(fields: Fields) -> str:
-    return shapes.message_text(fields)

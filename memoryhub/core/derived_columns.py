@@ -1,7 +1,6 @@
 """Columns that let a window or an episode be chosen before anything is decrypted."""
 
 from memoryhub import shapes
-from memoryhub.core.bodies import content_text
 from memoryhub.core.models import Kind, Memory
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record
@@ -34,4 +33,4 @@ def _constraint(record: Record) -> int:
     past = Memory.task.is_cached(row) and row.task and row.task.ended_at  # as an import's turns are
     if row.role != "user" or past:
         return 0
-    return topics.constraint_strength(strip_recalled(content_text(record.fields.get("content"))[:_READ]))
+    return topics.constraint_strength(strip_recalled(shapes.words(record.fields.get("content"))[:_READ]))

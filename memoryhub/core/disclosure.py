@@ -11,10 +11,16 @@ from django.utils import timezone
 from memoryhub.core import audit, records, written_masks
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import MENTION_MASK, EpisodeBody, FactBody, Mark, MessageBody, masked_text, text_of
+from memoryhub.core.bodies import (
+    MENTION_MASK,
+    FactBody,
+    Mark,
+    Typed,
+    masked_text,
+    text_of,
+)
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, Task
-from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.errors import Forbidden, NotFound
@@ -29,7 +35,7 @@ BLANK: dict[Kind, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class View:
+class View(Typed):
     """A memory as one reader may see it. `row` holds no plain text."""
 
     row: Memory
@@ -44,19 +50,8 @@ class View:
 
     @cached_property
     def as_fact(self) -> FactBody:
-        return FactBody.of(self.fields)
-
-    @cached_property
-    def as_message(self) -> MessageBody:
-        return MessageBody.of(self.fields)
-
-    @cached_property
-    def as_episode(self) -> EpisodeBody:
-        return EpisodeBody.of(self.fields)
-
-    @cached_property
-    def outline(self) -> Outline:
-        return Outline.from_fields(self.fields)
+        """Kept, since a context reads each fact many times."""
+        return super().as_fact
 
     @property
     def filterable(self) -> dict[str, Any]:

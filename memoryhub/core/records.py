@@ -8,12 +8,11 @@ from typing import Any
 from django.utils import timezone
 
 from memoryhub.core import catalogue
-from memoryhub.core.bodies import MENTION_MASK, Body, EpisodeBody, FactBody, MessageBody, text_of
+from memoryhub.core.bodies import MENTION_MASK, Body, Typed, text_of
 from memoryhub.core.classification import DECLARED, classify
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Memory
 from memoryhub.core.models.memories import Topic
-from memoryhub.core.outline import Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
 from memoryhub.core.scanning import detect_in
@@ -23,31 +22,13 @@ _MENTIONS = ("free", "silent", "on_request", "never")
 
 
 @dataclass
-class Record:
-    """The typed forms are copies to read. A change is made to `fields`."""
-
+class Record(Typed):
     row: Memory
     body: Body
 
     @property
-    def fields(self) -> Fields:
+    def fields(self) -> Fields:  # type: ignore[override]
         return self.body.fields
-
-    @property
-    def as_fact(self) -> FactBody:
-        return FactBody.of(self.fields)
-
-    @property
-    def as_message(self) -> MessageBody:
-        return MessageBody.of(self.fields)
-
-    @property
-    def as_episode(self) -> EpisodeBody:
-        return EpisodeBody.of(self.fields)
-
-    @property
-    def outline(self) -> Outline:
-        return Outline.from_fields(self.fields)
 
     @property
     def text(self) -> str:

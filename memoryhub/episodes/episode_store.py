@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
+from memoryhub import shapes
 from memoryhub.core import audit, jobs, records, storing
-from memoryhub.core.bodies import MENTION_MASK, content_text
+from memoryhub.core.bodies import MENTION_MASK
 from memoryhub.core.leaves import HISTORY
 from memoryhub.core.models import Kind, Link, Memory, Task
 from memoryhub.core.outline import PARTS, Item, Outline, Said, distinct
@@ -36,7 +37,7 @@ def usable(rows: Iterable[Memory]) -> list[Memory]:
 
 def said_in(turns: Sequence[Record]) -> list[Said]:
     def spoken(turn: Record) -> str:
-        return content_text(turn.body.masked(lambda mark: mark.category == MENTION_MASK).get("content"))
+        return shapes.words(turn.body.masked(lambda mark: mark.category == MENTION_MASK).get("content"))
 
     return [Said(str(turn.row.id), turn.row.role, spoken(turn)) for turn in turns]
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
+from memoryhub import shapes
 from memoryhub.core import disclosure, jobs, llm_calls, people, session_rows
 from memoryhub.core.access import Verdict
-from memoryhub.core.bodies import message_text
 from memoryhub.core.models import Job, Kind, Memory, Task
 from memoryhub.core.outline import Item, Outline, Said
 from memoryhub.core.people import Subject
@@ -120,7 +120,7 @@ def _for_outside(material: _Material) -> tuple[list[Record], list[Said]]:
     views = [disclosure.view(subject, reader, turn) for turn in turns]
     if views:
         disclosure.record_read(subject, views, "llm", withheld=len(material.turns) - len(turns))
-    return turns, [Said(str(view.id), view.row.role, message_text(view.fields)) for view in views]
+    return turns, [Said(str(view.id), view.row.role, shapes.message_text(view.fields)) for view in views]
 
 
 def _progress(material: _Material, said: Sequence[Said], before: int) -> dict[str, Any] | None:

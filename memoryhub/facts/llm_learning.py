@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from memoryhub import shapes
 from memoryhub.core import disclosure, llm_calls
-from memoryhub.core.bodies import content_text
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Job
 from memoryhub.core.people import Subject
@@ -92,7 +92,7 @@ def _outside_view(subject: Subject, record: Record) -> View | None:
 
 
 def _text(view: View | None) -> str:
-    return content_text(view.as_message.content) if view else ""
+    return shapes.words(view.as_message.content) if view else ""
 
 
 def _believed(

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from django.db.models.expressions import RawSQL
 
+from memoryhub import shapes
 from memoryhub.core import people, records
-from memoryhub.core.bodies import content_text
 from memoryhub.core.catalogue import SELF
 from memoryhub.core.models import Job, Memory
 from memoryhub.core.people import Subject
@@ -41,7 +41,7 @@ class Utterance:
 
     @property
     def text(self) -> str:
-        return content_text(self.record.as_message.content)
+        return shapes.words(self.record.as_message.content)
 
     @property
     def local_time(self) -> datetime:
@@ -49,7 +49,7 @@ class Utterance:
         return self.record.row.occurred_at.astimezone(zone(offset))
 
     def read(self, subject: Subject) -> Reading:
-        previous = content_text(self.previous.as_message.content) if self.previous else ""
+        previous = shapes.words(self.previous.as_message.content) if self.previous else ""
         extra = subject.policy.key_specs
         return extract(
             self.text, self.local_time, previous=previous, extra=extra, to_assistant=self.to_assistant

@@ -1,8 +1,8 @@
 """Reads a query together with the things recently named in its session."""
 
+from memoryhub import shapes
 from memoryhub.core import disclosure
 from memoryhub.core.access import Reader
-from memoryhub.core.bodies import content_text
 from memoryhub.core.models import Kind, Session
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
@@ -17,5 +17,5 @@ def background(subject: Subject, reader: Reader, session: Session | None, query:
         session=session, kind=Kind.MESSAGE, role__in=("user", "assistant")
     )
     views = disclosure.sift(subject, reader, spoken.order_by("-position")[: topics.LOOK_BACK]).views
-    recent = [(view.row.role, strip_recalled(content_text(view.fields["content"])[:8_000])) for view in views]
+    recent = [(view.row.role, strip_recalled(shapes.words(view.fields["content"])[:8_000])) for view in views]
     return topics.expand(query, recent[::-1]).removeprefix(query).strip()

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from memoryhub import shapes
 from memoryhub.api.mem0 import scope
-from memoryhub.core.bodies import content_text
 from memoryhub.core.disclosure import View
 from memoryhub.core.leaves import HISTORY
 from memoryhub.errors import Invalid
@@ -58,7 +58,7 @@ def history(memory_id: str, versions: Sequence[View], person: str) -> list[dict[
         for view in versions
         for text, at in (
             *(
-                (content_text(old["content"]), old["at"])
+                (shapes.words(old["content"]), old["at"])
                 for old in view.fields.get(HISTORY, ())
                 if "content" in old
             ),

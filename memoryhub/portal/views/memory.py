@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from memoryhub import shapes
 from memoryhub.core import decay
-from memoryhub.core.bodies import content_text
 from memoryhub.core.leaves import HISTORY
 from memoryhub.core.models import Kind, Person
 from memoryhub.core.outline import Outline
@@ -75,7 +75,7 @@ def _wordings(card: Card) -> list[tuple[datetime, str]]:
 
 
 def _words(fields: dict[str, Any]) -> str:
-    return content_text(fields.get("content")) or Outline.from_fields(fields).text
+    return shapes.words(fields.get("content")) or Outline.from_fields(fields).text
 
 
 def _provenance(card: Card) -> str:
