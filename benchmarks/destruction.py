@@ -16,8 +16,7 @@ from typing import Any
 from benchmarks.detection import print_table, read_lines
 from memoryhub.core import policy
 from memoryhub.core.bodies import Body
-from memoryhub.core.classification import classify
-from memoryhub.core.scanning import scan
+from memoryhub.core.classification import classify, scan
 
 SUFFIXES = {".py", ".js", ".ts", ".pm", ".sh", ".h", ".html", ".md", ".rst", ".txt", ".toml", ".yaml", ".yml"}
 LARGEST_FILE = 200_000

@@ -1,17 +1,28 @@
 """Audit events as CSV or JSON Lines, a batch at a time, so that any size takes the same memory."""
 
+import csv
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
 from typing import Any
 
 from django.db.models import QuerySet
 
-from memoryhub.audit import chain, spreadsheet, trail
+from memoryhub.audit import chain, trail
 from memoryhub.audit.trail import Wanted
 from memoryhub.core import audit, paging
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
 from memoryhub.core.paging import Paging
+
+# Without a byte-order mark, Excel reads the file in the system's code page and garbles Chinese.
+_MARK = "\ufeff"
+# Full-width signs start a formula too where Excel runs in Chinese or Japanese. Where it splits at
+# semicolons it ignores the quoting, so what follows one, a tab or a line break may begin a cell.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"\ufeff\u200b]*[=+\-@＝＋－＠])|^(?=[\t\r\n])""")
+_SPLITS = re.compile(r"[;\t\r\n]")
+
 
 FORMAT = 1
 COLUMNS = (
@@ -24,7 +35,7 @@ Row = dict[str, Any]
 
 
 def as_csv(actor: Actor, wanted: Wanted) -> Iterator[str]:
-    return spreadsheet.csv_chunks(COLUMNS, map(_cells, _begin(actor, wanted, "csv")))
+    return csv_chunks(COLUMNS, map(_cells, _begin(actor, wanted, "csv")))
 
 
 def as_json_lines(actor: Actor, wanted: Wanted) -> Iterator[str]:
@@ -71,3 +82,21 @@ def _json(value: Any) -> str:
     """Some readers split lines at these three as well."""
     text = json.dumps(value, ensure_ascii=False)
     return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+
+
+def as_text(cell: Any) -> Any:
+    """An apostrophe goes before whatever would be run as a formula."""
+    if not isinstance(cell, str) or (cell[:1].isalnum() and not _SPLITS.search(cell)):
+        return cell
+    return _FORMULA.sub("'", cell)
+
+
+def csv_chunks(header: Sequence[str], batches: Iterable[Iterable[Sequence[Any]]]) -> Iterator[str]:
+    yield _MARK + _lines([header])
+    yield from map(_lines, batches)
+
+
+def _lines(rows: Iterable[Sequence[Any]]) -> str:
+    buffer = StringIO()
+    csv.writer(buffer).writerows(map(as_text, row) for row in rows)
+    return buffer.getvalue()

@@ -1,15 +1,17 @@
 """What an agent needs before a reply: the working window, and long-term memory as a prompt."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
 
-from memoryhub.context import counting, working_window
+from memoryhub.context import working_window
+from memoryhub.context.dating import SaidTimes
 from memoryhub.context.gathering import Gathered, Gatherer
 from memoryhub.context.packing import Packer
-from memoryhub.context.said_times import SaidTimes
 from memoryhub.conversation import sessions
 from memoryhub.core import disclosure, people, session_rows
 from memoryhub.core.actors import Actor
@@ -19,8 +21,13 @@ from memoryhub.core.models import Kind, Link, Session, Task
 from memoryhub.core.people import Subject, Who
 from memoryhub.facts import questions
 from memoryhub.facts.questions import Question
+from memoryhub.inference import embedding
 from memoryhub.inputs import Identifier, Input, Object, Query
+from memoryhub.language import tokens
 from memoryhub.runtime import trace
+
+_REMEMBERED = 50_000
+
 
 MAX_TOKENS = 2_000_000
 _WORTH_TRACKING = 0.1  # of the quota: in a smaller task, reads need not write down which turns they used
@@ -58,7 +65,7 @@ class Context:
 def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
     actor.require("read")
     keep = compile_filter(request.filters) if request.filters else None
-    count, tokenizer = counting.counter()
+    count, tokenizer = counter()
     if (subject := people.get(actor, who)) is None:
         trace.note_project(actor.project_id, "recall")  # no read is recorded, which would count it
         return Context(tokenizer)
@@ -143,3 +150,27 @@ def _note_use(subject: Subject, task: Task, context: Context, *, settles_topic: 
     lead = next((view.id for view in context.episodes if view.id != task.episode_id), None)
     if settles_topic and lead and lead != task.resumes:
         Task.objects.filter(id=task.id).update(resumes=lead)
+
+
+def counter() -> tuple[tokens.Counter, str]:
+    """The counter, and its name for replies."""
+    embedder = embedding.current()
+    if embedder is None or embedder.remote:
+        return tokens.estimate, "estimate"
+    return _remembering(embedder.count_tokens), "subword"
+
+
+@lru_cache(maxsize=1)
+def _remembering(count_subwords: Callable[[str], int]) -> tokens.Counter:
+    """The same turns are counted before every reply. Only their hashes are kept."""
+    count = tokens.with_subwords(count_subwords)
+    counts: dict[int, int] = {}
+
+    def remembered(text: str) -> int:
+        if (known := counts.get(hash(text))) is None:
+            if len(counts) >= _REMEMBERED:
+                counts.clear()
+            known = counts[hash(text)] = count(text)
+        return known
+
+    return remembered

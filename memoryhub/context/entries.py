@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from memoryhub.context import dating
+from memoryhub.context.dating import SaidTimes
 from memoryhub.context.essentials import Essential
-from memoryhub.context.said_times import SaidTimes
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind
 from memoryhub.core.outline import Item

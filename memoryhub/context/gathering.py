@@ -16,7 +16,7 @@ from memoryhub.core.models import Kind, Memory, Session, Task, sql
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.facts.questions import LOW_CONFIDENCE
-from memoryhub.search import recall, references
+from memoryhub.search import recall
 from memoryhub.search.searching import Memories
 from memoryhub.search.visibility import Scope, Window
 
@@ -147,7 +147,7 @@ class Gatherer:
     def _match(self, memories: Memories, query: str) -> Matched:
         if not query:
             return Matched()
-        background = references.background(self.subject, self.reader, self.session, query)
+        background = recall.recently_named(self.subject, self.reader, self.session, query)
         return match(memories, query, background, self._tasks, self._lines)
 
     def _affordable(self, lines: Sequence[Line], shortlist: working_window.Shortlist) -> list[Line]:

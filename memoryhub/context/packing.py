@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from memoryhub.context.dating import SaidTimes
 from memoryhub.context.entries import Wording
 from memoryhub.context.gathering import Gathered
 from memoryhub.context.matching import LEAST_BEARING, Line
-from memoryhub.context.said_times import SaidTimes
 from memoryhub.conversation.window import Window
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory

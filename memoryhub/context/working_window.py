@@ -12,10 +12,10 @@ from memoryhub import shapes
 from memoryhub.context import result_budget
 from memoryhub.conversation import window
 from memoryhub.conversation.window import REACH, Turn
-from memoryhub.core.derived_columns import STANDING
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Session, Task
 from memoryhub.core.models.memories import UNEXPIRED_SQL
+from memoryhub.core.storing import STANDING
 from memoryhub.language.tokens import MESSAGE_OVERHEAD, Counter
 from memoryhub.shapes import replay
 

@@ -11,12 +11,11 @@ from typing import Any
 from memoryhub import shapes
 from memoryhub.core import records
 from memoryhub.core.bodies import Body
-from memoryhub.core.classification import credentials_in
+from memoryhub.core.classification import credentials_in, detect_in
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import Kind, Session, Task
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.core.scanning import detect_in
 from memoryhub.language import sentences
 from memoryhub.sensitivity import appearance, certainty, is_certain_secret
 

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from memoryhub.conversation import messages, session_tree, sessions
+from memoryhub.conversation import messages, sessions
 from memoryhub.core import memories
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import Filtered, ForPerson, ForSession, Listing, Overruled, Stored
@@ -180,7 +180,7 @@ def list_sessions(actor: Actor, request: SessionQuery) -> SessionList:
 @operation("GET /sessions/tree")
 def read_session_tree(actor: Actor, request: TreeQuery) -> Tree:
     """Read a session as its tasks, each with its tagged turns. `limit` counts turns."""
-    page = session_tree.read(actor, request.user_id, request.session_id, request, tag=request.tag)
+    page = sessions.tree(actor, request.user_id, request.session_id, request, tag=request.tag)
     return Tree.of(page, _branch)
 
 
@@ -213,7 +213,7 @@ def _session(view: sessions.SessionView) -> Session:
     return Session(session_id=view.session_id, messages=view.messages, **times)
 
 
-def _branch(branch: session_tree.Branch) -> Branch:
+def _branch(branch: sessions.Branch) -> Branch:
     tags: dict[str, list[UUID]] = {}
     for view in branch.turns:
         for tag in dict.fromkeys(view.fields.get("tags") or ()):

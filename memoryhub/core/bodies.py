@@ -10,6 +10,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import accumulate
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -18,7 +20,7 @@ from pydantic.json_schema import SkipJsonSchema
 from memoryhub import shapes
 from memoryhub.core import phrasing
 from memoryhub.core.catalogue import KeySpec
-from memoryhub.core.leaves import Fields, Leaf, leaves, rewritten, spliced
+from memoryhub.core.leaves import HISTORY, Fields, Leaf, leaves, rewritten, spliced
 from memoryhub.core.outline import Outline
 from memoryhub.inputs import (
     MAX_MESSAGE,
@@ -37,6 +39,8 @@ from memoryhub.sensitivity.masking import mask_value
 from memoryhub.shapes import forms
 from memoryhub.shapes.opaque import Readable
 
+_ENTRIES_KEPT = 20
+_CHARACTERS_KEPT = 1_000_000
 MENTION_MASK = "veil"  # the stored category of text that a `never` mention rule covers
 MENTION_MASK_LEVEL = 4
 GAP = "[…]"
@@ -333,3 +337,13 @@ def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str
     if kind == "message":
         return shapes.message_text(fields)
     return Outline.from_fields(fields).text
+
+
+def extended_history(fields: Fields, at: datetime, values: Fields) -> list[dict[str, Any]]:
+    """The history with one more entry, in the order of arrival. The oldest give way to the limits.
+
+    It lies in the envelope, so it is masked, scrubbed, exported and deleted with the rest.
+    """
+    entries = [*fields.get(HISTORY, ()), {"at": at.isoformat(), **values}][-_ENTRIES_KEPT:]
+    sizes = accumulate(len(json.dumps(entry, ensure_ascii=False)) for entry in reversed(entries))
+    return entries[-max(1, sum(size <= _CHARACTERS_KEPT for size in sizes)) :]

@@ -9,13 +9,12 @@ from django.utils import timezone
 
 from memoryhub.core import catalogue
 from memoryhub.core.bodies import MENTION_MASK, Body, Typed, text_of
-from memoryhub.core.classification import DECLARED, classify
+from memoryhub.core.classification import DECLARED, classify, detect_in
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Memory
 from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
-from memoryhub.core.scanning import detect_in
 from memoryhub.sensitivity import POSSIBLE_SECRET
 
 _MENTIONS = ("free", "silent", "on_request", "never")

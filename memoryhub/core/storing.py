@@ -11,11 +11,17 @@ from uuid import UUID
 from django.db import connection
 from django.utils import timezone
 
-from memoryhub.core import derived_columns, indexing, jobs, vault
-from memoryhub.core.models import Link, Memory, State, StoredReply, Tombstone
+from memoryhub import shapes
+from memoryhub.core import indexing, jobs, vault
+from memoryhub.core.models import Kind, Link, Memory, State, StoredReply, Tombstone
 from memoryhub.core.people import Subject
+from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record, Source
+from memoryhub.language import tokens, topics
+from memoryhub.shapes import opaque
 
+STANDING = 3  # the salience of a system message; 1 and 2 are strengths of constraint
+_READ = 8_000  # characters of a message that are searched for a constraint
 _BATCH = 2_000
 
 
@@ -34,9 +40,9 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     now = timezone.now()
     for record, revision in zip(records, next_revisions(subject, len(records)), strict=True):
         row = record.row
-        derived_columns.take(record)
+        _derive_columns(record)
         row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id)
-        row.size, row.revision, row.index_revision = derived_columns.size(record), revision, revision
+        row.size, row.revision, row.index_revision = _size(record), revision, revision
         if row.level > 1 and (agent_id := record.fields.get("agent_id")):
             row.agent_digest = agent_digest(row.project_id, agent_id)
         if edited or not row.version:
@@ -116,3 +122,27 @@ def _delete_batch(subject: Subject, rows: Sequence[Memory], now: datetime) -> No
     ids = [row.id for row in rows]
     drop_stored_replies(subject, ids)
     subject.memories.filter(id__in=ids).only("id").delete()
+
+
+def _derive_columns(record: Record) -> None:
+    """These let a window or an episode be chosen before anything is decrypted."""
+    row = record.row
+    if row.kind == Kind.EPISODE:
+        record.fields["status"] = status = record.outline.status
+        row.unfinished, row.thread = status == "open", row.thread or row.id
+    elif row.kind == Kind.MESSAGE:
+        row.tokens = shapes.message_tokens(record.fields, tokens.rough)
+        row.salience = STANDING if row.role == "system" else _constraint(record)
+
+
+def _size(record: Record) -> int:
+    """The bytes of a sealed record that count against its session's quota. Opaque data does not."""
+    return len(record.row.sealed) - opaque.size(record.fields)
+
+
+def _constraint(record: Record) -> int:
+    row = record.row
+    past = Memory.task.is_cached(row) and row.task and row.task.ended_at  # as an import's turns are
+    if row.role != "user" or past:
+        return 0
+    return topics.constraint_strength(strip_recalled(shapes.words(record.fields.get("content"))[:_READ]))

@@ -13,12 +13,15 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import Claim, Content, FactBody, FactDetails, Tags
 from memoryhub.core.disclosure import View
 from memoryhub.core.leaves import Fields, leaves
-from memoryhub.core.models import Kind, State
+from memoryhub.core.models import Kind, Link, State
+from memoryhub.core.outline import CLOSABLE, PARTS, Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.episodes import episode_store
-from memoryhub.errors import Conflict, Forbidden, Invalid
-from memoryhub.facts import corrections, facts, guarding, mention_masks, restating, slots, statements
+from memoryhub.episodes.episodes import Lines, Sentence, Status
+from memoryhub.episodes.summarising import revising
+from memoryhub.errors import Conflict, Forbidden, Invalid, NotFound
+from memoryhub.facts import corrections, facts, mention_masks, restating, slots, statements
 from memoryhub.inputs import (
     Amendment,
     Identifier,
@@ -78,6 +81,25 @@ class FactCorrection(FactPatch):
     origin: Literal["stated", "inferred"] = "stated"
     multi: bool = False
     occurred_at: Moment = Field(default_factory=timezone.now)
+
+
+class EpisodePatch(Patch):
+    """A list replaces the one stored. A line may be given as plain text."""
+
+    title: Label = ""
+    goal: Sentence = ""
+    decisions: Lines = []
+    open_questions: Lines = []
+    todos: Lines = []
+    rejected: Lines = []
+    pitfalls: Lines = []
+    status: Status = Field("open", description="`done` closes every to-do and open question.")
+
+    def named(self) -> dict[str, Any]:
+        changes = super().named()
+        for part in changes.keys() & set(PARTS):
+            changes[part] = [line.model_dump(include={"text", "reason", "done"}) for line in changes[part]]
+        return changes
 
 
 def edit(actor: Actor, memory_id: UUID, patch: Patch, kind: str | None = None) -> View:
@@ -167,7 +189,7 @@ def _edit_message(
     decisions.note_edit(subject, was, edited, upheld=still_said)
     row = message.row
     if "sensitivity" in changes or "mention" in changes:
-        guarding.pass_on(subject, message)
+        _guard_its_facts(subject, message)
     if not changes.keys().isdisjoint(_DRAWN_ON):
         episode_store.rewrite(subject, episode_store.drawing_on(subject, [row]), [row.id])
     if row.task_id and "metadata" in changes:
@@ -272,3 +294,57 @@ def _carry_mention(subject: Subject, record: Record) -> None:
     for version in (record, *history):
         mention_masks.lift(subject, version)
         mention_masks.spread(subject, version)
+
+
+def edit_episode(actor: Actor, episode_id: UUID, patch: EpisodePatch) -> View:
+    actor.require("write")
+    with people.lock(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
+        record = editable(subject, episode_id, patch.version)
+        return apply_to_episode(subject, record, patch.named())
+
+
+def tick(
+    actor: Actor, episode_id: UUID, part: str, index: int, *, done: bool = True, version: int | None = None
+) -> View:
+    """Close or reopen one to-do or open question, counted from 0."""
+    actor.require("write")
+    with people.lock(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
+        record = editable(subject, episode_id, version)
+        outline = record.outline
+        if part not in CLOSABLE or not 0 <= index < len(outline[part]):
+            raise NotFound("The episode has no such to-do or open question.")
+        return _save_outline(subject, record, revising.ticked(outline, done=done, only=(part, index)), {})
+
+
+def apply_to_episode(subject: Subject, record: Record, changes: dict[str, Any]) -> View:
+    """Inside `people.lock`. Each line is text, or a dict of `text`, `reason` and `done`."""
+    shown = disclosure.view(subject, disclosure.reader_for(subject), record).outline
+    outline = revising.edited(record.outline, shown, changes)
+    if changes.get("status", shown.status) != shown.status:
+        outline = revising.ticked(outline, done=changes["status"] == "done")
+    rest = {name: value for name, value in changes.items() if name not in ("title", "goal", "status", *PARTS)}
+    return _save_outline(subject, record, outline, rest)
+
+
+def _save_outline(subject: Subject, record: Record, outline: Outline, rest: dict[str, Any]) -> View:
+    changed = {name: value for name, value in outline.to_fields().items() if record.fields.get(name) != value}
+    apply(subject, record, changed | rest)
+    view = disclosure.view(subject, disclosure.reader_for(subject), record)
+    disclosure.record_read(subject, [view], "episode")
+    return view
+
+
+def _guard_its_facts(subject: Subject, message: Record) -> None:
+    """They are guarded as closely as the message. None is relaxed: its level or rule may be its own."""
+    links = Link.objects.filter(source=message.row, derived__kind=Kind.FACT).select_related("derived")
+    facts, rule = [], mention_masks.rule_of(message)
+    for link in links:
+        (fact,) = records.load(subject, [link.derived])
+        records.inherit(subject, fact, [(message, disclosure.quote_of(subject, link))])
+        if rule and fact.row.chosen_mention != "never":
+            fact.row.chosen_mention = rule
+        records.grade(subject, fact, refuse=False)
+        facts.append(fact)
+    storing.save(subject, facts, edited=False)
+    for fact in facts:
+        mention_masks.spread(subject, fact)

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memoryhub.core import audit, disclosure, history, memories, people
+from memoryhub.core import audit, bodies, disclosure, memories, people
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
@@ -22,7 +22,7 @@ from memoryhub.core.records import Record
 from memoryhub.editing import edits
 from memoryhub.errors import Invalid
 from memoryhub.facts import extraction
-from memoryhub.facts.occurrence_rules import is_blank
+from memoryhub.facts.occurrences import is_blank
 from memoryhub.language import sentences
 
 _BATCH = 1_000
@@ -125,7 +125,7 @@ def _saying(subject: Subject, record: Record, text: str) -> dict[str, Any]:
         raise Invalid("An episode has parts, and is edited at PATCH /api/v1/episodes/{id}.", field="text")
     if record.row.kind == Kind.MESSAGE:
         said = {"content": record.fields["content"]}
-        return {"content": text, HISTORY: history.extended(record.fields, record.row.updated_at, said)}
+        return {"content": text, HISTORY: bodies.extended_history(record.fields, record.row.updated_at, said)}
     found = extraction.extract(text, timezone.now(), extra=subject.policy.key_specs).statements
     claim = {"about": "self", "key": "note", "value": text, "context": None}
     if len(found) == 1 and not found[0].ends:

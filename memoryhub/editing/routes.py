@@ -9,7 +9,7 @@ from memoryhub.conversation.routes import Message
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Kind
 from memoryhub.core.operations import operation
-from memoryhub.editing import confirmations, edits, episode_edits
+from memoryhub.editing import confirmations, edits
 from memoryhub.episodes.routes import Episode
 from memoryhub.facts.routes import Fact
 from memoryhub.inputs import Input, Label
@@ -80,15 +80,13 @@ class Tick(Input):
 
 
 @operation("PATCH /episodes/{id}")
-def edit_episode(actor: Actor, request: episode_edits.EpisodePatch, id: UUID) -> Episode:
+def edit_episode(actor: Actor, request: edits.EpisodePatch, id: UUID) -> Episode:
     """Change an episode. What is written here outlasts any later summary of the task."""
-    return Episode.of(episode_edits.edit(actor, id, request))
+    return Episode.of(edits.edit_episode(actor, id, request))
 
 
 @operation("POST /episodes/{id}/tick")
 def tick_off(actor: Actor, request: Tick, id: UUID) -> Episode:
     """Close or reopen one to-do or open question."""
-    view = episode_edits.tick(
-        actor, id, request.part, request.index, done=request.done, version=request.version
-    )
+    view = edits.tick(actor, id, request.part, request.index, done=request.done, version=request.version)
     return Episode.of(view)

@@ -8,15 +8,20 @@ from typing import Any
 from uuid import UUID
 
 from memoryhub import shapes
-from memoryhub.core import disclosure, jobs, llm_calls, people, session_rows
+from memoryhub.core import audit, disclosure, jobs, llm_calls, people, records, session_rows
 from memoryhub.core.access import Verdict
 from memoryhub.core.models import Job, Kind, Memory, Task
 from memoryhub.core.outline import Item, Outline, Said
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.episodes import episode_store, links
+from memoryhub.episodes import episode_store
 from memoryhub.episodes.summarising import briefing, revising
 from memoryhub.inference import llm
+from memoryhub.language import topics
+
+_RECENT = 30
+_UNFINISHED = 70
+
 
 _EPISODES_A_TURN = 20
 
@@ -93,7 +98,7 @@ def _write_by_rules(material: _Material) -> None:
         if material.outline:
             outline = replace(material.outline, title=Item(title, edited=True)) if title else material.outline
             if episode := _store(subject, task, outline, material.turns):
-                links.connect(subject, task, episode, episode_store.said_in(material.turns))
+                _link_to_earlier(subject, task, episode, episode_store.said_in(material.turns))
 
 
 def _write_by_llm(job: Job, endpoint: llm.Endpoint, material: _Material, rules: Outline) -> None:
@@ -145,3 +150,40 @@ def _store(subject: Subject, task: Task, outline: Outline, turns: Sequence[Recor
     if earlier := episode_store.of_task(subject, task):
         outline = revising.superseded(earlier.outline, outline)
     return episode_store.write(subject, task, outline, turns)
+
+
+def _link_to_earlier(subject: Subject, task: Task, episode: Record, said: Sequence[Said]) -> None:
+    outline = episode.outline
+    earlier = [(record, record.outline) for record in _earlier_episodes(subject, task, episode)]
+    if previous := _continued(task, outline, earlier):
+        episode.row.thread = previous.row.thread or previous.row.id
+        episode.fields["continues"] = str(previous.row.id)
+        episode_store.restate(subject, episode, outline)
+    unfinished = [(record, old) for record, old in earlier if old.status == "open"]
+    sequel = revising.Sequel(str(episode.row.id), outline, said)
+    for record, old in unfinished:
+        new = sequel.closing(old, linked=episode.row.thread in (record.row.thread, record.row.id))
+        if new != old:
+            episode_store.restate(subject, record, new)
+            audit.record(subject, "edit", [record.row], closed_by=str(episode.row.id))
+
+
+def _earlier_episodes(subject: Subject, task: Task, episode: Record) -> list[Record]:
+    """Newest first."""
+    others = subject.memories.unexpired().filter(kind=Kind.EPISODE, occurred_at__lte=episode.row.occurred_at)
+    newest = others.exclude(id=episode.row.id).order_by("-occurred_at")
+    resumed = newest.filter(id=task.resumes) if task.resumes else ()
+    rows = {
+        row.id: row for row in (*newest[:_RECENT], *newest.filter(unfinished=True)[:_UNFINISHED], *resumed)
+    }
+    return records.load(subject, rows.values())
+
+
+def _continued(task: Task, outline: Outline, earlier: Sequence[tuple[Record, Outline]]) -> Record | None:
+    if resumed := next((record for record, _ in earlier if record.row.id == task.resumes), None):
+        return resumed
+    if earlier and topics.resumes(outline.goal.text) and not topics.resumed_topic(outline.goal.text):
+        return earlier[revising.most_resumable([old for _, old in earlier])][0]
+    scored = [(revising.affinity(outline, old), record) for record, old in earlier]
+    affinity, record = max(scored, key=lambda each: each[0], default=(0.0, None))
+    return record if affinity else None

@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.db.models import F, Q
 from django.utils import timezone
@@ -14,20 +15,29 @@ from django.utils import timezone
 from memoryhub.conversation import messages, sessions
 from memoryhub.core import audit, records, session_rows, storing
 from memoryhub.core.bodies import Body
-from memoryhub.core.models import Kind, Memory, Session, State, Task, Tombstone
+from memoryhub.core.models import Kind, Memory, Person, Session, State, Task, Tombstone
+from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.facts import mention_masks, retractions, slots, statements
 from memoryhub.facts.conflicts import Event
 from memoryhub.facts.slots import Slot
 from memoryhub.facts.statements import Statement
-from memoryhub.imports import exported_people
+from memoryhub.imports import exported_shapes
 from memoryhub.imports import exported_shapes as shapes
-from memoryhub.imports.batches import EXPIRED, Batch
-from memoryhub.imports.exported_ids import Ids
+from memoryhub.imports.batches import EXPIRED, Batch, leave_mark
 from memoryhub.imports.formats.records import BadRecord, Restored
+from memoryhub.imports.models import ImportMark
 from memoryhub.inputs import clean, parse
 from memoryhub.projects import lifespans
+from memoryhub.rights import controls
 from memoryhub.shapes import role_of
+
+_POINTERS = ("sources", "reason_sources", "closed_by", "continues")
+
+
+_CHOICES = ("consents", "restricted", "guesses", "keep_days", "keep_count")
+_SUMMARISED_ELSEWHERE = UUID(int=0)  # in place of a job: the export has the episode, unless it was forgotten
+
 
 _SHAPES: dict[str, tuple[str, type[shapes.Memory]]] = {
     "messages": (Kind.MESSAGE, shapes.Message),
@@ -35,6 +45,56 @@ _SHAPES: dict[str, tuple[str, type[shapes.Memory]]] = {
     "episodes": (Kind.EPISODE, shapes.Episode),
 }
 _NOT_COLUMNS = {"known", "topics", "redacted", "veils", "events", "session_id", "task_id", "version_of"}
+
+
+class Ids:
+    """An id stays if it is this person's already. Any other is derived, since it may be someone else's."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._known: dict[UUID, UUID] = {}
+
+    def look_up(self, exported: set[UUID]) -> None:
+        """One round for many ids, so that `memory` need not ask for each."""
+        wanted = {self._mark(old): old for old in exported - self._known.keys()}
+        if not wanted:
+            return
+        marks = ImportMark.objects.filter(digest__in=list(wanted)).values_list("digest", "memory_id")
+        own = self._subject.memories.filter(id__in=wanted.values()).values_list("id", flat=True)
+        self._known |= {old: self._derived(old) for old in wanted.values()}
+        self._known |= {wanted[bytes(digest)]: new for digest, new in marks} | {old: old for old in own}
+
+    def memory(self, exported: UUID | str) -> UUID:
+        old = UUID(str(exported))
+        self.look_up({old})
+        return self._known[old]
+
+    def task(self, exported: UUID) -> UUID:
+        if exported not in self._known:
+            is_own = Task.objects.filter(id=exported, person_id=self._subject.id).exists()
+            self._known[exported] = exported if is_own else self._derived(exported)
+        return self._known[exported]
+
+    def stands_for(self, exported: UUID, stored: UUID) -> None:
+        """Note that the memory is here under an id of its own."""
+        leave_mark(self._mark(exported), stored)
+        self._known[exported] = stored
+
+    def repointed(self, value: Any, name: str = "") -> Any:
+        """An episode's fields, pointing at the memories as they are here."""
+        if isinstance(value, dict):
+            return {
+                key: each if key == "metadata" else self.repointed(each, key) for key, each in value.items()
+            }
+        if isinstance(value, list):
+            return [self.repointed(each, name) for each in value]
+        return str(self.memory(value)) if value and name in _POINTERS else value
+
+    def _mark(self, exported: UUID) -> bytes:
+        return self._subject.key.digest("import.restored", str(exported))
+
+    def _derived(self, exported: UUID) -> UUID:
+        return UUID(bytes=self._subject.key.digest("import.id", str(exported))[:16], version=4)
 
 
 class Restorer:
@@ -47,9 +107,9 @@ class Restorer:
 
     def take(self, record: Restored) -> None:
         if record.section == "person":
-            exported_people.restore_standing(self._batch, parse(shapes.Standing, record.fields))
+            _import_standing(self._batch, parse(shapes.Standing, record.fields))
         elif record.section == "sessions":
-            exported_people.restore_session(self._batch, self._ids, parse(shapes.Session, record.fields))
+            _import_session(self._batch, self._ids, parse(shapes.Session, record.fields))
         else:
             self._take_memory(record)
 
@@ -96,9 +156,7 @@ class Restorer:
         for name, value in kept.model_dump(exclude=_NOT_COLUMNS).items():
             setattr(row, name, value)
         row.occurred_at, row.role = given.occurred_at, role_of(fields) if kind == Kind.MESSAGE else ""
-        if (row.lowered_to is not None or row.corrected) and not exported_people.speaks_for_the_person(
-            subject
-        ):
+        if (row.lowered_to is not None or row.corrected) and not _speaks_for_the_person(subject):
             row.lowered_to, row.corrected = None, False
             self._batch.remark(
                 "Lowered levels and the person's own corrections need the scope 'portal' to count as such."
@@ -228,3 +286,63 @@ class Restorer:
 def _overlap(one: Memory, other: Memory) -> bool:
     ends = [row.valid_to for row in (one, other) if row.valid_to]
     return not ends or max(row.valid_from for row in (one, other) if row.valid_from) < min(ends)
+
+
+def _speaks_for_the_person(subject: Subject) -> bool:
+    """An agent's key must not gain, through a file, what only the person may decide."""
+    return subject.actor.can("portal") and subject.actor.kind != "staff"
+
+
+def _import_standing(batch: Batch, given: exported_shapes.Standing) -> None:
+    """Only into an empty person: an old export must not undo a withdrawal, nor its limits delete anything."""
+    subject, person = batch.subject, batch.subject.person
+    differing = {
+        name: getattr(given, name) for name in _CHOICES if getattr(given, name) != getattr(person, name)
+    }
+    is_empty = person.standing_at is None and not subject.memories.exists()
+    if (differing or given.paused) and not (is_empty and _speaks_for_the_person(subject)):
+        batch.remark(
+            "The person's consents and controls were left as they are. They are restored only for someone "
+            "with no memory yet, and not by a key that lacks the scope 'portal'."
+        )
+    elif is_empty and not batch.options.dry_run:
+        Person.objects.filter(id=person.id).update(created_at=min(person.created_at, given.created_at))
+        batch.notes.pause = given.paused
+        if differing:
+            controls.set_standing(subject, **differing)
+            audit.record(subject, "controls", cause="import", **differing)
+
+
+def _import_session(batch: Batch, ids: Ids, given: exported_shapes.Session) -> None:
+    if batch.options.dry_run:
+        return
+    subject = batch.subject
+    if not (session := session_rows.get(subject, given.session_id)):
+        session = sessions.find_or_create(subject, given.session_id)
+        Session.objects.filter(id=session.id).update(
+            **given.model_dump(include={"created_at", "active_at", "closed_at"})
+        )
+    for task in given.tasks:
+        if not Task.objects.filter(id=ids.task(task.id)).exists():
+            _import_task(subject, session, ids.task(task.id), task, given)
+
+
+def _import_task(
+    subject: Subject,
+    session: Session,
+    task_id: UUID,
+    given: exported_shapes.Task,
+    of: exported_shapes.Session,
+) -> None:
+    task = Task(
+        id=task_id,
+        person_id=subject.id,
+        session_id=session.id,
+        start=session.length,
+        started_at=given.started_at,
+    )
+    task.active_at, task.ended_at = given.ended_at or of.active_at, given.ended_at
+    if given.ended_at or sessions.current_task(session):
+        task.ended_at, task.summary_job = task.active_at, _SUMMARISED_ELSEWHERE
+    task.sealed_title = sessions.sealed_title(subject, task, given.title) if given.title else None
+    task.save(force_insert=True)

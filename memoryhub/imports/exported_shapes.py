@@ -7,8 +7,7 @@ from pydantic import AfterValidator, Field
 
 from memoryhub.core import decay
 from memoryhub.core.bodies import Content, EpisodeBody, FactBody, MessageBody
-from memoryhub.editing.edits import MessagePatch
-from memoryhub.editing.episode_edits import EpisodePatch
+from memoryhub.editing.edits import EpisodePatch, MessagePatch
 from memoryhub.inputs import (
     Id,
     Identifier,

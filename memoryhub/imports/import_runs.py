@@ -16,10 +16,12 @@ from memoryhub.core import jobs, live, people
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Job, Person
 from memoryhub.core.people import Subject
-from memoryhub.errors import Forbidden, HubError, Unavailable
-from memoryhub.imports import ownership, stored_imports, writes
+from memoryhub.errors import Forbidden, HubError, Invalid, Unavailable
+from memoryhub.imports import stored_imports, writes
 from memoryhub.imports.batches import Batch
 from memoryhub.imports.formats import owners
+from memoryhub.imports.formats.owner_clues import Naming, naming
+from memoryhub.imports.formats.owners import USER_ID, Field, OwnerCounts
 from memoryhub.imports.formats.reading import ImportFile
 from memoryhub.imports.formats.records import MessageRecord, Record, UnreadableFile
 from memoryhub.imports.models import Import, ImportSkip
@@ -104,7 +106,7 @@ def _steps(run: Import, file: IO[bytes]) -> Iterator[None]:
 def _survey(run: Import, notes: Notes, options: Options, source: ImportFile) -> None:
     survey = source.survey(date_order=options.date_order, wanted=options.source_user or notes.user_id)
     notes.date_order, notes.remarks = survey.date_order, list(survey.remarks)
-    ownership.settle(survey.owners, options, notes)
+    _settle_owner(survey.owners, options, notes)
     stored_imports.move_on(run, total=survey.total, sealed=stored_imports.sealed_notes(run, notes))
     live.changed(run.project_id, run.person_id)
 
@@ -156,3 +158,53 @@ def _finish(run: Import, notes: Notes) -> None:
         if notes.pause:
             controls.set_standing(subject, paused=True)
         stored_imports.end(run)
+
+
+def _settle_owner(owners: OwnerCounts, options: Options, notes: Notes) -> None:
+    """Sets the owner in `notes`. With none, every record is taken."""
+    if options.one_person:
+        return
+    dividers = owners.dividers()
+    if not dividers and options.source_user is None:
+        notes.remarks += [
+            f"The records were taken as one person's, though they differ in `{_printable(each.name)}`."
+            for each in owners.doubts()[:3]
+        ]
+        return
+    name = _holding_the_wanted_id(owners, dividers, named=options.source_user is not None)
+    if name is None:
+        raise _refusal(dividers)
+    # Two customers may share a name.
+    finer = [each for each in owners.of_wanted[name].dividers() if naming(each.name) < naming(name)]
+    if finer:
+        raise _refusal(finer)
+    notes.owner, notes.owner_field = options.source_user or notes.user_id, name
+    notes.among_others = len(owners.fields[name].values) > 1
+
+
+def _holding_the_wanted_id(owners: OwnerCounts, dividers: list[Field], *, named: bool) -> str | None:
+    """The person's own `user_id` counts only in a field that names people: elsewhere it may be chance."""
+    if USER_ID in owners.fields:
+        names = [USER_ID]
+    elif named:
+        names = [each.name for each in dividers] or list(owners.fields)
+    else:
+        names = [each.name for each in dividers if naming(each.name) <= Naming.PERSON]
+    return min((name for name in names if name in owners.of_wanted), key=naming, default=None)
+
+
+def _refusal(dividers: list[Field]) -> Invalid:
+    if not dividers:
+        return Invalid("No record of the file has the id given as the source user.", field="source_user")
+    count, name = len(dividers[0].values), _printable(dividers[0].name)
+    message = (
+        f"The file seems to hold the records of {count:,} users, told apart by `{name}`. "
+        "To import one of them, give their value there as `source_user` (--source-user). "
+        "If all the records are one person's, set `one_person` (--one-person)."
+    )
+    return Invalid(message, field="source_user")
+
+
+def _printable(name: str) -> str:
+    """Names come from the file, and are shown in terminals."""
+    return "".join(character if character.isprintable() else "?" for character in name[:60])

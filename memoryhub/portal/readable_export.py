@@ -14,7 +14,7 @@ from memoryhub.core.models import Kind, Link, Memory, Person, Session
 from memoryhub.core.paging import Paging
 from memoryhub.core.people import Subject
 from memoryhub.portal import browsing
-from memoryhub.rights import quoting
+from memoryhub.rights import export
 
 _BATCH = 500
 
@@ -66,6 +66,6 @@ def _quotes(subject: Subject, rows: Sequence[Memory]) -> dict[UUID, list[str]]:
     links = Link.objects.filter(derived__in=facts, source__in=subject.memories.unexpired())
     for link in links.select_related("source").order_by("id"):
         (source,) = records.load(subject, [link.source])
-        if (quote := quoting.current(subject, link, source)) and quote not in quotes[link.derived_id]:
+        if (quote := export.current_quote(subject, link, source)) and quote not in quotes[link.derived_id]:
             quotes[link.derived_id].append(quote)
     return quotes

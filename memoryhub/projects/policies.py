@@ -11,11 +11,16 @@ from django.db.models import Q
 from memoryhub.core import audit, jobs, ledger, live, people, policy, records, storing, vault
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Job, Person, Project, State
-from memoryhub.core.policy import Policy
-from memoryhub.errors import Conflict
-from memoryhub.projects import lifespans
-from memoryhub.projects.amending import amended
+from memoryhub.core.policy import PERIODS, PRESETS, Policy, merged, resolve
+from memoryhub.errors import Conflict, Invalid
+from memoryhub.projects import lifespans, statistics
 from memoryhub.projects.impact import Impact
+
+Patch = dict[str, Any]
+
+
+_OPTIONAL_PERIODS = ("message_ttl", "fact_ttl", "episode_ttl")
+
 
 PREVIEW = "preview"
 _BATCH = 200
@@ -149,3 +154,69 @@ def _for_audit(after: Policy, before: Policy, name: str) -> Any:
         }
         return {each: rule and f"level {rule.level}, {rule.action}" for each, rule in moved.items()}
     return len(after.fact_keys) if name == "fact_keys" else str(getattr(after, name))
+
+
+def amended(own: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
+    """Raises Invalid. It differs from a plain merge patch in two ways.
+
+    `fact_keys` may be an object by name, which leaves the other keys alone. And null for a period is
+    no limit, as the policy shows it, even where the preset sets one.
+    """
+    for name in patch.keys() - Policy.model_fields.keys():
+        resolve({name: ""})  # refuses it by name, even when it is null
+    if isinstance(patch.get("fact_keys"), dict):
+        patch = {**patch, "fact_keys": _fact_keys(own.get("fact_keys", []), patch["fact_keys"])}
+    result = merged(own, patch)
+    preset = PRESETS[resolve(result).preset]
+    for name in patch.keys() & _OPTIONAL_PERIODS:
+        if patch[name] == preset.get(name):
+            result.pop(name, None)
+        else:
+            result[name] = patch[name]
+    return result
+
+
+def _fact_keys(entries: list[dict[str, Any]], patch: dict[str, Any]) -> list[dict[str, Any]]:
+    for name, change in patch.items():
+        if change is not None and not (isinstance(change, dict) and change.get("name", name) == name):
+            message = "Each member of fact_keys must be null, or an object with no other name than its own."
+            raise Invalid(message, field="fact_keys")
+    by_name = merged({entry["name"]: entry for entry in entries}, patch)
+    return [{**entry, "name": name} for name, entry in by_name.items()]
+
+
+@dataclass(frozen=True)
+class Preview:
+    proposal: Proposal
+    totals: statistics.Totals | None  # None until a large project's first count
+
+    @property
+    def impact(self) -> Impact:
+        return self.proposal.impact
+
+    @property
+    def touched(self) -> int | None:
+        if self.totals is None:
+            return None
+        return sum(count for traits, count in self.totals.groups if self.impact.touches(traits))
+
+    @property
+    def counting(self) -> bool:
+        """Whether a newer count is on its way."""
+        return self.totals is None or not self.totals.recent
+
+
+def preview(actor: Actor, changes: Patch) -> Preview:
+    return Preview(propose(actor, changes), statistics.totals(actor, urgent=True))
+
+
+def preset_patch(name: str) -> Patch:
+    """Choose a preset, and drop the project's own values for whatever the preset decides."""
+    if name not in PRESETS:
+        raise Invalid(f"preset must be one of {', '.join(PRESETS)}.", field="preset")
+    periods = {period: value for period, value in PRESETS[name].items() if period in PERIODS}
+    return {**_cleared(PRESETS[name]), **periods, "preset": name}  # null for a period would mean no limit
+
+
+def _cleared(settings: Patch) -> Patch:
+    return {name: _cleared(value) if isinstance(value, dict) else None for name, value in settings.items()}

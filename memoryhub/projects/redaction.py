@@ -5,8 +5,8 @@ from uuid import UUID
 
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import Body, Mark, masked_text
+from memoryhub.core.classification import scan
 from memoryhub.core.people import Subject
-from memoryhub.core.scanning import scan
 
 
 @dataclass(frozen=True)

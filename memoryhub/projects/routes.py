@@ -6,7 +6,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.operations import operation
 from memoryhub.core.policy import Policy
 from memoryhub.inputs import Input, Object, Text
-from memoryhub.projects import policies, policy_preview, redaction
+from memoryhub.projects import policies, redaction
 
 
 class PolicyPatch(RootModel[Object]):
@@ -55,7 +55,7 @@ def change_policy(actor: Actor, request: PolicyPatch) -> PolicyChanged:
 @operation("POST /policy/preview", writes=False)
 def preview_policy(actor: Actor, request: PolicyPatch) -> PolicyPreview:
     """See what a change of policy would do, without saving it. Needs the scope `admin`."""
-    preview = policy_preview.of(actor, request.root)
+    preview = policies.preview(actor, request.root)
     return PolicyPreview(
         policy=preview.impact.after,
         touched=preview.touched,

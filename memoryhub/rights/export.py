@@ -17,8 +17,9 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, State, Task
 from memoryhub.core.people import Subject, Who
+from memoryhub.core.records import Record
 from memoryhub.projects import redaction
-from memoryhub.rights import FORMAT, VERSION, controls, quoting
+from memoryhub.rights import FORMAT, VERSION, controls
 
 # How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
 _KEPT = (
@@ -99,7 +100,7 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
     by_id = {record.row.id: record for record in opened}
     for link in Link.objects.filter(person_id=subject.id).order_by("id"):
         source = None if reader else by_id.get(link.source_id)
-        quote = (source and quoting.current(subject, link, source)) or None
+        quote = (source and current_quote(subject, link, source)) or None
         sources[link.derived_id].append({"message_id": link.source_id, "quote": quote})
     sections: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in Kind.values}
     for record in opened:
@@ -136,3 +137,9 @@ def _activity(subject: Subject) -> list[dict[str, Any]]:
         }
         for event in AuditEvent.objects.filter(person_id=subject.id).order_by("at", "id")
     ]
+
+
+def current_quote(subject: Subject, link: Link, source: Record) -> str:
+    """Empty if the message no longer holds those words, as after a redaction."""
+    quote = disclosure.quote_of(subject, link)
+    return quote if quote and (quote in source.text or quote in source.body.all_text) else ""

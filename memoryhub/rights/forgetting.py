@@ -20,7 +20,7 @@ from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.episodes import episode_store
 from memoryhub.facts import occurrences, slots
-from memoryhub.facts.occurrence_rules import scrubbed
+from memoryhub.facts.occurrences import scrubbed
 
 Counts = dict[str, int]
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from memoryhub.core import noise
+from memoryhub.core.classification import detect_in
 from memoryhub.core.leaves import spliced
 from memoryhub.core.people import Subject
-from memoryhub.core.scanning import detect_in
 from memoryhub.inference.embedding import Embedder, EmbedderUnavailable
 from memoryhub.sensitivity.masking import FULL_MASK
 

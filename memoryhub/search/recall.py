@@ -7,18 +7,20 @@ from uuid import UUID
 
 from pydantic import Field
 
+from memoryhub import shapes
 from memoryhub.core import disclosure, people, session_rows
 from memoryhub.core.access import Reader
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter, compile_filter
-from memoryhub.core.models import Kind, Memory
+from memoryhub.core.models import Kind, Memory, Session
 from memoryhub.core.people import Subject, Who
+from memoryhub.core.prompt import strip_recalled
 from memoryhub.errors import Invalid
 from memoryhub.inference import embedding
 from memoryhub.inputs import Identifier, Input, Moment, Object, Query, Share
+from memoryhub.language import topics
 from memoryhub.runtime import trace
-from memoryhub.search import references
 from memoryhub.search.query_vectors import NO_MODEL
 from memoryhub.search.ranking.calibration import DEFAULT_MIN_SCORE
 from memoryhub.search.searching import Hit, Memories, Search
@@ -86,7 +88,7 @@ def recall(actor: Actor, who: Who, ask: Ask, *, keep: Filter | None = None, via:
         return Recalled(notice=None if embedding.current() else NO_MODEL)
     session = session_rows.get(subject, ask.session_id)
     reader = disclosure.reader_for(subject, session)
-    background = references.background(subject, reader, session, ask.query)
+    background = recently_named(subject, reader, session, ask.query)
     found = search(subject, reader, ask, keep=keep, background=background)
     disclosure.record_read(subject, [result.view for result in found.results], via, withheld=found.withheld)
     return found
@@ -147,3 +149,15 @@ def screen_of(subject: Subject, reader: Reader, keep: Filter) -> Screen:
 
 def _rows(subject: Subject, ids: Sequence[UUID]) -> list[Memory]:
     return Memory.objects.matching(subject.id, "id = ANY(%(ids)s::uuid[])", ids=list(ids)) if ids else []
+
+
+def recently_named(subject: Subject, reader: Reader, session: Session | None, query: str) -> str:
+    """The things that the query leans on. Words of recent turns: to search with, never to show."""
+    if session is None or not topics.leans(query):
+        return ""
+    spoken = subject.memories.unexpired().filter(
+        session=session, kind=Kind.MESSAGE, role__in=("user", "assistant")
+    )
+    views = disclosure.sift(subject, reader, spoken.order_by("-position")[: topics.LOOK_BACK]).views
+    recent = [(view.row.role, strip_recalled(shapes.words(view.fields["content"])[:8_000])) for view in views]
+    return topics.expand(query, recent[::-1]).removeprefix(query).strip()

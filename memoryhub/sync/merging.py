@@ -1,31 +1,28 @@
 """Merges one edit from a replica into a memory that may have changed since. Inside `people.lock`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from memoryhub.core import audit, disclosure, last_writer, patching, stamps
+from memoryhub.core import audit, bodies, disclosure, patching, records, stamps, storing
 from memoryhub.core.bodies import Claim, FactDetails
 from memoryhub.core.disclosure import View
-from memoryhub.core.last_writer import Stamp
-from memoryhub.core.models import Kind, Memory
+from memoryhub.core.leaves import HISTORY, Fields
+from memoryhub.core.models import Kind, Memory, State
 from memoryhub.core.outline import PARTS
 from memoryhub.core.patching import Document, Place, Step
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.editing import edits, episode_edits
+from memoryhub.core.stamps import Stamp
+from memoryhub.editing import edits
 from memoryhub.errors import Forbidden
-from memoryhub.facts import facts, statements
+from memoryhub.facts import facts, slots, statements
+from memoryhub.facts.conflicts import Event
 from memoryhub.inputs import parse
-from memoryhub.sync import conflict_history
 
-_SHAPES: dict[str, type[edits.Patch]] = {
-    Kind.MESSAGE: edits.MessagePatch,
-    Kind.FACT: edits.FactPatch,
-    Kind.EPISODE: episode_edits.EpisodePatch,
-}
 _CLAIM = Claim._fields
 _BESIDE = tuple(FactDetails.model_fields)
 _SAID = (*_CLAIM, *_BESIDE)  # what a fact's history can hold
@@ -79,7 +76,7 @@ class _Edit:
             self._keep_conflicts_in_history(lost, won)
         if changes:
             if row.kind == Kind.EPISODE:
-                episode_edits.apply(self.subject, self.record, changes)
+                edits.apply_to_episode(self.subject, self.record, changes)
             else:
                 edits.apply(self.subject, self.record, changes)
             row.stamps = stamps.with_stamps(self.subject, stored, {place: self._made(place) for place in won})
@@ -111,12 +108,12 @@ class _Edit:
         return Merged(written.record.row, [], won=True)
 
     def _rivals(self, place: Place) -> list[Stamp]:
-        return last_writer.rivals(self.stamp, self.earlier[place])
+        return stamps.rivals(self.stamp, self.earlier[place])
 
     def _loses(self, place: Place) -> bool:
         """A level is never settled by time: raising it always holds, and lowering it is refused."""
         rivals = [] if place == ("sensitivity",) else self._rivals(place)
-        return not all(last_writer.beats(self.stamp, rival) for rival in rivals)
+        return not all(stamps.beats(self.stamp, rival) for rival in rivals)
 
     def _made(self, place: Place) -> Stamp:
         at = max([self.stamp.at, *(stamp.at for stamp in self.earlier[place])])
@@ -161,23 +158,21 @@ class _Edit:
     def _keep_conflicts_as_versions(self, lost: set[Place], won: set[Place]) -> None:
         if any(place[0] in _SAID for place in lost):
             said = self._changes(self.wanted, [name for name in self.names if name in _SAID])
-            conflict_history.keep_as_version(self.subject, self.record, self.stamp.at, said)
+            _keep_as_version(self.subject, self.record, self.stamp.at, said)
         # A fact that says something new leaves its old self in history anyway.
         restated = any(self.wanted.get(name) != self.shown.get(name) for name in _CLAIM if (name,) in won)
         if not restated and any(self._overwritten(place) for place in won if place[0] in _BESIDE):
-            conflict_history.keep_as_version(self.subject, self.record, self.stamp.at, {})
+            _keep_as_version(self.subject, self.record, self.stamp.at, {})
 
     def _keep_conflicts_in_history(self, lost: set[Place], won: set[Place]) -> None:
         differing = [name for name in self.names if self.wanted.get(name) != self.shown.get(name)]
         if late := [name for name in differing if any(place[0] == name for place in lost)]:
-            conflict_history.keep_within(
-                self.subject, self.record, self.stamp.at, self._changes(self.wanted, late)
-            )
+            _keep_within(self.subject, self.record, self.stamp.at, self._changes(self.wanted, late))
         rivals = [(place[0], rival.at) for place in won for rival in self._overwritten(place)]
         if replaced := {name: at for name, at in sorted(rivals) if name in differing}:
             stored = _document(View(self.record.row, self.record.fields, ""))
             values = {name: stored[name] for name in replaced}
-            conflict_history.keep_within(self.subject, self.record, max(replaced.values()), values)
+            _keep_within(self.subject, self.record, max(replaced.values()), values)
 
 
 def _overlaid(metadata: dict | None, original: dict, members: set[Place]) -> dict[str, Any]:
@@ -213,3 +208,31 @@ def _document(view: View) -> Document:
     return (
         document | lines | {"title": outline.title.text, "goal": outline.goal.text, "status": outline.status}
     )
+
+
+def _keep_as_version(subject: Subject, fact: Record, at: float, changes: Fields) -> None:
+    """Keep overruled values, written `at`, as a version that never held and never competes."""
+    version, when = slots.duplicate(subject, fact.row), datetime.fromtimestamp(at, UTC)
+    edits.set_fields(subject, version, changes)
+    row = version.row
+    row.state, row.version_of, row.events, row.stamps = State.ACTIVE, fact.row.id, [], None
+    row.slot_digest, row.value_digest = os.urandom(32), slots.value_digest(subject, version.as_fact.value)
+    slots.add_event(row, Event(when, 0, "stated", slots.value_of(row)))
+    row.valid_from = row.valid_to = when
+    records.grade(subject, version)
+    storing.save(subject, [version])
+
+
+def _keep_within(subject: Subject, record: Record, at: float, values: Fields) -> None:
+    """Keep overruled values in the history of a message or an episode, which keeps its version."""
+    record.fields[HISTORY] = bodies.extended_history(record.fields, datetime.fromtimestamp(at, UTC), values)
+    record.row.lowered_to = record.row.reviewed_at = None  # nobody has judged the overruled text
+    records.grade(subject, record)
+    storing.save(subject, [record], edited=False)
+
+
+_SHAPES: dict[str, type[edits.Patch]] = {
+    Kind.MESSAGE: edits.MessagePatch,
+    Kind.FACT: edits.FactPatch,
+    Kind.EPISODE: edits.EpisodePatch,
+}

@@ -16,10 +16,10 @@ from memoryhub.access import devices
 from memoryhub.conversation import messages
 from memoryhub.core import audit, people
 from memoryhub.core.actors import Actor
-from memoryhub.core.last_writer import Stamp, server_time
 from memoryhub.core.models import Memory, State, Tombstone
 from memoryhub.core.patching import Step
 from memoryhub.core.people import Subject, Who
+from memoryhub.core.stamps import Stamp, server_time
 from memoryhub.errors import HubError, NotFound, Unavailable
 from memoryhub.facts import facts
 from memoryhub.inputs import MAX_MESSAGES, Id, Identifier, Input, Moment

@@ -11,7 +11,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.audit import chain, exports, reports, spreadsheet
+from memoryhub.audit import chain, exports, reports
 from memoryhub.core import audit, people
 from memoryhub.core.models import AuditEvent
 from memoryhub.core.models.audit import Receipt
@@ -84,7 +84,7 @@ def test_csv_opens_in_excel_with_chinese_intact_and_formulas_as_text(project, re
 
 @given(st.text(alphabet='=+-@＝;,"\t\r\n a1', max_size=8), st.sampled_from(",;\t"))
 def test_no_cell_starts_a_formula_whatever_the_spreadsheet_splits_at(text, separator):
-    written = "".join(spreadsheet.csv_chunks(["a", "b"], [[["x", text]]]))
+    written = "".join(exports.csv_chunks(["a", "b"], [[["x", text]]]))
     cells = [
         cell for row in csv.reader(io.StringIO(written, newline=""), delimiter=separator) for cell in row
     ]

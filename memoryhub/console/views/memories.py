@@ -17,7 +17,7 @@ from memoryhub.console.views.items import Item, items
 from memoryhub.core import memories
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Kind
-from memoryhub.editing import edits, episode_edits
+from memoryhub.editing import edits
 from memoryhub.errors import Conflict, Forbidden, Invalid, Rejected
 from memoryhub.facts import facts
 from memoryhub.inputs import MAX_MESSAGE, parse
@@ -114,7 +114,7 @@ def edit(request: StaffRequest, memory_id: UUID) -> HttpResponse:
 
 def _save(actor: Actor, item: Item, changes: dict[str, Any]) -> None:
     if item.row.kind == Kind.EPISODE:
-        episode_edits.edit(actor, item.id, parse(episode_edits.EpisodePatch, changes))
+        edits.edit_episode(actor, item.id, parse(edits.EpisodePatch, changes))
     else:
         shape = edits.FactPatch if item.row.kind == Kind.FACT else edits.MessagePatch
         edits.edit(actor, item.id, parse(shape, changes))

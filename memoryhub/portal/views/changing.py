@@ -14,8 +14,8 @@ from memoryhub.errors import Conflict, NotFound
 from memoryhub.pages import replies
 from memoryhub.pages.fields import selection
 from memoryhub.pages.replies import Undo
-from memoryhub.portal import bulk_actions, delete_preview
-from memoryhub.portal.delete_preview import Loss
+from memoryhub.portal import bulk_actions
+from memoryhub.portal.bulk_actions import Loss
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import CHANGES, cards
 
@@ -55,7 +55,7 @@ def shelve(request: PortalRequest, name: str, memory_id: UUID) -> HttpResponse:
 def forget(request: PortalRequest, memory_id: UUID | None = None) -> HttpResponse:
     ids = _chosen(request, memory_id)
     if request.method == "GET":
-        context = warning(request.actor, delete_preview.of_memories(request.actor, ids))
+        context = warning(request.actor, bulk_actions.preview_forgetting(request.actor, ids))
         return render(request, "portal/dialogs/forget.html", {**context, "count": len(ids)})
     bulk_actions.forget(request.actor, ids)
     go = reverse("portal:remembered") if request.GET.get("leave") else None

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core.models import Kind
 from memoryhub.pages import replies
-from memoryhub.portal import browsing, delete_preview
+from memoryhub.portal import browsing, bulk_actions
 from memoryhub.portal.views import frame, periods
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import Card, cards
@@ -43,7 +43,7 @@ def conversation(request: PortalRequest, session_id: UUID) -> HttpResponse:
 @signed_in("GET", "POST")
 def delete(request: PortalRequest, session_id: UUID) -> HttpResponse:
     if request.method == "GET":
-        loss = delete_preview.of_session(request.actor, session_id)
+        loss = bulk_actions.preview_forgetting_session(request.actor, session_id)
         context = {**warning(request.actor, loss), "count": len(loss.chosen.views) + loss.chosen.more}
         return render(request, "portal/dialogs/delete_conversation.html", context)
     forgetting.forget_session(request.actor, None, session_id, keep_facts="learnt" not in request.POST)

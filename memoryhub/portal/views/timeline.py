@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core.outline import CLOSABLE, Item
-from memoryhub.editing import episode_edits
+from memoryhub.editing import edits
 from memoryhub.errors import Conflict, Invalid, Rejected
 from memoryhub.inputs import parse
 from memoryhub.pages import replies
@@ -83,7 +83,7 @@ def timeline(request: PortalRequest) -> HttpResponse:
 def tick(request: PortalRequest, memory_id: UUID) -> HttpResponse:
     given = required(TickForm(request.POST))
     try:
-        episode_edits.tick(request.actor, memory_id, **given)
+        edits.tick(request.actor, memory_id, **given)
     except Conflict:
         return replies.outdated(request)
     return replies.done(request, _("Ticked off.") if given["done"] else _("Open again."))
@@ -93,7 +93,7 @@ def edit(request: PortalRequest, card: Card) -> HttpResponse:
     form, stale = EpisodeForm(request.POST or None, card), False
     if form.is_valid():
         try:
-            episode_edits.edit(request.actor, card.id, parse(episode_edits.EpisodePatch, form.changes(card)))
+            edits.edit_episode(request.actor, card.id, parse(edits.EpisodePatch, form.changes(card)))
         except Conflict:
             fields.rebase(form, card)
             stale = True

@@ -16,7 +16,7 @@ from memoryhub.core.policy import Treatment
 from memoryhub.errors import NotFound
 from memoryhub.pages import wording
 from memoryhub.pages.fields import posted
-from memoryhub.projects.policy_preview import Patch
+from memoryhub.projects.policies import Patch
 from memoryhub.sensitivity import CATEGORIES, CustomRule, check_rule
 
 _LEVELS = [(level, wording.LEVELS[level]) for level in (1, 2, 3)]

@@ -18,8 +18,7 @@ from memoryhub.errors import Invalid, NotFound
 from memoryhub.language import LANGUAGES
 from memoryhub.pages import wording
 from memoryhub.pages.fields import posted
-from memoryhub.projects.amending import amended
-from memoryhub.projects.policy_preview import Patch
+from memoryhub.projects.policies import Patch, amended
 
 Entries = dict[str, dict[str, Any]]  # as in the policy's `fact_keys`, by name
 

@@ -17,7 +17,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.facts import calibration
 from memoryhub.facts.span_fitting import MIN_SAMPLES
 from memoryhub.pages import replies
-from memoryhub.projects import policies, policy_preview
+from memoryhub.projects import policies
 
 _FORMS: dict[str, type[PolicyForm]] = {
     "categories": CategoriesForm,
@@ -37,7 +37,7 @@ def policy(request: StaffRequest) -> HttpResponse:
 def submit(request: StaffRequest) -> HttpResponse:
     tab = filters.chosen(request, {**_FORMS, "presets": None}, "tab")
     if tab == "presets":
-        return preview.dialog(request, tab, policy_preview.preset_patch(request.POST.get("preset", "")))
+        return preview.dialog(request, tab, policies.preset_patch(request.POST.get("preset", "")))
     form = _FORMS[tab](request.actor.policy, request.POST)
     if form.is_valid():
         return preview.dialog(request, tab, form.patch(), overtaken=form.overtaken)

@@ -12,13 +12,13 @@ from memoryhub.console.views.policy import changes
 from memoryhub.errors import Conflict, Invalid
 from memoryhub.inputs import read_json
 from memoryhub.pages import replies
-from memoryhub.projects import policies, policy_preview
-from memoryhub.projects.policy_preview import Patch
+from memoryhub.projects import policies
+from memoryhub.projects.policies import Patch
 
 
 def dialog(request: StaffRequest, tab: str, patch: Patch, *, overtaken: bool = False) -> HttpResponse:
     """`overtaken` says that the policy is no longer what the admin last saw of it."""
-    preview = policy_preview.of(request.actor, patch)
+    preview = policies.preview(request.actor, patch)
     impact = preview.impact
     differences = list(changes.differences(impact))
     if not differences and overtaken:
@@ -40,7 +40,7 @@ def dialog(request: StaffRequest, tab: str, patch: Patch, *, overtaken: bool = F
 @staff_view(ADMIN, "POST")
 def touched(request: StaffRequest) -> HttpResponse:
     """The dialog's count alone. It asks again until a large project has been counted."""
-    preview = policy_preview.of(request.actor, _posted_patch(request))
+    preview = policies.preview(request.actor, _posted_patch(request))
     return render(request, "console/parts/touched.html", {"preview": preview})
 
 

@@ -11,7 +11,7 @@ from memoryhub.console.views.policy.shown import ShownForm
 from memoryhub.core.policy import Policy, resolve
 from memoryhub.errors import Invalid
 from memoryhub.inputs import MAX_TTL
-from memoryhub.projects.policy_preview import Patch
+from memoryhub.projects.policies import Patch
 
 
 @dataclass(frozen=True)
