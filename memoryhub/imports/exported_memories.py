@@ -48,7 +48,10 @@ _NOT_COLUMNS = {"known", "topics", "redacted", "veils", "events", "session_id", 
 
 
 class Ids:
-    """An id stays if it is this person's already. Any other is derived, since it may be someone else's."""
+    """Gives each exported memory and task its id here, the same in whatever order they are asked for.
+
+    An id stays if it is this person's already. Any other is derived, since it may be someone else's.
+    """
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
