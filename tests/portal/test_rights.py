@@ -338,6 +338,12 @@ def test_both_exports_hold_everything_unmasked(project, ida):
     assert all(part in text for part in ("13812345678", "待办", "Help me pick a kiln", "&lt;i&gt;work"))
 
 
+def test_a_memorys_page_opens_after_an_export(project, ida):
+    fact = project.agent.state("city", "Reading")
+    project.admin.post("/users/export", user_id="ida")
+    assert "You live in Reading" in words(ida.get(f"/me/memories/{fact['id']}"))
+
+
 def test_the_readable_export_has_topics_quotes_and_each_conversation_in_order(project, ida):
     for session in "ab":
         turns = [

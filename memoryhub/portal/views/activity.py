@@ -74,7 +74,9 @@ def described(actor: Actor, entry: Entry, *, about: UUID | None = None) -> dict[
     icon, deed = _DEEDS.get(event.action, _OTHER)
     if about and event.action == "read":
         deed = _("%(who)s read this")
-    masked = event.detail.get("masked", [])
+    masked = event.detail.get("masked", False)  # A read lists the ids. An export says yes or no.
+    if about and isinstance(masked, list):
+        masked = str(about) in masked
     return {
         "id": event.id,
         "at": event.at,
@@ -86,7 +88,7 @@ def described(actor: Actor, entry: Entry, *, about: UUID | None = None) -> dict[
         else "",
         "text": deed % {"who": _who(event)},
         "reason": entry.reason,
-        "masked": str(about) in masked if about else bool(masked),
+        "masked": bool(masked),
         "cards": cards(actor, entry.views),
         "more": entry.more,
     }
