@@ -35,6 +35,7 @@ from memoryhub.inputs import (
     Text,
     fault_in,
 )
+from memoryhub.language import LanguageCode
 from memoryhub.sensitivity.masking import mask_value
 from memoryhub.shapes import forms
 from memoryhub.shapes.opaque import Readable
@@ -44,9 +45,6 @@ _CHARACTERS_KEPT = 1_000_000
 MENTION_MASK = "veil"  # the stored category of text that a `never` mention rule covers
 MENTION_MASK_LEVEL = 4
 GAP = "[…]"
-
-
-_Language = Literal["en", "zh"]
 
 
 class Claim(NamedTuple):
@@ -76,7 +74,7 @@ class FactBody(FactDetails):
     key: Label
     value: Text
     context: Note | None
-    language: _Language
+    language: LanguageCode
     multi: bool = False  # whether its key holds several values at once
     value_is_json: bool = False
     wording: Text = ""  # the whole sentence, if a caller gave one
@@ -199,7 +197,7 @@ class EpisodeBody(Input):
     pitfalls: list[StoredLine]
     status: Literal["open", "done"]
     method: Literal["extractive", "llm"]
-    language: _Language
+    language: LanguageCode
     provenance: dict[Literal["title", "goal"], StoredLine] = {}
     continues: IdText | None = None
     history: list[Object] = []

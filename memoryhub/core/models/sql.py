@@ -1,8 +1,8 @@
 """Hand-written SQL, for the few manager methods that every recall and context calls.
 
 Building a queryset and its rows costs more than running these statements. Measured alternately in one
-process: a request's key, person, session and open task take 2.5 times as long through querysets, and
-a context's 65 memories 2.4 times (2.2 through `raw()`). That is about 7 ms a context.
+process: a request's key, person, session and open task take 2.8 times as long through querysets, and
+a context's 65 memories 2.8 times too (2.6 through `raw()`).
 """
 
 from collections.abc import Sequence
