@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
@@ -46,10 +46,19 @@ def summarise(job: Job) -> None:
         if not job.payload.get("again"):
             _write_by_rules(material)
             job.payload["again"] = True
-        if (endpoint := llm.configured()) and material.outline:
-            _write_by_llm(job, endpoint, material, material.outline)
     except _Moot:
         Task.objects.filter(id=job.payload["task"]).update(sealed_title=None)
+
+
+def improve_by_llm(job: Job) -> None:
+    """A step of its own, so that the episode by rules never waits for the LLM."""
+    endpoint = llm.configured()
+    if endpoint is None:
+        return
+    with suppress(_Moot):
+        material = _read(job)
+        if material.outline:
+            _write_by_llm(job, endpoint, material, material.outline)
 
 
 def share_metadata(job: Job) -> None:

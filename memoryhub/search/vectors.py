@@ -120,7 +120,7 @@ def _in_hand() -> QuerySet:
     due = Q(finished_at=None) & (
         Q(kind="embed") | Q(kind="extract", attempts=0) | Q(status=Job.Status.RUNNING)
     )
-    return Job.objects.filter(failed | due, person__isnull=False).values("person_id")
+    return Job.objects.filter(failed | due, awaits_llm=False, person__isnull=False).values("person_id")
 
 
 def _queue(person_ids: Sequence[UUID | None] | QuerySet) -> int:

@@ -49,7 +49,7 @@ _database["OPTIONS"] = {
     "pool": {
         "connection_class": hang_detection.watch(DATABASE_URL).connection_class,
         "min_size": 1,
-        "max_size": max(WEB_THREADS, WORKER_THREADS) + 4,
+        "max_size": max(WEB_THREADS, 3 * WORKER_THREADS + 4) + 4,
         "timeout": 0.25,  # then the backend asks the server whether more waiting is of use
         "max_idle": 120,
         # Give up a lost connection soon; otherwise its growing back-off delays recovery.

@@ -39,7 +39,12 @@ WAIT_SECONDS = 120
 
 # The steps of each kind of job. A step may run twice, and must check that its person still exists.
 STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
-    "summarise": [summaries.summarise, vectors.embed_written],
+    "summarise": [
+        summaries.summarise,
+        vectors.embed_written,
+        summaries.improve_by_llm,
+        vectors.embed_written,
+    ],
     "share_metadata": [summaries.share_metadata],
     "embed": [vectors.embed],
     "embed_written": [vectors.embed_written],
@@ -61,7 +66,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "verify_audit": [status.check],
 }
 # Before one of these steps, a worker moves the job to the `llm` queue.
-LLM_STEPS = {llm_learning.learn, summaries.summarise}
+LLM_STEPS = {llm_learning.learn, summaries.improve_by_llm}
 
 # Which rows are in each queue, as `jobs.queue_of` decides it for one.
 _IN_QUEUE = {

@@ -70,6 +70,16 @@ def test_a_job_moves_to_the_llm_queue_after_its_rules_and_is_done_only_after_the
     assert (job["status"], job["attempts"], len(llm.requests)) == ("done", 1, 1)
 
 
+def test_an_episode_is_written_by_rules_before_its_job_waits_for_the_llm(project, llm):
+    project.agent.say("Let's plan the trip to Lisbon. I need to renew my passport.", wait=False)
+    job_id = project.agent.post("/sessions/close", user_id="ida", session_id="main")["job_id"]
+
+    work.run_task(job_id, "default")
+
+    assert len(project.agent.get("/episodes", user_id="ida")["results"]) == 1
+    assert (Job.objects.get(id=job_id).awaits_llm, llm.requests) == (True, [])
+
+
 def say(client, user_id):
     body = {
         "user_id": user_id,
