@@ -11,12 +11,10 @@ from django.core.management import get_commands, load_command_class
 from django.core.management.base import BaseCommand
 from django.test import Client
 from django.urls import URLResolver, get_resolver
-from django.utils import timezone
 
 import memoryhub
 from memoryhub.api.mem0.urls import ROUTES as MEM0_ROUTES
 from memoryhub.mcp.tools import TOOLS
-from memoryhub.runtime import meter
 from memoryhub.serving import counters
 from memoryhub.serving.metrics import Installation
 from memoryhub.web import sockets
@@ -154,8 +152,7 @@ def _options(parser: argparse.ArgumentParser) -> Iterator[str]:
 
 def _metrics() -> Surface:
     """A metric shows its labels only once it has a sample, so one request is counted first."""
-    request = meter.Kind(None, "other", timezone.now(), "/healthz", "GET", 200)
-    counters.add({request: meter.Tally(0.1, [1] + [0] * len(meter.BUCKETS))})
+    counters.count(route="/healthz", method="GET", status=200, seconds=0.1)
     found = {}
     for family in Installation().collect():
         labels = [label for sample in family.samples for label in sample.labels]
