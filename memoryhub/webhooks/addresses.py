@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-import httpx
+import httpx2
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -19,11 +19,11 @@ class RefusedAddress(Exception):
     """The message says why, and what the operator can do."""
 
 
-def parse_url(text: str) -> httpx.URL:
+def parse_url(text: str) -> httpx2.URL:
     try:
-        url = httpx.URL(text)
+        url = httpx2.URL(text)
         complete = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65_536
-    except (httpx.InvalidURL, UnicodeError):
+    except (httpx2.InvalidURL, UnicodeError):
         complete = False
     if not complete or len(text) > MAX_URL_LENGTH or any(character.isspace() for character in text):
         raise RefusedAddress(

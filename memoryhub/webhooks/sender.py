@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
-import httpx
+import httpx2
 from standardwebhooks import Webhook
 
 from memoryhub.runtime import retry_after
@@ -35,7 +35,7 @@ def new_secret() -> str:
     return "whsec_" + base64.b64encode(os.urandom(32)).decode()
 
 
-def checked_addresses(url: httpx.URL, *, allowed: Sequence[Network]) -> list[str]:
+def checked_addresses(url: httpx2.URL, *, allowed: Sequence[Network]) -> list[str]:
     """Raises `RefusedAddress`, or `socket.gaierror` for a name that does not resolve."""
     try:
         found = socket.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
@@ -64,7 +64,7 @@ def _try(url: str, headers: dict[str, str], body: str, allowed: Sequence[Network
     try:
         target = parse_url(url)
         addresses = checked_addresses(target, allowed=allowed)
-        # One deadline for the whole exchange: httpx's own timeouts restart with every byte received.
+        # One deadline for the whole exchange: httpx2's own timeouts restart with every byte received.
         return asyncio.run(asyncio.wait_for(_post(target, addresses, headers, body), timeout))
     except RefusedAddress as refusal:
         return Attempt(error=str(refusal))
@@ -72,7 +72,7 @@ def _try(url: str, headers: dict[str, str], body: str, allowed: Sequence[Network
         return Attempt(error="The host name does not resolve.")
     except TimeoutError:
         return Attempt(error=f"The receiver did not answer within {timeout:g} seconds.")
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         return Attempt(error=f"The exchange with the receiver broke off ({type(error).__name__}).")
 
 
@@ -87,11 +87,11 @@ def _signed_headers(secrets: Sequence[str], event_id: str, body: str) -> dict[st
     }
 
 
-async def _post(url: httpx.URL, addresses: list[str], headers: dict[str, str], body: str) -> Attempt:
+async def _post(url: httpx2.URL, addresses: list[str], headers: dict[str, str], body: str) -> Attempt:
     # Connecting by number means that the name cannot resolve elsewhere between the check and the call.
     # A proxy would resolve it again, so the environment's is not used.
-    timeout = httpx.Timeout(None, connect=_CONNECT_SECONDS)
-    async with httpx.AsyncClient(verify=_certificates(), trust_env=False, timeout=timeout) as client:
+    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+    async with httpx2.AsyncClient(verify=_certificates(), trust_env=False, timeout=timeout) as client:
         for address in addresses:
             request = client.build_request(
                 "POST",
@@ -102,14 +102,14 @@ async def _post(url: httpx.URL, addresses: list[str], headers: dict[str, str], b
             )
             try:
                 response = await client.send(request, stream=True, follow_redirects=False)
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
                 continue
             await response.aclose()
             return _attempt(response)
     return Attempt(error="No connection could be made, or the receiver's certificate is not trusted.")
 
 
-def _attempt(response: httpx.Response) -> Attempt:
+def _attempt(response: httpx2.Response) -> Attempt:
     if response.is_success:
         return Attempt(response.status_code)
     advice = " Redirects are not followed: give the final URL." if response.is_redirect else ""
@@ -119,4 +119,4 @@ def _attempt(response: httpx.Response) -> Attempt:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-import httpx
+import httpx2
 from django import db
 from django.conf import settings
 from django.core import checks
@@ -138,8 +138,8 @@ def web() -> str:
     supervised = not locks.is_free(home.run_file("up.lock"))
     url = f"{home.address() if supervised else settings.PUBLIC_URL}/readyz"
     try:
-        status = httpx.get(url, timeout=10, trust_env=not supervised).status_code
-    except httpx.HTTPError as error:
+        status = httpx2.get(url, timeout=10, trust_env=not supervised).status_code
+    except httpx2.HTTPError as error:
         fix = "Run `memoryhub up` or `memoryhub web`, and check MEMORYHUB_PUBLIC_URL."
         raise Caution(f"{url} does not answer ({type(error).__name__}). {fix}") from error
     if status != 200:
