@@ -3,13 +3,15 @@ PORT ?= 8000
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+LOCALE := memoryhub/pages/locale
+TRANSLATIONS := $(patsubst %.po,%.mo,$(wildcard $(LOCALE)/*/LC_MESSAGES/django.po))
 
 # Tests and `up` start Python many times, and each start would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint install
 
-run: $(VENV)/installed
+run: install
 	@echo "Starting with a demo project. To start without it: $(BIN)/memoryhub up"
 	@exec $(BIN)/memoryhub up --demo --port $(PORT)
 
@@ -23,7 +25,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/memoryhub makemigrations --check --dry-run
 
-install: $(VENV)/installed
+install: $(VENV)/installed $(TRANSLATIONS)
+
+%.mo: %.po | $(VENV)/installed
+	@$(BIN)/pybabel --quiet compile --domain django --directory $(LOCALE)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MemoryHub needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,6 +1,6 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pyproject.toml hatch_build.py constraints.txt README.md LICENSE ./
 COPY memoryhub memoryhub
 COPY templates templates
 COPY static static

@@ -13,7 +13,7 @@ from redis import RedisError
 
 from memoryhub.core import audit
 from memoryhub.errors import HubError, Unavailable
-from memoryhub.pages import failures, translations
+from memoryhub.pages import failures
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,6 @@ _zones = cache(available_timezones)
 
 class PageMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        translations.install()
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:

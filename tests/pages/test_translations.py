@@ -1,23 +1,29 @@
 import ast
 import re
-from collections import defaultdict
 from pathlib import Path
 
+from babel.messages.pofile import read_po
 from django.utils import translation
 from django.utils.translation.template import templatize
 
-from memoryhub.pages import translations
-
 ROOT = Path(__file__).parents[2]
-CATALOGUES = {path.name: translations.read(path) for path in translations.FOLDER.glob("zh-hans/*.toml")}
+CATALOGUE = ROOT / "memoryhub/pages/locale/zh_Hans/LC_MESSAGES/django.po"
 
 LITERAL = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-CALL = re.compile(rf"\b(_|n?p?gettext)\(({LITERAL})(?:, ({LITERAL}))?")
+CALL = re.compile(rf"\b(_|n?p?gettext)\(({LITERAL})(?:, ({LITERAL}))?(?:, ({LITERAL}))?")
 MARKER = re.compile(r"_|n?p?gettext(_lazy|_noop)?")
 
 
 def key(function, texts):
-    return (texts[0], texts[1]) if "pgettext" in function else (None, texts[0])
+    """The context and the English text, which for a counted string is its singular and its plural."""
+    context = texts.pop(0) if "pgettext" in function else None
+    return context, tuple(texts[:2]) if function.startswith("n") else texts[0]
+
+
+def translated():
+    with CATALOGUE.open("rb") as file:
+        messages = [message for message in read_po(file) if message.id and not message.fuzzy]
+    return {(each.context, each.id): "".join(each.string) for each in messages}  # a plural has one form
 
 
 def marked_in_template(source):
@@ -42,16 +48,14 @@ def marked():
 
 
 def test_every_marked_string_has_a_chinese_translation():
-    known = set().union(*CATALOGUES.values())
+    known = {entry for entry, chinese in translated().items() if chinese}
     missing = [f"{path.relative_to(ROOT)}: {entry}" for entry, path in marked().items() if entry not in known]
     assert not missing, "\n".join(missing)
 
 
-def test_no_catalogue_keeps_a_string_that_is_no_longer_used():
+def test_the_catalogue_keeps_no_string_that_is_no_longer_used():
     used = marked()
-    unused = [
-        f"{name}: {entry}" for name, entries in CATALOGUES.items() for entry in entries if entry not in used
-    ]
+    unused = [str(entry) for entry in translated() if entry not in used]
     assert not unused, "\n".join(unused)
 
 
@@ -72,24 +76,14 @@ def test_templates_hold_no_words_outside_a_translation_tag():
 
 
 def test_translations_keep_their_placeholders():
-    for entries in CATALOGUES.values():
-        for (_, english), chinese in entries.items():
-            wanted, given = (set(re.findall(r"%\(\w+\)[sd]|{\w+}", text)) for text in (english, chinese))
-            assert wanted == given, english
+    for (_, english), chinese in translated().items():
+        wanted, given = (set(re.findall(r"%\(\w+\)[sd]|{\w+}", str(text))) for text in (english, chinese))
+        assert wanted == given, english
 
 
-def test_catalogues_agree_where_they_share_a_string():
-    versions = defaultdict(dict)
-    for name, entries in CATALOGUES.items():
-        for entry, chinese in entries.items():
-            versions[entry][chinese] = name
-    assert {entry: texts for entry, texts in versions.items() if len(texts) > 1} == {}
-
-
-def test_our_catalogues_answer_plain_counted_and_contextual_lookups():
-    translations.install()
+def test_the_compiled_catalogue_answers_plain_counted_and_contextual_lookups():
     with translation.override("zh-hans"):
         assert translation.gettext("Next page") == "下一页"
-        assert translation.ngettext("Next page", "Next pages", 3) == "下一页"
+        assert translation.ngettext("%(count)s memory", "%(count)s memories", 3) == "%(count)s 条记忆"
         assert translation.pgettext("level", "Restricted") == "受限"
         assert translation.gettext("This field is required.") != "This field is required."
