@@ -1,7 +1,4 @@
-"""This checkout's speed against another's, in one run. The two hubs take turns.
-
-python -m benchmarks.against OTHER_CHECKOUT DATA_FOLDER
-"""
+"""This checkout's speed against another's, in one run. The two hubs take turns."""
 
 import argparse
 import sys
@@ -71,11 +68,12 @@ def loop_times(agents: dict[str, Agent], person: Conversation) -> dict[str, dict
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("other", type=Path, help="a checkout that runs with the packages installed here")
-    parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks.sources`")
-    options = parser.parse_args()
+    parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks sources`")
+
+
+def main(options: argparse.Namespace) -> None:
     person = load(options.data / "locomo-dev.json")[0]
     with ExitStack() as hubs:
         checkouts = {"this": ROOT, "other": options.other.resolve()}
@@ -84,7 +82,3 @@ def main() -> None:
     print(f"{'ms':28} {'this':>7} {'other':>7} {'ratio':>7}")
     for label, times in figures.items():
         print(f"{label:28} {times['this']:7.1f} {times['other']:7.1f} {times['this'] / times['other']:7.2f}")
-
-
-if __name__ == "__main__":
-    main()

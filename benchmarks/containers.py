@@ -1,7 +1,5 @@
 """Rehearse docker/ with no Docker engine.
 
-python -m benchmarks.containers
-
 Compose's own parser reads the file. The image's install steps run in a scratch folder that stands for
 its root, and each service's command and health check runs as written, as an unprivileged user if we are
 root. The images of PostgreSQL and Redis are stood in for by the programs that `memoryhub up` installs.
@@ -21,40 +19,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.install import use
-from memoryhub.runtime.local import locks, programs
-from memoryhub.runtime.local.home import cache_dir
-from memoryhub.runtime.local.processes import python_command, python_environment
+from memoryhub.runtime.local import programs
 from memoryhub.runtime.local.servers import Postgres
 from support.cluster import Cluster, listens, scratch_cluster
+from support.compose import compose, services  # noqa: F401
 from support.hub import ROOT, Hub, is_setting
 
 _IMAGE_USER = 10001
-
-
-def compose(env_file: Path) -> subprocess.CompletedProcess[str]:
-    command = [_compose_program(), "--file", ROOT / "docker/compose.yaml", "--env-file", env_file]
-    only_path = {"PATH": os.environ["PATH"]}
-    return subprocess.run(
-        [*command, "config", "--format", "json"], env=only_path, capture_output=True, text=True
-    )
-
-
-def services(env_file: Path) -> dict[str, Any]:
-    parsed = compose(env_file)
-    parsed.check_returncode()
-    return json.loads(parsed.stdout.replace("$$", "$"))["services"]
-
-
-def _compose_program() -> Path:
-    folder = cache_dir() / "programs" / "compose"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with locks.held(folder.with_suffix(".lock")):
-        if not (folder / "bin/docker-compose").exists():
-            download = python_command(
-                "memoryhub.runtime.local.download", str(folder), "docker-compose >=2.24"
-            )
-            subprocess.run(download, env=python_environment(), check=True)
-    return folder / "bin/docker-compose"
 
 
 def instructions(root: Path) -> Iterator[tuple[str, str]]:
@@ -119,15 +90,13 @@ def _use(root: Path, web: dict[str, Any]) -> None:
     print("Stored and recalled\n" + hub.run("doctor").stdout)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--python", default=sys.executable, help="One that every user may run.")
-    python = parser.parse_args().python
+
+
+def main(options: argparse.Namespace) -> None:
+    python = options.python
     if listens(8000) or listens(6379):
         sys.exit("The services' commands use ports 8000 and 6379, and one of them is taken.")
     with scratch_cluster() as cluster:
         rehearse(cluster, python)
-
-
-if __name__ == "__main__":
-    main()

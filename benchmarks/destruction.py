@@ -1,7 +1,5 @@
 """How often storing a text under the default policy destroys part of it, or masks a possible secret.
 
-python -m benchmarks.destruction PATH... [--half a|b] [--files N] [--show]
-
 A path is a JSONL file of chat, or a folder of source code and documentation. Neither has labels, so every
 destroyed value is counted. `--show` lists them, to judge which were credentials.
 """
@@ -76,19 +74,16 @@ def measure(texts: Iterator[str], show: bool) -> list[str]:
     return [f"{total:,}", f"{altered:,}", f"{doubted:,}"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", type=Path, nargs="+", help="JSONL files with `id` and `text`, or folders")
     parser.add_argument("--half", choices=["a", "b"], help="split by a hash of the id or name; b is held out")
     parser.add_argument("--files", type=int, default=1_500, help="how many files to draw from each folder")
     parser.add_argument("--show", action="store_true", help="print each destroyed value")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     rows = []
     for path in options.paths:
         texts = pastes(path, options.half, options.files) if path.is_dir() else chat(path, options.half)
         rows.append([path.name, *measure(texts, options.show)])
     print_table("Stored under the default policy", ["", "Texts", "Altered", "With a possible secret"], rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,9 @@
-"""What detection finds, what it flags in ordinary chat and how long it takes, beside Presidio's defaults.
-
-python -m benchmarks.detection DATA [--presidio PYTHON] [--sets a b] [--show]
-"""
+"""What detection finds, what it flags in ordinary chat and how long it takes, beside Presidio's defaults."""
 
 import argparse
 import json
 import subprocess
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -179,17 +177,18 @@ def report_growth(chats: Sequence[Path]) -> None:
     print_table("Growth with length", ["Text", "20,000 characters", "200,000", "Ratio"], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a folder with pii-*.jsonl, locomo*.json and zh-recall*.json")
     parser.add_argument("--presidio", type=Path, help="a Python with presidio-analyzer and en_core_web_lg")
     parser.add_argument("--sets", nargs="*", default=["a"], choices=["a", "b"], help="b is held out")
     parser.add_argument("--show", action="store_true", help="print each miss and each flagged turn")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     labelled = sorted(options.data.glob("pii-*.jsonl"))
     chats = sorted([*options.data.glob("locomo*.json"), *options.data.glob("zh-recall*.json")])
     if not labelled and not chats:
-        parser.error(f"{options.data} holds none of the data files")
+        sys.exit(f"{options.data} holds none of the data files")
     detectors: dict[str, Detector] = {"MemoryHub": memoryhub}
     if options.presidio:
         detectors["Presidio"] = partial(presidio, options.presidio)
@@ -201,7 +200,3 @@ def main() -> None:
     for path in chats:
         report_chat(path, detectors, options.show)
     report_growth(chats)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""What syncing costs: the bytes of one edit, a pull with nothing new, and search in the browser.
-
-python -m benchmarks.devices FILE [FILE ...] [--memories 100000]
-"""
+"""What syncing costs: the bytes of one edit, a pull with nothing new, and search in the browser."""
 
 import argparse
 import shutil
@@ -12,7 +9,6 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import httpx
-import psycopg
 from playwright.sync_api import Browser, Page, Request, sync_playwright
 
 from benchmarks.search.datasets import load
@@ -20,20 +16,9 @@ from benchmarks.search.systems import JsonClient
 from support.application import OPEN, application
 from support.hub import ALL_SCOPES, Hub, running_hub
 
+PROJECT = "benchmark"
 PULLS = 300
 _BATCH = 500
-_RESERVE = """
-    UPDATE memoryhub_person SET revision = revision + %(copies)s
-    WHERE created_at = (SELECT max(created_at) FROM memoryhub_person) RETURNING id, revision - %(copies)s
-"""
-_COPY = """
-    INSERT INTO memoryhub_memory
-    SELECT copied.* FROM (SELECT m FROM memoryhub_memory m WHERE person_id = %(person)s LIMIT 1) AS one,
-        generate_series(%(first)s::bigint + 1, %(first)s::bigint + %(copies)s) AS n,
-        jsonb_populate_record(
-            one.m, jsonb_build_object('id', md5(n::text)::uuid, 'revision', n, 'index_revision', n)
-        ) AS copied
-"""
 _SEARCH = """async (queries) => {
   const times = [];
   for (const query of queries) {
@@ -99,12 +84,9 @@ def grown(hub: Hub, client: httpx.Client, texts: Sequence[str], size: int) -> st
     user_id, copies = f"pulls-{size}", size - 100
     fill(client, user_id, texts, 100)
     _settle(hub)
-    with psycopg.connect(hub.database_url, autocommit=True) as connection:
-        person, first = connection.execute(_RESERVE, {"copies": copies}).fetchone() or ()
-        cursor = client.get("/api/v1/sync", params={"user_id": user_id}).json()["cursor"]
-        connection.execute(_COPY, {"person": person, "first": first, "copies": copies})
-        connection.execute("ANALYZE")
-    assert hub.count(f"memoryhub_memory WHERE person_id = '{person}'") == size
+    cursor = client.get("/api/v1/sync", params={"user_id": user_id}).json()["cursor"]
+    held = hub.evaluate("benchmarks.filler.for_pulls", PROJECT, user_id, copies)
+    assert held == size
     return f"/api/v1/sync?user_id={user_id}&cursor={cursor}"
 
 
@@ -129,9 +111,10 @@ def _in_browser(browser: Browser, hub: Hub, client: httpx.Client, queries: list[
         for user_id in ("editor", "500", "5000"):
             page = browser.new_context().new_page()
             page.goto(app.origin)
-            edit_bytes(page, client, hub) if user_id == "editor" else local_search(
-                page, hub, user_id, queries
-            )
+            if user_id == "editor":
+                edit_bytes(page, client, hub)
+            else:
+                local_search(page, hub, user_id, queries)
 
 
 def _settle(hub: Hub) -> None:
@@ -143,18 +126,19 @@ def _mixed(lists: list[list[str]]) -> list[str]:
     return [each for row in zip_longest(*lists) for each in row if each]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--memories", type=int, default=100_000)
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     sets = [load(path) for path in options.files]
     texts = _mixed([[turn.text for person in people for turn in person.turns] for people in sets])
     queries = _mixed([[each.query for person in people for each in person.questions] for people in sets])[
         :190
     ]
     with running_hub(env={"MEMORYHUB_EMBEDDING_MODEL": "none"}) as hub:
-        key = hub.key("benchmark", scopes=ALL_SCOPES, clearance=3)
+        key = hub.key(PROJECT, scopes=ALL_SCOPES, clearance=3)
         client = hub.client(key)
         for count in (500, 5_000):
             fill(client, str(count), texts, count)
@@ -163,7 +147,3 @@ def main() -> None:
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             _in_browser(browser, hub, client, queries)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """Precision and recall of extraction with no LLM, on labelled messages.
 
-    python -m benchmarks.fact_extraction benchmarks/data/facts-b.en.jsonl [--show]
-
 A fact is right when a label has the same person, a key of the same family, and a value that holds the
 fact's value or is held in it. Retractions state no fact and are not scored.
 """
@@ -108,16 +106,11 @@ def score(path: Path, show: bool) -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--show", action="store_true", help="print each wrong and missed fact")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     for path in options.files:
         print(score(path, options.show))
-
-
-if __name__ == "__main__":
-    main()

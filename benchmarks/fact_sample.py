@@ -1,7 +1,5 @@
 """Prints a seeded sample of the facts that the rules read in real conversations, to judge by their quotes.
 
-    python -m benchmarks.fact_sample locomo-dev.json [--skip 3] [--size 100]
-
 Takes LoCoMo's format, or `[{sessions: [{messages}]}]`. `--skip` leaves out the first conversations.
 """
 
@@ -41,22 +39,17 @@ def facts(conversation: dict[str, Any]) -> dict[tuple[str, ...], str]:
     return found
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--skip", type=int, default=0)
     parser.add_argument("--size", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     conversations = json.loads(options.file.read_text(encoding="utf-8"))[options.skip :]
     every = [fact for conversation in conversations for fact in facts(conversation).items()]
     chosen = random.Random(options.seed).sample(every, min(options.size, len(every)))
     for number, ((_, about, key, value), quote) in enumerate(chosen, 1):
         print(f"{number}. {about} {key} = {value}  «{quote}»")
     print(f"{len(chosen)} of {len(every)} facts")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""Keep writing while processes are killed at random, then account for every write.
-
-python -m benchmarks.faults [--kills 20] [--seed 1]
-"""
+"""Keep writing while processes are killed at random, then account for every write."""
 
 import argparse
 import itertools
@@ -42,12 +39,10 @@ class Writer:
     def write_until(self, stop: threading.Event) -> None:
         for number in itertools.takewhile(lambda _: not stop.wait(0.5), itertools.count()):
             texts = [f"{TOPICS[number % 3]} ({self.user_id} {number}{part})" for part in "ab"]
-            done = wait_until(
-                lambda t=texts, n=number: self._send(t, n), seconds=120 if self.safeguard else 0
-            )
+            done = wait_until(lambda t=texts, n=number: self.send(t, n), seconds=120 if self.safeguard else 0)
             (self.acknowledged if done else self.in_doubt).append(texts)
 
-    def _send(self, texts: list[str], number: int) -> bool:
+    def send(self, texts: list[str], number: int) -> bool:
         turns = [{"role": "user", "content": text} for text in texts]
         if self.safeguard == "external_id":
             turns = [{**turn, "external_id": turn["content"]} for turn in turns]
@@ -80,7 +75,7 @@ def is_at_work(hub: Hub, name: str) -> bool:
     return hub.is_ready() if name == "web" else SERVERS[name](Home(hub.home)).answers()
 
 
-def wreak_havoc(hub: Hub, kills: int, chance: random.Random) -> Counter[str]:
+def cause_faults(hub: Hub, kills: int, chance: random.Random) -> Counter[str]:
     """A kill waits only for its own victim to be back at work, so outages overlap."""
     plan = [*itertools.islice(itertools.cycle(VICTIMS), kills), "emptied redis"]
     chance.shuffle(plan)
@@ -133,7 +128,7 @@ def run(hub: Hub, *, kills: int, seed: int) -> bool:
     with ThreadPoolExecutor(len(writers)) as threads:
         writing = [threads.submit(writer.write_until, stop) for writer in writers]
         try:
-            print("Faults:", dict(wreak_havoc(hub, kills, random.Random(seed))))
+            print("Faults:", dict(cause_faults(hub, kills, random.Random(seed))))
         finally:
             stop.set()
     for finished in writing:
@@ -157,14 +152,12 @@ def account(hub: Hub, writers: list[Writer]) -> bool:
     return not faults.total() and not verdict.returncode
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
+
+
+def main(options: argparse.Namespace) -> None:
     with running_hub() as hub:
-        if not run(hub, **vars(parser.parse_args())):
+        if not run(hub, kills=options.kills, seed=options.seed):
             sys.exit("\n".join(line for line in hub.logs().splitlines() if '"error"' in line)[-20_000:] or 1)
-
-
-if __name__ == "__main__":
-    main()

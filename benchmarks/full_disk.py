@@ -1,6 +1,6 @@
 """Fill the disk under a running hub, then free it.
 
-mount -t tmpfs -o size=200m tmpfs FOLDER; python -m benchmarks.full_disk FOLDER
+Make the folder with `mount -t tmpfs -o size=200m tmpfs FOLDER`.
 """
 
 import argparse
@@ -75,10 +75,12 @@ def run(hub: Hub, ballast: Path) -> bool:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="The mount point of a small file system, which is filled.")
-    folder = parser.parse_args().folder
+
+
+def main(options: argparse.Namespace) -> None:
+    folder = options.folder
     if not folder.is_mount() or shutil.disk_usage(folder).total > _LARGEST_DISK:
         sys.exit(f"{folder} is not a file system of its own of at most 1 GB, and will not be filled.")
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -87,7 +89,3 @@ def main() -> None:
             sys.exit(not run(hub, Path(scratch, "ballast")))
         finally:
             hub.stop()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""Memory and speed of importing a large ChatGPT export, by the command and through the API.
-
-python -m benchmarks.importing [--megabytes 500] [--door command|api|api-dry-run|reader] [--file EXPORT]
-"""
+"""Memory and speed of importing a large ChatGPT export, by the command and through the API."""
 
 import argparse
 import json
@@ -181,17 +178,20 @@ def refusals(hub: Hub, folder: Path) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    doors: dict[str, Callable[[Hub, Path, Path], dict[str, Any]]] = {
-        "command": by_command,
-        "api": by_api,
-        "api-dry-run": partial(by_api, dry_run=True),
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
+DOORS: dict[str, Callable[[Hub, Path, Path], dict[str, Any]]] = {
+    "command": by_command,
+    "api": by_api,
+    "api-dry-run": partial(by_api, dry_run=True),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--megabytes", type=float, default=500)
-    parser.add_argument("--door", choices=[*doors, "reader"], default="command")
+    parser.add_argument("--door", choices=[*DOORS, "reader"], default="command")
     parser.add_argument("--file", type=Path, help="An export of your own, in place of the generated one.")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as name:
         small, large = Path(name) / "small.json", options.file or Path(name) / "large.json"
         write_export(small, 0)
@@ -202,8 +202,4 @@ def main() -> None:
             return
         with running_hub() as hub:
             print("refusal", json.dumps(refusals(hub, Path(name))), flush=True)
-            print(options.door, json.dumps(doors[options.door](hub, small, large)))
-
-
-if __name__ == "__main__":
-    main()
+            print(options.door, json.dumps(DOORS[options.door](hub, small, large)))

@@ -1,7 +1,4 @@
-"""Install MemoryHub outside the checkout, with empty caches, and use it as the quick start does.
-
-python -m benchmarks.install wheel|git|clone [--user NAME --python /usr/bin/python3]
-"""
+"""Install MemoryHub outside the checkout, with empty caches, and use it as the quick start does."""
 
 import argparse
 import os
@@ -62,12 +59,13 @@ def launcher_for(user: str | None, folder: Path) -> list[str]:
     return ["setpriv", f"--reuid={account.pw_uid}", f"--regid={account.pw_gid}", "--clear-groups", *fresh]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", choices=["wheel", "git", "clone"])
     parser.add_argument("--user", help="As root: do it all as this user.")
     parser.add_argument("--python", default=sys.executable)
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="memoryhub-install-") as scratch:
         folder, started = Path(scratch), time.monotonic()
         subprocess.run(["git", "clone", "--quiet", ROOT, folder / "clone", "--no-hardlinks"], check=True)
@@ -87,7 +85,3 @@ def main() -> None:
         finally:
             hub.stop(signal.SIGINT)
         print("Stored and recalled; processes left after Ctrl-C:", sum(map(is_alive, processes)))
-
-
-if __name__ == "__main__":
-    main()

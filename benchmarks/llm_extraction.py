@@ -1,7 +1,6 @@
 """What a real LLM adds to the rules, on labelled messages, through a running hub.
 
-    MEMORYHUB_LLM_BASE_URL=http://127.0.0.1:8080/v1 MEMORYHUB_LLM_MODEL=local \\
-        python -m benchmarks.llm_extraction benchmarks/data/facts-b.en.jsonl [--every 10] [--show]
+It uses the endpoint that MEMORYHUB_LLM_BASE_URL and MEMORYHUB_LLM_MODEL name.
 """
 
 import argparse
@@ -31,14 +30,13 @@ def learn(client: httpx.Client, user_id: str, row: dict[str, Any]) -> tuple[str,
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take every nth message")
     parser.add_argument("--show", action="store_true")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     rows = [json.loads(line) for line in options.file.read_text(encoding="utf-8").splitlines()][
         :: options.every
     ]
@@ -57,7 +55,3 @@ def main() -> None:
             if options.show:
                 print(row["text"], status, [(fact.about, fact.key, fact.value) for fact in added], flush=True)
         print(dict(tally), client.get("/api/v1/llm-usage").json()["results"])
-
-
-if __name__ == "__main__":
-    main()

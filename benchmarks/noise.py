@@ -1,7 +1,4 @@
-"""Evidence recall@10 against ε, with the product's own noise and ranker, in this process.
-
-python -m benchmarks.noise FILE [FILE ...]
-"""
+"""Evidence recall@10 against ε, with the product's own noise and ranker, in this process."""
 
 import argparse
 from pathlib import Path
@@ -44,11 +41,12 @@ def recalls(people: list[Conversation], embedder: Noisy, *, vectors: bool = True
     return mean(alone), mean(whole)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--draws", type=int, default=3)
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     cached = CachedEmbedder(cache_dir() / "benchmarks")
     for path in options.files:
         people = load(path)
@@ -66,7 +64,3 @@ def main() -> None:
             )
         print(f"  keywords alone: ranker {recalls(people, Noisy(cached, None), vectors=False)[1]:.3f}")
     cached.save()
-
-
-if __name__ == "__main__":
-    main()

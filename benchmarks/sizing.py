@@ -1,7 +1,4 @@
-"""What a memory costs in disk, CPU and time, and how long a job waits behind another project's backlog.
-
-python -m benchmarks.sizing [--messages 1500] [--people 50]
-"""
+"""What a memory costs in disk, CPU and time, and how long a job waits behind another project's backlog."""
 
 import argparse
 import itertools
@@ -109,11 +106,13 @@ def backup_and_restore(hub: Hub) -> None:
             print(f"{command}: {seconds:.1f} s for {size / 1e6:.0f} MB")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--messages", type=int, default=1_500)
     parser.add_argument("--people", type=int, default=50)
-    options, sample = parser.parse_args(), sample_texts()
+
+
+def main(options: argparse.Namespace) -> None:
+    sample = sample_texts()
     # Numbered, so that no cache of vectors or verdicts can flatter the result.
     texts = (f"{text} #{number}" for number, text in enumerate(itertools.cycle(sample)))
     print(f"A turn has {statistics.mean(len(text.encode()) for text in sample):.0f} bytes of text on average")
@@ -130,7 +129,3 @@ def main() -> None:
                 client.post("/api/v1/recall", json=body).raise_for_status()
         backup_and_restore(hub)
         fairness(hub, texts)
-
-
-if __name__ == "__main__":
-    main()

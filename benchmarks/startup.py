@@ -1,7 +1,4 @@
-"""Time from `memoryhub up` to a ready server, and the memory of the whole stack at rest.
-
-python -m benchmarks.startup
-"""
+"""Time from `memoryhub up` to a ready server, and the memory of the whole stack at rest."""
 
 import argparse
 import statistics
@@ -42,10 +39,12 @@ def megabytes_by_role(hub: Hub) -> Counter[str]:
     return sizes
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--starts", type=int, default=3)
-    starts = parser.parse_args().starts
+
+
+def main(options: argparse.Namespace) -> None:
+    starts = options.starts
     with scratch_hub() as hub:
         print(f"First start of a new home: {seconds_to_ready(hub):.1f} s")
         times = []
@@ -58,7 +57,3 @@ def main() -> None:
         sizes = megabytes_by_role(hub)
         parts = ", ".join(f"{role} {size}" for role, size in sizes.most_common())
         print(f"PSS at rest, after use: {sizes.total()} MB ({parts})")
-
-
-if __name__ == "__main__":
-    main()

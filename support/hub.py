@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import httpx
 import psutil
@@ -164,6 +165,12 @@ class Hub:
             self._commands = None
             raise RuntimeError(f"memoryhub {arguments[0]} failed; its error is on stderr.")
         return json.loads(reply)
+
+    def evaluate(self, function: str, *arguments: object) -> Any:
+        """Call "package.module.function" with this hub's database. Arguments and result are plain data."""
+        module = function.rpartition(".")[0]
+        code = f"import json, {module}; print(json.dumps({function}(*{arguments!r}), default=str))"
+        return json.loads(self.call("shell", "--no-imports", "-c", code).splitlines()[-1])
 
     def key(
         self, project: str = "test", *, scopes: str | Sequence[str] = "read,write", clearance: int = 1

@@ -1,7 +1,4 @@
-"""Whether an early constraint is still in a 600-token context after 60 turns of small talk.
-
-python -m benchmarks.context.constraints benchmarks/data/constraints.*.json
-"""
+"""Whether an early constraint is still in a 600-token context after 60 turns of small talk."""
 
 import argparse
 import json
@@ -47,15 +44,13 @@ def measure(agent: Agent, path: Path, budget: int, *, preamble: int) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
-    files = parser.parse_args().files
+
+
+def main(options: argparse.Namespace) -> None:
+    files = options.files
     with scratch_agent() as agent:
         for path in files:
             for budget, preamble in ((600, 0), (600, 10)):
                 measure(agent, path, budget, preamble=preamble)
-
-
-if __name__ == "__main__":
-    main()

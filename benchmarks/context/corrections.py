@@ -1,7 +1,4 @@
-"""Whether a correction or cancellation reaches the prompt together with what it changes.
-
-python -m benchmarks.context.corrections benchmarks/data/changes-b.jsonl
-"""
+"""Whether a correction or cancellation reaches the prompt together with what it changes."""
 
 import argparse
 import json
@@ -25,11 +22,12 @@ def prompt_for(agent: Agent, user_id: str, case: Json) -> str:
     return agent.post("/context", user_id=user_id, session_id="asked", max_tokens=_BUDGET)["prompt"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--show", action="store_true", help="print the cases in which the change is missing")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     cases = map(json.loads, options.file.read_text(encoding="utf-8").splitlines())
     outcomes = defaultdict(list)
     with scratch_agent() as agent:
@@ -43,7 +41,3 @@ def main() -> None:
                 print(case)
     for (language, kind), found in sorted(outcomes.items()):
         print(f"{language}, {kind}: quoted with the first turn in {sum(found)} of {len(found)}")
-
-
-if __name__ == "__main__":
-    main()

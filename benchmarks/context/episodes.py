@@ -1,7 +1,4 @@
-"""How many of a task's decisions, to-dos and open questions its episode has, and how many are wrong.
-
-python -m benchmarks.context.episodes benchmarks/data/tasks-b.en.jsonl benchmarks/data/tasks-b.zh.jsonl
-"""
+"""How many of a task's decisions, to-dos and open questions its episode has, and how many are wrong."""
 
 import argparse
 import json
@@ -58,18 +55,15 @@ def measure(write: Writer, path: Path) -> None:
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--rules-only", action="store_true", help="call the summariser, and start no hub")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     with ExitStack() as stack:
         write: Writer = by_rules
         if not options.rules_only:  # A default key would be refused a task about health or money.
             write = partial(through_hub, stack.enter_context(scratch_agent(clearance=3)))
         for path in options.files:
             measure(write, path)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """Train the model that finds allergies, drugs to avoid, access needs and standing instructions.
 
-python -m benchmarks.context.essentials DATA_FOLDER [--write]
-
 Without `--write` it only measures the model that is shipped.
 """
 
@@ -93,15 +91,12 @@ def _lines(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="the folder whose speech/ has the files named above")
     parser.add_argument("--write", action="store_true", help="train, and replace the shipped weights")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     if options.write:
         write(options.data)
     measure(options.data)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""The latency of `context` against `recall`, for the same person and queries, in alternation.
-
-python -m benchmarks.context.latency PATH/locomo10.json
-"""
+"""The latency of `context` against `recall`, for the same person and queries, in alternation."""
 
 import argparse
 import time
@@ -54,11 +51,12 @@ def fill_to_quota(agent: Agent, person: str, source: Conversation, start: int) -
             return start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--max-tokens", type=int, default=1500)
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     remembered, live, *_ = datasets.load(options.file)
     with scratch_agent() as agent:
         store(agent, remembered)
@@ -67,7 +65,3 @@ def main() -> None:
         compare(agent, "a session of 60 turns", remembered, "live", options.max_tokens)
         turns = fill_to_quota(agent, remembered.user_id, live, 60)
         compare(agent, f"a session at its quota ({turns:,} turns)", remembered, "live", options.max_tokens)
-
-
-if __name__ == "__main__":
-    main()

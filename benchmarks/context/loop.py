@@ -1,7 +1,4 @@
-"""The agent's loop over HTTP, with a default key and default settings: what reaches the model.
-
-python -m benchmarks.context.loop DATA_FOLDER [--only SET ...] [--keep-questions]
-"""
+"""The agent's loop over HTTP, with a default key and default settings: what reaches the model."""
 
 import argparse
 import re
@@ -128,12 +125,13 @@ def _counter() -> Callable[[str], int]:
     return tokens.with_subwords(embedding.current().count_tokens)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks.sources`")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks sources`")
     parser.add_argument("--only", nargs="+", choices=PUBLIC_SETS, default=PUBLIC_SETS)
     parser.add_argument("--keep-questions", action="store_true", help="leave each one among the memories")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     count = _counter()
     with scratch_agent() as agent:
         for name in options.only:
@@ -142,7 +140,3 @@ def main() -> None:
             print(f"{f'{name}, {BUDGETS[name]} tokens':40} {'stored':>8} {'query':>8}")
             for figure, value in stored.items():
                 print(f"  {figure:38} {value:8.4g} {by_query.get(figure, 0):8.4g}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""What masking costs a recall, what a memory costs to store, and what the embedding gate saves.
-
-python -m benchmarks.search.costs FILE [FILE ...]    (the first is LoCoMo's)
-"""
+"""What masking costs a recall, what a memory costs to store, and what the embedding gate saves."""
 
 import argparse
 from dataclasses import replace
@@ -64,16 +61,14 @@ def gate(path: Path) -> None:
     print(f"The gate skips {skipped} of {len(texts)} messages in {path.name} ({skipped / len(texts):.1%})")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", type=Path, nargs="+")
-    files = parser.parse_args().files
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", type=Path, nargs="+", help="the first is stored and timed")
+
+
+def main(options: argparse.Namespace) -> None:
+    files = options.files
     for path in files:
         gate(path)
     with running_hub() as hub:
         storage(hub, [of_typical_size(load(files[0]))])
         masking(hub, of_typical_size(load(files[0])))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""Fit the ranker's weights on a mixture of data sets, and score each with weights fitted without it.
-
-python -m benchmarks.search.fit DATA_FOLDER [--write]
-"""
+"""Fit the ranker's weights on a mixture of data sets, and score each with weights fitted without it."""
 
 import argparse
 import json
@@ -101,11 +98,12 @@ def report_by_conversation(every: Examples, shipped: Weights) -> None:
     report(NON_COMMERCIAL, scored)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks.sources`")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks sources`")
     parser.add_argument("--write", action="store_true", help="replace weights.json")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     embedder = CachedEmbedder(cache_dir() / "benchmarks")
     names = dict.fromkeys([*PUBLIC_SETS, *SET_WEIGHTS])
     every = {name: list(collect(options.data, name, embedder)) for name in names}
@@ -119,7 +117,3 @@ def main() -> None:
         report(name, [(example, weights) for example in every[name]])
     print("LoCoMo again, each conversation with weights fitted on the mixture and the other four")
     report_by_conversation(every, shipped)
-
-
-if __name__ == "__main__":
-    main()

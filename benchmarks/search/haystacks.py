@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.search.datasets import Conversation, Question, Turn, load
-from memoryhub.language import Language
 
 PUBLIC_SETS = ("locomo-dev", "zh-recall", "zh-recall-madial", "en-longmemeval", "en-prefeval")
 
 # How many turns of each file go into one history. Fitting never sees `en-oasst`.
 _AROUND_PREFERENCES = {"en-multiwoz": 40, "en-oasst": 40, "en-arena": 10, "en-persuasion": 30}
 _AROUND_QUESTIONS = {"en-multiwoz": 120, "en-arena": 40, "en-persuasion": 70, "en-goemotions": 70}
-_AROUND_REQUESTS: dict[Language, dict[str, int]] = {
+_AROUND_REQUESTS: dict[str, dict[str, int]] = {
     "en": {"en-multiwoz": 40, "en-arena": 30, "en-persuasion": 25, "en-goemotions": 25},
     "zh": {"zh-crosswoz": 50, "zh-stard": 30, "zh-tatoeba": 40},
 }

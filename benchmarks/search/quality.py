@@ -1,7 +1,4 @@
-"""Evidence recall through the HTTP API of a running `memoryhub up`, with plain BM25 beside it.
-
-python -m benchmarks.search.quality FILE [FILE ...]
-"""
+"""Evidence recall through the HTTP API of a running `memoryhub up`, with plain BM25 beside it."""
 
 import argparse
 from collections import defaultdict
@@ -58,18 +55,15 @@ def _recall(person: Conversation, systems: Mapping[str, System]) -> Iterator[tup
                 yield f"recall@10, {question.category}", name, evidence_recall(question, found, 10)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--unmentioned", choices="ab", default="b", help="the weights were fitted with set a")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     with running_hub() as hub:
         for path in options.files:
             print(path.name)
             for (figure, system), values in sorted(measure(hub, path, options.unmentioned).items()):
                 if values:
                     print(f"  {figure:34} {system:32} {mean(values):.3f}  n={len(values)}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,10 +1,6 @@
-"""Recall latency as one person, and then the whole store, grows; and under steady traffic.
-
-python -m benchmarks.search.scale LOCOMO_FILE FOLDER [--people 1000] [--seconds 300]
-"""
+"""Recall latency as one person, and then the whole store, grows; and under steady traffic."""
 
 import argparse
-import json
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -33,12 +29,9 @@ class Bench:
         self.queries = [question.query for question in self.source.questions]
         self.system = MemoryHub(hub, project=PROJECT, min_score=0)
 
-    def call(self, function: str, *arguments: object) -> str:
-        code = f"from benchmarks.search import fixtures; fixtures.{function}{(PROJECT, *arguments)!r}"
-        return self.hub.run("shell", "-v", "0", "-c", code, timeout=3600).stdout
-
     def build(self, sizes: Mapping[str, int]) -> None:
-        self.call("build", str(self.data.resolve()), self.source.user_id, dict(sizes))
+        data = str(self.data.resolve())
+        self.hub.evaluate("benchmarks.filler.for_scale", PROJECT, data, self.source.user_id, dict(sizes))
 
     def seconds(self, user_id: str, query: str) -> float:
         return self.system.ask(user_id, query).seconds
@@ -61,7 +54,8 @@ def one_person(bench: Bench) -> None:
 
 def against_exhaustive(bench: Bench, name: str) -> None:
     questions = random.Random(0).sample(bench.source.questions, _EXHAUSTIVE_QUERIES)
-    exact = json.loads(bench.call("print_exhaustive", name, [question.query for question in questions]))
+    queries = [question.query for question in questions]
+    exact = bench.hub.evaluate("benchmarks.search.exhaustive.best_ten", PROJECT, name, queries)
     served = [bench.system.ask(name, question.query).ids for question in questions]
     ours, theirs = (
         mean(evidence_recall(question, ids, 10) for question, ids in zip(questions, answers, strict=True))
@@ -126,14 +120,15 @@ def _store(home: Path, data: Path, sizes: Mapping[str, int]) -> Iterator[Bench]:
         hub.stop()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("locomo", type=Path)
     parser.add_argument("folder", type=Path, help="where the stores are built, and kept for the next run")
     parser.add_argument("--people", type=int, default=1_000)
     parser.add_argument("--seconds", type=int, default=300)
     parser.add_argument("--build-only", action="store_true")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     names = [f"person-{number}" for number in range(options.people)]
     stores = {"small": {"typical": 0}, "large": {"typical": 0, **_LARGE}, "many": dict.fromkeys(names, _EACH)}
     small, large, many = (
@@ -150,7 +145,3 @@ def main() -> None:
         if unloaded:
             under_traffic(bench, names, options.seconds, unloaded)
             after_a_restart(bench, names, unloaded)
-
-
-if __name__ == "__main__":
-    main()

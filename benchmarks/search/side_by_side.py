@@ -1,7 +1,4 @@
-"""MemoryHub, mem0, Hindsight and BM25 on the same conversations, machine and embedding model.
-
-python -m benchmarks.search.side_by_side LOCOMO_FILE PEERS_FOLDER [--sample 100] [--chart FILE]
-"""
+"""MemoryHub, mem0, Hindsight and BM25 on the same conversations, machine and embedding model."""
 
 import argparse
 import random
@@ -62,14 +59,15 @@ def quality(name: str, system: System, asked: Asked, sample: Asked) -> tuple[flo
     return sampled, latency
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("locomo", type=Path)
     parser.add_argument("peers", type=Path, help="holds the virtual environments `mem0` and `hindsight`")
     parser.add_argument("--sample", type=int, default=100, help="questions for the rerankers, which are slow")
     parser.add_argument("--one", action="store_true", help="only the conversation nearest to 600 turns")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     people = load(options.locomo)
     if options.one:
         people = [of_typical_size(people)]
@@ -105,7 +103,3 @@ def _qualities(
     print(f"Evidence recall@10 on all {len(asked)} questions, and on a sample of {len(sample)}")
     points = {name: quality(name, system, asked, sample) for name, system in quick.items()}
     return points | {name: quality(name, system, sample, sample) for name, system in slow.items()}
-
-
-if __name__ == "__main__":
-    main()

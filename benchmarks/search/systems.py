@@ -20,6 +20,9 @@ class Answer(NamedTuple):
 
 
 class System(Protocol):
+    def store(self, person: Conversation) -> None:
+        """Returns once the turns can be searched."""
+
     def ask(self, user_id: str, query: str) -> Answer:
         """The best ten."""
 

@@ -10,11 +10,12 @@ import zipfile
 import httpx
 import pytest
 
+from benchmarks.__main__ import main
 from benchmarks.search.datasets import load
 from benchmarks.sources import labelled
-from benchmarks.sources.__main__ import main
 from benchmarks.sources.catalogue import PREFEVAL_TOPICS, SOURCES
 from benchmarks.sources.files import read_json, read_json_lines
+from benchmarks.sources.making import make_all
 
 BY_NAME = {source.name: source for source in SOURCES}
 STARD = json.dumps([{"query_id": 0, "问题": "押金能退吗？\n"}])
@@ -29,9 +30,8 @@ def offline(request):
 
 
 def run(folder, *names, web=offline):
-    options = [word for name in names for word in ("--only", name)]
     with httpx.Client(transport=httpx.MockTransport(web)) as client:
-        return main([str(folder), *options], client)
+        return make_all(folder, list(names), client)
 
 
 def save_downloads(folder, name, *contents):
@@ -110,7 +110,7 @@ def test_one_failure_does_not_stop_the_other_sources(tmp_path, capsys):
 
 def test_an_unknown_name_is_refused_with_the_known_ones(tmp_path, capsys):
     with pytest.raises(SystemExit):
-        run(tmp_path, "locomo")
+        main(["sources", str(tmp_path), "--only", "locomo"])
     assert "locomo-dev" in capsys.readouterr().err
 
 

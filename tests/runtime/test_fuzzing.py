@@ -1,4 +1,4 @@
-"""A short run of benchmarks/fuzz, and the inputs with which longer runs have found faults."""
+"""A short run of `python -m benchmarks fuzz`, and the inputs with which longer runs have found faults."""
 
 import io
 import itertools
@@ -6,10 +6,10 @@ import zipfile
 
 import pytest
 
-from benchmarks.fuzz.targets import TARGETS, inputs
 from memoryhub.imports.formats.reading import ImportFile
 from memoryhub.imports.formats.records import BadRecord, UnreadableFile
 from memoryhub.imports.formats.times import TimeReader
+from support.fuzzing import TARGETS, inputs
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -1,11 +1,9 @@
-"""Time console pages on a small hub and a large one, turn about: `python -m benchmarks.console.pages`."""
+"""Time console pages on a small hub and a large one, in turns."""
 
 import argparse
 import json
 import re
 import statistics
-import subprocess
-import sys
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,7 +14,7 @@ from typing import Any
 import httpx
 import psycopg
 
-from support.hub import ROOT, Hub, scratch_hub
+from support.hub import Hub, scratch_hub
 
 ENV = {"MEMORYHUB_EMBEDDING_MODEL": "none"}
 # A page's address under its project, and the form to post to it, if any.
@@ -123,12 +121,16 @@ def console(stack: ExitStack, hub: Hub, events: int, items: int) -> Console:
     if not filled.exists():
         with hub.servers():
             hub.run("migrate")
-            command = [sys.executable, "-m", "benchmarks.console.fill", str(events), str(items)]
-            env = {**hub.env, "DJANGO_SETTINGS_MODULE": "memoryhub.settings"}
-            filled.write_bytes(subprocess.check_output(command, env=env, cwd=ROOT))
-    ids, today = json.loads(filled.read_text()), datetime.now(UTC).date()
+            ids = hub.evaluate("benchmarks.filler.for_console", events, items)
+            hub.stop()
+        filled.write_text(json.dumps(ids))
+    return sign_in(hub.start(), json.loads(filled.read_text()))
+
+
+def sign_in(hub: Hub, ids: dict[str, Any]) -> Console:
+    today = datetime.now(UTC).date()
     ids |= {"first": today - timedelta(days=80), "last": today - timedelta(days=50)}
-    client = stack.enter_context(hub.start().client())
+    client = hub.client()
     client.get("/console/sign-in")
     form = {"login": "dana", "password": ids["password"], "csrfmiddlewaretoken": client.cookies["csrftoken"]}
     assert client.post("/console/sign-in", data=form).status_code == 302
@@ -138,32 +140,29 @@ def console(stack: ExitStack, hub: Hub, events: int, items: int) -> Console:
     return opened
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="Where the large hub is kept.")
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--exports", nargs="*", default=["csv", "jsonl"])
-    given = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     with ExitStack() as stack:
         # The small hub is always new, since one run more than doubles its events.
         small = console(stack, stack.enter_context(scratch_hub(ENV)), 1_000, 1_000)
-        kept = Hub(given.folder.resolve() / f"{given.events}-{given.items}", env=ENV)
-        large = console(stack, kept, given.events, given.items)
+        kept = Hub(options.folder.resolve() / f"{options.events}-{options.items}", env=ENV)
+        large = console(stack, kept, options.events, options.items)
         print("| Page | Small, ms | Large, ms | Ratio |\n|---|--:|--:|--:|")
         # The queue last: each view of it adds an event for every person on the page.
         for name in sorted(
             PAGES, key=lambda name: (name.startswith("Queue"), name.endswith("never counted"))
         ):
-            rounds = [(small.seconds(name), large.seconds(name)) for _ in range(given.rounds + 1)][1:]
+            rounds = [(small.seconds(name), large.seconds(name)) for _ in range(options.rounds + 1)][1:]
             few, many = (1_000 * statistics.median(times) for times in zip(*rounds, strict=True))
             print(f"| {name} | {few:.0f} | {many:.0f} | {many / few:.1f} |", flush=True)
-        if given.exports:
+        if options.exports:
             print("\n| Export | Lines | MB | Seconds | Before, MB | Peak, MB |\n|---|--:|--:|--:|--:|--:|")
-            for extension in given.exports:
+            for extension in options.exports:
                 print(small.export(extension), large.export(extension), sep="\n", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""How long each portal page takes for a person with 10,000 memories, against one with 100.
-
-python -m benchmarks.portal
-"""
+"""How long each portal page takes for a person with 10,000 memories, against one with 100."""
 
 import argparse
 import re
@@ -17,6 +14,7 @@ from support.hub import Hub, running_hub
 
 SIZES = (100, 10_000)
 PROJECT = "portal"
+_WARM_UP = 3
 SHAPES: dict[str, Callable[[int], dict[str, int]]] = {
     "mixed": lambda size: {
         "facts": size * 3 // 10,
@@ -69,12 +67,7 @@ def milliseconds(call: Callable[[], httpx.Response]) -> float:
 
 def fill(hub: Hub, shape: str) -> None:
     wanted = {f"{shape} {size}": SHAPES[shape](size) for size in SIZES}
-    hub.run(
-        "shell",
-        "-c",
-        f"from benchmarks.portal import fill; fill.build({PROJECT!r}, {wanted!r})",
-        timeout=3_600,
-    )
+    hub.evaluate("benchmarks.filler.for_portal", PROJECT, wanted)
     wait_until(lambda: not hub.count("memoryhub_auditevent WHERE sequence IS NULL"), seconds=600)
 
 
@@ -90,21 +83,20 @@ def report(shape: str, browsers: list[httpx.Client], rounds: int) -> None:
     )
     small, large = map(pages, browsers)
     for name in small:
-        times = [(milliseconds(small[name]), milliseconds(large[name])) for _ in range(rounds + 3)][3:]
+        times = [(milliseconds(small[name]), milliseconds(large[name])) for _ in range(_WARM_UP + rounds)][
+            _WARM_UP:
+        ]
         few, many = map(statistics.median, zip(*times, strict=True))
         print(f"| {name} | {few:.1f} | {many:.1f} | {many / few:.2f} |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--rounds", type=int, default=40)
-    options = parser.parse_args()
+
+
+def main(options: argparse.Namespace) -> None:
     with running_hub() as hub:
         for shape in options.shapes:
             fill(hub, shape)
             report(shape, [sign_in(hub, f"{shape} {size}") for size in SIZES], options.rounds)
-
-
-if __name__ == "__main__":
-    main()

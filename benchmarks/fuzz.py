@@ -1,4 +1,4 @@
-"""python -m benchmarks.fuzz [--inputs 100000] [--seed 1] [TARGET...]"""
+"""Feed our parsers damaged input. Each must give a result or its own error, and nothing else."""
 
 import argparse
 import itertools
@@ -6,7 +6,7 @@ import sys
 import time
 import traceback
 
-from benchmarks.fuzz.targets import TARGETS, inputs
+from support.fuzzing import TARGETS, inputs
 
 
 def fuzz(name: str, count: int, seed: int) -> int:
@@ -28,9 +28,13 @@ def fuzz(name: str, count: int, seed: int) -> int:
     return len(failures)
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("targets", nargs="*", help=f"Any of {', '.join(TARGETS)}.")
-parser.add_argument("--inputs", type=int, default=100_000)
-parser.add_argument("--seed", type=int, default=1)
-options = parser.parse_args()
-sys.exit(min(1, sum(fuzz(name, options.inputs, options.seed) for name in options.targets or TARGETS)))
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", nargs="*", help=f"Any of {', '.join(TARGETS)}.")
+    parser.add_argument("--inputs", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=1)
+
+
+def main(options: argparse.Namespace) -> None:
+    failures = sum(fuzz(name, options.inputs, options.seed) for name in options.targets or TARGETS)
+    if failures:
+        sys.exit(1)

@@ -1,4 +1,4 @@
-"""python -m benchmarks.sources FOLDER [--only NAME]"""
+"""Download the public data sets, and write the files that the benchmarks read."""
 
 import argparse
 import sys
@@ -48,9 +48,8 @@ def _fetched(url: str, downloads: Path, client: httpx.Client) -> Path:
     return path
 
 
-def main(arguments: list[str], client: httpx.Client) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = [source.name for source in SOURCES]
-    parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", type=Path, help="where the data files and their downloads go")
     parser.add_argument(
         "--only",
@@ -59,20 +58,23 @@ def main(arguments: list[str], client: httpx.Client) -> int:
         metavar="NAME",
         help=f"any of {', '.join(names)}; repeatable",
     )
-    options = parser.parse_args(arguments)
+
+
+def make_all(folder: Path, only: list[str] | None, client: httpx.Client) -> int:
+    """Returns the exit status. A source that fails does not stop the others."""
     status = 0
     for source in SOURCES:
-        if options.only and source.name not in options.only:
+        if only and source.name not in only:
             continue
         print(f"{source.name}: {source.credit}. Licence: {source.licence}", flush=True)
         try:
-            print(f"  {make(source, options.folder, client)}")
+            print(f"  {make(source, folder, client)}")
         except (SourceError, OSError) as error:
             print(f"  {source.name} failed: {error}", file=sys.stderr)
             status = 1
     return status
 
 
-if __name__ == "__main__":
-    with httpx.Client() as web:
-        sys.exit(main(sys.argv[1:], web))
+def main(options: argparse.Namespace) -> None:
+    with httpx.Client() as client:
+        sys.exit(make_all(options.folder, options.only, client))

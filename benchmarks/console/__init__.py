@@ -1,1 +1,0 @@
-"""Whether console pages and the audit export cost the same however much is stored."""

@@ -1,1 +1,0 @@
-"""Feed our parsers mutated input. Each must give a result or its own error, and nothing else."""
