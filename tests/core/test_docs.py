@@ -27,6 +27,14 @@ def test_the_example_on_the_api_page_runs(run_example):
     run_example("api.md")
 
 
+def test_the_tutorial_runs_with_the_default_key_that_it_makes(hub, run_example):
+    run_example("tutorial.md", key=hub.key("tutorial", scopes="read,write"))
+
+
+def test_the_recipes_run_with_the_scopes_that_they_name(hub, run_example):
+    run_example("recipes.md", key=hub.key("recipes", scopes="read,write,portal,export,erase"))
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
