@@ -49,3 +49,11 @@ def test_every_link_in_the_docs_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
+
+
+def test_the_architecture_page_names_only_paths_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    paths = set(re.findall(r"`([a-z_/]+(?:/|\.py|\.toml))`", page))
+    assert paths
+    missing = {path for path in paths if not (ROOT / path).exists()}
+    assert {path for path in missing if not any((ROOT / "memoryhub").rglob(path))} == set()
