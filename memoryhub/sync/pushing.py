@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter
 
 from memoryhub import shapes
 from memoryhub.access import devices
@@ -50,6 +50,29 @@ class MessageCreate(messages.Turn, _Create):
     kind: Literal["message"]
     session_id: Identifier
     agent_id: Identifier | None = None
+
+
+# Stored digests of creates were made from these fields in this order, so the lists must never change.
+_DIGEST_FIELDS = {
+    "fact": "id edited_at key value about context agent_id origin confidence multi occurred_at ttl "
+    "sensitivity mention pinned metadata kind",
+    "message": "id edited_at role content name tool_calls tool_call_id external_id occurred_at ttl "
+    "sensitivity pinned metadata tags refusal annotations audio function_call parsed reasoning "
+    "reasoning_content reasoning_details kind session_id agent_id",
+}
+_JSON_OBJECT = TypeAdapter(dict[str, Any])
+
+
+def _identity(change: FactCreate | MessageCreate | Edit) -> str:
+    """The text by which a change is recognised when a device sends it again, even after an upgrade."""
+    if isinstance(change, Edit):
+        return change.model_dump_json()
+    if change.id:
+        return change.id
+    sent = change.model_dump(mode="json")
+    listed = {name: sent.pop(name) for name in _DIGEST_FIELDS[change.kind].split()}
+    others = {name: sent[name] for name in sorted(sent) if sent[name] is not None}
+    return _JSON_OBJECT.dump_json(listed | others).decode()
 
 
 def _kind_of(create: Any) -> str:
@@ -112,8 +135,7 @@ class _Sender:
         self.device = devices.sender(subject, batch.device_id).hex[:16]
 
     def once(self, action: Action, change: Any, do: Callable[[Any], Result]) -> Result:
-        named = change.id if action == "create" and change.id else change.model_dump_json()
-        digest = self.subject.key.digest("pushed", self.device, action, named)
+        digest = self.subject.key.digest("pushed", self.device, action, _identity(change))
         if done := PushedChange.objects.filter(digest=digest).first():
             return Result(action, done.outcome, done.memory_id, done.version, done.lost, replayed=True)
         result = self.alone(action, change, partial(do, change))

@@ -227,3 +227,30 @@ def test_a_malformed_batch_names_the_field(project):
     edits = [edit(fact, [{"op": "replace", "path": "value", "value": 1}])]
     response = project.agent.send("POST", "/sync", user_id="ida", device_id="laptop", edits=edits)
     assert (response.status_code, response.json()["error"]["field"]) == (400, "edits[0].patch[0].path")
+
+
+@pytest.mark.parametrize(
+    ("create", "as_released"),
+    [
+        (
+            {"key": "city", "value": "Köln"},
+            '{"id":null,"edited_at":null,"key":"city","value":"Köln","about":null,"context":null,'
+            '"agent_id":null,"origin":"stated","confidence":null,"multi":null,"occurred_at":null,"ttl":null,'
+            '"sensitivity":null,"mention":null,"pinned":false,"metadata":null,"kind":"fact"}',
+        ),
+        (
+            {"kind": "message", "session_id": "s", "role": "user", "content": "你好"},
+            '{"id":null,"edited_at":null,"role":"user","content":"你好","name":null,"tool_calls":null,'
+            '"tool_call_id":null,"external_id":null,"occurred_at":null,"ttl":null,"sensitivity":null,'
+            '"pinned":false,"metadata":null,"tags":null,"refusal":null,"annotations":null,"audio":null,'
+            '"function_call":null,"parsed":null,"reasoning":null,"reasoning_content":null,'
+            '"reasoning_details":null,"kind":"message","session_id":"s","agent_id":null}',
+        ),
+    ],
+    ids=["fact", "message"],
+)
+def test_a_create_that_the_first_release_took_is_not_stored_again(laptop, monkeypatch, create, as_released):
+    with monkeypatch.context() as first_release:
+        first_release.setattr("memoryhub.sync.pushing._identity", lambda change: as_released)
+        (first,) = laptop.push(creates=[create])
+    assert laptop.push(creates=[create]) == [first | {"replayed": True}]
