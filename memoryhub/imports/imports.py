@@ -1,6 +1,7 @@
 """Brings a person's history in from a file, and tells how that is going."""
 
 import hashlib
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -35,6 +36,7 @@ class Report:
     error: str
     counts: dict[str, int]
     remarks: list[str]
+    encoding: str | None
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def sweep() -> dict[str, int]:
 def _begin(actor: Actor, who: Who, file: IO[bytes], options: Options) -> Import:
     actor.require("write")
     options = Options(**{name: getattr(options, name) for name in Options.model_fields})
-    name = stored_imports.opened(file, options).format
+    source = stored_imports.opened(file, options)
     subject = people.get(actor, who)
     if subject is None and not (options.dry_run and isinstance(who, str) and actor.person_id is None):
         with people.lock(actor, who, create=True) as subject:
@@ -170,17 +172,17 @@ def _begin(actor: Actor, who: Who, file: IO[bytes], options: Options) -> Import:
     run = Import(
         project_id=actor.project_id, person=subject.person if subject else None, dry_run=options.dry_run
     )
-    run.format, run.digest, run.size = name, _digest(actor, file, options), file.tell()
-    run.sealed = stored_imports.sealed_notes(
-        run, Notes(options.model_dump(), subject.user_id if subject else str(who))
-    )
+    run.format = source.format
+    run.digest = _digest(actor, file, options)
+    run.size = file.seek(0, io.SEEK_END)
+    user_id = subject.user_id if subject else str(who)
+    run.sealed = stored_imports.sealed_notes(run, Notes(options.model_dump(), user_id, source.encoding))
     return _unfinished(run) or run
 
 
 def _digest(actor: Actor, file: IO[bytes], options: Options) -> bytes:
     file.seek(0)
     content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    file.seek(0, 2)
     return vault.project_key(actor.project_id).digest(
         "import", content, options.model_dump_json(exclude={"dry_run"})
     )
@@ -225,4 +227,5 @@ def _report(run: Import) -> Report:
     waiting = job is not None and job.status == Job.Status.PENDING and run.total is None
     status: Status = "failed" if error else "done" if run.finished_at else "pending" if waiting else "running"
     counts = {name: run.counts.get(name, 0) for name in COUNTS}
-    return Report(run, status, error, counts, stored_imports.notes_of(run).remarks)
+    notes = stored_imports.notes_of(run)
+    return Report(run, status, error, counts, notes.remarks, notes.encoding)

@@ -30,6 +30,7 @@ class Import(BaseModel):
     status: imports.Status
     error: str | None
     format: str
+    encoding: str | None = Field(description="The text encoding that the file was read in.")
     dry_run: bool
     total: int | None = Field(description="Records in the file. Null until all of it has been checked.")
     position: int = Field(description="Records dealt with so far.")
@@ -47,6 +48,7 @@ class Import(BaseModel):
             error=report.error or None,
             counts=ImportCounts(**report.counts),
             remarks=report.remarks,
+            encoding=report.encoding,
         )
 
 

@@ -47,7 +47,9 @@ class Options(Input):
     timezone: Annotated[Identifier, AfterValidator(_zone)] = Field(
         "UTC", description="Of times with no offset."
     )
-    encoding: Annotated[Identifier, AfterValidator(_encoding)] | None = None
+    encoding: Annotated[Identifier, AfterValidator(_encoding)] | None = Field(
+        None, description="The file's text encoding. By default it is detected."
+    )
     source_user: Identifier | None = Field(
         None, description="Whose records to take, if the file has several."
     )
@@ -68,6 +70,7 @@ class Notes:
 
     options: dict[str, Any]
     user_id: str
+    encoding: str | None = None  # as stated or detected; earlier releases did not record it
     remarks: list[str] = field(default_factory=list)
     owner: str | None = None  # whose records are taken, once the survey has settled it
     owner_field: str = USER_ID  # the field of the file that names the owner
@@ -102,8 +105,9 @@ def move_on(run: Import, **columns: Any) -> None:
 
 
 def end(run: Import, error: str = "") -> None:
-    # With no person, no erasure would ever reach the ids in the notes.
-    notes = notes_of(run) if run.person else Notes({}, "", notes_of(run).remarks)
+    notes = notes_of(run)
+    if run.person is None:  # No erasure would ever reach the ids in these notes, so they are dropped.
+        notes = Notes(options={}, user_id="", encoding=notes.encoding, remarks=notes.remarks)
     move_on(run, finished_at=timezone.now(), error=error, sealed=sealed_notes(run, notes))
     # The person checks a file first and then decides, which should not take a second upload.
     if error or not (run.dry_run and run.actor["kind"] == "person"):

@@ -27,9 +27,15 @@ def test_the_command_shows_progress_and_lists_what_it_skipped(project, command):
         "Skipped line 5: It has no value.",
         "Added 0 messages, 1 fact, 0 episodes. Already stored: 0. Skipped: 1.",
     ]
+    assert "read as utf-16" in progress
     assert "2 of 2 records (100%)" in progress
     assert [fact["value"] for fact in project.agent.facts()] == ["杭州"]
     assert not ImportChunk.objects.exists()
+
+
+def test_the_command_takes_an_encoding(project, command):
+    command("key,value\ncity,Köln\n".encode("cp1252"), "--encoding", "cp1252")
+    assert [fact["value"] for fact in project.agent.facts()] == ["Köln"]
 
 
 def test_after_ctrl_c_the_same_command_carries_on(command, monkeypatch):

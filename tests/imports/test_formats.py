@@ -117,7 +117,7 @@ def test_one_page_of_a_longer_mem0_list_says_so():
 @pytest.mark.parametrize(
     "variant",
     [
-        *(CLEAN_CSV.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk")),
+        *(CLEAN_CSV.encode(name) for name in ("utf-8-sig", "utf-16", "gbk")),
         CLEAN_CSV.replace(",", ";").replace("0.9", "0,9"),
         CLEAN_CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CLEAN_CSV.replace("\n", "\r"),
@@ -128,7 +128,7 @@ def test_one_page_of_a_longer_mem0_list_says_so():
         "Memory,,,\nExported in May, by key\n\n" + CLEAN_CSV,
         zipped({"facts.csv": CLEAN_CSV.encode("gbk"), "__MACOSX/._facts.csv": b"\0\5"}),
     ],
-    ids=range(14),
+    ids=range(12),
 )
 def test_a_table_saved_another_way_reads_like_a_clean_one(variant):
     assert [(r.identity, r.fields) for r in read(variant)] == [
@@ -139,6 +139,22 @@ def test_a_table_saved_another_way_reads_like_a_clean_one(variant):
 def test_gbk_is_noticed_after_a_long_run_of_ascii():
     content = "key,value\n" + "tool,vim\n" * 9000 + "city,苏州\n"
     assert column(read(content.encode("gbk")), "value")[-1] == "苏州"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+@pytest.mark.parametrize("title", ["", "# Facts\n", "★ 记忆\n"])
+@pytest.mark.parametrize("header", ["key,value", "属性,值"])
+def test_a_short_file_keeps_its_letters(encoding, title, header):
+    for value in ("北京", "花生", "臺灣", "王𠮷", "¯\\_(ツ)_/¯", "½ ± ©", "Köln"):
+        assert column(read(f"{title}{header}\ncity,{value}\n".encode(encoding)), "value") == [value]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_file_is_recognised_wherever_its_sample_ends(encoding, shift):
+    value = "苏州😀" * 300
+    content = "key,value\n" + " " * shift + f"城市,{value}\n" * 80
+    assert column(read(content.encode(encoding)), "value") == [value] * 80
 
 
 def test_an_ambiguous_date_is_named_until_the_order_is_given():

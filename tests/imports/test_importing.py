@@ -80,6 +80,36 @@ def test_skipped_records_are_listed_with_their_reasons_and_the_rest_goes_in(proj
         assert cause in skip["reason"]
 
 
+@pytest.mark.parametrize(
+    ("value", "saved_as", "options"),
+    [
+        ("杭州", "utf-8", {}),
+        ("杭州", "gb18030", {"dry_run": True}),
+        ("café", "cp1252", {}),
+        ("Köln", "cp1252", {"encoding": "Windows-1252"}),
+        ("杭州", "utf-16-le", {"encoding": "utf-16le"}),
+    ],
+)
+def test_the_report_names_the_encoding_that_was_taken(project, run_import, value, saved_as, options):
+    report = run_import(f"key,value\ncity,{value}\n".encode(saved_as), **options)
+    assert (report["encoding"], report["counts"]) == (saved_as, counts(facts=1))
+    assert [fact["value"] for fact in project.agent.facts()] == ([] if report["dry_run"] else [value])
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (CSV, {"encoding": "klingon"}, "must be a text encoding"),
+        ("key,value\ncity,Köln\n".encode("cp1252"), {"encoding": "utf-8"}, "not valid utf-8"),
+        (b"key,value\ncity,\x81 \xff\n", {}, "not text in a known encoding"),
+        ("key,value\ncity,杭州\n".encode("utf-16-le"), {}, "name its encoding"),
+        ("key,value\ncity,Porto\n".encode("utf-16-be"), {}, "holds zero bytes"),
+    ],
+)
+def test_a_file_that_cannot_be_decoded_is_refused_with_the_cause(project, content, options, cause):
+    assert cause in upload(project.agent, content, **options).json()["error"]["message"]
+
+
 def test_the_date_order_and_the_zone_can_be_named(project, run_import):
     run_import(
         "key;value;date\ncity;杭州;01/02/2025 08:00\n".encode("gbk"),

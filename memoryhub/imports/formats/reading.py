@@ -87,6 +87,10 @@ class ImportFile:
     def format(self) -> str:
         return "+".join(sorted({part.format for part in self._parts}))
 
+    @property
+    def encoding(self) -> str:
+        return "+".join(sorted({part.source.encoding for part in self._parts}))
+
     def records(self, *, date_order: str | None = None) -> Iterator[Record]:
         found = self._records(TimeReader(order=date_order, zone=self._zone))
         return (record for record in found if not isinstance(record, Remark))
@@ -137,6 +141,11 @@ def _recognised(source: Source) -> _Part | None:
     if not source.name and "".join(head.split()) in ("", "[]", "{}"):
         raise UnreadableFile("The file holds no records.")
     lines = head.split("\n")
+    if "\0" in next(filter(None, lines), ""):  # the first line that is not empty
+        raise UnreadableFile(
+            f"The file is not {source.encoding} text: it holds zero bytes. "
+            "Save it as UTF-8, or name its encoding, such as utf-16-le."
+        )
     if not _opens_json(head) and (header := fact_table.find_header(lines)):
         return _Part(source, "csv", lambda stream, times: fact_table.read_table(stream, header, times))
     start = next((number for number, line in enumerate(lines[:_TITLE_LINES]) if _opens_json(line)), None)

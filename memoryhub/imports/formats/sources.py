@@ -2,11 +2,12 @@
 
 import codecs
 import io
+import math
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import PurePosixPath
@@ -18,8 +19,7 @@ from memoryhub.imports.formats.records import FileTooLarge, UnreadableFile
 
 _CONVERSATIONS = re.compile(r"conversations([-_ ]?\d+)?\.json", re.IGNORECASE)
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv"}
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -35,7 +35,7 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         try:
-            encoding = self.encoding
+            encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding  # drops a byte order mark
             with self.open_bytes() as raw:
                 stream = io.TextIOWrapper(raw, encoding=encoding)
                 try:
@@ -54,13 +54,25 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        name = codecs.lookup(self.stated_encoding or self._detected_encoding()).name
-        return "utf-8-sig" if name == "utf-8" else name
-
-    def _detected_encoding(self) -> str:
+        if self.stated_encoding:
+            return self.stated_encoding
         with self.open_bytes() as raw:
-            sample = _telling_sample(raw)
-        return _encoding_of(sample)
+            sample = _sample(raw)
+        # The library checks that the whole sample decodes. Its score for odd-looking text is limited to one
+        # byte, because on short files that score prefers Windows-1252 to valid UTF-8 or Chinese.
+        match = charset_normalizer.from_bytes(
+            sample,
+            cp_isolation=_ENCODINGS,
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            preemptive_behaviour=False,
+        ).best()
+        if match is None:
+            raise UnreadableFile(
+                "The file is not text in a known encoding. Save it as UTF-8, or name its encoding."
+            )
+        return codecs.lookup(match.encoding).name
 
 
 def sources(file: IO[bytes], *, max_bytes: int, encoding: str | None = None) -> list[Source]:
@@ -115,31 +127,15 @@ def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     return sorted(members, key=lambda member: member.filename)
 
 
-def _telling_sample(raw: IO[bytes]) -> bytes:
-    """The first text that is not plain ASCII, which may be far into the file."""
+def _sample(raw: IO[bytes]) -> bytes:
+    """The first stretch that is not plain ASCII, which may be far into a file too large to read whole."""
     while block := raw.read(_SAMPLE_BYTES):
-        if b"\0" in block or not block.isascii():
-            return block + raw.read(_SAMPLE_BYTES)
-    return b""
-
-
-def _encoding_of(sample: bytes) -> str:
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or sample.count(0) > len(sample) / 20:
-        return _likeliest(sample, _WIDE_ENCODINGS)
-    if len(sample) > _SAMPLE_BYTES:
-        sample = sample.rstrip(bytes(range(0x80, 0x100))) or sample  # It may end inside a character.
-    # On a few words, statistics can prefer a wrong encoding to one that fits exactly.
-    for strict, encoding in (("utf-8", "utf-8"), ("gb2312", "gb18030")):
-        with suppress(UnicodeDecodeError):
-            sample.decode(strict)
-            return encoding
-    return _likeliest(sample, _LEGACY_ENCODINGS)
-
-
-def _likeliest(sample: bytes, encodings: list[str]) -> str:
-    match = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=1).best()
-    if not match:
-        raise UnreadableFile(
-            "The file is not text in a known encoding. Save it as UTF-8, or name its encoding."
-        )
-    return match.encoding
+        if not block.isascii():
+            break
+    sample = block + raw.read(_SAMPLE_BYTES)
+    end = len(sample)
+    if raw.read(1):
+        # Cut between characters: at an even offset, after a byte such as a space, a comma or a line break.
+        while end and sample[end - 1] >= ord("0"):
+            end -= 2
+    return sample[:end]

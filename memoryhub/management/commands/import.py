@@ -35,7 +35,7 @@ class Command(HubCommand):
         parser.add_argument("--dry-run", action="store_true", help="Report, and store no memory.")
         parser.add_argument("--date-order", choices=DATE_ORDERS, help="How to read dates such as 01/02/2025.")
         parser.add_argument("--timezone", default="UTC", help="The zone of times that give no offset.")
-        parser.add_argument("--encoding", help="The file's encoding, if it is not told correctly.")
+        parser.add_argument("--encoding", help="The file's encoding, if the detected one is wrong.")
         parser.add_argument("--source-user", help="Whose records to take, if the file holds several users'.")
         parser.add_argument(
             "--one-person", action="store_true", help="Take every record, whichever users the file names."
@@ -64,7 +64,8 @@ class Command(HubCommand):
         run, terminal = report.row, sys.stderr.isatty()
         if not self._shown_at:
             doing = f"Resuming after record {run.position:,} of" if run.position else "Checking"
-            self.stderr.write(f"{doing} the file ({run.format}, {run.size / 2**20:,.1f} MB).", style_func=str)
+            about = f"{run.format}, read as {report.encoding}, {run.size / 2**20:,.1f} MB"
+            self.stderr.write(f"{doing} the file ({about}).", style_func=str)
         elif run.position == run.total or time.monotonic() > self._shown_at + (0.2 if terminal else 5):
             line = f"{run.position:,} of {run.total:,} records ({run.position / (run.total or 1):.0%})"
             self.stderr.write(

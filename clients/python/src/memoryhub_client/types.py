@@ -198,6 +198,7 @@ class Job(TypedDict):
 
 class Import(Job):
     format: str
+    encoding: str | None
     total: int | None
     position: int
     counts: dict[str, int]
