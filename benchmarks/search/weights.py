@@ -1,4 +1,4 @@
-"""From labelled queries to the weights in `memoryhub/rules/search/weights.json`."""
+"""From labelled queries to the weights in `memoryhub/search/ranking/weights.json`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

@@ -12,7 +12,7 @@ import pytest
 from benchmarks import against, console, devices, faults, portal
 from benchmarks.__main__ import BENCHMARKS, main
 from benchmarks.context import agent, loop
-from benchmarks.search import quality, scale
+from benchmarks.search import scale
 from benchmarks.search.datasets import OWN_DATA, load
 from benchmarks.search.systems import JsonClient
 from support.hub import ALL_SCOPES, running_hub
@@ -27,7 +27,7 @@ def own_hub():
 
 @pytest.fixture
 def hub(own_hub, monkeypatch):
-    for module in (agent, portal, quality):
+    for module in (agent, portal):
         monkeypatch.setattr(module, "running_hub", lambda: nullcontext(own_hub))
     return own_hub
 
@@ -103,7 +103,6 @@ def test_a_benchmark_that_needs_no_hub_runs(run, command, printed):
     [
         ("loop DATA --only locomo-dev", "evidence in the prompt"),
         ("corrections DATA/changes-b.jsonl", "quoted with the first turn"),
-        ("recall DATA/locomo-dev.json", "recall@10"),
         ("portal --shapes mixed --rounds 1", "| Search |"),
     ],
 )
