@@ -14,7 +14,7 @@ class Usage(models.Model):
     start = models.DateTimeField()
     operation = models.CharField(max_length=8)
     errors = models.BigIntegerField()
-    buckets = ArrayField(models.BigIntegerField())  # counts by duration, as in telemetry.meter
+    buckets = ArrayField(models.BigIntegerField())  # counts by duration, as in runtime.meter
 
     class Meta:
         constraints = [
@@ -22,8 +22,8 @@ class Usage(models.Model):
         ]
 
 
-class Census(models.Model):
-    """A project's statistics: the last count of its people and memories. Its name is the table's."""
+class ProjectStatistics(models.Model):
+    """The last count of a project's people and memories."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True)
     people = models.BigIntegerField()
@@ -31,3 +31,6 @@ class Census(models.Model):
     taken_at = models.DateTimeField()
     due_at = models.DateTimeField()  # the longer a count takes, the longer it stands
     wanted = models.BooleanField(default=False)
+
+    class Meta:
+        db_table = "memoryhub_census"

@@ -15,7 +15,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.models import Memory, Person, Project
 from memoryhub.projects import lifespans
 from memoryhub.projects.impact import Traits
-from memoryhub.projects.models import Census
+from memoryhub.projects.models import ProjectStatistics
 
 _FORMAT = 3
 _SMALL = 5_000
@@ -51,7 +51,7 @@ def totals(actor: Actor, *, urgent: bool = False) -> Totals | None:
     With `urgent`, a count that is not recent is taken again without the usual rest.
     """
     actor.require("admin", "review")
-    kept = Census.objects.filter(project_id=actor.project_id)
+    kept = ProjectStatistics.objects.filter(project_id=actor.project_id)
     last = _read(kept.first())
     if (last is None or last.people + last.memories < _SMALL) and _is_small(actor.project_id):
         return _read(_take(actor.project_id), exact=True)
@@ -64,8 +64,9 @@ def totals(actor: Actor, *, urgent: bool = False) -> Totals | None:
 
 def sweep() -> dict[str, int]:
     """Counts each project once, and again only when someone has looked at its last count."""
-    wanted = Q(census=None) | Q(census__wanted=True, census__due_at__lte=timezone.now())
-    due = list(Project.objects.filter(wanted).values_list("id", "census__people", "census__memories"))
+    wanted = Q(projectstatistics__wanted=True, projectstatistics__due_at__lte=timezone.now())
+    projects = Project.objects.filter(Q(projectstatistics=None) | wanted)
+    due = list(projects.values_list("id", "projectstatistics__people", "projectstatistics__memories"))
     for project_id, *last in due:
         fresh = _take(project_id)
         if [fresh.people, fresh.memories] != last:
@@ -73,7 +74,7 @@ def sweep() -> dict[str, int]:
     return {"projects": len(due)}
 
 
-def _read(counted: Census | None, *, exact: bool = False) -> Totals | None:
+def _read(counted: ProjectStatistics | None, *, exact: bool = False) -> Totals | None:
     """A count in another format is as good as none, since it can be taken again."""
     if counted is None or not isinstance(counted.memories, dict) or counted.memories["format"] != _FORMAT:
         return None
@@ -90,11 +91,11 @@ def _is_small(project_id: UUID) -> bool:
     return sum(rows[:_SMALL].count() for rows in _held(project_id)) < _SMALL
 
 
-def _take(project_id: UUID) -> Census:
+def _take(project_id: UUID) -> ProjectStatistics:
     began, (everyone, memories) = time.monotonic(), _held(project_id)
     memories = memories.annotate(period=lifespans.PERIOD)
     groups = memories.values_list(*Traits._fields).annotate(count=Count("*")).order_by(*Traits._fields)
-    counted = Census(
+    counted = ProjectStatistics(
         project_id=project_id,
         people=everyone.count(),
         memories={"format": _FORMAT, "groups": [list(group) for group in groups]},
@@ -102,7 +103,7 @@ def _take(project_id: UUID) -> Census:
     )
     counted.due_at = counted.taken_at + timedelta(seconds=_REST * (time.monotonic() - began))
     changing = ["people", "memories", "taken_at", "due_at", "wanted"]
-    Census.objects.bulk_create(
+    ProjectStatistics.objects.bulk_create(
         [counted], update_conflicts=True, unique_fields=["project"], update_fields=changing
     )
     return counted
