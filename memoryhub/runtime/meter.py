@@ -5,10 +5,9 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
-from typing import NamedTuple
 from uuid import UUID
 
 from django import db
@@ -23,26 +22,7 @@ FLUSH_SECONDS = 2
 _MAX_UNSTORED = 20_000
 
 
-class Kind(NamedTuple):
-    project_id: UUID | None
-    operation: Operation
-    minute: datetime
-    route: str
-    method: str
-    status: int
-
-
 @dataclass
-class Tally:
-    seconds: float = 0.0
-    buckets: list[int] = field(default_factory=lambda: [0] * (len(BUCKETS) + 1))
-
-    def add(self, other: "Tally") -> None:
-        self.seconds += other.seconds
-        self.buckets = [mine + theirs for mine, theirs in zip(self.buckets, other.buckets, strict=True)]
-
-
-@dataclass(frozen=True)
 class Sample:
     """One project's requests of one kind in one minute. `errors` counts the 5xx replies among them."""
 
@@ -54,40 +34,43 @@ class Sample:
     buckets: list[int]
 
 
-Tallies = dict[Kind, Tally]
-
-
 class Meter:
     """Counts in memory and stores the counts in batches. While the database is down, they wait."""
 
     def __init__(self, store: Callable[[list[Sample]], None]) -> None:
         self._store = store
-        self._fresh: Tallies = {}
-        self._unstored: Tallies = {}
+        self._samples: dict[tuple[UUID, Operation, datetime], Sample] = {}
         self._counting = threading.Lock()
 
-    def count(self, trace: Trace, *, method: str, status: int, seconds: float) -> None:
+    def count(self, trace: Trace, *, status: int, seconds: float) -> None:
+        if trace.project_id is None:
+            return
         minute = datetime.now(UTC).replace(second=0, microsecond=0)
-        kind = Kind(trace.project_id, trace.operation, minute, trace.route, method, status)
-        with self._counting:
-            tally = self._fresh.setdefault(kind, Tally())
-            tally.seconds += seconds
-            tally.buckets[bisect_left(BUCKETS, seconds)] += 1
+        buckets = [0] * (len(BUCKETS) + 1)
+        buckets[bisect_left(BUCKETS, seconds)] = 1
+        errors = 1 if status >= 500 else 0
+        self._add(Sample(trace.project_id, trace.operation, minute, count=1, errors=errors, buckets=buckets))
 
     def flush(self) -> None:
         with self._counting:
-            fresh, self._fresh = self._fresh, {}
-        for kind, tally in fresh.items():
-            self._unstored.setdefault(kind, Tally()).add(tally)
-        if not self._unstored:
+            samples, self._samples = list(self._samples.values()), {}
+        if not samples:
             return
         try:
-            self._store(_samples(self._unstored))
+            self._store(samples)
         except db.Error as error:
             logger.warning("Request counts could not be stored: %s", error)
-            if len(self._unstored) < _MAX_UNSTORED:
-                return
-        self._unstored.clear()
+            if len(samples) < _MAX_UNSTORED:
+                for sample in samples:
+                    self._add(sample)
+
+    def _add(self, sample: Sample) -> None:
+        with self._counting:
+            kept = self._samples.setdefault((sample.project_id, sample.operation, sample.minute), sample)
+            if kept is not sample:
+                kept.count += sample.count
+                kept.errors += sample.errors
+                kept.buckets = [a + b for a, b in zip(kept.buckets, sample.buckets, strict=True)]
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -105,23 +88,6 @@ class Meter:
         while not stop.wait(FLUSH_SECONDS):
             self.flush()
         self.flush()
-
-
-def _samples(tallies: Tallies) -> list[Sample]:
-    """The tallies that belong to a project, added up by operation and minute."""
-    groups: dict[tuple[UUID, Operation, datetime], list[tuple[int, Tally]]] = {}
-    for kind, tally in tallies.items():
-        if kind.project_id:
-            groups.setdefault((kind.project_id, kind.operation, kind.minute), []).append((kind.status, tally))
-    return [_sample(*group, members) for group, members in sorted(groups.items(), key=lambda item: item[0])]
-
-
-def _sample(
-    project: UUID, operation: Operation, minute: datetime, members: list[tuple[int, Tally]]
-) -> Sample:
-    buckets = [sum(counts) for counts in zip(*(tally.buckets for _, tally in members), strict=True)]
-    errors = sum(sum(tally.buckets) for status, tally in members if status >= 500)
-    return Sample(project, operation, minute, sum(buckets), errors, buckets)
 
 
 def percentile(buckets: Sequence[int], share: float) -> float | None:

@@ -1,12 +1,8 @@
-"""This web process's request counters for Prometheus, and the Redis client that health checks use."""
+"""This web process's request counters for Prometheus."""
 
-from functools import cache
-
-import redis
-from django.conf import settings
 from prometheus_client import Counter, Histogram, disable_created_metrics
 
-from memoryhub.runtime.meter import BUCKETS, Tallies
+from memoryhub.runtime.meter import BUCKETS
 
 disable_created_metrics()
 
@@ -23,14 +19,3 @@ DURATIONS = Histogram(
 def count(*, route: str, method: str, status: int, seconds: float) -> None:
     REQUESTS.labels(route, method, status).inc()
     DURATIONS.labels(route, method).observe(seconds)
-
-
-def add(tallies: Tallies) -> None:
-    """Count one request for each tally. Only scripts/releases/surface.py calls this."""
-    for kind, tally in tallies.items():
-        count(route=kind.route, method=kind.method, status=kind.status, seconds=tally.seconds)
-
-
-@cache
-def client() -> redis.Redis:
-    return redis.Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import islice
 from uuid import UUID
 
+import redis
+from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
@@ -23,6 +26,11 @@ class Backlog:
     seconds_waiting: float  # how long the longest-due job has been due
     awaiting_vectors: int
     unchained_events: int
+
+
+@cache
+def redis_client() -> redis.Redis:
+    return redis.Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)
 
 
 def require_storage() -> None:

@@ -17,7 +17,7 @@ class Installation(Collector):
         yield from counters.DURATIONS.collect()
         up = {"redis": True, "postgres": True}
         try:
-            counters.client().ping()
+            health.redis_client().ping()
         except RedisError:
             up["redis"] = False
         try:

@@ -38,9 +38,8 @@ def as_outage(error: BaseException) -> Unavailable | None:
     if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):  # a failover in progress
         return _DOWN
     if isinstance(error, KeyStoreError):
-        return Unavailable(
-            "The master key cannot be used. Run `memoryhub doctor`.", code="keystore_unavailable"
-        )
+        message = "The master key cannot be used. Run `memoryhub doctor`."
+        return Unavailable(message, code="keystore_unavailable")
     return error if isinstance(error, Unavailable) else None
 
 

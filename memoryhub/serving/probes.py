@@ -15,7 +15,7 @@ from memoryhub.errors import Unauthenticated, Unavailable
 from memoryhub.inference import embedding
 from memoryhub.runtime import schema
 from memoryhub.runtime.local.errors import StartupError
-from memoryhub.serving import counters, health, metrics, outages
+from memoryhub.serving import health, metrics, outages
 from memoryhub.serving.protocol import error_body
 
 
@@ -60,7 +60,7 @@ def _degraded() -> Iterator[str]:
     if health.is_llm_late():
         yield "llm"
     try:
-        counters.client().ping()
+        health.redis_client().ping()
     except RedisError:
         yield "redis"
 

@@ -10,13 +10,13 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from memoryhub.celery import app
-from memoryhub.serving import counters, throttle
+from memoryhub.serving import health, throttle
 
 CLIENTS = {
     "celery": lambda: app.send_task("memoryhub.tasks.work"),
     "cache": lambda: cache.get("anything"),
     "channels": lambda: asyncio.run(get_channel_layer().group_send("anyone", {"type": "changed"})),
-    "counters": lambda: counters.client().ping(),
+    "health": lambda: health.redis_client().ping(),
     "throttle": lambda: asyncio.run(throttle.redis_client().ping()),
 }
 

@@ -104,13 +104,13 @@ def counted(node, name, **labels):
     return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
-def test_either_node_reports_the_requests_of_both(nodes):
+def test_each_node_reports_its_own_requests(nodes):
     a, b = clients(nodes, "counting")
     for client in (a, a, a, b, b):
         client.post("/api/v1/redact", json={"text": "hello"}).raise_for_status()
     route = {"route": "/api/v1/redact", "method": "POST"}
-    assert eventually(lambda: counted(nodes.a, "memoryhub_requests_total", status="200", **route) == 5)
-    assert counted(nodes.b, "memoryhub_request_duration_seconds_count", **route) == 5
+    assert eventually(lambda: counted(nodes.a, "memoryhub_requests_total", status="200", **route) == 3)
+    assert eventually(lambda: counted(nodes.b, "memoryhub_request_duration_seconds_count", **route) == 2)
 
 
 def test_a_key_over_its_limit_is_told_when_to_retry_and_others_are_not_held_up(nodes):

@@ -73,8 +73,8 @@ def test_counts_wait_while_the_database_is_down_and_arrive_once():
 
     counter = meter.Meter(store)
     for status, up in [(200, False), (503, False), (200, True)]:  # noqa: B007 (`store` reads it)
-        counter.count(trace.Trace("id", "/r", project, "recall"), method="POST", status=status, seconds=0.02)
-        counter.count(trace.Trace("id"), method="GET", status=404, seconds=0.001)
+        counter.count(trace.Trace("id", "/r", project, "recall"), status=status, seconds=0.02)
+        counter.count(trace.Trace("id"), status=404, seconds=0.001)
         counter.flush()
     counter.flush()
     assert (sum(sample.count for sample in stored), sum(sample.errors for sample in stored)) == (3, 1)

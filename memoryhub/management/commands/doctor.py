@@ -23,7 +23,7 @@ from memoryhub.runtime.local import locks
 from memoryhub.runtime.local.errors import StartupError
 from memoryhub.runtime.local.home import Home
 from memoryhub.runtime.local.lease import Lease
-from memoryhub.serving import counters, health
+from memoryhub.serving import health
 
 _LEAST_FREE_BYTES = 200 * 2**20
 _LEAST_PGVECTOR = (0, 7)  # the first with halfvec
@@ -73,7 +73,7 @@ def database() -> str:
 
 def redis() -> str:
     try:
-        return f"version {counters.client().info('server')['redis_version']}"
+        return f"version {health.redis_client().info('server')['redis_version']}"
     except RedisError as error:
         raise Problem(f"{str(error).rstrip('.')}. Check REDIS_URL, and that Redis is running.") from error
 
