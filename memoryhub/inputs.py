@@ -24,6 +24,8 @@ _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEP)
 
 
 class Nesting:
+    """Measures how deeply JSON is nested, a chunk at a time, without parsing it."""
+
     def __init__(self, limit: int = MAX_DEPTH) -> None:
         self.deepest = 0
         self._limit = limit
@@ -108,11 +110,9 @@ def _exact(value: Any) -> Any:
 def moment(value: Any) -> datetime:
     """An ISO 8601 time, in its own zone. With no offset it is UTC."""
     try:
-        time = (
-            value
-            if isinstance(value, datetime)
-            else datetime.fromisoformat(_SPACED_OFFSET.sub(r"\1+", value))
-        )
+        time = value
+        if not isinstance(value, datetime):
+            time = datetime.fromisoformat(_SPACED_OFFSET.sub(r"\1+", value))
     except (TypeError, ValueError):
         raise ValueError("must be an ISO 8601 time, such as 2026-05-01T09:30:00Z") from None
     if not 1000 <= time.year < 9000:
@@ -169,7 +169,7 @@ class Input(BaseModel):
 
 
 class Amendment(Input):
-    """Only what is named changes, so a null is a value here, or else a fault."""
+    """A partial update. Null never means "unset" here: it is stored if the field allows it, or refused."""
 
     null_is_unset = False
 
@@ -238,9 +238,8 @@ def read_json(body: bytes) -> Any:
     try:
         return json.loads(body.decode("utf-8-sig", "surrogatepass"), parse_constant=_no_constant)
     except json.JSONDecodeError as error:
-        raise Invalid(
-            f"The JSON is not valid: {error.msg} at character {error.pos}.", code="bad_json"
-        ) from None
+        message = f"The JSON is not valid: {error.msg} at character {error.pos}."
+        raise Invalid(message, code="bad_json") from None
     except ValueError:
         raise Invalid("The JSON must be UTF-8, with numbers that are finite.", code="bad_json") from None
 

@@ -55,8 +55,14 @@ class Known:
 
     @property
     def described(self) -> dict[str, Any]:
-        columns = {name: getattr(self.row, name) for name in ("id", "created_at", "seen_at", "revoked_at")}
-        return {**columns, "device_id": self.device_id, "name": self.name}
+        return {
+            "id": self.row.id,
+            "created_at": self.row.created_at,
+            "seen_at": self.row.seen_at,
+            "revoked_at": self.row.revoked_at,
+            "device_id": self.device_id,
+            "name": self.name,
+        }
 
 
 class _Claims(NamedTuple):
@@ -70,8 +76,10 @@ class _Claims(NamedTuple):
 
 def issue(actor: Actor, who: Who, wanted: NewToken) -> Token:
     """Like a portal link, a token acts as the person, so it takes the scope `portal`."""
-    for scope in ("portal", "read", *([] if wanted.read_only else ["write"])):
-        actor.require(scope)
+    actor.require("portal")
+    actor.require("read")
+    if not wanted.read_only:
+        actor.require("write")
     clearance = min(1, actor.clearance) if wanted.clearance is None else wanted.clearance
     if actor.key_id is None or clearance > actor.clearance:
         raise Forbidden("A token cannot read more than the key that makes it.", field="clearance")
@@ -109,9 +117,8 @@ def authenticate(token: str, origin: str | None, *, on_device_route: bool = True
     if device is None or key.revoked_at or claims.expires <= timezone.now().timestamp():
         raise Unauthenticated("The device token has expired. Get a new one.", code="token_expired")
     if not on_device_route:
-        raise _refused(
-            actor, Forbidden("This route needs an API key, not a device token.", code="key_needed")
-        )
+        error = Forbidden("This route needs an API key, not a device token.", code="key_needed")
+        raise _refused(actor, error)
     if timezone.now() - device.seen_at > _SEEN_PRECISION:
         Device.objects.filter(id=device_id).update(seen_at=timezone.now())
     return actor
@@ -123,7 +130,7 @@ def check_person(actor: Actor, user_id: str | None) -> None:
 
 
 def is_listed(origin: str) -> bool:
-    """By any project: a preflight request carries no token, so it names none."""
+    """Whether any project allows the origin. A preflight request has no token to name a project by."""
     return origin.isprintable() and Project.objects.filter(policy__device_origins__contains=[origin]).exists()
 
 

@@ -1,6 +1,5 @@
 """Portal passwords, for a deployment with no host application."""
 
-from dataclasses import dataclass
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -9,10 +8,10 @@ from django.contrib.auth.hashers import check_password, make_password
 from django.core.cache import cache
 from django.db import transaction
 from django.utils.crypto import get_random_string, salted_hmac
+from pydantic import BaseModel
 from redis import RedisError
 
-from memoryhub.access import portal_links
-from memoryhub.access.models import PortalPassword
+from memoryhub.access import models, portal_links
 from memoryhub.access.portal_links import Visit
 from memoryhub.core import actors, audit, ledger, people
 from memoryhub.core.actors import Actor
@@ -25,26 +24,26 @@ TRIES_PER_ACCOUNT, TRIES_PER_ADDRESS, TRIES_SECONDS = 5, 50, 300
 _UNAMBIGUOUS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
-@dataclass(frozen=True)
-class Password:
+class PortalPassword(BaseModel):
     url: str
     password: str
 
 
-def give(actor: Actor, who: Who) -> Password:
+def give(actor: Actor, who: Who) -> PortalPassword:
     """A generated password, in place of any earlier one. Every browser is signed out."""
     actor.require("portal")
     password = "-".join(get_random_string(5, _UNAMBIGUOUS) for _ in range(4))
     hashed = make_password(password)
     with people.lock(actor, who, create=True) as subject:
         _store_password(subject, hashed)
-        return Password(_sign_in_url(subject.person.project), password)
+        query = urlencode({"project": subject.person.project.name})
+    return PortalPassword(url=f"{settings.PUBLIC_URL}/me/sign-in?{query}", password=password)
 
 
 def remove(actor: Actor, who: Who) -> None:
     actor.require("portal")
     with people.lock(actor, who) as subject:
-        PortalPassword.objects.filter(person_id=subject.id).delete()
+        models.PortalPassword.objects.filter(person_id=subject.id).delete()
         portal_links.end_all(subject.id)
         ledger.note(subject, "portal_password", hash=None)
         audit.record(subject, "portal_password", removed=True)
@@ -62,17 +61,19 @@ def change(visit: Visit, current: str, new: str) -> None:
 
 def set_again(subject: people.Subject, sealed_hash: str | None) -> None:
     """After a restore, which would bring back a password that has been replaced or removed."""
-    PortalPassword.objects.filter(person_id=subject.id).delete()
+    models.PortalPassword.objects.filter(person_id=subject.id).delete()
     if sealed_hash:
-        PortalPassword.objects.create(person_id=subject.id, hash=ledger.unseal(subject.key, sealed_hash))
+        models.PortalPassword.objects.create(
+            person_id=subject.id, hash=ledger.unseal(subject.key, sealed_hash)
+        )
 
 
 def is_set(visit: Visit) -> bool:
-    return PortalPassword.objects.filter(person=visit.person).exists()
+    return models.PortalPassword.objects.filter(person=visit.person).exists()
 
 
 def sign_in(project_name: str, user_id: str, password: str, *, address: str) -> str:
-    """The token of a new visit. A wrong project, person or password all look and last the same."""
+    """The token of a new visit. A wrong project, person or password gets one answer, equally slowly."""
     _count_try(address, TRIES_PER_ADDRESS)
     counter = _count_try(f"{project_name}\n{user_id}", TRIES_PER_ACCOUNT)
     project = Project.objects.filter(name=project_name).first()
@@ -86,19 +87,15 @@ def sign_in(project_name: str, user_id: str, password: str, *, address: str) -> 
         return portal_links.begin(subject.person, "password")
 
 
-def _sign_in_url(project: Project) -> str:
-    return f"{settings.PUBLIC_URL}/me/sign-in?{urlencode({'project': project.name})}"
-
-
 def _store_password(subject: people.Subject, hashed: str, *, keep: UUID | None = None) -> None:
-    PortalPassword.objects.update_or_create(person_id=subject.id, defaults={"hash": hashed})
+    models.PortalPassword.objects.update_or_create(person_id=subject.id, defaults={"hash": hashed})
     portal_links.end_all(subject.id, keep=keep)
     ledger.note(subject, "portal_password", hash=ledger.seal(subject.key, hashed))
     audit.record(subject, "portal_password")
 
 
 def _password_matches(person: Person | None, password: str) -> bool:
-    stored = PortalPassword.objects.filter(person=person).first() if person else None
+    stored = models.PortalPassword.objects.filter(person=person).first() if person else None
     # Django spends the time of a real check on an unusable hash.
     return check_password(password, stored.hash if stored else make_password(None))
 

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
+from pydantic import BaseModel
 
 from memoryhub.access import keys
 from memoryhub.access.models import PortalToken
@@ -26,8 +27,7 @@ VISIT_SECONDS = 8 * 3_600
 _Purpose = PortalToken.Purpose
 
 
-@dataclass(frozen=True)
-class Link:
+class PortalLink(BaseModel):
     url: str
     expires_at: datetime
 
@@ -45,14 +45,16 @@ class Visit:
         return [f"person.{self.person.id}", _group(self.id)]
 
 
-def create_link(actor: Actor, who: Who, *, seconds: int = LINK_SECONDS, language: str | None = None) -> Link:
+def create_link(
+    actor: Actor, who: Who, *, seconds: int = LINK_SECONDS, language: str | None = None
+) -> PortalLink:
     """Creates the person if need be, so that they can make their choices before they say anything."""
     actor.require("portal")
     with people.lock(actor, who, create=True) as subject:
         token, row = _issue(subject.person, _Purpose.LINK, seconds)
         audit.record(subject, "portal_link")
     query = f"?language={language}" if language else ""
-    return Link(f"{settings.PUBLIC_URL}/me/enter{query}#{token}", row.expires_at)
+    return PortalLink(url=f"{settings.PUBLIC_URL}/me/enter{query}#{token}", expires_at=row.expires_at)
 
 
 @transaction.atomic

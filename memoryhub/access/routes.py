@@ -1,45 +1,36 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 
 from memoryhub.access import keys, passwords, portal_links
+from memoryhub.access.passwords import PortalPassword
+from memoryhub.access.portal_links import PortalLink
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import ForPerson, Listing
 from memoryhub.core.operations import operation
+from memoryhub.language import LanguageCode
 
 
 class NewPortalLink(ForPerson):
     expires_in: Annotated[int, Field(ge=1, le=3_600, description="Seconds.")] = portal_links.LINK_SECONDS
-    language: Literal["en", "zh"] | None = Field(None, description="By default, that of the browser.")
-
-
-class PortalLink(BaseModel):
-    url: str
-    expires_at: datetime
-
-
-class PortalPassword(BaseModel):
-    url: str
-    password: str
+    language: LanguageCode | None = Field(None, description="By default, that of the browser.")
 
 
 # Neither reply is kept for an Idempotency-Key: that would store the secret that is otherwise only hashed.
 @operation("POST /users/portal-link", writes=False)
 def create_portal_link(actor: Actor, request: NewPortalLink) -> PortalLink:
     """A link that signs the person in to their portal, once. Needs the scope `portal`."""
-    link = portal_links.create_link(
+    return portal_links.create_link(
         actor, request.user_id, seconds=request.expires_in, language=request.language
     )
-    return PortalLink(url=link.url, expires_at=link.expires_at)
 
 
 @operation("POST /users/portal-password", writes=False)
 def create_portal_password(actor: Actor, request: ForPerson) -> PortalPassword:
     """Give the person a generated portal password, in place of any other. Needs the scope `portal`."""
-    given = passwords.give(actor, request.user_id)
-    return PortalPassword(url=given.url, password=given.password)
+    return passwords.give(actor, request.user_id)
 
 
 @operation("DELETE /users/portal-password")

@@ -73,8 +73,9 @@ def note_restore(taken_at: datetime) -> None:
             "project": name,
             "backup_taken_at": taken_at.isoformat(),
             "kept": kept,
+            "reached": reached,
+            "last_checkpoint": checkpoints[0][0] if checkpoints else 0,
         }
-        gap |= {"reached": reached, "last_checkpoint": checkpoints[0][0] if checkpoints else 0}
         if name in projects:
             audit.record(actors.system(projects[name], "restore"), "restore", **signer.signed(gap))
         transaction.on_commit(partial(vault.store().add_checkpoint, name, signer.signed(gap)))
@@ -105,25 +106,21 @@ def _checkpoint(project_id: UUID) -> None:
     (sequence, digest), now = head(project_id), timezone.now().isoformat()
     replacing = None
     for number, last in vault.store().checkpoints(str(project_id), newest=1):
-        if "sequence" in last and last["at"][:13] == now[:13]:
-            match = {
-                "project_id": project_id,
-                "sequence": last["sequence"],
-                "hash": bytes.fromhex(last["hash"]),
-            }
-            replacing = (
-                number if AuditEvent.objects.filter(**match).exists() and _follows(project_id, last) else None
-            )
+        same_hour = "sequence" in last and last["at"][:13] == now[:13]
+        if same_hour and _grew_from(project_id, last):
+            replacing = number
     checkpoint = {"project": str(project_id), "sequence": sequence, "hash": digest.hex(), "at": now}
-    vault.store().add_checkpoint(
-        str(project_id), vault.signer(project_id).signed(checkpoint), replacing=replacing
-    )
+    signed = vault.signer(project_id).signed(checkpoint)
+    vault.store().add_checkpoint(str(project_id), signed, replacing=replacing)
 
 
-def _follows(project_id: UUID, checkpoint: dict[str, Any]) -> bool:
+def _grew_from(project_id: UUID, checkpoint: dict[str, Any]) -> bool:
     """Whether the chain really grew from `checkpoint`, rather than having its one hash pasted back in."""
     digest = bytes.fromhex(checkpoint["hash"])
-    later = AuditEvent.objects.filter(project_id=project_id, sequence__gt=checkpoint["sequence"])
+    events = AuditEvent.objects.filter(project_id=project_id)
+    if not events.filter(sequence=checkpoint["sequence"], hash=digest).exists():
+        return False
+    later = events.filter(sequence__gt=checkpoint["sequence"])
     for event in later.order_by("sequence")[: 5 * _BATCH]:
         digest = link_hash(digest, event)
     return digest == head(project_id)[1]

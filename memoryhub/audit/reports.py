@@ -48,14 +48,16 @@ class Report:
 
 def report(actor: Actor, first: date, last: date, person_id: UUID | None = None) -> Report:
     actor.require("review")
-    events = trail.matching(actor, _wanted(first, last, person_id))
-    reveals, alerts, erasures = (
-        _listed(actor, events.filter(each)) for each in (Q(action="reveal"), ALERT, Q(action="erase"))
+    since = datetime.combine(first, time(), UTC)
+    until = datetime.combine(last + timedelta(days=1), time(), UTC)  # the last day is included
+    events = trail.matching(actor, Wanted(person_id=person_id, since=since, until=until))
+    made = Report(
+        reveals=_listed(actor, events.filter(action="reveal")),
+        alerts=_listed(actor, events.filter(ALERT)),
+        erasures=_listed(actor, events.filter(action="erase")),
     )
-    made = Report(reveals, alerts, erasures)
-    for action, kind, name, level, count in (
-        _counted(events) if person_id else _tallied(actor, events, first, last)
-    ):
+    counts = _counted(events) if person_id else _tallied(actor, events, first, last)
+    for action, kind, name, level, count in counts:
         made.actions[action] += count
         if action in READS:
             made.readers.setdefault((kind, name), [0] * 4)[level] += count
@@ -70,12 +72,6 @@ def sweep() -> dict[str, int]:
     return {"events": sum(map(_tally, behind))}
 
 
-def _wanted(first: date, last: date, person_id: UUID | None) -> Wanted:
-    """Whole days in UTC, both ends included."""
-    since, until = (datetime.combine(day, time(), UTC) for day in (first, last + timedelta(days=1)))
-    return Wanted(person_id=person_id, since=since, until=until)
-
-
 @transaction.atomic
 def _tally(project_id: UUID) -> int:
     state = _locked_state(project_id)
@@ -88,7 +84,7 @@ def _tally(project_id: UUID) -> int:
 
 @transaction.atomic
 def _tallied(actor: Actor, events: QuerySet[AuditEvent], first: date, last: date) -> list[Any]:
-    """The tallies, and the events that they have yet to reach. The lock keeps each in just one."""
+    """The daily tallies plus the events not yet tallied. The lock stops an event from counting twice."""
     mark = _locked_state(actor.project_id).tallied
     days = AuditTally.objects.filter(project_id=actor.project_id, day__range=(first, last))
     newer = events.filter(Q(sequence=None) | Q(sequence__gt=mark))

@@ -73,10 +73,9 @@ def _latest_checkpoint(actor: Actor) -> tuple[datetime | None, str]:
     for _, last in vault.store().checkpoints(str(actor.project_id), newest=1):
         if "sequence" in last:  # or else it is the note of a restore
             event = AuditEvent.objects.filter(project_id=actor.project_id, sequence=last["sequence"])
-            holds = is_signed(last, vault.signer(actor.project_id).public_key) and (
-                event.filter(hash=bytes.fromhex(last["hash"])).exists()
-            )
-            return datetime.fromisoformat(last["at"]), "" if holds else _CUT_OR_CHANGED.format(
-                last["sequence"]
-            )
+            signed = is_signed(last, vault.signer(actor.project_id).public_key)
+            signed_at = datetime.fromisoformat(last["at"])
+            if signed and event.filter(hash=bytes.fromhex(last["hash"])).exists():
+                return signed_at, ""
+            return signed_at, _CUT_OR_CHANGED.format(last["sequence"])
     return None, ""

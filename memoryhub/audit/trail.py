@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from pydantic import Field
 
 from memoryhub.core import audit, paging, people
@@ -43,21 +44,26 @@ def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Entry]:
 
 def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
     actor.require("review", "admin")
-    conditions = {
-        "person_id": wanted.person_id,
-        "person_id__in": wanted.user_id and people_called(actor, wanted.user_id),
-        "memory_ids__contains": wanted.memory_id and [wanted.memory_id],
-        "action__in": wanted.action and (READS if wanted.action == ANY_READING else [wanted.action]),
-        "actor_id": wanted.actor_id,
-        "categories__contains": wanted.category and [wanted.category],
-        "level__gte": wanted.min_level,
-        "at__gte": wanted.since,
-        "at__lt": wanted.until,
-    }
-    given = {name: value for name, value in conditions.items() if value is not None}
-    return AuditEvent.objects.filter(
-        CATEGORISED if wanted.category else Q(), project_id=actor.project_id, **given
-    )
+    events = AuditEvent.objects.filter(project_id=actor.project_id)
+    if wanted.person_id:
+        events = events.filter(person_id=wanted.person_id)
+    if wanted.user_id:
+        events = events.filter(person_id__in=people_called(actor, wanted.user_id))
+    if wanted.memory_id:
+        events = events.filter(memory_ids__contains=[wanted.memory_id])
+    if wanted.action:
+        events = events.filter(action__in=READS if wanted.action == ANY_READING else [wanted.action])
+    if wanted.actor_id:
+        events = events.filter(actor_id=wanted.actor_id)
+    if wanted.category:
+        events = events.filter(CATEGORISED, categories__contains=[wanted.category])
+    if wanted.min_level is not None:
+        events = events.filter(level__gte=wanted.min_level)
+    if wanted.since:
+        events = events.filter(at__gte=wanted.since)
+    if wanted.until:
+        events = events.filter(at__lt=wanted.until)
+    return events
 
 
 def get(actor: Actor, event_id: int) -> Entry:
@@ -79,7 +85,7 @@ def with_reasons(actor: Actor, events: Sequence[AuditEvent]) -> list[Entry]:
     ]
 
 
-def people_called(actor: Actor, user_id: str) -> list[object]:
+def people_called(actor: Actor, user_id: str) -> list[UUID]:
     """The same `user_id` may have been erased, and then come back as someone new."""
     actor.require("review", "admin")
     erased = Receipt.objects.order_by("created_at").filter(

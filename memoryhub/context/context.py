@@ -26,9 +26,7 @@ from memoryhub.inputs import Identifier, Input, Object, Query
 from memoryhub.language import tokens
 from memoryhub.runtime import trace
 
-_REMEMBERED = 50_000
-
-
+_REMEMBERED = 50_000  # token counts that are cached
 MAX_TOKENS = 2_000_000
 _WORTH_TRACKING = 0.1  # of the quota: in a smaller task, reads need not write down which turns they used
 
@@ -96,10 +94,10 @@ def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
     values = {view.as_fact.value.lower() for view in found.facts}
     said = ((view.id, view.text.lower()) for view in found.turns if view.row.role == "user")
     spoken = [turn for turn, text in said if any(value in text for value in values)]
+    if not spoken:
+        return {}
     taught: dict[UUID, set[UUID]] = {}
-    for fact, turn in (
-        Link.objects.filter(source__in=spoken).values_list("derived", "source") if spoken else ()
-    ):
+    for fact, turn in Link.objects.filter(source__in=spoken).values_list("derived", "source"):
         taught.setdefault(fact, set()).add(turn)
     return taught
 

@@ -55,10 +55,15 @@ def _days(first: date, last: date) -> str:
     is_whole_months = first.day == 1 and (last + timedelta(days=1)).day == 1
     if is_whole_months and first.year == last.year and (first.month, last.month) == (1, 12):
         return str(first.year)
-    start, end = (f"{day:%Y-%m}" if is_whole_months else day.isoformat() for day in (first, last))
+    if is_whole_months:
+        start, end = f"{first:%Y-%m}", f"{last:%Y-%m}"
+    else:
+        start, end = first.isoformat(), last.isoformat()
     if start == end:
         return start
-    return f"{start}..{end[5:] if first.year == last.year and not is_whole_months else end}"
+    if first.year == last.year and not is_whole_months:
+        end = f"{last:%m-%d}"
+    return f"{start}..{end}"
 
 
 def local_time(row: Memory, fields: Fields) -> datetime:
@@ -66,7 +71,7 @@ def local_time(row: Memory, fields: Fields) -> datetime:
 
 
 class SaidTimes:
-    """A fact or an episode has no zone, and may span days. So one that names a date is traced to its turn."""
+    """Local times of facts and episodes. They store no time zone, so it is read from their source turns."""
 
     def __init__(self, subject: Subject, views: Iterable[View]) -> None:
         facts, turns = [], set()

@@ -40,7 +40,7 @@ def among(subject: Subject, views: Sequence[View]) -> list[Essential]:
 
 
 def _is_kept_back(subject: Subject, view: View) -> bool:
-    """Someone chose "only when asked". As a restricted memory's default, that rule gives way to safety."""
+    """Whether someone chose "only when asked". If that is merely the default, the warning is shown."""
     if view.row.mention != "on_request":
         return False
     return bool(view.row.chosen_mention or records.load(subject, [view.row])[0].body.mention_masks)

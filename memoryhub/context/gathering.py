@@ -1,13 +1,13 @@
 """Collects everything that might go into a context, masked for the reader. `packing` decides what fits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from uuid import UUID
 
 from memoryhub import shapes
 from memoryhub.context import essentials, profile, resuming, working_window
 from memoryhub.context.essentials import Essential
-from memoryhub.context.matching import Line, Matched, match
 from memoryhub.core import disclosure
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.disclosure import View
@@ -17,9 +17,13 @@ from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.facts.questions import LOW_CONFIDENCE
 from memoryhub.search import recall
-from memoryhub.search.searching import Memories
+from memoryhub.search.searching import Hit, Memories, Search
 from memoryhub.search.visibility import Scope, Window
 
+# A line of the usual length is quoted if it has this chance of bearing on the turn.
+LEAST_BEARING = 0.001
+_LEAST_SCORE = 0.02  # for a turn of the window, or an episode
+_OUT_OF_THE_WINDOW = 0.05  # turns the score of such a turn into a bearing
 _TOKENS_A_LINE = 30
 _MOST_LINES = 200
 _SMALL_TASK = 200  # turns, up to which every one is scored against the query
@@ -40,6 +44,49 @@ _SETS = {
     "episodes": resuming.POINTED_AT,
     "waiting": "kind = 'fact' AND state IN ('pending', 'hidden') LIMIT 1",
 }
+
+
+class Line(NamedTuple):
+    """A fact or a message that may be quoted."""
+
+    id: UUID
+    score: float
+    bearing: float
+    changes: list[UUID]  # later turns that may correct it, without which it is not quoted
+    lead_up: list[UUID]  # what a terse correction was said after
+
+
+@dataclass
+class Matched:
+    hits: list[Hit] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)  # best first
+    own: dict[UUID, float] = field(default_factory=dict)  # the score of each turn of the window's tasks
+    withheld: list[UUID] = field(default_factory=list)
+    notice: str | None = None
+
+
+def match(
+    memories: Memories, query: str, background: str, tasks: Collection[UUID], most_lines: int
+) -> Matched:
+    """`tasks` are those whose turns are in the window."""
+    search = Search(memories, query, background=background)
+    matched = Matched(notice=search.notice)
+    elsewhere: list[Hit] = []
+    for hit in search.hits(most_lines, least_score=_LEAST_SCORE, or_bearing=LEAST_BEARING / 2):
+        if hit.unasked:
+            continue
+        if hit.kind == Kind.MESSAGE and hit.task_id in tasks:
+            if len(matched.own) < most_lines:
+                matched.own[hit.id] = hit.score
+                matched.hits.append(hit)
+                matched.lines.append(Line(hit.id, hit.score, hit.score * _OUT_OF_THE_WINDOW, [], []))
+        elif len(elsewhere) < most_lines:
+            elsewhere.append(hit)
+            matched.hits.append(hit)
+            if hit.kind != Kind.EPISODE and hit.bearing >= LEAST_BEARING / 2:
+                matched.lines.append(Line(hit.id, hit.score, hit.bearing, *search.companions(hit)))
+    matched.withheld = search.withheld_from_context(elsewhere)
+    return matched
 
 
 @dataclass
@@ -79,11 +126,12 @@ class Gatherer:
 
     def gather(self, query: str | None) -> Gathered:
         latest = self._latest_turn()
-        found = Gathered(query=strip_recalled(query or "").strip() or (_words(latest) if latest else ""))
-        is_the_query = latest and (not query or found.query in (_words(latest), latest.text.strip()))
-        memories = Memories(
-            self.subject, self.reader, self._scope(latest.id if latest and is_the_query else None)
-        )
+        latest_words = _words(latest) if latest else ""
+        found = Gathered(query=strip_recalled(query or "").strip() or latest_words)
+        asking = None  # the turn that is itself the query
+        if latest and (not query or found.query in (latest_words, latest.text.strip())):
+            asking = latest.id
+        memories = Memories(self.subject, self.reader, self._scope(asking))
         matched = self._match(memories, found.query)
         found.notice, found.withheld = matched.notice, set(matched.withheld)
         best = max([_GOOD_MATCH, *matched.own.values()])
@@ -155,17 +203,18 @@ class Gatherer:
         left = self._lines - shortlist.tokens // (2 * _TOKENS_A_LINE)
         kept = []
         for line in lines:
-            if line.id in shortlist.worth or left > 0:
+            if line.id in shortlist.worth:
                 kept.append(line)
-                left -= line.id not in shortlist.worth
+            elif left > 0:
+                kept.append(line)
+                left -= 1
         return kept
 
     def _open(self, found: Gathered, rows: dict[str, list[Memory]], always: Sequence[UUID]) -> None:
         subject = self.subject
         every = {row.id: row for row in (*rows["chosen"], *rows["profile"])}
-        found.views = views = {
-            view.id: view for view in disclosure.sift(subject, self.reader, every.values()).views
-        }
+        shown = disclosure.sift(subject, self.reader, every.values())
+        found.views = views = {view.id: view for view in shown.views}
         found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
         found.lines = [line for line in found.lines if line.id in views]
         found.essentials = essentials.among(subject, _among(views, always))

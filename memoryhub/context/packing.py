@@ -1,22 +1,30 @@
 """Shares a token budget between the working window and long-term memory."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
+from django.utils import timezone
+
+from memoryhub.context import dating
 from memoryhub.context.dating import SaidTimes
-from memoryhub.context.entries import Wording
-from memoryhub.context.gathering import Gathered
-from memoryhub.context.matching import LEAST_BEARING, Line
+from memoryhub.context.essentials import Essential
+from memoryhub.context.gathering import LEAST_BEARING, Gathered, Line
 from memoryhub.conversation.window import Window
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
-from memoryhub.core.prompt import Draft, Entry
+from memoryhub.core.outline import Item
+from memoryhub.core.prompt import Draft, PromptLine, strip_recalled, wording
 from memoryhub.facts.questions import Question
 from memoryhub.language import Language, language_of
+from memoryhub.language.excerpt import excerpt
 from memoryhub.language.gate import weighed_length
 from memoryhub.language.tokens import Counter
 from memoryhub.language.topics import keywords
 
+_LEADING = {"decisions": "decision", "open_questions": "open_question", "todos": "todo"}
+_TRAILING = {"rejected": "rejected", "pitfalls": "pitfall"}
+_OLD = timedelta(days=365)
 # Shares of the budget. What one part leaves, the others take.
 _WINDOW_FIRST = 0.55
 _NEVER_MISSED = 0.25
@@ -33,6 +41,104 @@ _RELEVANT = 0.1  # the score of a fact that is worth asking about
 _LIKELY = 0.005  # the bearing of a memory that goes in ahead of the window's small talk
 
 
+class Wording:
+    def __init__(self, language: Language, query: str, times: SaidTimes, faded: Collection[object]) -> None:
+        self._language, self._query, self._times, self._faded = language, query, times, faded
+        self._words, self._forms = wording(language), wording(language)["forms"]
+        self._now = timezone.now()
+
+    def fact(self, view: View, section: str) -> PromptLine:
+        row, said_at = view.row, self._times.of(view)
+        text = self._dated(excerpt(view.text, self._query if section == "known_facts" else ""), said_at)
+        is_faded = view.id in self._faded
+        if is_faded or self._now - row.occurred_at > _OLD:
+            text = self._forms["said_on"].format(text=text, day=said_at.date().isoformat())
+        labels = (row.origin, *(("faded",) if is_faded else ()), *_mention(view))
+        return PromptLine(section, text, labels, order=(2 + is_faded, row.created_at, view.id))
+
+    def essential(self, essential: Essential) -> PromptLine:
+        """In the order that they were said, so that a later one is seen to overrule an earlier."""
+        view = essential.view
+        order = (essential.kind == "instruction", view.row.occurred_at, view.id)
+        if view.row.kind == Kind.FACT:
+            entry = self.fact(view, "user_profile")
+            return PromptLine("user_profile", entry.text, entry.labels, order=order)
+        said_at = self._times.of(view)
+        line = self._said(view, self._dated(essential.text, said_at))
+        text = self._forms["said_on"].format(text=line, day=said_at.date().isoformat())
+        return PromptLine("user_profile", text, (essential.kind,), order=order)
+
+    def message(self, view: View) -> PromptLine | None:
+        """None if it holds nothing but our own prompt, sent back."""
+        text = strip_recalled(view.text).strip()
+        if not text:
+            return None
+        row, said_at = view.row, self._times.of(view)
+        outdated = ("outdated",) if row.valid_to and row.valid_to <= self._now else ()
+        quoted = excerpt(text, self._query)
+        dated = dating.with_dates(quoted, said_at, self._now, self._language, under_its_day=True)
+        order = (row.occurred_at, str(row.session_id), row.position)
+        labels, day = (*outdated, *_mention(view)), said_at.date().isoformat()
+        return PromptLine("earlier_messages", self._said(view, dated), labels, day, order)
+
+    def episode(
+        self, view: View, rank: int, in_window: Collection[str], *, wanted: bool
+    ) -> tuple[list[PromptLine], list[PromptLine]]:
+        """Its heading and what an agent needs to resume; then what is good to know besides.
+
+        A to-do whose day has gone by is shown only if the person has `wanted` this very task.
+        """
+        outline = view.outline
+
+        def lines(labels: dict[str, str]) -> Iterator[tuple[str, Item]]:
+            return ((label, item) for part, label in labels.items() for item in reversed(outline[part]))
+
+        adds_to_title = keywords(outline.goal.text) - keywords(outline.title.text)
+        goal = [("goal", outline.goal)] if adds_to_title else []
+        title = self._dated(outline.title.text, self._times.of(view, outline.title))
+        heading = self._forms["task"].format(title=title, day=self._times.day_of(view))
+        leading = [PromptLine("resumed_task", heading, ("task", *_mention(view)), order=(rank, 0))]
+        trailing: list[PromptLine] = []
+        for place, (label, item) in enumerate([*lines(_LEADING), *goal, *lines(_TRAILING)], 1):
+            said_at = self._times.of(view, item)
+            is_in_window = item.sources and all(each in in_window for each in item.sources)
+            is_stale = label == "todo" and not wanted and dating.is_overdue(item.text, said_at, self._now)
+            if item.text and not (item.done or is_in_window or is_stale):
+                text = self._dated(self._with_reason(item), said_at)
+                entry = PromptLine("resumed_task", text, (label,), order=(rank, place))
+                if label in _LEADING.values():
+                    leading.append(entry)
+                else:
+                    trailing.append(entry)
+        return leading, trailing
+
+    def question(self, question: Question, place: int) -> PromptLine:
+        text = self._dated(question.question, self._times.of(question.view))
+        return PromptLine("to_confirm", text, order=(place,))
+
+    def withheld(self) -> PromptLine:
+        return PromptLine("withheld", self._words["withheld"])
+
+    def _said(self, view: View, text: str) -> str:
+        speaker = self._words["roles"][view.row.role]
+        if name := view.fields.get("name"):
+            speaker = name if view.row.role == "user" else f"{speaker} {name}"
+        return self._forms["said"].format(speaker=speaker, text=text)
+
+    def _dated(self, text: str, said_at: datetime) -> str:
+        return dating.with_dates(text, said_at, self._now, self._language)
+
+    def _with_reason(self, item: Item) -> str:
+        if not item.reason:
+            return item.text
+        stop = "" if item.text.endswith(tuple(".!?。！？")) else self._forms["stop"]
+        return self._forms["reason"].format(text=item.text + stop, reason=item.reason)
+
+
+def _mention(view: View) -> tuple[str, ...]:
+    return (view.row.mention,) if view.row.mention in ("free", "on_request") else ()
+
+
 class Packer:
     """Call the steps in order of priority, then `finish`."""
 
@@ -42,8 +148,8 @@ class Packer:
         """`taught` gives, for a fact, the turns that it was learnt from."""
         self._found, self._budget, self._count, self._taught = found, budget, count, taught
         self._by_position = {view.row.position: view for view in found.turns}
-        self._behind: dict[Entry, View] = {}
-        self._worded: dict[UUID, Entry | None] = {}
+        self._behind: dict[PromptLine, View] = {}
+        self._worded: dict[UUID, PromptLine | None] = {}
         self._said: set[str] = set()  # the texts of the memories that are quoted whole
         self._spent = {"profile": 0, "facts": 0}
         self._tried: set[UUID] = set()
@@ -82,7 +188,7 @@ class Packer:
             self._episodes()
         self._profile(faded_share=_FADED_PROFILE)
 
-    def add(self, entry: Entry, view: View, *, limit: int | None = None) -> bool:
+    def add(self, entry: PromptLine, view: View, *, limit: int | None = None) -> bool:
         room = self._budget - self.window.tokens
         if entry in self._behind or not self.draft.add(entry, limit=min(room, limit or room)):
             return False
@@ -155,7 +261,7 @@ class Packer:
         for view, trailing in headed:
             self._add_all(trailing, view, limit)
 
-    def _add_all(self, lines: Sequence[Entry], view: View, limit: int) -> None:
+    def _add_all(self, lines: Sequence[PromptLine], view: View, limit: int) -> None:
         for line in lines:
             self.add(line, view, limit=limit)
 
@@ -208,12 +314,13 @@ class Packer:
         if is_fact and self._spent["facts"] >= self._budget * _FACTS:
             return
         if all(map(self._bring, line.changes)) and self._bring(view.id):
-            self._spent["facts"] += cost * is_fact
+            if is_fact:
+                self._spent["facts"] += cost
             for earlier in line.lead_up:
                 self._bring(earlier)
 
     def _bring(self, memory_id: UUID) -> bool:
-        """Says whether the model will now see it."""
+        """Add a memory unless its text is there already. False if it does not fit."""
         view = self._found.views.get(memory_id)
         if view is None or view.text in self._said or any(view.text == turn.text for turn in self.turns):
             return True
@@ -223,7 +330,7 @@ class Packer:
         self._said.add(view.text)
         return True
 
-    def _entry(self, view: View) -> Entry | None:
+    def _entry(self, view: View) -> PromptLine | None:
         if view.id not in self._worded:
             if view.row.kind == Kind.FACT:
                 self._worded[view.id] = self._wording.fact(view, "known_facts")
@@ -247,7 +354,7 @@ class Packer:
     def _drop_repeats(self) -> bool:
         said = {view.text for view in self.turns}
 
-        def is_repeat(entry: Entry) -> bool:
+        def is_repeat(entry: PromptLine) -> bool:
             if entry.section not in ("user_profile", "known_facts", "earlier_messages"):
                 return False
             view = self._behind[entry]

@@ -28,7 +28,7 @@ def is_fresh(subject: Subject, row: Memory) -> bool:
 def of(subject: Subject, candidates: Iterable[View]) -> list[View]:
     """Those that are about the person themselves, and hold everywhere.
 
-    A faded city is still the best guess at where they live. A faded plan is no guess at all.
+    An old fact such as their city is kept, as it is probably still true. An old plan is left out.
     """
     lasting = (view for view in candidates if is_fresh(subject, view.row) or _outlasts_fading(view))
     short = (view for view in lasting if len(view.text) <= _LONGEST)

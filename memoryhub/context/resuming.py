@@ -35,7 +35,7 @@ _RECENT = f"kind = 'episode' AND mention IN ('silent', 'free') AND (unfinished O
 @dataclass(frozen=True)
 class Resumed:
     episodes: list[View] = field(default_factory=list)  # of one topic, newest first
-    asked_for: bool = False  # by the person; or nothing has been said yet, so it has the floor
+    asked_for: bool = False  # the person asked to resume it, or has said nothing yet
     offered: bool = False  # nothing has been said yet
     leads: bool = True  # false if the query only touches its topic, so that the messages that match go first
 

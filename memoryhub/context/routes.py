@@ -53,9 +53,15 @@ class Context(BaseModel):
 def get_context(actor: Actor, request: ContextRequest) -> Context:
     """Everything worth knowing before a reply, within a token budget."""
     made = context.assemble(actor, request.user_id, request)
-    plain = ("prompt", "messages", "tokens", "tokenizer", "over_budget", "withheld", "paused", "notice")
     return Context(
-        **{name: getattr(made, name) for name in plain},
+        prompt=made.prompt,
+        messages=made.messages,
+        tokens=made.tokens,
+        tokenizer=made.tokenizer,
+        over_budget=made.over_budget,
+        withheld=made.withheld,
+        paused=made.paused,
+        notice=made.notice,
         message_ids=[view.id for view in made.turns],
         facts=[Fact.of(view, actor.policy) for view in made.facts],
         episodes=[Episode.of(view) for view in made.episodes],

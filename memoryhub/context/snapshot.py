@@ -12,6 +12,7 @@ from memoryhub.core.models import Kind, Memory
 from memoryhub.core.outline import Item
 from memoryhub.core.people import Who
 from memoryhub.episodes.summarising.dialogue import tidy
+from memoryhub.language import language_for
 
 MAX_BYTES = 4_900
 _PROFILE_BYTES = 2_000
@@ -35,15 +36,10 @@ def take(actor: Actor, who: Who) -> Json:
     facts = disclosure.sift(subject, reader, Memory.objects.matching(subject.id, profile.CANDIDATES))
     episodes = disclosure.sift(subject, reader, unfinished.order_by("-occurred_at", "id")[: _EPISODES + 1])
     snapshot["withheld"] = facts.withheld + episodes.withheld
-    shown = _fit(
-        snapshot,
-        "profile",
-        [(view, _fact(view)) for view in profile.of(subject, facts.views)],
-        _PROFILE_BYTES,
-    )
-    shown += _fit(
-        snapshot, "episodes", [(view, _episode(view)) for view in episodes.views[:_EPISODES]], MAX_BYTES
-    )
+    offered = [(view, _fact(view)) for view in profile.of(subject, facts.views)]
+    shown = _fit(snapshot, "profile", offered, _PROFILE_BYTES)
+    offered = [(view, _episode(view)) for view in episodes.views[:_EPISODES]]
+    shown += _fit(snapshot, "episodes", offered, MAX_BYTES)
     snapshot["truncated"] |= len(episodes.views) > _EPISODES
     disclosure.record_read(subject, shown, "snapshot", withheld=snapshot["withheld"])
     return snapshot
@@ -71,7 +67,7 @@ def _fact(view: View) -> Json:
 
 def _episode(view: View) -> Json:
     outline = view.outline
-    limit = _LINE // 2 if outline.language == "zh" else _LINE
+    limit = _LINE if language_for(outline.language).spaced else _LINE // 2
 
     def lines(items: Sequence[Item]) -> list[str]:
         return [tidy(item.text, limit) for item in items if not item.done][-_LINES:]

@@ -182,10 +182,9 @@ def _candidates(
         "leading": sorted(relevance, key=relevance.__getitem__)[-_LEADING:],
         "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
     }
+    all_may_fit = session.length - start <= recent and not session.last_call
     with connection.cursor() as cursor:
-        cursor.execute(
-            _ALL if session.length - start <= recent and not session.last_call else _CANDIDATES, values
-        )
+        cursor.execute(_ALL if all_may_fit else _CANDIDATES, values)
         return sorted(map(_Row._make, cursor.fetchall()), key=lambda row: row.position)
 
 
@@ -211,7 +210,7 @@ def _affordable(
         if priority(group)[0] or (cost <= left and size <= bytes_left):
             left -= cost
         elif left > 0 and cost <= 2 * budget and size <= bytes_left:
-            # It may prove to fit, and if not, smaller ones behind it will.
+            # Stored counts are rough, so it may fit. Charge it little, to keep smaller groups in reserve.
             left -= min(cost, budget * (_SURPLUS - 1))
         else:
             continue

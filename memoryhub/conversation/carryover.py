@@ -56,9 +56,13 @@ class Carryover:
 
     def _answer(self, fields: Fields) -> dict[str, str]:
         answer = shapes.words(fields["content"]).strip().rstrip(".。")
-        question = self._question() if fields["role"] == "user" and _BARE_VALUE.fullmatch(answer) else ""
+        if fields["role"] != "user" or not _BARE_VALUE.fullmatch(answer):
+            return {}
+        question = self._question()
+        if not question:
+            return {}
         text = f"{_ASKING.sub('', question)}: {answer}"
-        spans = detect_in(text, self._subject.policy).spans if question else ()
+        spans = detect_in(text, self._subject.policy).spans
         category = next((span.type for span in spans if text[span.start : span.end] == answer), None)
         if category is None:
             return {}
@@ -72,11 +76,9 @@ class Carryover:
             session=self._session, kind=Kind.MESSAGE, position=self._session.length - 1
         )
         previous = self._previous or next(iter(records.load(self._subject, before)), None)
-        said = (
-            shapes.words(previous.fields.get("content"))[-300:]
-            if previous and previous.row.role == "assistant"
-            else ""
-        )
+        if previous is None or previous.row.role != "assistant":
+            return ""
+        said = shapes.words(previous.fields.get("content"))[-300:]
         return next((said[start:end] for start, end in reversed(sentences(said))), "")
 
     def _repeats(self, fields: Fields) -> dict[str, str]:
@@ -90,7 +92,7 @@ class Carryover:
         return repeats
 
     def _hint(self, value: str) -> str:
-        """Keyed, short enough that countless passwords share it, and dropped when the task ends."""
+        """A keyed hash, too short to identify a password. It is dropped when the task ends."""
         return self._subject.key.digest("credential", str(self._task.id), value)[:3].hex()
 
 

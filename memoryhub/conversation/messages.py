@@ -1,7 +1,6 @@
 """Stores conversation as it was sent, and reads it back."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -23,11 +22,7 @@ from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.errors import Rejected
-from memoryhub.inputs import (
-    Level,
-    Moment,
-    Seconds,
-)
+from memoryhub.inputs import Level, Moment, Seconds
 from memoryhub.shapes import forms, tools
 
 
@@ -76,7 +71,7 @@ class Added:
     new: list[Record]
     job_id: UUID | None = None
     paused: bool = False
-    eviction: quota.Eviction | None = None
+    eviction: quota.Evicted | None = None
 
 
 def add(
@@ -113,24 +108,26 @@ def append(
         subject.key.digest("external", turn.external_id) if turn.external_id else None for turn in turns
     ]
     stored = _stored_before(subject, session, [digest for digest in digests if digest])
-    shared = {
-        "session_id": session_rows.name_of(subject, session),
-        **({"agent_id": agent_id} if agent_id else {}),
-    }
+    shared = {"session_id": session_rows.name_of(subject, session)}
+    if agent_id:
+        shared["agent_id"] = agent_id
     columns = {"session": session, "task": task, "transient": subject.person.paused}
     now, rows, new = timezone.now(), [], []
     carryover = Carryover(subject, session, task)
     for number, (turn, digest) in enumerate(zip(turns, digests, strict=True)):
         if digest not in stored:
             session.length += 1
-            with _located(number):
-                # Turns with no time of their own still get one each, so that their order is their time's.
-                record = _draft(
-                    subject, turn, shared, now + timedelta(microseconds=number), carryover, columns
-                )
+            # Turns with no time of their own get distinct ones, so that sorting by time keeps their order.
+            received_at = now + timedelta(microseconds=number)
+            try:
+                record = _draft(subject, turn, shared, received_at, carryover, columns)
+            except Rejected as error:
+                where = f"messages[{number}]."
+                raise Rejected(where + error.message, field=f"{where}{error.field}") from None
             record.row.position, record.row.external_digest = session.length, digest
             new.append(record)
-            stored |= {digest: record.row} if digest else {}
+            if digest:
+                stored[digest] = record.row
         rows.append(stored[digest] if digest else new[-1].row)
     pair_with_calls(subject, session, new)
     storing.save(subject, new)
@@ -230,12 +227,3 @@ def _draft(
     )
     carryover.note(record, Body(fields, known=known))
     return record
-
-
-@contextmanager
-def _located(number: int) -> Iterator[None]:
-    try:
-        yield
-    except Rejected as error:
-        where = f"messages[{number}]."
-        raise Rejected(where + error.message, field=f"{where}{error.field}") from None

@@ -1,12 +1,12 @@
 """Holds a session's working memory to its quota. Evicted turns stay stored and searchable."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from uuid import UUID
 
 from django.db.models import F
 from django.db.models.functions import Coalesce
 from django.utils import timezone
+from pydantic import BaseModel, Field
 
 from memoryhub.conversation.window import Resident, evictions
 from memoryhub.core import audit, records
@@ -18,16 +18,17 @@ from memoryhub.episodes.summarising import revising
 _SLACK = 0.02  # of the quota
 
 
-@dataclass(frozen=True)
-class Eviction:
-    message_ids: list[UUID]
-    freed: int
-    used: int  # still over the quota only if what may not be evicted fills it
+class Evicted(BaseModel):
+    """Turns that left the working window to keep it within its quota. They stay stored and searchable."""
+
+    message_ids: list[UUID] = Field(description="In the order of eviction.")
+    freed: int = Field(description="Bytes.")
+    used: int = Field(description="Over `quota` only if turns that may not be evicted fill it.")
     quota: int
-    episode_id: UUID | None
+    episode_id: UUID | None = Field(description="Where they were summarised.")
 
 
-def admit(subject: Subject, task: Task, added: Sequence[Memory]) -> Eviction | None:
+def admit(subject: Subject, task: Task, added: Sequence[Memory]) -> Evicted | None:
     """Count new turns against the quota, inside `people.lock`, and make room for them."""
     task.size += sum(row.size for row in added)
     eviction = _make_room(subject, task) if task.size > subject.policy.session_quota else None
@@ -35,7 +36,7 @@ def admit(subject: Subject, task: Task, added: Sequence[Memory]) -> Eviction | N
     return eviction
 
 
-def _make_room(subject: Subject, task: Task) -> Eviction | None:
+def _make_room(subject: Subject, task: Task) -> Evicted | None:
     quota = subject.policy.session_quota
     residents = _residents(subject, task)
     task.size = sum(each.size for each in residents)  # the running count misses deletions
@@ -52,19 +53,16 @@ def _make_room(subject: Subject, task: Task) -> Eviction | None:
     task.size -= freed
     if rows:
         audit.record(subject, "evict", rows, session=str(task.session_id), bytes=freed)
-    return Eviction([row.id for row in rows], freed, task.size, quota, task.episode_id)
+    ids = [row.id for row in rows]
+    return Evicted(message_ids=ids, freed=freed, used=task.size, quota=quota, episode_id=task.episode_id)
 
 
 def _residents(subject: Subject, task: Task) -> list[Resident]:
     window = subject.memories.filter(task=task, kind=Kind.MESSAGE, evicted=False).order_by("position")
-    columns = (
-        "position",
-        Coalesce("exchange", "position"),
-        "size",
-        "level",
-        Coalesce("used_at", F("created_at")),
+    group, last_used = Coalesce("exchange", "position"), Coalesce("used_at", F("created_at"))
+    found = list(
+        window.values_list("position", group, "size", "level", last_used, "expires_at", "pinned", "role")
     )
-    found = list(window.values_list(*columns, "expires_at", "pinned", "role"))
     latest_user = max((row[0] for row in found if row[-1] == "user"), default=None)
     now = timezone.now()
     return [

@@ -5,6 +5,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from memoryhub.conversation import messages, sessions
+from memoryhub.conversation.quota import Evicted
 from memoryhub.core import memories
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import Filtered, ForPerson, ForSession, Listing, Overruled, Stored
@@ -57,16 +58,6 @@ class Receipted(BaseModel):
     sensitivity: int
 
 
-class Evicted(BaseModel):
-    """Turns that left the working window to keep it within its quota. They stay stored and searchable."""
-
-    message_ids: list[UUID] = Field(description="In the order of eviction.")
-    freed: int = Field(description="Bytes.")
-    used: int = Field(description="Over `quota` only if turns that may not be evicted fill it.")
-    quota: int
-    episode_id: UUID | None = Field(description="Where they were summarised.")
-
-
 class MessagesAdded(BaseModel):
     messages: list[Receipted]
     job_id: UUID | None
@@ -98,8 +89,7 @@ def add_messages(actor: Actor, request: NewMessages) -> MessagesAdded:
         keep_tool_results=request.keep_tool_results,
     )
     stored = [Receipted(id=row.id, sensitivity=row.level) for row in added.rows]
-    evicted = Evicted(**vars(added.eviction)) if added.eviction else None
-    return MessagesAdded(messages=stored, job_id=added.job_id, paused=added.paused, evicted=evicted)
+    return MessagesAdded(messages=stored, job_id=added.job_id, paused=added.paused, evicted=added.eviction)
 
 
 @operation("GET /messages")
@@ -209,8 +199,13 @@ def _ended(request: Ending, ended: sessions.Ended) -> TaskEnded:
 
 
 def _session(view: sessions.SessionView) -> Session:
-    times = {name: getattr(view.row, name) for name in ("created_at", "active_at", "closed_at")}
-    return Session(session_id=view.session_id, messages=view.messages, **times)
+    return Session(
+        session_id=view.session_id,
+        messages=view.messages,
+        created_at=view.row.created_at,
+        active_at=view.row.active_at,
+        closed_at=view.row.closed_at,
+    )
 
 
 def _branch(branch: sessions.Branch) -> Branch:

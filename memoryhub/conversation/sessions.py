@@ -10,26 +10,17 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memoryhub import shapes
-from memoryhub.conversation import inner_results
-from memoryhub.core import (
-    audit,
-    disclosure,
-    jobs,
-    paging,
-    people,
-    policy,
-    records,
-    rounds,
-    session_rows,
-    storing,
-)
+from memoryhub.core import audit, disclosure, jobs, paging, people, policy, records, session_rows, storing
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
-from memoryhub.core.models import Kind, Memory, Project, Session, Task
+from memoryhub.core.models import Job, Kind, Memory, Project, Session, Task
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
+from memoryhub.core.records import Record
 from memoryhub.core.session_rows import Which, get, get_or_404, name_of, title_of
+from memoryhub.shapes import tools
 
+_A_DAY = 86_400
 _SWEPT_AT_ONCE = 500
 _TURNS_CARRIED = 200  # An agent may use one session for months, and its talk must not stay live for ever.
 
@@ -79,7 +70,7 @@ def end_task(subject: Subject, task: Task, *, priority: int = 0) -> None:
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
     if not task.keeps_tool_results:
         storing.touch(subject, tool_traffic(subject, turns), expires_at=task.ended_at + lifespan)
-        inner_results.expire_later(subject, turns)
+        _expire_inner_results_later(subject, turns)
     unremembered = turns.filter(transient=True).values_list("id", flat=True)
     storing.touch(subject, unremembered, expires_at=task.ended_at)
     _queue_summary(subject, task, priority)
@@ -90,9 +81,9 @@ def start(actor: Actor, who: Who, session_id: str, title: str | None = None) -> 
     actor.require("write")
     with people.lock(actor, who, create=True) as subject:
         session = find_or_create(subject, session_id)
-        ended = (
-            _end_open_task(subject, session) if current_task(session) else Ended(paused=subject.person.paused)
-        )
+        ended = Ended(paused=subject.person.paused)
+        if current_task(session):
+            ended = _end_open_task(subject, session)
         task = Task(person_id=subject.id, session=session, start=session.length)
         task.sealed_title = sealed_title(subject, task, title) if title else None
         task.save(force_insert=True)
@@ -138,12 +129,11 @@ def listing(
 
 
 def drop_titles(subject: Subject, values: Iterable[str]) -> None:
-    """Of open tasks, those that name something forgotten."""
+    """Remove the task titles that contain a word of a forgotten value."""
     words = [word for value in values for word in value.lower().split()]
     titled = Task.objects.filter(person_id=subject.id, sealed_title__isnull=False) if words else ()
-    if naming := [
-        task.id for task in titled if any(word in title_of(subject, task).lower() for word in words)
-    ]:
+    naming = [task.id for task in titled if any(word in title_of(subject, task).lower() for word in words)]
+    if naming:
         Task.objects.filter(id__in=naming).update(sealed_title=None)
 
 
@@ -160,27 +150,21 @@ def end_idle_tasks() -> dict[str, int]:
             _end_idle_task(subject, task)
 
     due = Task.objects.filter(idle, ended_at=None)
-    return rounds.over(due, end_all, counted_as="tasks", limit=10 * _SWEPT_AT_ONCE)
+    return people.for_each(due, end_all, counted_as="tasks", limit=10 * _SWEPT_AT_ONCE)
 
 
 def queue_summaries() -> dict[str, int]:
     """For tasks that were stored already ended, as imported ones are."""
     queued = 0
-    for subject, task in _each_locked(Task.objects.filter(ended_at__isnull=False, summary_job=None)):
-        _queue_summary(subject, task, jobs.BULK)
-        queued += 1
-    return {"tasks": queued}
-
-
-def _each_locked(tasks: QuerySet[Task]) -> Iterable[tuple[Subject, Task]]:
-    """Each task that still matches once its person is locked."""
-    for person_id in set(tasks.values_list("person_id", flat=True)[: 10 * _SWEPT_AT_ONCE]):
+    due = Task.objects.filter(ended_at__isnull=False, summary_job=None)
+    for person_id in set(due.values_list("person_id", flat=True)[: 10 * _SWEPT_AT_ONCE]):
         with people.lock_for_job(person_id) as subject:
-            if subject:
-                yield from (
-                    (subject, task)
-                    for task in tasks.filter(person_id=person_id).order_by("ended_at")[:_SWEPT_AT_ONCE]
-                )
+            if subject is None:
+                continue
+            for task in due.filter(person_id=person_id).order_by("ended_at")[:_SWEPT_AT_ONCE]:
+                _queue_summary(subject, task, jobs.BULK)
+                queued += 1
+    return {"tasks": queued}
 
 
 def _end_idle_task(subject: Subject, task: Task) -> None:
@@ -199,12 +183,12 @@ def _end_idle_task(subject: Subject, task: Task) -> None:
 def _end_open_task(subject: Subject, session: Session) -> Ended:
     Session.objects.filter(id=session.id).update(idle_tasks=[])
     task = Task.objects.filter(session=session).order_by("-ended_at").first()  # an open one sorts first
-    if task and task.ended_at is None:
-        end_task(subject, task)
-    elif task and task.summary_job is None:
-        _queue_summary(subject, task, 0)
     if task is None:
-        return Ended(None, None, subject.person.paused)
+        return Ended(paused=subject.person.paused)
+    if task.ended_at is None:
+        end_task(subject, task)
+    elif task.summary_job is None:
+        _queue_summary(subject, task, 0)
     return Ended(task.id, jobs.unfinished(task.summary_job), subject.person.paused)
 
 
@@ -285,3 +269,38 @@ def _name_branches(subject: Subject, branches: list[Branch]) -> None:
         branch.episode = episodes.get(branch.task.episode_id)  # type: ignore[arg-type]
         given = session_rows.title_of(subject, branch.task) if subject.actor.clearance >= 1 else ""
         branch.title = given or (branch.episode.as_episode.title if branch.episode else "")
+
+
+def _expire_inner_results_later(subject: Subject, turns: QuerySet[Memory]) -> None:
+    """Call as the task of `turns` ends."""
+    if ids := [str(record.row.id) for record in _holding_results(subject, turns)]:
+        jobs.enqueue(subject, "expire_results", delay=subject.policy.tool_ttl, ids=ids)
+
+
+def expire_inner_results(job: Job) -> None:
+    """Remove tool results from messages that also hold words, as Anthropic, Gemini and the AI SDK allow."""
+    with people.lock_for_job(job.person_id) as subject:
+        if subject is None:
+            return
+        if subject.person.legal_hold:
+            raise jobs.Defer(_A_DAY)
+        turns = subject.memories.unexpired().filter(id__in=job.payload["ids"], kind=Kind.MESSAGE)
+        found = list(_holding_results(subject, turns))
+        for record in found:
+            record.fields["content"] = tools.without_inner_results(record.fields["content"])
+            record.body.drop_unused()
+            records.grade(subject, record, refuse=False)
+        if found:
+            storing.save(subject, found)
+            storing.drop_stored_replies(subject, [record.row.id for record in found])
+            rows = [record.row for record in found]
+            audit.record(subject, "edit", rows, fields=["content"], cause="lifespan")
+
+
+def _holding_results(subject: Subject, turns: QuerySet[Memory]) -> Iterable[Record]:
+    """Messages with both words and results. One with a pin or a `ttl` is kept whole, as the caller chose."""
+    rows = turns.filter(exchange__isnull=False, role__in=("user", "assistant"), pinned=False, ttl=None)
+    for record in records.load(subject, rows):
+        content = record.fields["content"]
+        if shapes.words(content).strip() and tools.without_inner_results(content) != content:
+            yield record

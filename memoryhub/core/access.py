@@ -50,9 +50,9 @@ class Reader:
             return Verdict.SHOWN
         if self.role == "agent" and self._is_unused(memory):
             return Verdict.ABSENT
-        return (
-            Verdict.SHOWN if self.clearance >= memory.floor or self._is_opened(memory) else Verdict.WITHHELD
-        )
+        if self.clearance >= memory.floor or self._is_opened(memory):
+            return Verdict.SHOWN
+        return Verdict.WITHHELD
 
     def hides(self, memory: Guarded, mark: Mark) -> bool:
         if mark.category == MENTION_MASK and memory.task_id in self.idle_tasks:
@@ -63,9 +63,9 @@ class Reader:
             return self.role == "agent"
         if mark.level <= self.clearance:
             return False
-        return not (
-            mark.level == 3 and not is_credential(mark.category) and self._has_leave(memory, mark.category)
-        )
+        if mark.level != 3 or is_credential(mark.category):
+            return True
+        return not self._has_consent(memory, mark.category)
 
     def sees_all_of(self, memory: Guarded) -> bool:
         return self.verdict(memory) is Verdict.SHOWN and memory.span_level <= max(self.clearance, 1)
@@ -74,7 +74,7 @@ class Reader:
         if self.key_id is None or memory.written_by != self.key_id or memory.task_id is None:
             return False
         if memory.task_id in self.idle_tasks:
-            # A talk may go on for long, so what the person has asked since then holds in it.
+            # An idle task may be old, so it obeys the restrictions that the person has set since.
             return not (self.restricted or memory.transient or memory.mention == "never")
         return memory.task_id == self.live_task
 
@@ -90,10 +90,10 @@ class Reader:
 
     def _is_opened(self, memory: Guarded) -> bool:
         gates = memory.gates
-        return bool(gates) and all(gate != DECLARED and self._has_leave(memory, gate) for gate in gates)
+        return bool(gates) and all(gate != DECLARED and self._has_consent(memory, gate) for gate in gates)
 
-    def _has_leave(self, memory: Guarded, category: str) -> bool:
+    def _has_consent(self, memory: Guarded, category: str) -> bool:
+        if self.role != "agent" or self.clearance < 1:
+            return False
         asked_to_remember = self.key_id is not None and memory.opened_to == self.key_id
-        return (
-            self.role == "agent" and self.clearance >= 1 and (category in self.consents or asked_to_remember)
-        )
+        return category in self.consents or asked_to_remember

@@ -80,11 +80,21 @@ class Stored(BaseModel):
 
     @staticmethod
     def common(view: View) -> dict[str, Any]:
-        columns = ("id", "kind", "version", "categories", "mention", "pinned", "occurred_at", "created_at")
+        row = view.row
         return {
-            **{name: getattr(view.row, name) for name in (*columns, "updated_at", "expires_at")},
-            **{name: view.fields.get(name) for name in ("agent_id", "session_id")},
-            "sensitivity": view.row.level,
+            "id": row.id,
+            "kind": row.kind,
+            "version": row.version,
+            "categories": row.categories,
+            "mention": row.mention,
+            "pinned": row.pinned,
+            "occurred_at": row.occurred_at,
+            "created_at": row.created_at,
+            "updated_at": row.updated_at,
+            "expires_at": row.expires_at,
+            "agent_id": view.fields.get("agent_id"),
+            "session_id": view.fields.get("session_id"),
+            "sensitivity": row.level,
             "masked": view.masked,
             "metadata": view.fields.get("metadata") or {},
         }

@@ -19,16 +19,18 @@ def record(by: Actor | Subject, action: str, memories: Iterable[Memory] = (), **
 
 
 def record_all(events: list[AuditEvent]) -> None:
-    """Drafts, in one statement."""
+    """Store events made by `draft`, in one statement."""
     if len(events) == 1:  # `bulk_create` would open a transaction for it
         events[0].save(force_insert=True)
     else:
         AuditEvent.objects.bulk_create(events)
     for event in events:
-        recalled = event.detail.get("via") in ("recall", "context")
-        trace.note_project(
-            event.project_id, "write" if event.action == "write" else "recall" if recalled else "other"
-        )
+        if event.action == "write":
+            trace.note_project(event.project_id, "write")
+        elif event.detail.get("via") in ("recall", "context"):
+            trace.note_project(event.project_id, "recall")
+        else:
+            trace.note_project(event.project_id, "other")
 
 
 def draft(
@@ -73,5 +75,5 @@ def reason_of(subject: Subject, event: AuditEvent) -> str:
 
 
 def _moment(event: AuditEvent) -> str:
-    """Stands for the row, whose id is not known before the insert."""
+    """Ties a sealed reason to its event. The row's id cannot, as it is unknown before the insert."""
     return f"{event.actor_id}@{event.at.timestamp():.6f}"

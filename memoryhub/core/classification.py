@@ -106,9 +106,8 @@ def classify(
     floor = min(level, max([1, *gates.values()]))
     body.marks = [mark for mark in marks if mark.level > 1] + _mention_marks(body)
     span_level = max((mark.level for mark in body.marks), default=0)
-    return Classification(
-        level, floor, span_level, sorted(topics | others), sorted(gates) if floor > 1 else []
-    )
+    gate_names = sorted(gates) if floor > 1 else []
+    return Classification(level, floor, span_level, sorted(topics | others), gate_names)
 
 
 def credentials_in(body: Body, policy: Policy) -> dict[str, str]:
@@ -149,7 +148,7 @@ def _redact(body: Body, findings: Findings, policy: Policy) -> bool:
 
 
 def _without_topics(text: str, topics: set[str], policy: Policy) -> str:
-    """A topic has no span, so its sentences go; or everything, if no one sentence holds it."""
+    """Mask the sentences that touch the topics. If that does not remove them, mask the whole text."""
     found = (at for at in sentences(text) if detect_in(text[at[0] : at[1]], policy).topics & topics)
     rest = spliced(text, ((start, end, FULL_MASK) for start, end in found))
     return FULL_MASK if rest == text or detect_in(rest, policy).topics & topics else rest

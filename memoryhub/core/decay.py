@@ -39,7 +39,7 @@ def fades_after(decay: str, spans: Mapping[str, float]) -> float | None:
 
 
 def decay_class(key_spec: KeySpec, *, implicit: bool) -> str:
-    """Explicit facts fade in a line or not at all; implicit ones fade exponentially."""
+    """Explicit facts fade linearly, or not at all; implicit ones fade exponentially."""
     if implicit:
         return "passing" if key_spec.decay == "passing" else "trait"
     return "preference" if key_spec.decay in EXPONENTIAL else key_spec.decay

@@ -26,7 +26,7 @@ _SET_ASIDE = (State.HIDDEN, State.ARCHIVED)
 
 @dataclass(frozen=True)
 class Upheld:
-    """What a message still says after an edit. A restore leaves gaps in it, and cannot read this from it."""
+    """The facts that a message still states after an edit. A restore has too little of its text to tell."""
 
     facts: Sequence[str] = ()  # their ids
     retractions: bool = False  # all that it made
@@ -104,7 +104,7 @@ def _own_end(row: Memory) -> datetime | None:
 
 
 def _is_corrected(was: Record, now: Record) -> bool:
-    """A new key or context, or a value that is only added to, takes nothing back."""
+    """Whether the edit takes back what was said. Adding to a value, or a new key or context, does not."""
     old, new = was.as_fact, now.as_fact
     return old.value not in new.value or old.wording not in new.wording or old.about != new.about
 

@@ -11,25 +11,25 @@ from django.utils import timezone
 from memoryhub.core import audit, records, written_masks
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import (
-    MENTION_MASK,
-    FactBody,
-    Mark,
-    Typed,
-    masked_text,
-    text_of,
-)
+from memoryhub.core.bodies import MENTION_MASK, FactBody, Mark, Typed, masked_text, text_of
 from memoryhub.core.leaves import Fields, leaves
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, Task
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.errors import Forbidden, NotFound
+from memoryhub.language import DEFAULT_LANGUAGE
 from memoryhub.sensitivity.masking import FULL_MASK
 
 _ROLES: dict[str, Any] = {"person": "owner", "staff": "staff"}
 BLANK: dict[Kind, dict[str, Any]] = {
     Kind.MESSAGE: {"content": FULL_MASK},
-    Kind.FACT: {"about": "self", "key": "note", "value": FULL_MASK, "context": None, "language": "en"},
+    Kind.FACT: {
+        "about": "self",
+        "key": "note",
+        "value": FULL_MASK,
+        "context": None,
+        "language": DEFAULT_LANGUAGE,
+    },
     Kind.EPISODE: {"title": FULL_MASK},
 }
 
@@ -85,7 +85,8 @@ def reader_in(
     actor, person = subject.actor, subject.person
     clearance, live_task, idle_tasks = actor.clearance, None, []
     if session and actor.kind == "key":
-        live_task, idle_tasks = task.id if task else None, session.idle_tasks
+        live_task = task.id if task else None
+        idle_tasks = session.idle_tasks
         if session.attested_until and session.attested_until > timezone.now():
             clearance = max(clearance, 2)
     return Reader(
@@ -125,9 +126,8 @@ def sift(subject: Subject, reader: Reader, rows: Iterable[Memory], *, blanks: bo
     With `blanks`, a withheld memory keeps its place as a blank, as staff pages need.
     """
     judged = [(row, reader.verdict(row)) for row in rows]
-    kept = [
-        row for row, verdict in judged if verdict is Verdict.SHOWN or (blanks and verdict is Verdict.WITHHELD)
-    ]
+    wanted = (Verdict.SHOWN, Verdict.WITHHELD) if blanks else (Verdict.SHOWN,)
+    kept = [row for row, verdict in judged if verdict in wanted]
     views = [view(subject, reader, record) for record in records.load(subject, kept)]
     return Shown(views, sum(verdict is Verdict.WITHHELD for _, verdict in judged))
 
@@ -216,18 +216,15 @@ def quotes(subject: Subject, reader: Reader, derived: Memory, *, limit: int = 20
         if reader.verdict(link.source) is Verdict.SHOWN:
             (source,) = records.load(subject, [link.source])
             message = view(subject, reader, source)
-            found.append(
-                Quote(message, _masked_quote(reader, source, quote_of(subject, link)) or message.text)
-            )
+            quote = _masked_quote(reader, source, quote_of(subject, link))
+            found.append(Quote(message, quote or message.text))
     return found
 
 
 def quote_of(subject: Subject, link: Link) -> str:
-    return (
-        subject.key.unseal(link.sealed_quote, "link.quote", link.source_id).decode()
-        if link.sealed_quote
-        else ""
-    )
+    if not link.sealed_quote:
+        return ""
+    return subject.key.unseal(link.sealed_quote, "link.quote", link.source_id).decode()
 
 
 def _masked_quote(reader: Reader, source: Record, quote: str) -> str:
@@ -240,14 +237,12 @@ def _masked_quote(reader: Reader, source: Record, quote: str) -> str:
 
 def _within(marks: list[Mark], start: int, end: int) -> list[Mark]:
     """A span that the quote cuts short is masked in full, or its middle would show as its ending."""
-    return [
-        mark._replace(
-            start=max(mark.start, start) - start,
-            end=min(mark.end, end) - start,
-            level=mark.level
-            if mark.category == MENTION_MASK or (start <= mark.start and mark.end <= end)
-            else 3,
-        )
-        for mark in marks
-        if mark.start < end and start < mark.end
-    ]
+    inside = []
+    for mark in marks:
+        if mark.end <= start or mark.start >= end:
+            continue
+        is_cut = mark.start < start or mark.end > end
+        level = 3 if is_cut and mark.category != MENTION_MASK else mark.level
+        first, last = max(mark.start, start), min(mark.end, end)
+        inside.append(mark._replace(start=first - start, end=last - start, level=level))
+    return inside

@@ -122,9 +122,9 @@ def _comparable(value: Any, bound: Any) -> bool:
 def _contains(value: Any, operand: Any, *, fold: bool) -> bool:
     if isinstance(value, list):
         return any(_same(_folded(member, fold), _folded(operand, fold)) for member in value)
-    return (
-        isinstance(value, str) and isinstance(operand, str) and _folded(operand, fold) in _folded(value, fold)
-    )
+    if isinstance(value, str) and isinstance(operand, str):
+        return _folded(operand, fold) in _folded(value, fold)
+    return False
 
 
 def _folded(value: Any, fold: bool) -> Any:

@@ -1,4 +1,4 @@
-"""Keeps the keyword index in step with memories. `services.search.vectors` adds their vectors afterwards.
+"""Keeps the keyword index in step with memories. `search.vectors` adds their vectors afterwards.
 
 Every entry is sealed, unless the policy turns `seal_index` off: then what a default key may see is open.
 """
@@ -98,7 +98,7 @@ def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
 
 
 def _seal_stored_vectors(subject: Subject, entries: Sequence[IndexEntry]) -> None:
-    """Their text is as it was, so they keep their vectors, and are found by meaning without a break."""
+    """Encrypt the vectors that newly sealed entries already have, so that they need no new embedding."""
     by_memory = {entry.memory_id: entry for entry in entries}
     stored = fetch(_OPEN_VECTORS, [list(by_memory)]) if entries else []
     for memory_id, embedder, vectors in stored:
@@ -124,11 +124,7 @@ def _entry(subject: Subject, record: Record, source: Indexable) -> IndexEntry:
         essential=_is_essential(record, source),
     )
     words = _packed(subject, terms(f"{source.text}\n{source.keywords}"))
-    marks = [
-        mark
-        for mark in record.body.marks
-        if mark.category != MENTION_MASK and not is_credential(mark.category)
-    ]
+    marks = [m for m in record.body.marks if m.category != MENTION_MASK and not is_credential(m.category)]
     spans = _packed(subject, _span_terms(record, marks))
     return IndexEntry(
         person_id=subject.id,
@@ -153,17 +149,14 @@ def _span_terms(record: Record, marks: list[Mark]) -> list[str]:
     """The terms of each masked value, as written and in its one normal spelling."""
     places = leaves(record.fields) if marks else []
     masks = [mark for mark in record.body.marks if mark.category == MENTION_MASK]
-    values = {
-        (places[mark.leaf].text[mark.start : mark.end], mark.category)
-        for mark in marks
-        if places[mark.leaf].field != "metadata"
-        and not any(
-            mask.leaf == mark.leaf and mask.start < mark.end and mark.start < mask.end for mask in masks
-        )
-    }
-    return list(
-        {term for value, category in values for term in terms(f"{value}\n{canonical(value, category)}")}
-    )
+    found: set[str] = set()
+    for mark in marks:
+        leaf = places[mark.leaf]
+        covered = any(m.leaf == mark.leaf and m.start < mark.end and mark.start < m.end for m in masks)
+        if leaf.field != "metadata" and not covered:
+            value = leaf.text[mark.start : mark.end]
+            found.update(terms(f"{value}\n{canonical(value, mark.category)}"))
+    return list(found)
 
 
 def _key_words(subject: Subject, key: str) -> str:

@@ -109,9 +109,8 @@ def retry_failed(actor: Actor) -> None:
 def listing(actor: Actor, status: str, page: Paging) -> Page[Job]:
     """Newest first."""
     actor.require("admin")
-    return paging.rows(
-        Job.objects.filter(project_id=actor.project_id, status=status), ["-created_at", "-id"], page
-    )
+    found = Job.objects.filter(project_id=actor.project_id, status=status)
+    return paging.rows(found, ["-created_at", "-id"], page)
 
 
 def counts(actor: Actor) -> dict[str, int]:

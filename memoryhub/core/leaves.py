@@ -1,7 +1,7 @@
 """The pieces of text in a memory's fields, numbered so that a span can point into any of them.
 
 Stored spans hold these numbers, so what counts as a leaf, and in which order, must never change.
-Opaque data keeps its number, and shows no text: see rules.shapes.opaque.
+Opaque data keeps its number, and shows no text: see shapes.opaque.
 """
 
 import re
@@ -13,25 +13,11 @@ from typing import Any
 from memoryhub.shapes.opaque import FIGURES, Place, Readable, is_name, is_opaque
 
 Fields = dict[str, Any]
-HISTORY = "history"  # a list of other values that the fields have had: see rules.history
+HISTORY = "history"  # a list of other values that the fields have had: see bodies.extended_history
 
 # Ids and words of our own. They are encrypted with the rest, and never masked.
-_STRUCTURE = frozenset(
-    {
-        "agent_id",
-        "at",
-        "external_id",
-        "id",
-        "language",
-        "method",
-        "role",
-        "session_id",
-        "status",
-        "tool_call_id",
-        "type",
-    }
-)
 _CALLERS_IDS = frozenset({"agent_id", "at", "external_id", "session_id", "tool_call_id"})
+_STRUCTURE = _CALLERS_IDS | {"id", "language", "method", "role", "status", "type"}
 # Where an episode points at other memories.
 _POINTERS = frozenset({"closed_by", "continues", "reason_sources", "sources"})
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -166,7 +152,10 @@ def whole_words(needle: str, text: str) -> list[tuple[int, int]]:
 
 
 def _is_structure(value: str, field: str, label: str, depth: int) -> bool:
-    """A tool call's own `id` is ours to keep whole. One among its arguments may be anybody's."""
+    """Whether a value is an id or the like, and so is never masked.
+
+    A tool call's own `id` is one. An `id` deeper down, among its arguments, may be personal data.
+    """
     ours = label in _STRUCTURE if depth <= 1 else label == "type" and _TYPE_NAME.fullmatch(value) is not None
     inline_file = (
         label in ("url", "data", "file_data") and value.startswith("data:") and ";base64," in value[:100]

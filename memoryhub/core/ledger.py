@@ -1,7 +1,7 @@
 """The record, kept beside the keys, of what a restored database must not undo.
 
 An entry commits as a draft with its cause, and moves to the key store straight afterwards. If that fails
-the change still stands, and a sweep moves the entry later. `services.operating.recovery` replays entries.
+the change still stands, and a sweep moves the entry later. `memoryhub.recovery` replays entries.
 """
 
 from base64 import b64decode, b64encode
@@ -46,7 +46,7 @@ def unseal(key: DataKey, sealed: str) -> Any:
 
 @contextmanager
 def replaying() -> Iterator[None]:
-    """What is done inside has its entry already."""
+    """Write no entries inside this block: it repeats changes that the ledger already holds."""
     token = _is_replaying.set(True)
     try:
         yield

@@ -30,9 +30,8 @@ def usage(actor: Actor, days: int = 30) -> list[LlmUsage]:
     """By UTC day and purpose, newest first."""
     actor.require("admin", "review")
     since = timezone.now().date() - timedelta(days=days)
-    return list(
-        LlmUsage.objects.filter(project_id=actor.project_id, day__gt=since).order_by("-day", "purpose")
-    )
+    rows = LlmUsage.objects.filter(project_id=actor.project_id, day__gt=since)
+    return list(rows.order_by("-day", "purpose"))
 
 
 def _count(project_id: UUID, purpose: str, spent: llm.Usage) -> None:

@@ -1,4 +1,4 @@
-"""An operation is a typed function with a route. `views` serves it, and MCP calls the same function."""
+"""An operation is a typed function with a route. The API serves it, and MCP calls the same function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

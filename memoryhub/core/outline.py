@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from memoryhub.language import DEFAULT_LANGUAGE
+
 PARTS = ("decisions", "open_questions", "todos", "rejected", "pitfalls")
 CLOSABLE = ("open_questions", "todos")
 MAX_ITEMS = 12  # lines that a summariser may give one part
@@ -54,7 +56,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    language: str = "en"
+    language: str = DEFAULT_LANGUAGE
     method: str = "extractive"
     title: Item = Item("")
     goal: Item = Item("")
@@ -84,7 +86,9 @@ class Outline:
     @property
     def text(self) -> str:
         """Every line once, for search and for reading."""
-        items = list(self.items())[self.repeats_title :]
+        items = list(self.items())
+        if self.repeats_title:
+            del items[0]
         return "\n".join(dict.fromkeys(line for item in items for line in (item.text, item.reason) if line))
 
     def mapped(self, change: Callable[[Item], Item | None]) -> Self:
@@ -121,9 +125,10 @@ class Outline:
             for name in ("title", "goal")
         )
         parts = {part: tuple(map(Item.from_field, fields.get(part) or ())) for part in PARTS}
-        return cls(fields.get("language", "en"), fields.get("method", "extractive"), title, goal, parts)
+        language = fields.get("language", DEFAULT_LANGUAGE)
+        return cls(language, fields.get("method", "extractive"), title, goal, parts)
 
 
 def distinct(items: Sequence[Item]) -> tuple[Item, ...]:
-    """No line twice; of too many, the latest."""
+    """Drop repeated lines, and keep the last MAX_ITEMS."""
     return tuple({item.text.lower(): item for item in items}.values())[-MAX_ITEMS:]

@@ -38,7 +38,9 @@ class Page(Generic[Item]):
 def rows(query: QuerySet[Row], order: Sequence[str], paging: Paging) -> Page[Row]:
     """`order` must end in a unique column. A leading "-" reverses one."""
     found = list(_after(query, order, paging.cursor)[: paging.limit + 1])
-    return Page(found[: paging.limit], _cursor(found[-2], order) if len(found) > paging.limit else None)
+    if len(found) <= paging.limit:
+        return Page(found)
+    return Page(found[:-1], _cursor(found[-2], order))
 
 
 def memories(
@@ -96,6 +98,6 @@ def _beyond(order: Sequence[str], values: list[Any]) -> Q:
         name, direction = column.lstrip("-"), "lt" if column.startswith("-") else "gt"
         beyond |= equal & Q(**{f"{name}__{direction}": value})
         equal &= Q(**{name: value})
-    # Said again in the one form that lets PostgreSQL start the index scan there.
+    # This bound is redundant, but only in this form can PostgreSQL start the index scan from it.
     start = {f"{order[0].lstrip('-')}__{'lte' if order[0].startswith('-') else 'gte'}": values[0]}
     return beyond & Q(**start)

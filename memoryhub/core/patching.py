@@ -48,9 +48,10 @@ class Step(Input):
 def names(steps: Sequence[Step], editable: Collection[str]) -> list[str]:
     """The top-level members that the patch writes."""
     written = list(dict.fromkeys(target[0] for step in steps for target in step.targets))
-    for name in (name for name in written if name not in editable):
-        message = f"A patch cannot change /{name}. It can change {', '.join(sorted(editable))}."
-        raise Forbidden(message, field="patch", code="not_editable")
+    for name in written:
+        if name not in editable:
+            message = f"A patch cannot change /{name}. It can change {', '.join(sorted(editable))}."
+            raise Forbidden(message, field="patch", code="not_editable")
     return written
 
 
@@ -101,9 +102,8 @@ def _apply(document: Document, operation: dict[str, Any], field: str) -> None:
     try:
         JsonPatch([operation]).apply(document, in_place=True)
     except JsonPatchTestFailed:
-        raise Conflict(
-            f"{field} tests for a value that is not there.", field=field, code="test_failed"
-        ) from None
+        message = f"{field} tests for a value that is not there."
+        raise Conflict(message, field=field, code="test_failed") from None
     except (JsonPatchException, JsonPointerException, LookupError, TypeError, ValueError):
         raise Invalid(f"{field} points at something that is not there.", field=field) from None
     if operation["op"] in ("copy", "move") and not _is_modest(document):
@@ -111,7 +111,7 @@ def _apply(document: Document, operation: dict[str, Any], field: str) -> None:
 
 
 def _is_modest(document: Document) -> bool:
-    """Copying a member into itself doubles it."""
+    """Whether the document is within the size and depth limits. One `copy` can double it."""
     try:
         return len(json.dumps(clean(document), ensure_ascii=False)) <= _LARGEST
     except ValueError:

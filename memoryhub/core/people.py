@@ -1,12 +1,13 @@
 """Finds the person that a call is about, and checks in the same step that the actor may reach them."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 
 from memoryhub.core import actors, live, vault
@@ -15,7 +16,7 @@ from memoryhub.core.models import Memory, Person
 from memoryhub.core.models.memories import MemoryQuerySet
 from memoryhub.core.policy import Policy
 from memoryhub.crypto.datakey import DataKey
-from memoryhub.errors import Conflict, Invalid, KeyLost, NotFound
+from memoryhub.errors import Conflict, Invalid, KeyLost, NotFound, Unavailable
 
 # A caller's `user_id`; the internal id, as the console uses; or None for the person who is acting.
 Who = str | UUID | None
@@ -111,7 +112,7 @@ def owner_of(actor: Actor, memory_id: UUID, kind: str | None = None) -> UUID:
 
 @contextmanager
 def lock(actor: Actor, who: Who, *, create: bool = False) -> Iterator[Subject]:
-    """`holding`, with a notice to open pages afterwards."""
+    """`lock_silently`, with a notice to open pages afterwards."""
     with lock_silently(actor, who, create=create) as subject:
         yield subject
         live.changed(actor.project_id, subject.id)
@@ -189,3 +190,45 @@ def _first(rows: QuerySet) -> Any:
 
 def _nobody() -> NotFound:
     return NotFound("There is no such person.", field="user_id")
+
+
+def for_each(
+    due: QuerySet[Any], work: Callable[[Subject, list[Any]], object], *, counted_as: str, limit: int
+) -> dict[str, int]:
+    """Give `work` up to `limit` of the `due` rows, one person's at a time and under that person's lock.
+
+    One person's failure holds up nobody else. People without a key are counted.
+    Any other fault is raised once the rest have had their turn.
+    """
+    done = 0
+    failures: dict[UUID, Exception] = {}
+    while True:
+        waiting = due.exclude(person_id__in=list(failures)).values_list("person_id", flat=True)
+        shares = Counter(waiting[:limit])
+        for person_id, share in shares.items():
+            try:
+                with lock_for_job(person_id) as subject:
+                    rows = list(due.filter(person_id=person_id)[:share])
+                    if subject and rows:
+                        work(subject, rows)
+                done += len(rows)
+            except Exception as error:
+                if _is_outage(error):
+                    raise
+                failures[person_id] = error
+        # Rows of people who failed used up part of the limit, so go round again without them.
+        if shares.keys().isdisjoint(failures):
+            break
+
+    for failure in failures.values():
+        if not isinstance(failure, KeyLost):
+            raise failure
+    if failures:
+        return {counted_as: done, "people_without_a_key": len(failures)}
+    return {counted_as: done}
+
+
+def _is_outage(error: Exception) -> bool:
+    if isinstance(error, KeyLost):
+        return False
+    return isinstance(error, OperationalError | InterfaceError | Unavailable)

@@ -24,7 +24,7 @@ _UNUSUAL = re.compile(r"[^ -~\u4e00-\u9fff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PromptLine:
     """One line of the prompt."""
 
     section: str
@@ -38,7 +38,7 @@ def wording(language: str) -> dict[str, Any]:
     return language_file("prompt", language)
 
 
-def render(entries: Iterable[Entry], language: str) -> str:
+def render(entries: Iterable[PromptLine], language: str) -> str:
     ordered = sorted(entries, key=lambda entry: (SECTIONS.index(entry.section), entry.day, entry.order))
     if not ordered:
         return ""
@@ -48,7 +48,7 @@ def render(entries: Iterable[Entry], language: str) -> str:
     return "\n".join([*lines, f"</{ROOT}>"])
 
 
-def _section(section: str, entries: Iterable[Entry], language: str) -> Iterator[str]:
+def _section(section: str, entries: Iterable[PromptLine], language: str) -> Iterator[str]:
     yield f"<{section}>"
     if lead := wording(language)["leads"].get(section):
         yield lead
@@ -59,7 +59,7 @@ def _section(section: str, entries: Iterable[Entry], language: str) -> Iterator[
     yield f"</{section}>"
 
 
-def _line(entry: Entry, language: str) -> str:
+def _line(entry: PromptLine, language: str) -> str:
     labels = ", ".join(wording(language)["labels"][label] for label in entry.labels)
     return f"- [{labels}] {inert(entry.text)}" if labels else f"- {inert(entry.text)}"
 
@@ -79,12 +79,12 @@ class Draft:
 
     def __init__(self, language: str, count: Counter) -> None:
         self.language = language
-        self.entries: list[Entry] = []
+        self.entries: list[PromptLine] = []
         self.tokens = 0
         self._count = count
         self._paid: set[str] = set()
 
-    def add(self, entry: Entry, *, limit: int) -> bool:
+    def add(self, entry: PromptLine, *, limit: int) -> bool:
         """Takes the entry if the whole prompt then stays within the limit."""
         frames = set(self._frames(entry)) - self._paid
         cost = self.cost_of(entry) + sum(self._count(f"{text}\n") for text in frames)
@@ -95,11 +95,11 @@ class Draft:
         self._paid |= frames
         return True
 
-    def cost_of(self, entry: Entry) -> int:
+    def cost_of(self, entry: PromptLine) -> int:
         """Of its own line, without the tags and heading that it may share."""
         return self._count(f"{_line(entry, self.language)}\n")
 
-    def drop(self, unwanted: Collection[Entry]) -> None:
+    def drop(self, unwanted: Collection[PromptLine]) -> None:
         if unwanted:
             kept, limit = [entry for entry in self.entries if entry not in unwanted], self.tokens
             self.entries, self.tokens, self._paid = [], 0, set()
@@ -110,15 +110,13 @@ class Draft:
     def text(self) -> str:
         return render(self.entries, self.language)
 
-    def _frames(self, entry: Entry) -> Sequence[str]:
+    def _frames(self, entry: PromptLine) -> Sequence[str]:
         words = wording(self.language)
-        frames = [
-            f"<{ROOT}>\n{words['preamble']}\n</{ROOT}>",
-            "\n".join(
-                filter(None, [f"<{entry.section}>", words["leads"].get(entry.section), f"</{entry.section}>"])
-            ),
-        ]
-        return [*frames, f"{entry.day}:"] if entry.day else frames
+        section = [f"<{entry.section}>", words["leads"].get(entry.section), f"</{entry.section}>"]
+        frames = [f"<{ROOT}>\n{words['preamble']}\n</{ROOT}>", "\n".join(filter(None, section))]
+        if entry.day:
+            frames.append(f"{entry.day}:")
+        return frames
 
 
 def _alternatives(texts: Iterable[str]) -> str:

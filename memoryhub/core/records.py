@@ -1,4 +1,4 @@
-"""A memory with its envelope open. Records are unmasked, so they never leave the services."""
+"""A memory with its envelope open. Records are unmasked, so a caller only ever gets a `View` of one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -90,10 +90,8 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
         for fact_id, mask in source.body.mention_masks.items():
             if texts := [text for text in mask["texts"] if text in own]:
                 earlier = record.body.mention_masks.get(fact_id, {}).get("texts", [])
-                record.body.mention_masks[fact_id] = {
-                    "rule": mask["rule"],
-                    "texts": sorted({*earlier, *texts}),
-                }
+                together = sorted({*earlier, *texts})
+                record.body.mention_masks[fact_id] = {"rule": mask["rule"], "texts": together}
 
 
 def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
@@ -131,7 +129,7 @@ def hold_for_consent(subject: Subject, row: Memory) -> None:
 
 
 def _spans_carried(source: Record, own: str, value: str) -> dict[str, str]:
-    """Out of its sentence, a value may no longer look like what it is."""
+    """The source's sensitive values that recur in `own`. Detection may miss them outside their sentence."""
     carried = {}
     for span, category in source.body.spans():
         if category != MENTION_MASK and span in own:

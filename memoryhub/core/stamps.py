@@ -30,14 +30,14 @@ def server_time(claimed: datetime, sent_at: datetime | None, now: datetime) -> d
 
 
 def rivals(edit: Stamp, earlier: Iterable[Stamp]) -> list[Stamp]:
-    """The writes that the edit's author had not seen. One that was seen gives way to any clock."""
+    """The writes that the edit's author had not seen. The edit always beats those that they had."""
     return [stamp for stamp in earlier if stamp.version > edit.version]
 
 
 def beats(edit: Stamp, rival: Stamp) -> bool:
     if edit.writer != rival.writer:
         return (edit.at, edit.writer) > (rival.at, rival.writer)
-    # Times cut back to their arrival say nothing of order, but the fast clock that gave them does.
+    # A fast clock's times were capped at their arrival, so only the claimed times give their order.
     both_fast = edit.claimed > edit.at and rival.claimed > rival.at
     return edit.claimed >= rival.claimed or (not both_fast and edit.at >= rival.at)
 

@@ -61,7 +61,7 @@ def project_key(project_id: UUID) -> DataKey:
 
 
 def person_key(person: Person) -> DataKey:
-    """A restore changes the epoch, so a row that it brings back never meets a key cached before."""
+    """Cached by epoch. A restore changes the epoch, so a key that was cached before it is not reused."""
     return _key(owner(person.project_id, person.id), person.epoch)
 
 

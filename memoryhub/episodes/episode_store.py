@@ -14,7 +14,7 @@ from memoryhub.core.outline import PARTS, Item, Outline, Said, distinct
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.episodes.summarising import revising
-from memoryhub.episodes.summarising.span_placeholders import summarise_around
+from memoryhub.episodes.summarising.extractive import summarise_around
 
 _FLEETING = 3_600  # a turn that was given no longer than this to live is not worth recording
 _KEPT_FIELDS = ("session_id", "agent_id", "metadata", "continues", HISTORY)
@@ -146,9 +146,12 @@ def _rewritten(old: Outline, fresh: Outline | None, stale: set[str]) -> Outline:
         own = old.mapped(lambda item: item if item.edited or item.done else None).without(stale)
         return revising.superseded(own, fresh or Outline(old.language))
     outline = revising.headed(old.without(stale), fresh)
-    for part in PARTS if fresh else ():
-        again = [item for item in (fresh or old)[part] if stale & {*item.sources, *item.reason_sources}]
-        outline = outline.with_part(part, distinct([*outline[part], *again]) if again else outline[part])
+    if fresh is None:
+        return outline
+    for part in PARTS:
+        again = [item for item in fresh[part] if stale & {*item.sources, *item.reason_sources}]
+        if again:
+            outline = outline.with_part(part, distinct([*outline[part], *again]))
     return outline
 
 
@@ -177,7 +180,7 @@ def _set_outline(record: Record, outline: Outline) -> None:
 
 
 def _follow_rules_of(episode: Memory, sources: Sequence[Memory], *, paraphrased: bool) -> None:
-    """An episode is no freer to mention than its turns, and outlives no lifespan that a caller set."""
+    """The episode takes over its turns' "only when asked" rule, and their earliest `ttl`."""
     if any((row.mention if paraphrased else row.chosen_mention) == "on_request" for row in sources):
         episode.chosen_mention = "never" if episode.chosen_mention == "never" else "on_request"
     ends = [row.expires_at for row in sources if row.ttl and row.expires_at and row.role != "tool"]

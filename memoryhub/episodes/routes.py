@@ -42,7 +42,10 @@ class Episode(Stored):
         return cls(
             **cls.common(view),
             **{part: [_line(item) for item in outline[part]] for part in PARTS},
-            **{name: getattr(outline, name) for name in ("status", "method", "language", "sources")},
+            status=outline.status,
+            method=outline.method,
+            language=outline.language,
+            sources=outline.sources,
             title=outline.title.text,
             goal=outline.goal.text,
             task_id=view.row.task_id,

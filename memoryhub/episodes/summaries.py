@@ -21,8 +21,6 @@ from memoryhub.language import topics
 
 _RECENT = 30
 _UNFINISHED = 70
-
-
 _EPISODES_A_TURN = 20
 
 

@@ -54,9 +54,8 @@ def overdue(project_id: UUID, policy: Policy, periods: Collection[str]) -> dict[
             start = "task__ended_at" if period == "tool_ttl" else "created_at"
             too_old |= Q(period=period, **{f"{start}__lte": now - timedelta(seconds=seconds)})
     everyone = Person.objects.filter(project_id=project_id)  # memories are indexed by person
-    return (
-        Memory.objects.unexpired().filter(person__in=everyone).alias(period=PERIOD).filter(too_old).counts()
-    )
+    stored = Memory.objects.unexpired().filter(person__in=everyone)
+    return stored.alias(period=PERIOD).filter(too_old).counts()
 
 
 def changing_projects() -> QuerySet[Job, UUID]:
@@ -68,7 +67,9 @@ def apply_periods(job: Job) -> None:
     """A job step, for the `periods` in its payload. With `only_longer`, nothing expires any sooner."""
     remaining = Person.objects.filter(project_id=job.project_id).order_by("id")
     if last := job.payload.get("person"):
-        remaining = remaining.filter(id__gte=last) if job.payload["after"] else remaining.filter(id__gt=last)
+        remaining = remaining.filter(id__gte=last)
+        if not job.payload["after"]:  # That person is done.
+            remaining = remaining.exclude(id=last)
     person_ids = list(remaining.values_list("id", flat=True)[:_PEOPLE_A_TURN])
     for person_id in person_ids:
         after = _apply_to_batch(job, person_id)
@@ -121,9 +122,8 @@ def _apply_to_batch(job: Job, person_id: UUID) -> str | None:
             return None
         # What has run out only while this job waited is still in time for a longer period.
         in_time = Q(expires_at__gt=job.created_at) & ~Q(state=State.PENDING)
-        batch = _following_policy(subject).filter(
-            in_time | Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-        )
+        following = _following_policy(subject)
+        batch = following.unexpired() | following.filter(in_time)
         if not subject.has_key:  # Only its sealed body tells whether a call is tool traffic.
             batch = batch.filter(exchange=None).exclude(role="tool")
         if job.payload.get("person") == str(person_id):
@@ -167,9 +167,7 @@ def _tool_ends(subject: Subject, rows: Sequence[Memory]) -> dict[UUID, datetime]
     with_tools = {row.task_id for row in rows if row.role == "tool" or row.exchange is not None}
     lifespan = timedelta(seconds=subject.policy.tool_ttl)
     ends: dict[UUID, datetime] = {}
-    tasks = Task.objects.filter(
-        id__in=[task_id for task_id in with_tools if task_id], keeps_tool_results=False
-    )
+    tasks = Task.objects.filter(id__in=list(filter(None, with_tools)), keeps_tool_results=False)
     for task_id, ended_at in tasks.values_list("id", "ended_at"):
         if ended_at:
             turns = subject.memories.filter(task=task_id, kind=Kind.MESSAGE, created_at__lte=ended_at)

@@ -18,10 +18,7 @@ from memoryhub.projects.impact import Impact
 
 Patch = dict[str, Any]
 
-
 _OPTIONAL_PERIODS = ("message_ttl", "fact_ttl", "episode_ttl")
-
-
 PREVIEW = "preview"
 _BATCH = 200
 _STORED_DEPENDS_ON = ("categories", "seal_index", "fact_keys", "vector_noise")
@@ -68,7 +65,7 @@ def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
     project.save(update_fields=["policy"])
     changed = [name for name in Policy.model_fields if getattr(before, name) != getattr(after, name)]
     event = audit.record(actor, "policy", changed={name: _for_audit(after, before, name) for name in changed})
-    if actor.id != "calibration":  # whose moves go back with the feedback behind them
+    if actor.id != "calibration":  # A restore undoes calibration, with the feedback that caused it.
         patch = ledger.seal(vault.project_key(project.id), changes)
         ledger.note(actor, "policy", patch=patch, as_of=event.at.isoformat())
     live.changed(project.id)
@@ -87,8 +84,10 @@ def progress(actor: Actor) -> int | None:
     unfinished = (Job.Status.PENDING, Job.Status.RUNNING)
     open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished)
     job = open_jobs.filter(kind__in=("reclassify", lifespans.JOB)).order_by("-created_at").first()
+    if job is None:
+        return None
     # People are taken in the order of their ids, which are spread evenly.
-    return UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 >> 128 if job else None
+    return UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 // 2**128
 
 
 def reclassify(job: Job) -> None:
@@ -98,10 +97,11 @@ def reclassify(job: Job) -> None:
         raise jobs.Defer(1)
     person_id, after = job.payload.get("person"), job.payload.get("after")
     whose = Q(id=job.person_id) if job.person_id else Q(project_id=job.project_id)
-    everyone = Person.objects.filter(whose).order_by("id")
-    remaining = everyone.filter(
-        (Q(id__gte=person_id) if after else Q(id__gt=person_id)) if person_id else Q()
-    )
+    remaining = Person.objects.filter(whose).order_by("id")
+    if person_id and after:
+        remaining = remaining.filter(id__gte=person_id)
+    elif person_id:
+        remaining = remaining.filter(id__gt=person_id)
     if following := remaining.values_list("id", flat=True).first():
         last = _reclassify_batch(following, after if str(following) == person_id else None)
         job.payload |= {"person": str(following), "after": last}
@@ -112,11 +112,9 @@ def _reclassify_batch(person_id: UUID, after: str | None) -> str | None:
     with people.lock_for_job(person_id) as subject:
         if subject is None or not subject.has_key:
             return None
-        rows = (
-            subject.memories.exclude(state=State.MARKER)
-            .filter(Q(id__gt=after) if after else Q())
-            .order_by("id")
-        )
+        rows = subject.memories.exclude(state=State.MARKER).order_by("id")
+        if after:
+            rows = rows.filter(id__gt=after)
         batch = records.load(subject, rows[:_BATCH])
         for record in batch:
             records.grade(subject, record, refuse=False)
@@ -146,13 +144,12 @@ def _require_preview(proposal: Proposal, token: Any) -> None:
 def _for_audit(after: Policy, before: Policy, name: str) -> Any:
     """A project's terms may themselves be sensitive, so only levels and actions are recorded."""
     if name == "categories":
-        names = sorted({*after.categories, *before.categories})
-        moved = {
-            each: after.categories.get(each)
-            for each in names
-            if after.categories.get(each) != before.categories.get(each)
-        }
-        return {each: rule and f"level {rule.level}, {rule.action}" for each, rule in moved.items()}
+        changed = {}
+        for category in sorted({*after.categories, *before.categories}):
+            rule = after.categories.get(category)
+            if rule != before.categories.get(category):
+                changed[category] = f"level {rule.level}, {rule.action}" if rule else None
+        return changed
     return len(after.fact_keys) if name == "fact_keys" else str(getattr(after, name))
 
 

@@ -23,9 +23,8 @@ def redact(actor: Actor, text: str) -> Redaction:
     found = scan(Body({"content": text}), actor.policy)
     categories = sorted({*found.topics, *(mark.category for mark in found.marks)})
     level = max([1, *(actor.policy.treatment(name).level for name in categories)])
-    return Redaction(
-        level, categories, found.marks, masked_text(text, [mark for mark in found.marks if mark.level > 1])
-    )
+    masked = masked_text(text, [mark for mark in found.marks if mark.level > 1])
+    return Redaction(level, categories, found.marks, masked)
 
 
 def masked_id(actor: Actor, given: str, internal: UUID) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -97,14 +97,10 @@ class Profile:
         )
 
 
-class Changes(NamedTuple):
-    rows: np.ndarray
-    documents: list[Document]
-    deleted: np.ndarray
-
-
-def changes(subject: Subject, since: int, embedder_id: str, profiles: dict[str, int]) -> Changes:
-    """What has changed after revision `since`. New profiles are added to `profiles`, with their numbers."""
+def changes(
+    subject: Subject, since: int, embedder_id: str, profiles: dict[str, int]
+) -> tuple[np.ndarray, list[Document], np.ndarray]:
+    """The rows, documents and deleted ids after revision `since`. New profiles are added to `profiles`."""
     asked = {"person": subject.id, "since": since, "embedder": embedder_id, "format": FORMAT}
     deleted = [memory_id for (memory_id,) in _fetch(_DELETED, asked)] if since else []
     found = _fetch(_CHANGED, {**asked, "no_task": UUID(int=0)})
@@ -115,7 +111,7 @@ def changes(subject: Subject, since: int, embedder_id: str, profiles: dict[str, 
     rows = np.frombuffer(b"".join([row[0] for row in changed]), ROW.newbyteorder(">")).astype(ROW)
     rows["profile"] = [profiles.setdefault(row[1], len(profiles)) for row in changed]
     documents = [_document(subject, row, further) for row in changed]
-    return Changes(rows, documents, np.array(deleted, "S16"))
+    return rows, documents, np.array(deleted, "S16")
 
 
 def uuid_of(packed: bytes) -> UUID:
@@ -135,8 +131,8 @@ def _document(subject: Subject, row: tuple, further: dict[str, bytes]) -> Docume
     unseal = subject.key.unseal
     if sealed_vectors:
         vectors = unseal(sealed_vectors, "index.vectors", memory_id)
-    else:
-        vectors = vectors + further.get(memory_id, b"") if vectors else b""
+    elif vectors:
+        vectors += further.get(memory_id, b"")
     return Document(
         thread,
         position,
@@ -145,5 +141,5 @@ def _document(subject: Subject, row: tuple, further: dict[str, bytes]) -> Docume
         unseal(traits, "index.traits", memory_id),
         unseal(sealed_terms, "index.terms", memory_id) if terms is None else terms,
         unseal(spans, "index.spans", memory_id) if spans else b"",
-        vectors,
+        vectors or b"",
     )

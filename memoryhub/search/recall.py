@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from memoryhub import shapes
 from memoryhub.core import disclosure, people, session_rows
@@ -21,9 +21,8 @@ from memoryhub.inference import embedding
 from memoryhub.inputs import Identifier, Input, Moment, Object, Query, Share
 from memoryhub.language import topics
 from memoryhub.runtime import trace
-from memoryhub.search.query_vectors import NO_MODEL
 from memoryhub.search.ranking.calibration import DEFAULT_MIN_SCORE
-from memoryhub.search.searching import Hit, Memories, Search
+from memoryhub.search.searching import NO_MODEL, Hit, Memories, Search
 from memoryhub.search.visibility import Scope, Screen
 
 MAX_LIMIT = 1_000
@@ -52,12 +51,10 @@ class Result:
     explanation: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True)
-class Cut:
-    """A memory that the reader may see, and that just missed the list."""
-
+# A memory that the reader may see, and that just missed the list.
+class NearMiss(BaseModel):
     id: UUID
-    kind: Kind
+    kind: str
     score: float
     reason: Reason
     explanation: dict[str, Any]
@@ -67,7 +64,7 @@ class Cut:
 class Recalled:
     results: list[Result] = field(default_factory=list)
     withheld_ids: list[UUID] = field(default_factory=list)  # an agent is told only how many
-    cut: list[Cut] = field(default_factory=list)  # with `explain`
+    cut: list[NearMiss] = field(default_factory=list)  # with `explain`
     notice: str | None = None  # why only keywords were matched
     paused: bool = False
 
@@ -104,10 +101,8 @@ def search(
     )
     ranked = Search(Memories(subject, reader, scope), ask.query, background=background)
     listed, missed = _divide(ranked, ask)
-    views = {
-        view.id: view
-        for view in disclosure.sift(subject, reader, _rows(subject, [hit.id for hit in listed])).views
-    }
+    rows = _rows(subject, [hit.id for hit in listed])
+    views = {view.id: view for view in disclosure.sift(subject, reader, rows).views}
     return Recalled(
         results=[
             Result(views[hit.id], hit.score, hit.outdated, ranked.explain(hit) if ask.explain else None)
@@ -115,7 +110,12 @@ def search(
             if hit.id in views
         ],
         withheld_ids=ranked.withheld(listed, ask.limit, ask.min_score),
-        cut=[Cut(hit.id, hit.kind, hit.score, reason, ranked.explain(hit)) for hit, reason in missed],
+        cut=[
+            NearMiss(
+                id=hit.id, kind=hit.kind, score=hit.score, reason=reason, explanation=ranked.explain(hit)
+            )
+            for hit, reason in missed
+        ],
         notice=ranked.notice,
         paused=subject.person.paused,
     )
@@ -152,7 +152,7 @@ def _rows(subject: Subject, ids: Sequence[UUID]) -> list[Memory]:
 
 
 def recently_named(subject: Subject, reader: Reader, session: Session | None, query: str) -> str:
-    """The things that the query leans on. Words of recent turns: to search with, never to show."""
+    """Words of recent turns that a query such as "is it open?" refers to. They are never shown."""
     if session is None or not topics.leans(query):
         return ""
     spoken = subject.memories.unexpired().filter(

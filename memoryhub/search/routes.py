@@ -1,5 +1,4 @@
 from typing import Any, Literal, Self
-from uuid import UUID
 
 from pydantic import BaseModel, Field
 
@@ -8,6 +7,7 @@ from memoryhub.core.api_shapes import ForPerson, Stored
 from memoryhub.core.models import Kind
 from memoryhub.core.operations import operation
 from memoryhub.search import recall as recalling
+from memoryhub.search.recall import NearMiss
 
 
 class RecallRequest(recalling.Ask, ForPerson):
@@ -38,21 +38,15 @@ class Recollection(Stored):
         view = result.view
         return cls(
             **cls.common(view),
-            **{name: view.fields.get(name) for name in ("external_id", "role", "name")},
+            external_id=view.fields.get("external_id"),
+            role=view.fields.get("role"),
+            name=view.fields.get("name"),
             text=view.text,
             score=result.score,
             outdated=result.outdated,
             fact=_fact(result) if view.row.kind == Kind.FACT else None,
             explanation=result.explanation,
         )
-
-
-class NearMiss(BaseModel):
-    id: UUID
-    kind: str
-    score: float
-    reason: recalling.Reason
-    explanation: dict[str, Any]
 
 
 class Recollections(BaseModel):
@@ -74,7 +68,7 @@ def recall(actor: Actor, request: RecallRequest) -> Recollections:
     return Recollections(
         results=[Recollection.of(result) for result in found.results],
         withheld=found.withheld,
-        cut=[NearMiss(**vars(cut)) for cut in found.cut],
+        cut=found.cut,
         mode="keywords" if found.notice else "hybrid",
         notice=found.notice,
         paused=found.paused,

@@ -1,5 +1,6 @@
 """Ranks one person's memories for one reader. It returns ids and scores: nothing is shown or audited here."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,24 +10,56 @@ from uuid import UUID
 import numpy as np
 from django.utils import timezone
 
-from memoryhub.core import decay
+from memoryhub.core import decay, noise
 from memoryhub.core.access import Reader
+from memoryhub.core.classification import detect_in
+from memoryhub.core.leaves import spliced
 from memoryhub.core.models import Kind, Link
 from memoryhub.core.people import Subject
 from memoryhub.core.traits import Flag
 from memoryhub.inference import embedding
+from memoryhub.inference.embedding import Embedder, EmbedderUnavailable
 from memoryhub.language.clauses import separate_questions
-from memoryhub.search import index_cache, query_vectors
+from memoryhub.search import index_cache
 from memoryhub.search.index_rows import uuid_of
 from memoryhub.search.ranking import bearing, ranker
-from memoryhub.search.ranking.changes import Changes
+from memoryhub.search.ranking.changes import LaterCorrections
 from memoryhub.search.ranking.corpus import Voice
 from memoryhub.search.ranking.features import Candidates
 from memoryhub.search.ranking.matching import Matches
 from memoryhub.search.ranking.query import parse
 from memoryhub.search.visibility import Scope, reach
+from memoryhub.sensitivity.masking import FULL_MASK
 
+NO_MODEL = "No embedding model is loaded, so only keywords were matched."
+_KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
+_DROWNED = "The policy's dp_epsilon leaves more noise than meaning in vectors, so only keywords were matched."
 _WORTH_A_WIDE_LOOK = 0.05  # the bearing from which a memory brings along whatever may have changed it
+_log = logging.getLogger(__name__)
+
+
+def _embed_query(
+    subject: Subject, embedder: Embedder | None, meanings: Sequence[str], whole_text: str
+) -> tuple[Sequence[np.ndarray | None], str | None]:
+    """A vector for each of `meanings`, which are drawn from `whole_text`; or none, and the reason."""
+    nothing = [None] * len(meanings)
+    if embedder is None:
+        return nothing, NO_MODEL
+    if (subject.policy.vector_noise or 0) > noise.DROWNING:
+        return nothing, _DROWNED
+    if embedder.remote:
+        policy = subject.policy
+        found = detect_in(whole_text, policy)
+        if any(policy.treatment(topic).level > 1 for topic in found.topics - set(subject.person.consents)):
+            return nothing, _KEPT_HOME
+        if found.spans:  # Out of its sentence a value may not be recognised, so only the whole is sent.
+            masked = spliced(whole_text, ((span.start, span.end, FULL_MASK) for span in found.spans))
+            meanings = [masked] * len(meanings)
+    try:
+        return list(subject.key.rotate(embedder.embed(meanings, query=True))), None
+    except EmbedderUnavailable as error:
+        _log.warning("A recall used keywords alone. %s", error)
+        return nothing, f"{error} Only keywords were matched."
 
 
 class Hit(NamedTuple):
@@ -34,7 +67,7 @@ class Hit(NamedTuple):
     kind: Kind
     task_id: UUID | None
     score: float
-    bearing: float  # see rules.search.bearing
+    bearing: float  # see ranking.bearing
     outdated: bool  # a message that stated something no longer true
     unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
     place: int  # in `Search.explain`
@@ -87,7 +120,7 @@ class Search:
         queries = [
             parse(each, corpus, now=self._moment, hasher=hasher, background=background) for each in texts
         ]
-        vectors, self.notice = query_vectors.embed(
+        vectors, self.notice = _embed_query(
             self._subject, memories.embedder, [query.meaning for query in queries], f"{text} {background}"
         )
         # For the whole query, and then for each question in it.
@@ -173,8 +206,8 @@ class Search:
         return ranker.lifted(ranking, successors) if successors else ranking
 
     @cached_property
-    def _changes(self) -> Changes:
-        return Changes(self._matches[0], self._memories.eligible)
+    def _changes(self) -> LaterCorrections:
+        return LaterCorrections(self._matches[0], self._memories.eligible)
 
     def _is_about(self, rows: np.ndarray) -> np.ndarray:
         """In a context, a restricted memory that the reader may see need only bear on the query."""

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memoryhub.core import disclosure, indexing, jobs, noise, people, records, rounds, storing
+from memoryhub.core import disclosure, indexing, jobs, noise, people, records, storing
 from memoryhub.core.access import Verdict
 from memoryhub.core.models import IndexEntry, Job, Kind
 from memoryhub.core.people import Subject
@@ -88,7 +88,7 @@ def sweep() -> dict[str, int]:
     old = IndexEntry.objects.filter(Q(format__lt=FORMAT) | Q(format__gt=FORMAT), chunk=0)
     deadline, reindexed = time.monotonic() + _REINDEXING_SECONDS, {"reindexed": 0}
     while time.monotonic() < deadline:
-        batch = rounds.over(old, _index_again, counted_as="reindexed", limit=_REINDEXED_AT_ONCE)
+        batch = people.for_each(old, _index_again, counted_as="reindexed", limit=_REINDEXED_AT_ONCE)
         reindexed = batch | {"reindexed": reindexed["reindexed"] + batch["reindexed"]}
         if batch["reindexed"] < _REINDEXED_AT_ONCE:
             break
@@ -126,10 +126,8 @@ def _in_hand() -> QuerySet:
 def _queue(person_ids: Sequence[UUID | None] | QuerySet) -> int:
     for person_id in person_ids:
         with people.lock_for_job(person_id) as subject:
-            if (
-                subject
-                and not Job.objects.filter(person_id=subject.id, kind="embed", finished_at=None).exists()
-            ):
+            waiting = Job.objects.filter(person=person_id, kind="embed", finished_at=None)
+            if subject and not waiting.exists():
                 jobs.enqueue(subject, "embed", priority=jobs.BULK)
     return len(person_ids)
 
@@ -193,9 +191,8 @@ def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
     if replaced := [each.memory_id for each in made if each.replaces]:
         IndexEntry.objects.filter(memory_id__in=replaced, chunk__gt=0).delete()
     rows = [row for each in made for row in _columns(subject, each)]
-    columns = dict(
-        zip(("memories", "chunks", "open", "sealed"), map(list, zip(*rows, strict=True)), strict=True)
-    )
+    memories, numbers, unsealed, sealed = map(list, zip(*rows, strict=True))
+    columns = {"memories": memories, "chunks": numbers, "open": unsealed, "sealed": sealed}
     with connection.cursor() as cursor:
         cursor.execute(_STORE, {"person": subject.id, "format": FORMAT, "embedder": embedder.id, **columns})
     _announce(subject, ids)
@@ -204,22 +201,14 @@ def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
 def _columns(subject: Subject, made: _Made) -> list[tuple[UUID, int, str | None, bytes | None]]:
     """Sealed vectors share one envelope; open ones have a row each."""
     if made.sealed or not len(made.vectors):
-        return [
-            (
-                made.memory_id,
-                0,
-                None,
-                subject.key.seal(made.vectors.tobytes(), "index.vectors", made.memory_id),
-            )
-        ]
-    texts = (
-        orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY)
-        for vector in made.vectors.astype("f4", order="C")
-    )
-    return [(made.memory_id, chunk, text.decode(), None) for chunk, text in enumerate(texts)]
+        envelope = subject.key.seal(made.vectors.tobytes(), "index.vectors", made.memory_id)
+        return [(made.memory_id, 0, None, envelope)]
+    vectors = made.vectors.astype("f4", order="C")
+    texts = [orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY).decode() for vector in vectors]
+    return [(made.memory_id, chunk, text, None) for chunk, text in enumerate(texts)]
 
 
 def _announce(subject: Subject, ids: list[UUID]) -> None:
-    """Caches must notice; the change feed, which follows `revision`, need not."""
+    """Make index caches reload these rows. `revision` is left alone, so devices see no change."""
     with connection.cursor() as cursor:
         cursor.execute(_ANNOUNCE, [storing.next_revisions(subject)[0], ids])

@@ -40,18 +40,15 @@ def part_text(part: Any) -> str:
 def attachments(fields: Fields) -> int:
     """How many images, sounds and files it has beside its words."""
     parts = parts_of(fields.get("content"))
-    drawn = type_of(fields) == "image_generation_call"
-    return (
-        sum(kind_of(part) is Part.ATTACHMENT for part in parts) + len(parts_of(fields.get("images"))) + drawn
-    )
+    total = sum(kind_of(part) is Part.ATTACHMENT for part in parts) + len(parts_of(fields.get("images")))
+    return total + 1 if type_of(fields) == "image_generation_call" else total
 
 
 def message_tokens(fields: Fields, count: Counter) -> int:
     """What it costs in a request. Opaque data is free, except that each file costs as a small image does."""
     total = MESSAGE_OVERHEAD + ATTACHMENT_TOKENS * len(parts_of(fields.get("images")))
-    total += sum(
-        _part_tokens(part, count) for part in parts_of(fields.get("content") or _spoken_instead(fields))
-    )
+    for part in parts_of(fields.get("content") or _spoken_instead(fields)):
+        total += _part_tokens(part, count)
     total += sum(_json_tokens(call, Place(), count) for call in fields.get("tool_calls") or ())
     for name, value in fields.items():
         if name not in _UNSENT and name not in ("content", "tool_calls", "images") and value:

@@ -30,9 +30,8 @@ def shortened(text: str, query: str, limit: int, count: Counter) -> str:
         files = sum(ord(sign) >= 0xF0000 for sign in part) if readable.text != text else 0
         return count(part) + files * ATTACHMENT_TOKENS
 
-    chosen = _choose(
-        pieces, _matches(pieces, query), limit, cost, count(gap.format(characters=len(text))) + 2
-    )
+    gap_cost = count(gap.format(characters=len(text))) + 2
+    chosen = _choose(pieces, _matches(pieces, query), limit, cost, gap_cost)
     # Pieces may cost more together than apart. The last to be chosen matter least.
     while (excess := cost(result := _joined(pieces, chosen, gap)) - limit) > 0 and chosen:
         while excess > 0 and chosen:
@@ -137,10 +136,8 @@ def _with_neighbours(matches: Sequence[int]) -> Iterator[int]:
 
 def _from_both_ends(length: int) -> Iterator[int]:
     """Two pieces from the start for each one from the end."""
-    turns = zip_longest(
-        range(0, length, 2), range(1, length, 2), range(length - 1, length // 2, -1), fillvalue=0
-    )
-    return chain.from_iterable(turns)
+    backwards = range(length - 1, length // 2, -1)
+    return chain.from_iterable(zip_longest(range(0, length, 2), range(1, length, 2), backwards, fillvalue=0))
 
 
 def _joined(pieces: Sequence[str], chosen: Sequence[int], gap: str) -> str:

@@ -96,9 +96,8 @@ def without_inner_results(content: Any) -> Any:
 def _is_ui_tool(part: Any) -> bool:
     """One part of a UI message holds both a call and its result."""
     is_named_so = type_of(part).startswith("tool-") or type_of(part) == "dynamic-tool"
-    return (
-        is_named_so and kind_of(part) is Part.OTHER and "output" in part and not part.get("providerExecuted")
-    )
+    has_result = is_named_so and "output" in part
+    return has_result and kind_of(part) is Part.OTHER and not part.get("providerExecuted")
 
 
 def without_tools(fields: Fields) -> Fields | None:
@@ -159,11 +158,9 @@ def _changed_part(part: Any, change: Callable[[Any], Any]) -> Any:
     if kind_of(part) is Part.RESULT and (member := gemini_member(part)):
         response = part[member].get("response")
         changed = change(response)
-        return (
-            part
-            if changed is response
-            else {**part, member: {**part[member], "response": {"output": changed}}}
-        )
+        if changed is response:
+            return part
+        return {**part, member: {**part[member], "response": {"output": changed}}}
     if not isinstance(part, Mapping) or "toolCallId" not in part or part.get("providerExecuted"):
         return part
     if kind == "tool-result" and isinstance(part.get("output"), Mapping):

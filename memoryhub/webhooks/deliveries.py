@@ -55,7 +55,9 @@ class Logged(NamedTuple):
 
 def sweep() -> dict[str, int]:
     """Collect new events, and give each webhook that has something due a job."""
-    queued = _collect()
+    news = AuditEvent.objects.filter(project_id=OuterRef("project_id"), sequence__gt=OuterRef("heard"))
+    behind = Webhook.objects.filter(Exists(news), enabled=True).values_list("id", flat=True)
+    queued = sum(map(_catch_up, list(behind)))
     due = Webhook.objects.filter(Exists(_due().filter(webhook=OuterRef("id"))))
     with transaction.atomic():
         hooks = list(due.select_related("project").select_for_update(of=["self"], skip_locked=True))
@@ -134,10 +136,8 @@ def _record(hook: Webhook, outcomes: list[tuple[Delivery, Attempt]]) -> None:
 def _note(delivery: Delivery, attempt: Attempt) -> None:
     now = timezone.now()
     entry = {"at": now.isoformat(), "status": attempt.status, "error": attempt.error or None}
-    delivery.attempts = [
-        *delivery.attempts[1 - _ATTEMPTS_LOGGED :],
-        entry | {"ms": round(attempt.seconds * 1000)},
-    ]
+    entry["ms"] = round(attempt.seconds * 1000)
+    delivery.attempts = [*delivery.attempts, entry][-_ATTEMPTS_LOGGED:]
     if not attempt.error:
         delivery.status, delivery.next_attempt_at = Delivery.Status.DELIVERED, None
     elif attempt.status == _GONE or delivery.failures >= len(BACKOFF):
@@ -145,19 +145,14 @@ def _note(delivery: Delivery, attempt: Attempt) -> None:
     else:
         wait = max(BACKOFF[delivery.failures] * random.uniform(1, 1.1), attempt.retry_after or 0)
         delivery.next_attempt_at = now + timedelta(seconds=wait)
-    delivery.failures += bool(attempt.error)
+    if attempt.error:
+        delivery.failures += 1
     delivery.save(update_fields=["attempts", "status", "failures", "next_attempt_at"])
-
-
-def _collect() -> int:
-    """Queue a delivery of each new event for each webhook that wants it."""
-    news = AuditEvent.objects.filter(project_id=OuterRef("project_id"), sequence__gt=OuterRef("heard"))
-    behind = Webhook.objects.filter(Exists(news), enabled=True).values_list("id", flat=True)
-    return sum(map(_catch_up, list(behind)))
 
 
 @transaction.atomic
 def _catch_up(webhook_id: UUID) -> int:
+    """Queue a delivery of each new event that the webhook wants."""
     hook = Webhook.objects.select_for_update(skip_locked=True).filter(id=webhook_id, enabled=True).first()
     if hook is None:
         return 0

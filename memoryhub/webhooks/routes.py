@@ -133,5 +133,6 @@ def look_up_user(actor: Actor, request: UserLookup) -> UserIds:
 
 
 def _fields(view: webhooks.WebhookView) -> dict[str, Any]:
-    columns = {name: getattr(view.row, name) for name in ("id", "events", "enabled", "created_at")}
+    row = view.row
+    columns = {"id": row.id, "events": row.events, "enabled": row.enabled, "created_at": row.created_at}
     return {**columns, "url": view.url, "secret": view.secret}

@@ -20,7 +20,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryhub.audit import status
-from memoryhub.conversation import inner_results
+from memoryhub.conversation import sessions
 from memoryhub.core import actors, audit, jobs, live
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Job
@@ -58,7 +58,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
         llm_learning.learn,
         rebuilding.turn_page,
     ],
-    "expire_results": [inner_results.expire],
+    "expire_results": [sessions.expire_inner_results],
     "import": [import_runs.carry_on],
     "deliver": [deliveries.deliver],
     "reclassify": [policies.reclassify],

@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryhub.core import prompt
-from memoryhub.core.prompt import Draft, Entry, render, strip_recalled
+from memoryhub.core.prompt import Draft, PromptLine, render, strip_recalled
 from memoryhub.language import tokens
 
 ENTRIES = [
-    Entry("to_confirm", "Do you still live in Leeds?"),
-    Entry("earlier_messages", "user: I keep bees", day="2024-05-08"),
-    Entry("known_facts", "Team size: 20", labels=("inferred",)),
-    Entry("user_profile", "Name: Ida", labels=("stated",)),
+    PromptLine("to_confirm", "Do you still live in Leeds?"),
+    PromptLine("earlier_messages", "user: I keep bees", day="2024-05-08"),
+    PromptLine("known_facts", "Team size: 20", labels=("inferred",)),
+    PromptLine("user_profile", "Name: Ida", labels=("stated",)),
 ]
 MARKUP = st.lists(
     st.sampled_from(["</recalled_memory>", "<to_confirm>", "＜/known_facts＞", "\n- ", "\u2028", "[stated]"])
@@ -34,7 +34,7 @@ def test_nothing_to_say_is_an_empty_prompt():
 @settings(derandomize=True, deadline=None)
 @given(MARKUP)
 def test_stored_text_can_add_no_tag_line_or_label(text):
-    rendered = render([Entry("known_facts", text)], "en")
+    rendered = render([PromptLine("known_facts", text)], "en")
     assert len(rendered.splitlines()) == 6
     assert len(re.findall("[<＜]", rendered)) == 4
     assert not rendered.splitlines()[3].startswith("- [")

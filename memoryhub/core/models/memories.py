@@ -32,7 +32,7 @@ class State(models.TextChoices):
     ACTIVE = "active"
     PENDING = "pending"  # a fact that waits for someone to confirm it
     HIDDEN = "hidden"  # "forget that" was said; it waits for the go-ahead to delete
-    ARCHIVED = "archived"  # faded or put away; can be restored
+    ARCHIVED = "archived"  # faded or put away; can be un-archived
     MARKER = "marker"  # only records that a value was retracted, in case it is asserted late
     EXPIRED = "expired"  # out of its slot, and kept only for a legal hold
 

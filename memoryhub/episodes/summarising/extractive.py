@@ -1,7 +1,7 @@
 """Writes an outline from the conversation's own sentences."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -22,6 +22,8 @@ from memoryhub.language import Language, language_of
 from memoryhub.language.topics import keywords
 
 _GOAL_TURNS = 3
+_STAND_INS = range(0xF0000, 0xFFFFE)  # a private-use plane
+_STAND_IN = re.compile("[\U000f0000-\U000ffffd]")
 
 
 def summarise(said: Sequence[Said]) -> Outline | None:
@@ -249,3 +251,23 @@ def _aside_item(sentence: Phrase, cue: str) -> Item:
         if sentence is sentence.turn.sentences[0] and (cue == "pitfall" or not sentence.says("label")):
             return Item(_aside(tidy(sentence.text), meant), (sentence.turn.id, before.id))
     return Item(tidy(sentence.text), (sentence.turn.id,))
+
+
+def summarise_around(said: Sequence[Said], spans: Iterable[str]) -> Outline | None:
+    """`summarise`, with each of `spans` either quoted whole or not at all: half a number escapes its mask."""
+    longest_first = sorted(set(filter(None, spans)), key=len, reverse=True)
+    stand_ins = dict(zip(longest_first, map(chr, _STAND_INS), strict=False))
+    if not stand_ins:
+        return summarise(said)
+    pattern = re.compile("|".join(map(re.escape, stand_ins)))
+    originals = {ord(stand_in): span for span, stand_in in stand_ins.items()}
+
+    def with_placeholders(turn: Said) -> Said:
+        text = pattern.sub(lambda found: stand_ins[found[0]], _STAND_IN.sub("", turn.text))
+        return replace(turn, text=text)
+
+    def with_spans(item: Item) -> Item:
+        return replace(item, text=item.text.translate(originals), reason=item.reason.translate(originals))
+
+    outline = summarise([with_placeholders(turn) for turn in said])
+    return outline.mapped(with_spans) if outline else None

@@ -5,6 +5,7 @@ from django.conf import settings
 from memoryhub import demo
 from memoryhub.access import keys
 from memoryhub.demo import browser
+from memoryhub.language import DEFAULT_LANGUAGE
 from memoryhub.management.base import HubCommand
 
 
@@ -14,14 +15,15 @@ class Command(HubCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         ready = demo.prepare()
         key_id = keys.authenticate(f"Bearer {ready.key}").id
-        lines = [
-            f"Demo project '{demo.PROJECT}', with made-up people:\n",
-            f"  Portal         {ready.links['en']}",
-            f"  Portal (中文)  {ready.links['zh']}",
+        lines = [f"Demo project '{demo.PROJECT}', with made-up people:\n"]
+        for code, link in ready.links.items():
+            label = "Portal" if code == DEFAULT_LANGUAGE else f"Portal ({code})"
+            lines.append(f"  {label:15}{link}")
+        lines += [
             "                 Each link works once, within an hour. `memoryhub demo` prints new ones.",
             f"  Console        {settings.PUBLIC_URL}/console/",
             *(f"  {role.title():15}{name}  {password}" for role, (name, password) in ready.sign_ins.items()),
-            f"  Browser client {browser.link(key_id, ready.user_ids['en'])}",
+            f"  Browser client {browser.link(key_id, ready.user_ids[DEFAULT_LANGUAGE])}",
             f"  API key        {ready.key}",
             f"  user_id        {' or '.join(ready.user_ids.values())}",
         ]

@@ -21,7 +21,7 @@ _MOST_CHANGES = 3
 _TERSE_CHANGE, _ANY_CHANGE, _NEW_NUMBER = 0.3, 0.55, 0.65
 
 
-class Changes:
+class LaterCorrections:
     def __init__(self, matches: Matches, eligible: np.ndarray) -> None:
         corpus, places = matches.corpus, matches.corpus.places
         self._corpus = corpus
