@@ -16,8 +16,6 @@ from memoryhub.facts import facts
 from memoryhub.projects.redaction import name_of
 from memoryhub.rights import erasure
 
-STANDINGS = ("legal_hold", "erasure_requested", "restricted", "paused")
-
 
 @dataclass(frozen=True)
 class Listed:
@@ -26,12 +24,12 @@ class Listed:
 
 
 def names(actor: Actor, person_ids: Iterable[UUID | None]) -> dict[UUID, str]:
-    """Someone who has been erased has none."""
+    """Each person's masked `user_id`. People who have been erased are left out."""
     return {subject.id: name_of(subject) for subject in people.among(actor, person_ids, keyless_too=True)}
 
 
 def listing(actor: Actor, page: Paging, *, standing: str = "") -> Page[Listed]:
-    """Newest first. `standing` is one of STANDINGS."""
+    """Newest first. `standing` names a flag of `Person` that must be set, such as `legal_hold`."""
     actor.require("admin", "review")
     chosen = Person.objects.filter(Q(**{standing: True}) if standing else Q(), project_id=actor.project_id)
     found = paging.rows(chosen, ["-created_at", "-id"], page)

@@ -1,7 +1,7 @@
 """Runs a query as an API key would, for staff who want to know why it got what it got.
 
-A score says what a memory is about, and whether a guessed number is right. So the search never runs above
-the staff member's own clearance; what the key gets beyond that is told from columns alone.
+A score gives away what a memory is about, and whether a guessed number is in it. So the search never runs
+above the staff member's clearance. What the key may read beyond that is counted without decrypting it.
 """
 
 from collections import Counter
@@ -43,8 +43,8 @@ class Trial:
     person: str
     results: list[Ranked]
     cut: list[Ranked]
-    # Matches that the search did not show, with why the key would get each or not. For reviewers only:
-    # that one matches a word says something of it.
+    # Matches that the search did not show, and why the key would get each or not. Only reviewers see
+    # these, because knowing that a memory matches a word gives some of it away.
     hidden: list[tuple[View, Opening]]
     beyond: Counter[tuple[int, Opening]]  # all that the search could not see, by the clearance needed
     unused: dict[str, int]  # what no key gets, by cause
@@ -67,27 +67,27 @@ def run(actor: Actor, key_id: UUID, who: str | UUID, ask: Ask) -> Trial:
     masks = {name: _masked(theirs, record) for name, record in opened.items()}
     disclosure.record_read(subject, list(views.values()), "lab", withheld=len(withheld), key=str(key.id))
     beyond = _beyond(subject, ours, theirs)
+    results = [
+        Ranked(views[each.view.id], each.score, each.explanation or {}, masks[each.view.id], each.outdated)
+        for each in found.results
+        if each.view.id in views
+    ]
+    cut = [
+        Ranked(views[each.id], each.score, each.explanation, masks[each.id], cut=each.reason)
+        for each in found.cut
+        if each.id in views
+    ]
     return Trial(
-        key,
-        subject.id,
-        redaction.name_of(subject),
-        [
-            Ranked(
-                views[each.view.id], each.score, each.explanation or {}, masks[each.view.id], each.outdated
-            )
-            for each in found.results
-            if each.view.id in views
-        ],
-        [
-            Ranked(views[each.id], each.score, each.explanation, masks[each.id], cut=each.reason)
-            for each in found.cut
-            if each.id in views
-        ],
-        [(views[name], _opening(theirs, views[name].row)) for name in withheld if name in views],
-        beyond,
-        _unused(subject),
-        key.clearance > actor.clearance or any(opening != "withheld" for _, opening in beyond),
-        found.notice,
+        key=key,
+        person_id=subject.id,
+        person=redaction.name_of(subject),
+        results=results,
+        cut=cut,
+        hidden=[(views[name], _opening(theirs, views[name].row)) for name in withheld if name in views],
+        beyond=beyond,
+        unused=_unused(subject),
+        capped=key.clearance > actor.clearance or any(opening != "withheld" for _, opening in beyond),
+        notice=found.notice,
     )
 
 

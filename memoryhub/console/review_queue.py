@@ -29,25 +29,19 @@ class Wanted(Input):
 
 
 @dataclass(frozen=True)
-class Item:
-    view: View
-    person: str
-
-
-@dataclass(frozen=True)
 class Outcome:
     done: list[UUID] = field(default_factory=list)
     held: list[UUID] = field(default_factory=list)  # left as they were, under a legal hold
 
 
-def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Item]:
-    """Newest first. Each person on the page gets a read in their trail."""
+def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[tuple[View, str]]:
+    """Newest first, with whose each is. Each person on the page gets a read in their trail."""
     found = paging.rows(_matching(actor, wanted), ["-created_at", "-id"], page)
     subjects = people.among(actor, {row.person_id for row in found.items})
     names = {subject.id: redaction.name_of(subject) for subject in subjects}
     readable = [row for row in found.items if row.person_id in names]
     views = disclosure.show_across(subjects, readable, "queue")
-    return Page([Item(view, names[view.row.person_id]) for view in views], found.cursor)
+    return Page([(view, names[view.row.person_id]) for view in views], found.cursor)
 
 
 def waiting(actor: Actor, *, at_most: int) -> int:

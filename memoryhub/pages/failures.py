@@ -9,6 +9,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import HubError
+from memoryhub.language import DEFAULT_LANGUAGE, language_for
 from memoryhub.pages import replies
 from memoryhub.serving import protocol
 
@@ -29,13 +30,15 @@ _CAUSE_IS_WORTH_NAMING = (400, 409, 413, 422)
 
 
 def wording(error: HubError) -> str:
-    """An error for the reader. Services speak English, so other languages get a sentence before it."""
+    """An error for the reader. Its message is in English, so other languages get a sentence first."""
     if error.code == "legal_hold":
         return str(_("The law requires this data to be kept for now, so that cannot be done."))
     general = str(_WORDS.get(error.status, _WORDS[400])[1])
     if error.status not in _CAUSE_IS_WORTH_NAMING:
         return general
-    return error.message if get_language() == "en" else f"{general} ({error.message})"
+    if language_for(get_language()) == DEFAULT_LANGUAGE:
+        return error.message
+    return f"{general} ({error.message})"
 
 
 def explain(request: HttpRequest, error: HubError) -> HttpResponse:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from memoryhub.core import phrasing
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import EpisodeBody, FactBody, MessageBody
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
 from memoryhub.facts import facts
@@ -30,9 +31,15 @@ class ShownMemory:
     def fields(self) -> dict[str, Any]:
         return self.view.fields
 
+    @cached_property
+    def body(self) -> FactBody | MessageBody | EpisodeBody:
+        if self.row.kind == Kind.FACT:
+            return self.view.as_fact
+        return self.view.as_message if self.row.kind == Kind.MESSAGE else self.view.as_episode
+
     @property
     def agent(self) -> str:
-        return self.fields.get("agent_id") or ""
+        return self.body.agent_id or ""
 
     @cached_property
     def status(self) -> str:

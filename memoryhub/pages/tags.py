@@ -20,12 +20,8 @@ register.filter("span", wording.span)
 
 
 @register.simple_tag
-def icon(name: str, size: int = 16) -> str:
-    return _icon(name, size)
-
-
 @cache
-def _icon(name: str, size: int) -> str:
+def icon(name: str, size: int = 16) -> str:
     draw = heroicon_micro if size <= 16 else heroicon_outline
     return draw(name, size=size)
 

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 from babel import dates, numbers, units
 from django.utils import timezone
-from django.utils.translation import get_language, gettext, pgettext_lazy, to_locale
+from django.utils.translation import get_language, gettext, ngettext, pgettext_lazy, to_locale
 
+from memoryhub.language import DEFAULT_LANGUAGE, Language, language_for
 from memoryhub.sensitivity import CATEGORIES
 
 LEVELS = (
@@ -22,13 +23,12 @@ _date = lru_cache(1_024)(dates.format_date)
 _decimal = lru_cache(1_024)(numbers.format_decimal)
 
 
-def language() -> str:
-    """`en` or `zh`, as the rules name them."""
-    return (get_language() or "en")[:2]
+def language() -> Language:
+    return language_for(get_language())
 
 
 def locale() -> str:
-    return to_locale(get_language() or "en")
+    return to_locale(get_language() or DEFAULT_LANGUAGE.locale)
 
 
 def day(moment: datetime) -> str:
@@ -71,6 +71,10 @@ def period(seconds: int) -> str:
 
 def number(value: float) -> str:
     return _decimal(value, locale=locale())
+
+
+def memories(count: int) -> str:
+    return ngettext("%(count)s memory", "%(count)s memories", count) % {"count": number(count)}
 
 
 def compact(value: float) -> str:

@@ -1,25 +1,42 @@
-"""A person's own memory, a page at a time. No page costs more as the memory grows."""
+"""What the portal lists: a person's memory, what they are asked to check, and who has read it.
+
+Each list is read a page at a time, so no page costs more as the memory grows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from memoryhub.core import disclosure, paging, people, session_rows
+from memoryhub.core import audit, decay, disclosure, paging, people, session_rows
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import Quote, View
-from memoryhub.core.models import Kind, Memory, Session, State
+from memoryhub.core.models import AuditEvent, Kind, Memory, Session, State
+from memoryhub.core.models.audit import OF_NOTE, READS
+from memoryhub.core.models.memories import STANDING_FACT
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject
+from memoryhub.core.policy import Policy
 from memoryhub.errors import NotFound
 from memoryhub.inputs import parse
 from memoryhub.search import recall
 
 NEWEST_FIRST = ("-occurred_at", "-id")
 _VERSIONS_SHOWN = 20
+_LATEST_EVENTS = ("-at", "-id")
+_MEMORIES_PER_EVENT = 3
+_EVENT_FILTERS = {
+    "agents": OF_NOTE & Q(actor_kind__in=["key", "device"], action__in=READS),
+    "staff": OF_NOTE & Q(actor_kind="staff"),
+    "changes": Q(action__in=["write", "edit", "confirm", "forget", "expire", "reclassify"]),
+    "sign_ins": Q(action__in=["portal_link", "portal_password", "sign_in", "sign_out"]),
+}
 
 
 @dataclass(frozen=True)
@@ -57,10 +74,8 @@ def search(actor: Actor, query: str, *, limit: int) -> list[View]:
 
 def episodes(actor: Actor, show: str, page: Paging) -> Page[View]:
     subject = own(actor)
-    chosen = {"open": Q(unfinished=True), "done": Q(unfinished=False), "pinned": Q(pinned=True)}.get(
-        show, Q()
-    )
-    rows = subject.memories.unexpired().filter(chosen, kind=Kind.EPISODE)
+    filters = {"open": Q(unfinished=True), "done": Q(unfinished=False), "pinned": Q(pinned=True)}
+    rows = subject.memories.unexpired().filter(filters.get(show, Q()), kind=Kind.EPISODE)
     return paging.memories(subject, rows, NEWEST_FIRST, page, "portal")
 
 
@@ -69,9 +84,8 @@ def conversations(actor: Actor, show: str, page: Paging) -> Page[tuple[Session, 
     subject = own(actor)
     said = Memory.objects.unexpired().filter(session=OuterRef("id"), role="user").order_by("position")
     chosen = {"open": Q(closed_at=None), "closed": ~Q(closed_at=None)}.get(show, Q())
-    rows = Session.objects.filter(chosen, person_id=subject.id).annotate(
-        opener=Subquery(said.values("id")[:1])
-    )
+    opener = Subquery(said.values("id")[:1])
+    rows = Session.objects.filter(chosen, person_id=subject.id).annotate(opener=opener)
     found: Page[Any] = paging.rows(rows, ["-created_at", "-id"], page)
     openers = subject.memories.filter(id__in=[row.opener for row in found.items])
     views = {view.row.session_id: view for view in disclosure.show(subject, openers, "portal").views}
@@ -80,9 +94,8 @@ def conversations(actor: Actor, show: str, page: Paging) -> Page[tuple[Session, 
 
 def turns(actor: Actor, session_id: UUID, role: str, page: Paging) -> Page[View]:
     subject = own(actor)
-    rows = subject.memories.unexpired().filter(
-        session=session_rows.get_or_404(subject, session_id), kind=Kind.MESSAGE
-    )
+    session = session_rows.get_or_404(subject, session_id)
+    rows = subject.memories.unexpired().filter(session=session, kind=Kind.MESSAGE)
     return paging.memories(subject, rows.filter(role=role) if role else rows, ["position"], page, "portal")
 
 
@@ -106,9 +119,8 @@ def detail(actor: Actor, memory_id: UUID) -> Detail:
     reader = disclosure.reader_for(subject)
     row = disclosure.reachable(subject, memory_id)
     is_fact = row.kind == Kind.FACT
-    view, *versions = disclosure.sift(
-        subject, reader, [row, *(_versions(subject, row) if is_fact else ())]
-    ).views
+    rows = [row, *_versions(subject, row)] if is_fact else [row]
+    view, *versions = disclosure.sift(subject, reader, rows).views
     quotes = disclosure.quotes(subject, reader, row) if is_fact else []
     disclosure.record_read(subject, [view, *versions, *(quote.message for quote in quotes)], "portal")
     return Detail(view, quotes, versions)
@@ -126,3 +138,99 @@ def _versions(subject: Subject, row: Memory) -> Sequence[Memory]:
     related = Q(slot_digest=row.slot_digest) | Q(version_of=row.id) | Q(id=row.version_of)
     rows = subject.memories.unexpired().filter(related, kind=Kind.FACT).exclude(state=State.PENDING)
     return list(rows.order_by("-valid_from", "-created_at")[:_VERSIONS_SHOWN])
+
+
+@dataclass(frozen=True)
+class Doubt:
+    view: View
+    reason: str  # conflict, hidden, consent, stale or guess
+    current: View | None  # the other side of a conflict
+    categories: list[str]  # those that lack consent
+
+
+def doubts(actor: Actor, reason: str, page: Paging) -> Page[Doubt]:
+    subject = own(actor)
+    found = paging.rows(_waiting(subject.id, actor.policy, reason), NEWEST_FIRST, page)
+    disputed = [row.slot_digest for row in found.items if row.state == State.PENDING]
+    holding = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest__in=disputed)
+    views = disclosure.show(subject, [*found.items, *holding], "portal").views
+    current = {bytes(view.row.slot_digest or b""): view for view in views[len(found.items) :]}
+    return Page([_doubt(subject, view, current) for view in views[: len(found.items)]], found.cursor)
+
+
+def count_doubts(actor: Actor, *, up_to: int) -> int:
+    assert actor.person_id
+    return _waiting(actor.person_id, actor.policy, "")[:up_to].count()
+
+
+def _waiting(person_id: UUID, policy: Policy, reason: str) -> QuerySet[Memory]:
+    """Instructions for one conversation and things named in passing are meant to fade, so are left out."""
+    reasons = {
+        "conflict": Q(state=State.PENDING),
+        "hidden": Q(state=State.HIDDEN),
+        "consent": Q(held_until__isnull=False),
+        "stale": STANDING_FACT
+        & Q(pinned=False)
+        & (_faded("preference", policy) | _faded("priority", policy)),
+        "guess": STANDING_FACT & Q(origin="inferred") & ~Q(decay="passing"),
+    }
+    chosen = reasons.get(reason) or reduce(or_, reasons.values())
+    return Memory.objects.unexpired().filter(chosen, person_id=person_id)
+
+
+def _faded(name: str, policy: Policy) -> Q:
+    lifetime = timedelta(seconds=decay.fades_after(name, policy.decay_spans) or 0)
+    return Q(decay=name, reinforced_at__lte=timezone.now() - lifetime)
+
+
+def _doubt(subject: Subject, view: View, current: dict[bytes, View]) -> Doubt:
+    row = view.row
+    if row.state == State.PENDING:
+        return Doubt(view, "conflict", current.get(bytes(row.slot_digest or b"")), [])
+    if row.state == State.HIDDEN:
+        return Doubt(view, "hidden", None, [])
+    if row.held_until:
+        asked = [name for name in row.categories if subject.policy.treatment(name).action == "ask"]
+        return Doubt(view, "consent", None, [name for name in asked if name not in subject.person.consents])
+    return Doubt(view, "guess" if row.origin == "inferred" else "stale", None, [])
+
+
+@dataclass(frozen=True)
+class Activity:
+    event: AuditEvent
+    reason: str
+    views: Sequence[View] = ()  # the first few of its memories that still exist
+    more: int = 0
+
+
+def activity(actor: Actor, show: str, page: Paging) -> Page[Activity]:
+    subject = own(actor)
+    events = AuditEvent.objects.filter(_EVENT_FILTERS.get(show, OF_NOTE), person_id=subject.id)
+    found = paging.rows(events, _LATEST_EVENTS, page)
+    named = {memory_id for event in found.items for memory_id in event.memory_ids[:_MEMORIES_PER_EVENT]}
+    shown = disclosure.show(subject, subject.memories.unexpired().filter(id__in=named), "portal")
+    views = {view.id: view for view in shown.views}
+    entries = []
+    for event in found.items:
+        first, rest = event.memory_ids[:_MEMORIES_PER_EVENT], event.memory_ids[_MEMORIES_PER_EVENT:]
+        existing = [views[memory_id] for memory_id in first if memory_id in views]
+        entries.append(Activity(event, audit.reason_of(subject, event), existing, len(rest)))
+    return Page(entries, found.cursor)
+
+
+def readers(actor: Actor, memory_id: UUID, page: Paging) -> Page[Activity]:
+    subject = own(actor)
+    events = AuditEvent.objects.filter(OF_NOTE, person_id=subject.id, action__in=READS)
+    found = paging.rows(events.filter(memory_ids__contains=[memory_id]), _LATEST_EVENTS, page)
+    return Page([Activity(event, audit.reason_of(subject, event)) for event in found.items], found.cursor)
+
+
+def event_with_memories(actor: Actor, event_id: int, page: Paging) -> tuple[Activity, Page[View]]:
+    """An event, and everything that it names."""
+    subject = own(actor)
+    event = AuditEvent.objects.filter(id=event_id, person_id=subject.id).first()
+    if event is None:
+        raise NotFound("There is no such event.")
+    rows = subject.memories.unexpired().filter(id__in=event.memory_ids)
+    entry = Activity(event, audit.reason_of(subject, event))
+    return entry, paging.memories(subject, rows, NEWEST_FIRST, page, "portal")

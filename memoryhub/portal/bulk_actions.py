@@ -39,7 +39,7 @@ def forget(actor: Actor, memory_ids: Sequence[UUID]) -> forgetting.Counts:
 
 
 def answer(actor: Actor, fact_id: UUID, *, accept: bool, version: int, context: str | None = None) -> None:
-    """Answer the question that a page asked, unless it is no longer the question."""
+    """Accept or reject a fact, unless it has changed since the page showed it."""
     with people.lock(actor, None) as subject:
         (row,) = browsing.chosen_rows(subject, [fact_id])
         if row.version != version or row.state == State.HIDDEN:
@@ -48,7 +48,7 @@ def answer(actor: Actor, fact_id: UUID, *, accept: bool, version: int, context: 
 
 
 def bring_back(actor: Actor, fact_id: UUID) -> None:
-    """A fact that was put away, or one that is hidden because the person asked to forget it."""
+    """Un-archive a fact, or unhide one that the person had asked to forget."""
     with people.lock(actor, None) as subject:
         (row,) = browsing.chosen_rows(subject, [fact_id])
         if row.state == State.HIDDEN:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from memoryhub import language
 from memoryhub.settings import environment as env
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -105,7 +106,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "django_htmx.templatetags.django_htmx",
                 "memoryhub.pages.tags",
-                "memoryhub.console.views.tags",
+                "memoryhub.console.views.frame",
             ],
         },
     }
@@ -127,8 +128,8 @@ AUTH_PASSWORD_VALIDATORS = [
 
 USE_TZ = True
 TIME_ZONE = "UTC"
-LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_CODE = language.DEFAULT_LANGUAGE.locale
+LANGUAGES = [(each.locale, each.name) for each in language.LANGUAGES]
 LOCALE_PATHS = [_PACKAGE / "pages/locale"]
 
 REST_FRAMEWORK: dict[str, Any] = {

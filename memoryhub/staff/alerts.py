@@ -1,4 +1,4 @@
-"""What reviewers are shown unasked: every way in which someone could come to read more than they may."""
+"""Alerts for reviewers: the audit events that give someone more access to memory, such as a new key."""
 
 from django.db.models import QuerySet
 from django.db.models.functions import Greatest

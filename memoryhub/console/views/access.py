@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
-from urllib.parse import urlencode
 from uuid import UUID
 
 from django.conf import settings
@@ -64,8 +63,10 @@ def address(request: StaffRequest, name: str, *arguments: object) -> str:
 
 def detour(request: HttpRequest, name: str) -> HttpResponseRedirect:
     """Go to a sign-in step, and come back to the page afterwards."""
-    page = request.headers.get("HX-Current-URL") or (request.method == "GET" and request.get_full_path())
-    return HttpResponseRedirect(reverse(name) + (f"?{urlencode({'next': page})}" if page else ""))
+    page = request.headers.get("HX-Current-URL")
+    if not page and request.method == "GET":
+        page = request.get_full_path()
+    return HttpResponseRedirect(reverse(name, query={"next": page} if page else None))
 
 
 def session_group(session_key: str | None) -> str:

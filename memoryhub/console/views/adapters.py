@@ -58,7 +58,7 @@ class Accounts(DefaultAccountAdapter):
         return super().post_login(request, user, **details)
 
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
-        """Not of someone who has only just signed in, nor of one with nothing but single sign-on to show."""
+        """Not within five minutes of signing in, and not for an account that has only single sign-on."""
         fresh = time.time() - self.request.session.get(_SIGNED_IN_AT, 0) < _FRESH_SECONDS
         return not fresh and bool(self.get_reauthentication_methods(self.request.user))
 

@@ -12,7 +12,7 @@ from memoryhub.access import keys
 from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ADMIN, StaffRequest, staff_view
 from memoryhub.pages import replies
-from memoryhub.pages.fields import posted
+from memoryhub.pages.fields import paging, posted
 
 _SHOWN = {"active": pgettext_lazy("key", "Active"), "revoked": pgettext_lazy("key", "Revoked")}
 _SCOPES = {
@@ -50,7 +50,7 @@ class KeyForm(forms.Form):
 @staff_view(ADMIN, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
     show = filters.chosen(request, _SHOWN)
-    found = keys.page(request.actor, filters.paging(request), revoked=show == "revoked")
+    found = keys.page(request.actor, paging(request), revoked=show == "revoked")
     context = {"keys": found.items, "next": found.cursor, "choices": _SHOWN, "show": show}
     return frame.page(request, "keys", "console/keys.html", **context)
 

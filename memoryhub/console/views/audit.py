@@ -1,4 +1,4 @@
-"""The audit trail: its events, its chain and its exports."""
+"""The audit trail: its events, its chain, its exports, the printable report, and reviewers' alerts."""
 
 from datetime import timedelta
 from typing import Any
@@ -10,20 +10,29 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.audit import exports, status, trail
+from memoryhub.audit import exports, reports, status, trail
 from memoryhub.audit.trail import Entry, Wanted
 from memoryhub.console.views import events, filters, frame
 from memoryhub.console.views.access import REVIEWER, StaffRequest, staff_view
-from memoryhub.console.views.actions import ACTIONS
+from memoryhub.console.views.events import ACTIONS, ACTOR_KINDS
 from memoryhub.core.actors import Actor
 from memoryhub.core.paging import Page, Paging
 from memoryhub.errors import Invalid, NotFound
-from memoryhub.pages.fields import required
-from memoryhub.staff import staff
+from memoryhub.pages import replies
+from memoryhub.pages.fields import paging, required
+from memoryhub.staff import alerts, staff
 
 _EXPORTS = {
     "csv": (exports.as_csv, "text/csv; charset=utf-8"),
     "jsonl": (exports.as_json_lines, "application/jsonl; charset=utf-8"),
+}
+_ALERTS = {
+    "": filters.ALL,
+    "keys": _("Keys"),
+    "portal": _("Portal access"),
+    "roles": _("Roles"),
+    "policy": _("Policy"),
+    "exports": _("Exports"),
 }
 
 
@@ -55,7 +64,7 @@ def listing(request: StaffRequest) -> HttpResponse:
     if form.is_valid():
         if hidden := _without_user_id(request, form.cleaned_data["user_id"]):
             return hidden
-        found = trail.listing(actor, Wanted(**form.given()), filters.paging(request))
+        found = trail.listing(actor, Wanted(**form.given()), paging(request))
     context = {
         "form": form,
         "about": events.person_called(actor, form.cleaned_data.get("person_id")),
@@ -128,3 +137,75 @@ def _periods() -> list[tuple[str, str, str]]:
         gettext("Last month"): (month_before.replace(day=1), month_before),
     }
     return [(label, str(first), str(last)) for label, (first, last) in periods.items()]
+
+
+class ReportForm(filters.Filters):
+    since = filters.day_field(_("First day"), required=True)
+    until = filters.day_field(_("Last day"), required=True)
+    user_id = filters.user_id_field(_("User ID, for one person"), required=False)
+    person_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+
+@staff_view(REVIEWER, "GET")
+def report(request: StaffRequest) -> HttpResponse:
+    today = timezone.now().date()
+    month = {"since": today - timedelta(days=29), "until": today}
+    form = ReportForm({**month, **request.GET.dict()}, initial=month)
+    if form.is_valid() and form.cleaned_data["user_id"]:
+        if known := trail.people_called(request.actor, form.cleaned_data["user_id"]):
+            days = "&".join(f"{name}={form.cleaned_data[name]}" for name in ("since", "until"))
+            return redirect(f"{request.path}?{days}&person_id={known[-1]}")
+        form.add_error("user_id", filters.NOBODY)
+    context = _report(request.actor, form.cleaned_data) if form.is_valid() else {}
+    return frame.page(request, "audit", "console/report.html", form=form, **context)
+
+
+def _report(actor: Actor, given: dict[str, Any]) -> dict[str, Any]:
+    first, last, person_id = given["since"], given["until"], given["person_id"]
+    made = reports.report(actor, first, last, person_id)
+    readers = sorted(made.readers.items(), key=lambda reader: reader[1][::-1], reverse=True)
+    lists = {
+        gettext("Reveals"): made.reveals,
+        gettext("Alerts"): made.alerts,
+        gettext("Erasures"): made.erasures,
+    }
+    return {
+        "made": made,
+        "made_at": timezone.now(),
+        "first": str(first),
+        "last": str(last),
+        "person_id": person_id,
+        "about": events.person_called(actor, person_id),
+        "chain": status.status(actor),
+        "total": made.actions.total(),
+        "sensitive": sum(sum(levels[2:]) for levels in made.readers.values()),
+        "actions": [(ACTIONS.get(action, action), count) for action, count in made.actions.most_common()],
+        "readers": [(ACTOR_KINDS.get(kind, kind), name, levels) for (kind, name), levels in readers],
+        "lists": [(title, events.described(actor, each.entries), each.more) for title, each in lists.items()],
+    }
+
+
+class _Seen(forms.Form):
+    newest = forms.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+@staff_view(REVIEWER, "GET")
+def list_alerts(request: StaffRequest) -> HttpResponse:
+    actor, show = request.actor, filters.chosen(request, _ALERTS)
+    found = alerts.listing(actor, paging(request, 20), kind=show)
+    routine = alerts.by_keys(actor, newest=5) if show in ("", "portal", "exports") else []
+    context = {
+        "events": events.described(actor, [Entry(each, "") for each in found.items]),
+        "routine": events.described(actor, [Entry(each, "") for each in routine]),
+        "next": found.cursor,
+        "choices": _ALERTS,
+        "show": show,
+        "seen": request.membership.alerts_seen,
+    }
+    return frame.page(request, "alerts", "console/alerts.html", **context)
+
+
+@staff_view(REVIEWER, "POST")
+def mark_seen(request: StaffRequest) -> HttpResponse:
+    alerts.mark_seen(request.actor, required(_Seen(request.POST))["newest"])
+    return replies.done(request, _("Marked as seen."))

@@ -1,10 +1,11 @@
-"""Signing in and out, and one's own account. django-allauth does the checking."""
+"""Signing in and out, accepting an invitation, and one's own account. django-allauth does the checking."""
 
 import logging
 from typing import Any
 
 from allauth.account import views as account_views
 from allauth.account.adapter import get_adapter
+from allauth.account.utils import perform_login
 from allauth.mfa.base import views as mfa_views
 from allauth.mfa.recovery_codes import views as recovery_views
 from allauth.mfa.totp import views as totp_views
@@ -14,16 +15,22 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from requests import RequestException
 
 from memoryhub.console.views import adapters
 from memoryhub.console.views.access import PASSED_TOTP, StaffRequest
+from memoryhub.console.views.adapters import INVITATION
+from memoryhub.errors import Conflict
 from memoryhub.pages.middleware import CONTENT_SECURITY_POLICY
-from memoryhub.staff import second_factors, staff
+from memoryhub.staff import invitations, second_factors, staff
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +50,7 @@ def sso_name() -> Any:
 
 
 def may_leave_for_sso(response: HttpResponse) -> HttpResponse:
-    """Browsers hold a form's redirects to `form-action` too, and a provider may pass on to others."""
+    """Widen `form-action`, which also limits a form's redirects: a provider may redirect anywhere."""
     if settings.OIDC_URL:
         schemes = "https:" if settings.OIDC_URL.startswith("https") else "https: http:"
         policy = CONTENT_SECURITY_POLICY.replace("form-action 'self'", f"form-action 'self' {schemes}")
@@ -51,8 +58,8 @@ def may_leave_for_sso(response: HttpResponse) -> HttpResponse:
     return response
 
 
-class _OurWords:
-    """Dresses one of allauth's views in our labels."""
+class _OurLabels:
+    """Gives the form of one of allauth's views our labels."""
 
     request: StaffRequest
 
@@ -66,14 +73,14 @@ class _OurWords:
         return {**context, "sso": sso_name()}
 
 
-class SignIn(_OurWords, account_views.LoginView):
+class SignIn(_OurLabels, account_views.LoginView):
     template_name = "console/account/sign_in.html"
 
     def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
         return may_leave_for_sso(super().render_to_response(context, **options))
 
 
-class EnterCode(_OurWords, mfa_views.AuthenticateView):
+class EnterCode(_OurLabels, mfa_views.AuthenticateView):
     template_name = "console/account/code.html"
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -82,15 +89,15 @@ class EnterCode(_OurWords, mfa_views.AuthenticateView):
         return super().dispatch(request, *args, **kwargs)
 
 
-class EnterCodeAgain(_OurWords, mfa_views.ReauthenticateView):
+class EnterCodeAgain(_OurLabels, mfa_views.ReauthenticateView):
     template_name = "console/account/code.html"
 
 
-class EnterPasswordAgain(_OurWords, account_views.ReauthenticateView):
+class EnterPasswordAgain(_OurLabels, account_views.ReauthenticateView):
     template_name = "console/account/password_again.html"
 
 
-class ChangePassword(_OurWords, account_views.PasswordChangeView):
+class ChangePassword(_OurLabels, account_views.PasswordChangeView):
     template_name = "console/account/password.html"
 
     def dispatch(self, request: StaffRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -99,7 +106,7 @@ class ChangePassword(_OurWords, account_views.PasswordChangeView):
         return super().dispatch(request, *args, **kwargs)
 
 
-class AddApp(_OurWords, totp_views.ActivateTOTPView):
+class AddApp(_OurLabels, totp_views.ActivateTOTPView):
     template_name = "console/account/add_app.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
@@ -115,7 +122,7 @@ class AddApp(_OurWords, totp_views.ActivateTOTPView):
         return response
 
 
-class RemoveApp(_OurWords, totp_views.DeactivateTOTPView):
+class RemoveApp(_OurLabels, totp_views.DeactivateTOTPView):
     template_name = "console/account/remove_app.html"
 
     def form_valid(self, form: forms.Form) -> HttpResponse:
@@ -129,7 +136,7 @@ class RecoveryCodes(recovery_views.ViewRecoveryCodesView):
     template_name = "console/account/recovery_codes.html"
 
 
-class NewRecoveryCodes(_OurWords, recovery_views.GenerateRecoveryCodesView):
+class NewRecoveryCodes(_OurLabels, recovery_views.GenerateRecoveryCodesView):
     template_name = "console/account/new_recovery_codes.html"
 
 
@@ -171,3 +178,54 @@ def account(request: StaffRequest) -> HttpResponse:
         "linked": SocialAccount.objects.filter(user=request.user).exists(),
     }
     return may_leave_for_sso(render(request, "console/account/account.html", context))
+
+
+class NewAccountForm(forms.Form):
+    username = forms.CharField(
+        label=_("User name"),
+        max_length=150,
+        validators=[UnicodeUsernameValidator()],
+        help_text=_("It appears in the audit trail, and to people whose memory you read."),
+        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
+    )
+    password = forms.CharField(
+        label=_("Password"),
+        max_length=256,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+    def clean_password(self) -> str:
+        password = self.cleaned_data["password"]
+        validate_password(password, User(username=self.cleaned_data.get("username", "")))
+        return password
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def open_invitation(request: HttpRequest) -> HttpResponse:
+    """The token travels in the fragment, and the page posts it here."""
+    if request.method == "POST" and (invitation := invitations.with_token(request.POST.get("token", ""))):
+        request.session[INVITATION] = str(invitation.id)
+        return redirect("console_join")
+    return render(request, "console/account/invitation.html", {"spent": request.method == "POST"})
+
+
+@require_http_methods(["GET", "POST"])
+def join(request: HttpRequest) -> HttpResponse:
+    invitation = invitations.with_id(request.session.get(INVITATION))
+    if invitation is None:
+        return redirect("console_invitation")
+    overview = reverse("console:overview", args=[invitation.project_id])
+    if request.method == "POST" and isinstance(request.user, User):
+        invitations.accept(invitation, request.user)
+        return redirect(overview)
+    form = NewAccountForm(request.POST or None)
+    if form.is_valid():
+        try:
+            account = invitations.accept_as_new(invitation, **form.cleaned_data)
+        except Conflict:
+            form.add_error("username", _("That user name is taken."))
+        else:
+            return perform_login(request, account, redirect_url=overview)
+    context = {"invitation": invitation, "form": form, "sso": sso_name()}
+    return may_leave_for_sso(render(request, "console/account/join.html", context))

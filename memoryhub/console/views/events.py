@@ -6,18 +6,103 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.audit.trail import Entry
 from memoryhub.console import directory
-from memoryhub.console.views.actions import ACTIONS, ACTOR_KINDS, PATHS
+from memoryhub.console.views.frame import role_names
 from memoryhub.console.views.policy import changes
-from memoryhub.console.views.tags import role_names
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
 from memoryhub.pages import wording
 from memoryhub.staff import alerts
+
+ACTIONS = {
+    "read": pgettext_lazy("action", "Read"),
+    "reveal": pgettext_lazy("action", "Reveal"),
+    "export": pgettext_lazy("action", "Export"),
+    "write": pgettext_lazy("action", "Write"),
+    "edit": pgettext_lazy("action", "Edit"),
+    "confirm": pgettext_lazy("action", "Question answered"),
+    "feedback": pgettext_lazy("action", "Feedback"),
+    "rewrite": pgettext_lazy("action", "Episode rewritten"),
+    "forget": pgettext_lazy("action", "Deletion"),
+    "expire": pgettext_lazy("action", "Expiry"),
+    "evict": pgettext_lazy("action", "Eviction"),
+    "approve": pgettext_lazy("action", "Approval"),
+    "reopen": pgettext_lazy("action", "Approval undone"),
+    "reclassify": pgettext_lazy("action", "Reclassification"),
+    "redact": pgettext_lazy("action", "Redaction"),
+    "controls": pgettext_lazy("action", "Controls changed"),
+    "consent": pgettext_lazy("action", "Consent"),
+    "attest": pgettext_lazy("action", "Identity attested"),
+    "legal_hold": pgettext_lazy("action", "Legal hold"),
+    "erase_request": pgettext_lazy("action", "Erasure requested"),
+    "erase": pgettext_lazy("action", "Erasure"),
+    "refusal": pgettext_lazy("action", "Refusal"),
+    "sign_in": pgettext_lazy("action", "Sign-in"),
+    "sign_in_failed": pgettext_lazy("action", "Failed sign-in"),
+    "sign_out": pgettext_lazy("action", "Sign-out"),
+    "account_change": pgettext_lazy("action", "Account changed"),
+    "staff_reset": pgettext_lazy("action", "Account reset"),
+    "invite": pgettext_lazy("action", "Invitation"),
+    "invite_withdraw": pgettext_lazy("action", "Invitation withdrawn"),
+    "role_change": pgettext_lazy("action", "Role change"),
+    "key_create": pgettext_lazy("action", "Key created"),
+    "key_revoke": pgettext_lazy("action", "Key revoked"),
+    "portal_link": pgettext_lazy("action", "Portal link"),
+    "portal_password": pgettext_lazy("action", "Portal password"),
+    "policy": pgettext_lazy("action", "Policy change"),
+    "device_token": pgettext_lazy("action", "Device signed in"),
+    "device_revoke": pgettext_lazy("action", "Device revoked"),
+    "edit_lost": pgettext_lazy("action", "Edit overruled"),
+    "rebuild": pgettext_lazy("action", "Rebuild"),
+    "import": pgettext_lazy("action", "Import"),
+    "import_cancel": pgettext_lazy("action", "Import cancelled"),
+    "session_close": pgettext_lazy("action", "Session closed"),
+    "task_start": pgettext_lazy("action", "Task started"),
+    "task_end": pgettext_lazy("action", "Task ended"),
+    "job_failed": pgettext_lazy("action", "Job failed"),
+    "job_retry": pgettext_lazy("action", "Job retried"),
+    "webhook_create": pgettext_lazy("action", "Webhook created"),
+    "webhook_change": pgettext_lazy("action", "Webhook changed"),
+    "webhook_rotate": pgettext_lazy("action", "Webhook secret replaced"),
+    "webhook_delete": pgettext_lazy("action", "Webhook deleted"),
+    "webhook_test": pgettext_lazy("action", "Webhook tested"),
+    "webhook_redeliver": pgettext_lazy("action", "Webhook sent again"),
+    "audit_export": pgettext_lazy("action", "Audit export"),
+    "audit_fault": pgettext_lazy("action", "Chain fault found"),
+    "alerts_seen": pgettext_lazy("action", "Alerts seen"),
+    "restore": pgettext_lazy("action", "Restore from backup"),
+}
+ACTOR_KINDS = {
+    "key": pgettext_lazy("actor", "API key"),
+    "staff": pgettext_lazy("actor", "Staff"),
+    "person": pgettext_lazy("actor", "The person"),
+    "device": pgettext_lazy("actor", "Device"),
+    "system": pgettext_lazy("actor", "System"),
+}
+PATHS = {
+    "recall": pgettext_lazy("path", "Recall"),
+    "context": pgettext_lazy("path", "Context for a reply"),
+    "snapshot": pgettext_lazy("path", "Snapshot"),
+    "llm": pgettext_lazy("path", "Sent to the LLM"),
+    "facts": pgettext_lazy("path", "List of facts"),
+    "fact": pgettext_lazy("path", "One memory"),
+    "message": pgettext_lazy("path", "One memory"),
+    "episode": pgettext_lazy("path", "One memory"),
+    "history": pgettext_lazy("path", "Fact history"),
+    "messages": pgettext_lazy("path", "A conversation"),
+    "sessions": pgettext_lazy("path", "List of conversations"),
+    "episodes": pgettext_lazy("path", "List of episodes"),
+    "tree": pgettext_lazy("path", "List of episodes"),
+    "queue": pgettext_lazy("path", "Review queue"),
+    "lab": pgettext_lazy("path", "Recall lab"),
+    "people": pgettext_lazy("path", "List of people"),
+    "sync": pgettext_lazy("path", "Device sync"),
+}
+
 
 _GRAVE = ("reveal", "export", "erase", "refusal", "sign_in_failed", "audit_fault", "restore")
 _PROOFS = {
@@ -66,8 +151,10 @@ class Event:
 
     @property
     def summary(self) -> str:
-        describe = _SUMMARIES.get(self.row.action, _plainly)
-        return " · ".join(str(part) for part in (*_memories(self.row), *describe(self.row.detail)) if part)
+        parts: list[Any] = _SUMMARIES.get(self.row.action, _plainly)(self.row.detail)
+        if count := len(self.row.memory_ids):
+            parts.insert(0, wording.memories(count))
+        return " · ".join(str(part) for part in parts if part)
 
     @property
     def detail(self) -> str:
@@ -83,15 +170,6 @@ def person_called(actor: Actor, person_id: UUID | None) -> str:
     if person_id is None:
         return ""
     return directory.names(actor, [person_id]).get(person_id) or gettext("Erased person")
-
-
-def _memories(event: AuditEvent) -> list[str]:
-    count = len(event.memory_ids)
-    return (
-        [ngettext("%(count)s memory", "%(count)s memories", count) % {"count": wording.number(count)}]
-        if count
-        else []
-    )
 
 
 def _read(detail: dict[str, Any]) -> list[Any]:
@@ -115,12 +193,13 @@ def _roles(detail: dict[str, Any]) -> list[Any]:
 
 def _plainly(detail: dict[str, Any]) -> list[str]:
     """Short values as they are stored. Ids and nested values are left to the event's own dialog."""
-    short = (
-        (name, value)
-        for name, value in detail.items()
-        if isinstance(value, str | int) and len(str(value)) < 32
-    )
-    return [f"{name}: {str(value).lower() if isinstance(value, bool) else value}" for name, value in short]
+    said = []
+    for name, value in detail.items():
+        if isinstance(value, bool):
+            said.append(f"{name}: {str(value).lower()}")
+        elif isinstance(value, str | int) and len(str(value)) < 32:
+            said.append(f"{name}: {value}")
+    return said
 
 
 _SUMMARIES = {

@@ -1,4 +1,4 @@
-"""What a request asks of a list: which tab, which filters and which page."""
+"""What a request asks of a list: which tab, and which filters."""
 
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
@@ -12,18 +12,12 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.access import keys
 from memoryhub.console.views.access import StaffRequest
 from memoryhub.core.actors import Actor
-from memoryhub.core.paging import Paging
 from memoryhub.errors import Invalid
-from memoryhub.inputs import parse
 from memoryhub.pages import wording
 
 ANY = ("", _("Any"))
 ALL = _("All")
 NOBODY = _("Nobody has exactly that ID. Case and spaces count.")
-
-
-def paging(request: StaffRequest, size: int = 50) -> Paging:
-    return parse(Paging, {"limit": size, "cursor": request.GET.get("after") or None})
 
 
 def chosen(request: StaffRequest, choices: Mapping[str, Any], name: str = "show") -> str:

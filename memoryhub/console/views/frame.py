@@ -1,20 +1,26 @@
-"""What surrounds every console page: the navigation and the project switcher."""
+"""What every console page has: the navigation, the project switcher, and the console's template tags."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from django import template
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.template import RequestContext
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.console import review_queue
+from memoryhub.console.views import access
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
+from memoryhub.pages import wording
 from memoryhub.staff import alerts
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
 _COUNTED = 99
+_MEMORY, _COMPLIANCE, _SERVICE = _("Memory"), _("Compliance"), _("Operations")
+register = template.Library()
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,6 @@ class Place:
     heading: Promise | str = ""
 
 
-_MEMORY, _COMPLIANCE, _SERVICE = _("Memory"), _("Compliance"), _("Operations")
 PLACES = (
     Place("overview", "chart-bar-square", _("Overview"), ANY_ROLE),
     Place("queue", "inbox-stack", _("Review queue"), REVIEWER, _COMPLIANCE),
@@ -40,10 +45,6 @@ PLACES = (
     Place("webhooks", "bolt", _("Webhooks"), ADMIN, _SERVICE),
     Place("jobs", "queue-list", _("Jobs"), ADMIN, _SERVICE),
 )
-_COUNTS: dict[str, Callable[[StaffRequest], int]] = {
-    "queue": lambda request: review_queue.waiting(request.actor, at_most=_COUNTED + 1),
-    "alerts": lambda request: alerts.unseen(request.actor, request.membership, at_most=_COUNTED + 1),
-}
 
 
 def page(request: StaffRequest, section: str, template: str, **context: Any) -> HttpResponse:
@@ -70,7 +71,11 @@ def page(request: StaffRequest, section: str, template: str, **context: Any) -> 
 
 def count(request: StaffRequest, place: str) -> str:
     """The number beside a place in the navigation, or nothing."""
-    found = _COUNTS[place](request) if place in _COUNTS else 0
+    found = 0
+    if place == "queue":
+        found = review_queue.waiting(request.actor, at_most=_COUNTED + 1)
+    elif place == "alerts":
+        found = alerts.unseen(request.actor, request.membership, at_most=_COUNTED + 1)
     return f"{_COUNTED}+" if found > _COUNTED else str(found or "")
 
 
@@ -79,3 +84,17 @@ def secret(request: StaffRequest, title: Promise, text: Promise | str, value: st
     response = render(request, "console/dialogs/secret.html", {"title": title, "text": text, "secret": value})
     response["HX-Trigger"] = '{"refresh": {"target": "body"}}'
     return response
+
+
+register.filter("category", wording.category)
+
+
+@register.simple_tag(takes_context=True)
+def at(context: RequestContext, name: str, *arguments: Any) -> str:
+    """`{% url %}` for a page of the current project."""
+    return access.address(context.request, name, *arguments)  # type: ignore[arg-type]
+
+
+@register.filter
+def role_names(roles: Iterable[str]) -> str:
+    return " · ".join(str(ROLE_NAMES[role]) for role in roles)

@@ -18,7 +18,7 @@ from memoryhub.core.bodies import MENTION_MASK
 from memoryhub.errors import NotFound
 from memoryhub.inputs import MAX_QUERY, parse
 from memoryhub.pages import wording
-from memoryhub.pages.fields import posted
+from memoryhub.pages.fields import posted, uuid_in_query
 from memoryhub.search.ranking.calibration import DEFAULT_MIN_SCORE
 from memoryhub.search.recall import Ask
 
@@ -76,10 +76,6 @@ class LabForm(filters.Filters):
         self.fields["user_id"].widget.attrs["placeholder"] = events.person_called(actor, person_id)
 
 
-class _Chosen(forms.Form):
-    person_id = forms.UUIDField()
-
-
 @dataclass(frozen=True)
 class Bar:
     """One part of a score, drawn from the middle of a box 100 wide."""
@@ -94,13 +90,12 @@ class Bar:
 @staff_view(ANY_ROLE, "GET", "POST")
 def lab(request: StaffRequest) -> HttpResponse:
     """A query is posted, so that it reaches no address bar or history."""
-    actor, chosen = request.actor, _Chosen(request.GET)
-    person_id = chosen.cleaned_data["person_id"] if chosen.is_valid() else None
+    actor, person_id = request.actor, uuid_in_query(request, "person_id")
     form = LabForm(actor, person_id, posted(request))
     context: dict[str, Any] = {"form": form, "has_keys": bool(form.usable_keys)}
     if form.is_valid():
         given = form.cleaned_data
-        ask = parse(Ask, {name: given[name] for name in ("query", "limit", "min_score")})
+        ask = parse(Ask, {"query": given["query"], "limit": given["limit"], "min_score": given["min_score"]})
         try:
             trial = recall_lab.run(actor, given["key"], given["user_id"] or person_id or "", ask)
         except NotFound:
@@ -138,4 +133,5 @@ def _ranked(actor: Actor, ranked: recall_lab.Ranked, widest: float) -> dict[str,
 
 def _bar(name: str, value: float, width: float) -> Bar:
     written = f"{value:+.2f}".replace("-", "−")
-    return Bar(PARTS.get(name, name), written, round(50 - width * (value < 0), 1), round(width, 1), value < 0)
+    left = 50 - width if value < 0 else 50
+    return Bar(PARTS.get(name, name), written, round(left, 1), round(width, 1), against=value < 0)

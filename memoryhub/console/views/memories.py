@@ -7,7 +7,6 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.console import directory
@@ -16,6 +15,7 @@ from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
 from memoryhub.console.views.items import Item, items
 from memoryhub.core import memories
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import FactBody, MessageBody
 from memoryhub.core.models import Kind
 from memoryhub.editing import edits
 from memoryhub.errors import Conflict, Forbidden, Invalid, Rejected
@@ -67,26 +67,24 @@ class EpisodeForm(EditForm):
     goal = _text(_("Goal"), 3, max_length=2_000, required=False)
 
 
-_FORMS = {Kind.FACT: FactForm, Kind.MESSAGE: MessageForm, Kind.EPISODE: EpisodeForm}
-
-
 @staff_view(ANY_ROLE, "GET")
 def memory(request: StaffRequest, memory_id: UUID) -> HttpResponse:
     actor = request.actor
     detail = memories.get(actor, memory_id, None)
     item = Item(detail.view, actor)
     item.person = directory.names(actor, [item.row.person_id]).get(item.row.person_id, "")
-    metadata = item.fields.get("metadata")
-    context = {
+    context: dict[str, Any] = {
         "item": item,
         "quotes": detail.quotes,
-        "versions": items(actor, facts.history(actor, memory_id).views[::-1])
-        if item.row.kind == Kind.FACT
-        else [],
-        "parts": [(label, item.fields[part]) for part, label in PARTS.items() if item.fields.get(part)],
         "mention": MENTIONS.get(item.row.mention),
-        "metadata": json.dumps(metadata, ensure_ascii=False, indent=2) if metadata else "",
     }
+    if item.row.kind == Kind.FACT:
+        context["versions"] = items(actor, reversed(facts.history(actor, memory_id).views))
+    if item.row.kind == Kind.EPISODE:
+        outline = item.view.outline
+        context["parts"] = [(label, outline[part]) for part, label in PARTS.items() if outline[part]]
+    if item.body.metadata:
+        context["metadata"] = json.dumps(item.body.metadata, ensure_ascii=False, indent=2)
     return frame.page(request, "people", "console/memory.html", **context)
 
 
@@ -95,21 +93,28 @@ def edit(request: StaffRequest, memory_id: UUID) -> HttpResponse:
     item = Item(memories.get(request.actor, memory_id, None).view, request.actor)
     if not item.editable:
         raise Forbidden("This memory cannot be edited at your clearance.", code="withheld")
-    shape = _FORMS[Kind(item.row.kind)]
-    initial = {name: item.fields.get(name) for name in shape.base_fields} | {"version": item.row.version}
-    form = shape(posted(request), initial=initial)
+    form = _form(request, item)
     if form.is_valid():
         try:
             _save(request.actor, item, form.changes())
         except (Conflict, Invalid, Rejected) as error:
             form.data = {**form.data.dict(), "version": item.row.version}  # type: ignore[attr-defined]
-            masked = error.code == "masked_value"
-            form.add_error(
-                None, gettext("Replace each masked part in full.") if masked else failures.wording(error)
-            )
+            if error.code == "masked_value":
+                form.add_error(None, _("Replace each masked part in full."))
+            else:
+                form.add_error(None, failures.wording(error))
         else:
             return replies.done(request, _("Saved."))
     return render(request, "console/dialogs/edit.html", {"form": form, "item": item})
+
+
+def _form(request: StaffRequest, item: Item) -> EditForm:
+    body, data, version = item.body, posted(request), item.row.version
+    if isinstance(body, FactBody):
+        return FactForm(data, initial={"version": version, "value": body.value, "context": body.context})
+    if isinstance(body, MessageBody):
+        return MessageForm(data, initial={"version": version, "content": body.content})
+    return EpisodeForm(data, initial={"version": version, "title": body.title, "goal": body.goal})
 
 
 def _save(actor: Actor, item: Item, changes: dict[str, Any]) -> None:

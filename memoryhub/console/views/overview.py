@@ -1,7 +1,6 @@
 """The first page: traffic, what is stored, and whether the background work keeps up."""
 
 import shlex
-from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -13,8 +12,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.access import keys
-from memoryhub.console.views import filters, frame, sweeps
+from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
+from memoryhub.console.views.jobs import last_runs, stalled
 from memoryhub.core import jobs, llm_calls
 from memoryhub.inference import embedding
 from memoryhub.pages import charts, wording
@@ -30,7 +30,7 @@ _MAIN_SWEEPS = ("audit", "expiry", "retention", "idle_tasks")
 def overview(request: StaffRequest) -> HttpResponse:
     actor, period = request.actor, filters.chosen(request, PERIODS, "period")
     history, totals = usage.history(actor, period), statistics.totals(actor)
-    runs = sweeps.last_runs()
+    runs = last_runs()
     context = {
         "periods": PERIODS,
         "period": period,
@@ -40,20 +40,15 @@ def overview(request: StaffRequest) -> HttpResponse:
         "totals": totals,
         "jobs": jobs.counts(actor),
         "sweeps": [run for run in runs if run.row.name in _MAIN_SWEEPS or run.row.error],
-        "stalled": sweeps.stalled(runs),
+        "stalled": stalled(runs),
         "keywords_only": embedding.current() is None,
         "start": _start(request) if totals and totals.people <= 1 and not usage.has_recalled(actor) else None,
         "tokens": sum(day.prompt_tokens + day.completion_tokens for day in llm_calls.usage(actor)),
         "alerts": frame.count(request, "alerts") if actor.can("review") else "",
     }
-    return frame.page(
-        request,
-        "overview",
-        "console/overview.html",
-        **context,
-        **_traffic(history, period),
-        **(_stored(totals) if totals else {}),
-    )
+    if totals:
+        context |= _stored(totals)
+    return frame.page(request, "overview", "console/overview.html", **context, **_traffic(history, period))
 
 
 def _start(request: StaffRequest) -> dict[str, Any]:
@@ -62,7 +57,7 @@ def _start(request: StaffRequest) -> dict[str, Any]:
 
 
 def _traffic(history: usage.History, period: str) -> dict[str, Any]:
-    xs = list(map(_axis_label(period), history.starts))
+    xs = [_axis_label(period, start) for start in history.starts]
     named = {gettext("Recalls"): history.points["recall"], gettext("Writes"): history.points["write"]}
     counts = [Series(name, [point.count for point in points]) for name, points in named.items()]
     times = [Series(name, [point.p95_ms for point in points]) for name, points in named.items()]
@@ -84,9 +79,8 @@ def _stored(totals: statistics.Totals) -> dict[str, Any]:
     }
 
 
-def _axis_label(period: str) -> Callable[[datetime], str]:
-    def day(moment: datetime) -> str:
-        return format_skeleton("MMMd", timezone.localtime(moment).date(), locale=wording.locale())
-
-    labels = {"month": day, "week": lambda moment: f"{day(moment)} {wording.clock(moment)}"}
-    return labels.get(period, wording.clock)
+def _axis_label(period: str, moment: datetime) -> str:
+    if period in ("hour", "day"):
+        return wording.clock(moment)
+    day = format_skeleton("MMMd", timezone.localtime(moment).date(), locale=wording.locale())
+    return day if period == "month" else f"{day} {wording.clock(moment)}"

@@ -1,4 +1,4 @@
-"""What a reviewer does to one memory or a selection: reveal, approve, reclassify, redact and delete."""
+"""The review queue, and what reviewers do to memories: reveal, approve, reclassify, redact and delete."""
 
 import json
 from collections.abc import Callable
@@ -8,20 +8,23 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.console import review_queue
-from memoryhub.console.views import frame
+from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
 from memoryhub.console.views.items import Item
 from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.paging import Page
 from memoryhub.editing import review
 from memoryhub.errors import Throttled
 from memoryhub.pages import replies
-from memoryhub.pages.fields import posted, selection
+from memoryhub.pages.fields import paging, posted, selection, uuid_in_query
 from memoryhub.rights import forgetting
 
+_SHOWN = {"waiting": pgettext_lazy("queue", "Waiting"), "reviewed": pgettext_lazy("queue", "Reviewed")}
 _BESIDE_THE_TEXT = ("name", "tags", "metadata")
 _LEVELS = (
     _("Public: every key reads it"),
@@ -29,6 +32,30 @@ _LEVELS = (
     _("Sensitive: masked below clearance 2"),
     _("Restricted: withheld below clearance 3"),
 )
+
+
+class QueueFilters(filters.Filters):
+    level = filters.level_field(_("Level"))
+    category = forms.ChoiceField(label=_("Category"), required=False)
+    agent_id = filters.user_id_field(_("Agent ID"), required=False)
+    key = forms.TypedChoiceField(label=_("Written by key"), coerce=UUID, required=False)
+    since = filters.day_field(_("First day"))
+    until = filters.day_field(_("Last day"))
+
+
+@staff_view(REVIEWER, "GET")
+def queue(request: StaffRequest) -> HttpResponse:
+    actor, show = request.actor, filters.chosen(request, _SHOWN)
+    form = QueueFilters(request.GET)
+    form.offer("category", filters.category_choices(actor))
+    form.offer("key", [filters.ANY, *filters.key_choices(actor)])
+    found: Page[tuple[View, str]] = Page()
+    if form.is_valid():
+        wanted = review_queue.Wanted(reviewed=show == "reviewed", **form.given())
+        found = review_queue.listing(actor, wanted, paging(request))
+    items = [Item(view, actor, person) for view, person in found.items]
+    context = {"form": form, "items": items, "next": found.cursor, "choices": _SHOWN, "show": show}
+    return frame.page(request, "queue", "console/queue.html", **context)
 
 
 class ReasonForm(forms.Form):
@@ -48,12 +75,6 @@ class LevelForm(forms.Form):
         initial=1,
         widget=forms.RadioSelect,
     )
-
-
-class _Origin(forms.Form):
-    """Where to go when the page that asked was the deleted memory's own."""
-
-    person = forms.UUIDField()
 
 
 @staff_view(REVIEWER, "GET", "POST")
@@ -108,29 +129,25 @@ def redact(request: StaffRequest) -> HttpResponse:
 @staff_view(ANY_ROLE, "GET", "POST")
 def delete(request: StaffRequest) -> HttpResponse:
     if request.method == "GET":
-        return _dialog(request, "delete", reach=review_queue.reach(request.actor, selection(request.GET)))
+        return _dialog(request, "delete", reach=review_queue.reach(request.actor, selection(request)))
     return _destroyed(request, _each(request, forgetting.forget), gettext("Deleted: %(count)s."))
 
 
 def _dialog(request: StaffRequest, name: str, **context: Any) -> HttpResponse:
-    return render(request, f"console/dialogs/{name}.html", {"count": len(_chosen(request)), **context})
-
-
-def _chosen(request: StaffRequest) -> list[UUID]:
-    """A dialog posts back to the address that it was opened with."""
-    return list(dict.fromkeys(selection(request.GET if "id" in request.GET else request.POST)))
+    return render(request, f"console/dialogs/{name}.html", {"count": len(selection(request)), **context})
 
 
 def _each(request: StaffRequest, act: Callable[[Actor, UUID], object]) -> review_queue.Outcome:
     operation = request.resolver_match.view_name  # type: ignore[union-attr]
-    return review_queue.apply(request.actor, _chosen(request), act, operation)
+    return review_queue.apply(request.actor, selection(request), act, operation)
 
 
 def _destroyed(request: StaffRequest, outcome: review_queue.Outcome, text: str) -> HttpResponse:
     text %= {"count": len(outcome.done)}
     if not outcome.held:
-        origin = _Origin(request.GET)
-        go = address(request, "person", origin.cleaned_data["person"]) if origin.is_valid() else None
+        # A memory's own page names its person, whose page is shown once the memory is gone.
+        person_id = uuid_in_query(request, "person")
+        go = address(request, "person", person_id) if person_id else None
         return replies.done(request, text, go=go)
     kept = gettext("Left as they were, under a legal hold: %(count)s.") % {"count": len(outcome.held)}
     response = replies.toast(request, f"{text} {kept}", failed=True)

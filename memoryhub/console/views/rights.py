@@ -1,26 +1,28 @@
-"""What staff do about one person as a whole: export, restrict, hold, erase, and let them into the portal."""
+"""What staff do about a person as a whole: export, restrict, hold, erase with a receipt, make a link."""
 
 from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.access import portal_links
 from memoryhub.console import directory
-from memoryhub.console.views import frame
+from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
+from memoryhub.core.models.audit import Receipt
+from memoryhub.core.paging import Page
 from memoryhub.editing import review
 from memoryhub.pages import replies, wording
-from memoryhub.pages.fields import posted, required
-from memoryhub.rights import controls, erasure, export
+from memoryhub.pages.fields import paging, posted, required
+from memoryhub.rights import controls, erasure, export, receipts
 
 
 class Switch(forms.Form):
     on = forms.TypedChoiceField(
-        choices=[(word, word) for word in ("true", "false")], coerce="true".__eq__, widget=forms.HiddenInput
+        choices={"true": "true", "false": "false"}, coerce=lambda on: on == "true", widget=forms.HiddenInput
     )
 
 
@@ -34,11 +36,10 @@ class HoldForm(Switch):
 
 
 class EraseForm(forms.Form):
-    word = forms.CharField(widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}))
-
-    def __init__(self, data: object) -> None:
-        super().__init__(data)  # type: ignore[arg-type]
-        self.fields["word"].label = gettext("To confirm, type “erase”")
+    word = forms.CharField(
+        label=_("To confirm, type “erase”"),
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
+    )
 
     def clean_word(self) -> None:
         if self.cleaned_data["word"].casefold() not in ("erase", gettext("erase")):
@@ -57,11 +58,10 @@ def download(request: StaffRequest, person_id: UUID) -> HttpResponse:
 def restrict(request: StaffRequest, person_id: UUID) -> HttpResponse:
     on = required(Switch(request.POST))["on"]
     controls.change(request.actor, person_id, controls.Changes(restricted=on))
-    text = (
-        _("Use is restricted. No agent can recall this memory.")
-        if on
-        else _("Agents can recall this memory again.")
-    )
+    if on:
+        text = _("Use is restricted. No agent can recall this memory.")
+    else:
+        text = _("Agents can recall this memory again.")
     return replies.done(request, text, undo=replies.Undo(request.path, {"on": "false" if on else "true"}))
 
 
@@ -72,9 +72,8 @@ def hold(request: StaffRequest, person_id: UUID) -> HttpResponse:
     initial = {"on": "false" if person.legal_hold else "true", "erases": person.erasure_requested}
     form = HoldForm(posted(request), initial=initial)
     if not form.is_valid():
-        return render(
-            request, "console/dialogs/hold.html", {"form": form, "person": person, "counts": counts}
-        )
+        context = {"form": form, "person": person, "counts": counts}
+        return render(request, "console/dialogs/hold.html", context)
     on, reason, warned = (form.cleaned_data[name] for name in ("on", "reason", "erases"))
     if receipt := erasure.hold(request.actor, person_id, held=on, reason=reason, may_erase=warned):
         return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
@@ -100,6 +99,39 @@ def portal_link(request: StaffRequest, person_id: UUID) -> HttpResponse:
         return render(request, "console/dialogs/portal_link.html")
     link = portal_links.create_link(request.actor, person_id)
     text = gettext("It works once, until %(time)s. Give it only to the person.")
-    return frame.secret(
-        request, _("Copy the portal link"), text % {"time": wording.clock(link.expires_at)}, link.url
+    text %= {"time": wording.clock(link.expires_at)}
+    return frame.secret(request, _("Copy the portal link"), text, link.url)
+
+
+@staff_view(ANY_ROLE, "GET", "POST")
+def list_receipts(request: StaffRequest) -> HttpResponse:
+    form = filters.FindForm(posted(request))
+    if form.is_valid():
+        if found_one := receipts.of_person(request.actor, form.cleaned_data["user_id"]):
+            return redirect(address(request, "receipt", found_one.id))
+        form.add_error("user_id", _("Nobody with exactly that ID has been erased."))
+    days = filters.Days(request.GET)
+    found: Page[Receipt] = Page()
+    if days.is_valid():
+        found = receipts.listing(request.actor, paging(request, 25), **days.given())
+    context = {"form": form, "days": days, "receipts": found.items, "next": found.cursor}
+    return frame.page(request, _section(request), "console/receipts.html", **context)
+
+
+@staff_view(ANY_ROLE, "GET")
+def show_receipt(request: StaffRequest, receipt_id: UUID) -> HttpResponse:
+    found = receipts.get(request.actor, receipt_id)
+    return frame.page(
+        request, _section(request), "console/receipt.html", receipt=found, genuine=receipts.is_genuine(found)
     )
+
+
+@staff_view(ANY_ROLE, "GET")
+def download_receipt(request: StaffRequest, receipt_id: UUID) -> HttpResponse:
+    response = JsonResponse(receipts.get(request.actor, receipt_id).document, json_dumps_params={"indent": 2})
+    response["Content-Disposition"] = f'attachment; filename="erasure-{receipt_id}.json"'
+    return response
+
+
+def _section(request: StaffRequest) -> str:
+    return "audit" if request.actor.can("review") else "people"

@@ -1,5 +1,6 @@
 """A project's staff, and invitations to join it."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -13,7 +14,7 @@ from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, StaffRequest, staff_view
 from memoryhub.errors import Conflict
 from memoryhub.pages import replies
-from memoryhub.pages.fields import posted
+from memoryhub.pages.fields import paging, posted
 from memoryhub.staff import invitations, second_factors, staff
 
 _ROLES = {
@@ -22,9 +23,9 @@ _ROLES = {
 }
 
 
-def _roles_field(**options: object) -> forms.MultipleChoiceField:
+def _roles_field(**options: Any) -> forms.MultipleChoiceField:
     widget = forms.CheckboxSelectMultiple
-    return forms.MultipleChoiceField(label=_("Roles"), choices=_ROLES, widget=widget, **options)  # type: ignore[arg-type]
+    return forms.MultipleChoiceField(label=_("Roles"), choices=_ROLES, widget=widget, **options)
 
 
 class InvitationForm(forms.Form):
@@ -39,7 +40,7 @@ class RolesForm(forms.Form):
 @staff_view(ANY_ROLE, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
     form = filters.NameFilter(request.GET)
-    found = staff.listing(request.actor, filters.paging(request), name=form.part)
+    found = staff.listing(request.actor, paging(request), name=form.part)
     enrolled = second_factors.enrolled(member.account_id for member in found.items)
     context = {"form": form, "members": found.items, "next": found.cursor, "enrolled": enrolled}
     return frame.page(request, "staff", "console/staff.html", **context)
@@ -48,7 +49,7 @@ def listing(request: StaffRequest) -> HttpResponse:
 @staff_view(ADMIN, "GET")
 def invited(request: StaffRequest) -> HttpResponse:
     form = filters.NameFilter(request.GET)
-    found = invitations.listing(request.actor, filters.paging(request), name=form.part)
+    found = invitations.listing(request.actor, paging(request), name=form.part)
     context = {"form": form, "invitations": found.items, "next": found.cursor}
     return frame.page(request, "staff", "console/invitations.html", **context)
 

@@ -1,13 +1,12 @@
 """Where the project's events are sent, and the log of each delivery."""
 
-from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ADMIN, StaffRequest, address, staff_view
@@ -15,7 +14,7 @@ from memoryhub.core.paging import Paging
 from memoryhub.errors import Conflict, Invalid
 from memoryhub.inputs import parse
 from memoryhub.pages import replies
-from memoryhub.pages.fields import posted
+from memoryhub.pages.fields import paging, posted
 from memoryhub.webhooks import deliveries, webhooks
 from memoryhub.webhooks.addresses import MAX_URL_LENGTH
 from memoryhub.webhooks.webhooks import NewWebhook, WebhookChange, WebhookView
@@ -34,7 +33,7 @@ STATUSES = {
     "delivered": pgettext_lazy("delivery", "Delivered"),
     "failed": pgettext_lazy("delivery", "Failed"),
 }
-# By words of the sender's own message, which the log keeps in English for the API.
+# The log keeps a fault in English, for the API. The first phrase here that it contains gives its wording.
 _FAULTS = {
     "private address": _(
         "The URL leads to a private address. "
@@ -70,16 +69,15 @@ def listing(request: StaffRequest) -> HttpResponse:
 @staff_view(ADMIN, "GET")
 def log(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     status = filters.chosen(request, STATUSES, "status")
-    found = webhooks.deliveries(request.actor, webhook_id, filters.paging(request, 25), status=status)
+    found = webhooks.deliveries(request.actor, webhook_id, paging(request, 25), status=status)
     context = {"deliveries": found.items, "next": found.cursor, "statuses": STATUSES, "status": status}
-    return frame.page(
-        request, "webhooks", "console/webhook.html", hook=webhooks.get(request.actor, webhook_id), **context
-    )
+    hook = webhooks.get(request.actor, webhook_id)
+    return frame.page(request, "webhooks", "console/webhook.html", hook=hook, **context)
 
 
 @staff_view(ADMIN, "GET", "POST")
 def add(request: StaffRequest) -> HttpResponse:
-    form = _form(request, events=list(EVENTS))
+    form = WebhookForm(posted(request), initial={"events": list(EVENTS)})
     if form.is_valid():
         try:
             return _secret(request, webhooks.create(request.actor, parse(NewWebhook, form.cleaned_data)))
@@ -91,14 +89,14 @@ def add(request: StaffRequest) -> HttpResponse:
 @staff_view(ADMIN, "GET", "POST")
 def edit(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     hook = webhooks.get(request.actor, webhook_id)
-    form = _form(request, url=hook.url, events=hook.row.events)
+    form = WebhookForm(posted(request), initial={"url": hook.url, "events": hook.row.events})
     if form.is_valid():
         try:
             webhooks.change(request.actor, webhook_id, parse(WebhookChange, form.cleaned_data))
         except Invalid as error:
             form.add_error("url", _fault(error.message))
         else:
-            return replies.done(request, gettext("The webhook has been changed."))
+            return replies.done(request, _("The webhook has been changed."))
     return render(request, "console/dialogs/webhook.html", {"form": form})
 
 
@@ -107,52 +105,43 @@ def switch(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     enabled = request.POST.get("on") == "true"
     webhooks.change(request.actor, webhook_id, WebhookChange(enabled=enabled))
     if enabled:
-        return replies.done(request, gettext("Events are sent from now on."))
-    return replies.done(
-        request, gettext("No more events are sent."), undo=replies.Undo(request.path, {"on": "true"})
-    )
+        return replies.done(request, _("Events are sent from now on."))
+    undo = replies.Undo(request.path, {"on": "true"})
+    return replies.done(request, _("No more events are sent."), undo=undo)
 
 
 @staff_view(ADMIN, "GET", "POST")
 def rotate(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     if request.method == "POST":
         return _secret(request, webhooks.rotate_secret(request.actor, webhook_id))
-    return render(
-        request, "console/dialogs/webhook_rotate.html", {"hook": webhooks.get(request.actor, webhook_id)}
-    )
+    hook = webhooks.get(request.actor, webhook_id)
+    return render(request, "console/dialogs/webhook_rotate.html", {"hook": hook})
 
 
 @staff_view(ADMIN, "GET", "POST")
 def delete(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     if request.method == "POST":
         webhooks.delete(request.actor, webhook_id)
-        return replies.done(
-            request, gettext("The webhook has been deleted."), go=address(request, "webhooks")
-        )
-    return render(
-        request, "console/dialogs/webhook_delete.html", {"hook": webhooks.get(request.actor, webhook_id)}
-    )
+        return replies.done(request, _("The webhook has been deleted."), go=address(request, "webhooks"))
+    hook = webhooks.get(request.actor, webhook_id)
+    return render(request, "console/dialogs/webhook_delete.html", {"hook": hook})
 
 
 @staff_view(ADMIN, "POST")
 def send_test(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     webhooks.send_test(request.actor, webhook_id)
-    return replies.done(request, gettext("A test event is on its way."))
+    return replies.done(request, _("A test event is on its way."))
 
 
 @staff_view(ADMIN, "GET", "POST")
 def delivery(request: StaffRequest, delivery_id: UUID) -> HttpResponse:
     if request.method == "POST":
         webhooks.redeliver(request.actor, delivery_id)
-        return replies.done(request, gettext("It will be sent again in a moment."))
+        return replies.done(request, _("It will be sent again in a moment."))
     found = webhooks.delivery(request.actor, delivery_id)
     attempts = [(each, each.error and _fault(each.error)) for each in deliveries.attempts_of(found)]
     context = {"delivery": found, "attempts": attempts, "body": deliveries.body_of(found, indent=2)}
     return render(request, "console/dialogs/delivery.html", context)
-
-
-def _form(request: StaffRequest, **initial: Any) -> WebhookForm:
-    return WebhookForm(posted(request), initial=initial)
 
 
 def _secret(request: StaffRequest, hook: WebhookView) -> HttpResponse:

@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
-from memoryhub.portal import activity
-from memoryhub.portal.activity import Entry
+from memoryhub.pages.fields import paging
+from memoryhub.portal import browsing
+from memoryhub.portal.browsing import Activity
 from memoryhub.portal.views import frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import cards
@@ -53,7 +54,7 @@ _ACTORS = {"person": _("You"), "system": _("The service"), "device": _("One of y
 @signed_in("GET")
 def listing(request: PortalRequest) -> HttpResponse:
     actor = request.actor
-    found = activity.listing(actor, frame.chosen_filter(request, FILTERS), frame.paging(request, 15))
+    found = browsing.activity(actor, frame.chosen_filter(request, FILTERS), paging(request, 15))
     entries = [described(actor, entry) for entry in found.items]
     return frame.page(
         request, "portal/activity.html", "activity", entries=entries, filters=FILTERS, next=found.cursor
@@ -63,12 +64,12 @@ def listing(request: PortalRequest) -> HttpResponse:
 @signed_in("GET")
 def event(request: PortalRequest, event_id: int) -> HttpResponse:
     actor = request.actor
-    entry, found = activity.one(actor, event_id, frame.paging(request, 30))
+    entry, found = browsing.event_with_memories(actor, event_id, paging(request, 30))
     context = {"entry": described(actor, entry), "cards": cards(actor, found.items), "next": found.cursor}
     return frame.page(request, "portal/event.html", "activity", **context)
 
 
-def described(actor: Actor, entry: Entry, *, about: UUID | None = None) -> dict[str, Any]:
+def described(actor: Actor, entry: Activity, *, about: UUID | None = None) -> dict[str, Any]:
     """`about` is the memory whose page this is for."""
     event = entry.event
     icon, deed = _DEEDS.get(event.action, _OTHER)
@@ -77,15 +78,14 @@ def described(actor: Actor, entry: Entry, *, about: UUID | None = None) -> dict[
     masked = event.detail.get("masked", False)  # A read lists the ids. An export says yes or no.
     if about and isinstance(masked, list):
         masked = str(about) in masked
+    tone = "accent" if event.actor_kind == "staff" else ""
+    if event.action in ("reveal", "export"):
+        tone = "warn"
     return {
         "id": event.id,
         "at": event.at,
         "icon": icon,
-        "tone": "warn"
-        if event.action in ("reveal", "export")
-        else "accent"
-        if event.actor_kind == "staff"
-        else "",
+        "tone": tone,
         "text": deed % {"who": _who(event)},
         "reason": entry.reason,
         "masked": bool(masked),

@@ -92,7 +92,7 @@ class Card(ShownMemory):
         title = self.title if self.row.kind == Kind.EPISODE else ""
         return shortened(title or self.text, _SUMMARY_LENGTH)
 
-    @property
+    @cached_property
     def outline(self) -> Outline:
         return self.view.outline
 
@@ -102,7 +102,7 @@ class Card(ShownMemory):
 
     @property
     def goal(self) -> str:
-        """Empty when the title says as much."""
+        """Empty when it would only repeat the title."""
         goal = self.outline.goal.text
         return "" if self.outline.repeats_title and len(goal) <= len(self.title) + _LEAD_IN else goal
 
@@ -141,7 +141,7 @@ class Card(ShownMemory):
     @property
     def editable(self) -> bool:
         if self.row.kind == Kind.MESSAGE:
-            return self.row.role == "user" and bool(parts.typed_text(self.fields.get("content")))
+            return self.row.role == "user" and bool(parts.typed_text(self.view.as_message.content))
         return self.status in ("current", "future", "pending", "archived")
 
     @property
@@ -155,11 +155,9 @@ class Card(ShownMemory):
             return [CHANGES["restore"]]
         names = ["unhush" if row.chosen_mention == "never" else "hush"]
         if self.status == "current":
-            names = [
-                "unpin" if row.pinned else "pin",
-                *names,
-                *(["archive"] if row.kind == Kind.FACT else []),
-            ]
+            names.insert(0, "unpin" if row.pinned else "pin")
+            if row.kind == Kind.FACT:
+                names.append("archive")
         return [CHANGES[name] for name in names]
 
 

@@ -31,7 +31,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 def change(request: PortalRequest, name: str, memory_id: UUID | None = None) -> HttpResponse:
     if name not in _SETTINGS:
         raise NotFound("There is no such change.")
-    changed = bulk_actions.change(request.actor, _chosen(request, memory_id), _SETTINGS[name])
+    ids = [memory_id] if memory_id else selection(request)
+    changed = bulk_actions.change(request.actor, ids, _SETTINGS[name])
     back = reverse("portal:change_several", args=[CHANGES[name].opposite])
     undo = Undo(back, {"id": " ".join(map(str, changed))}) if changed else None
     return replies.done(request, CHANGES[name].done, undo=undo)
@@ -39,7 +40,7 @@ def change(request: PortalRequest, name: str, memory_id: UUID | None = None) -> 
 
 @signed_in("POST")
 def shelve(request: PortalRequest, name: str, memory_id: UUID) -> HttpResponse:
-    """`name` is archive or restore."""
+    """Archive or un-archive a fact. `name` is the route's: "archive" or "restore"."""
     try:
         if name == "archive":
             confirmations.archive(request.actor, memory_id)
@@ -53,7 +54,7 @@ def shelve(request: PortalRequest, name: str, memory_id: UUID) -> HttpResponse:
 
 @signed_in("GET", "POST")
 def forget(request: PortalRequest, memory_id: UUID | None = None) -> HttpResponse:
-    ids = _chosen(request, memory_id)
+    ids = [memory_id] if memory_id else selection(request)
     if request.method == "GET":
         context = warning(request.actor, bulk_actions.preview_forgetting(request.actor, ids))
         return render(request, "portal/dialogs/forget.html", {**context, "count": len(ids)})
@@ -66,7 +67,3 @@ def warning(actor: Actor, loss: Loss) -> dict[str, object]:
     parts = {"chosen": loss.chosen, "facts": loss.facts, "episodes": loss.episodes}
     named = {name: {"cards": cards(actor, part.views), "more": part.more} for name, part in parts.items()}
     return {**named, "held": loss.legal_hold}
-
-
-def _chosen(request: PortalRequest, memory_id: UUID | None) -> list[UUID]:
-    return [memory_id] if memory_id else selection(request.GET if "id" in request.GET else request.POST)

@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Conflict
 from memoryhub.pages import replies, wording
-from memoryhub.pages.fields import required
-from memoryhub.portal import browsing, bulk_actions, pending_items
-from memoryhub.portal.pending_items import Doubt
-from memoryhub.portal.views import fields, frame
+from memoryhub.pages.fields import paging, required
+from memoryhub.portal import browsing, bulk_actions
+from memoryhub.portal.browsing import Doubt
+from memoryhub.portal.views import correcting, frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import Card
 
@@ -61,9 +61,7 @@ class BothForm(forms.Form):
 
 @signed_in("GET")
 def check(request: PortalRequest) -> HttpResponse:
-    found = pending_items.listing(
-        request.actor, frame.chosen_filter(request, FILTERS), frame.paging(request, 10)
-    )
+    found = browsing.doubts(request.actor, frame.chosen_filter(request, FILTERS), paging(request, 10))
     asked = [_asked(request, doubt) for doubt in found.items]
     return frame.page(request, "portal/check.html", "check", doubts=asked, filters=FILTERS, next=found.cursor)
 
@@ -88,7 +86,7 @@ def keep_both(request: PortalRequest, memory_id: UUID) -> HttpResponse:
         try:
             bulk_actions.answer(request.actor, memory_id, accept=True, **form.cleaned_data)
         except Conflict:
-            fields.rebase(form, card)
+            correcting.rebase(form, card)
         else:
             return replies.done(request, _("Both are kept."))
     return render(request, "portal/dialogs/both.html", {"form": form, "card": card})

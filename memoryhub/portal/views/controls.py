@@ -1,19 +1,20 @@
-"""The switches, the two sliders and consent."""
+"""The switches, the two sliders, consent, and the devices that hold a replica."""
 
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.access import passwords
+from memoryhub.access import devices, passwords
 from memoryhub.core.models import Person
 from memoryhub.core.policy import Policy
 from memoryhub.errors import Invalid
@@ -63,7 +64,7 @@ def page(request: PortalRequest) -> HttpResponse:
 def switch(request: PortalRequest) -> HttpResponse:
     given = required(SwitchForm(request.POST))
     name, on = given["name"], given["on"]
-    controls.change(request.actor, None, controls.Changes(**{name: on}))
+    controls.change(request.actor, None, parse(controls.Changes, {name: on}))
     return replies.done(request, _SWITCHED[name][on], undo=Undo(request.path, {"name": name, "on": not on}))
 
 
@@ -79,7 +80,7 @@ def consent(request: PortalRequest) -> HttpResponse:
 
 @signed_in("GET")
 def preview(request: PortalRequest) -> HttpResponse:
-    """The sliders give positions; from here on the limits travel as they are, so that they cannot shift."""
+    """Turn slider positions into limits. The save button posts the limits, since the steps may change."""
     limits = {name: _limit_at(request.GET, name) for name in _STEPS}
     query = QueryDict(mutable=True)
     query.update({name: str(limit) for name, limit in limits.items() if limit})
@@ -138,9 +139,7 @@ def _days(policy: Policy, days: int | None) -> str:
 
 
 def _count(count: int | None) -> str:
-    if not count:
-        return gettext("No limit")
-    return ngettext("%(count)s memory", "%(count)s memories", count) % {"count": wording.number(count)}
+    return wording.memories(count) if count else gettext("No limit")
 
 
 def _consents(request: PortalRequest) -> list[dict[str, Any]]:
@@ -148,3 +147,19 @@ def _consents(request: PortalRequest) -> list[dict[str, Any]]:
     given = request.visit.person.consents
     names = dict.fromkeys([*request.actor.policy.consentable, *given])
     return [{"name": name, "label": wording.category(name), "on": name in given} for name in names]
+
+
+@signed_in("GET")
+def list_devices(request: PortalRequest) -> HttpResponse:
+    return frame.page(
+        request, "portal/devices.html", "controls", devices=devices.listing(request.actor, None)
+    )
+
+
+@signed_in("GET", "POST")
+def revoke_device(request: PortalRequest, device_id: UUID) -> HttpResponse:
+    if request.method == "POST":
+        devices.revoke(request.actor, device_id)
+        return replies.done(request, _("The device is removed."))
+    device = devices.get(request.actor, device_id)
+    return render(request, "portal/dialogs/revoke_device.html", {"device": device})

@@ -13,19 +13,21 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core import catalogue, phrasing
 from memoryhub.core.models import Kind
+from memoryhub.core.outline import Item
 from memoryhub.editing import edits
-from memoryhub.errors import Conflict, Invalid, NotFound, Rejected
+from memoryhub.errors import Conflict, HubError, Invalid, NotFound, Rejected
 from memoryhub.facts import facts
 from memoryhub.inputs import MAX_MESSAGE, parse
-from memoryhub.pages import replies, wording
+from memoryhub.pages import failures, replies, wording
 from memoryhub.portal import browsing
-from memoryhub.portal.views import fields, timeline
 from memoryhub.portal.views.access import PortalRequest, signed_in
-from memoryhub.portal.views.cards import Card
+from memoryhub.portal.views.cards import EPISODE_PARTS, Card
 from memoryhub.shapes.parts import typed_text, with_typed_text
 
 _NOT_OFFERED = ("noticed", "notes")
 _ONE_LINE = 80
+EDITED = ("title", "goal", *EPISODE_PARTS)
+_BEFORE_REASON = " — "
 
 
 class AddForm(forms.Form):
@@ -55,7 +57,7 @@ def add(request: PortalRequest) -> HttpResponse:
         try:
             facts.write(request.actor, None, parse(facts.NewFact, form.cleaned_data))
         except (Invalid, Rejected) as error:
-            fields.refuse(form, error)
+            _refuse(form, error)
         else:
             return replies.done(request, _("Remembered."))
     return render(request, "portal/dialogs/add.html", {"form": form})
@@ -70,7 +72,7 @@ def correct(request: PortalRequest, memory_id: UUID) -> HttpResponse:
             raise
         return _offer_to_add(request, gettext("This is no longer remembered. You can add what you typed."))
     if card.row.kind == Kind.EPISODE:
-        return timeline.edit(request, card)
+        return _edit_episode(request, card)
     if not card.editable:
         return _offer_to_add(request, gettext("This can no longer be corrected. You can add it anew."))
     form = _correction_form(request, card)
@@ -97,23 +99,24 @@ def _correction_form(request: PortalRequest, card: Card) -> CorrectionForm:
 def _corrected(request: PortalRequest, card: Card, form: CorrectionForm) -> bool:
     given = form.cleaned_data
     if given["target"] != card.id:
-        fields.rebase(form, card)
+        rebase(form, card)
         return False
-    shape, name = (
-        (edits.FactPatch, "value") if card.row.kind == Kind.FACT else (edits.MessagePatch, "content")
-    )
-    typed = with_typed_text(card.view.as_message.content, given["value"].replace("\r\n", "\n"))
+    typed, version = given["value"].replace("\r\n", "\n"), given["version"]
     try:
-        edits.edit(request.actor, card.id, parse(shape, {name: typed, "version": given["version"]}))
+        if card.row.kind == Kind.FACT:
+            edits.edit(request.actor, card.id, parse(edits.FactPatch, {"value": typed, "version": version}))
+        else:
+            change = {"content": with_typed_text(card.view.as_message.content, typed), "version": version}
+            edits.edit(request.actor, card.id, parse(edits.MessagePatch, change))
     except Conflict:
-        fields.rebase(form, card)
+        rebase(form, card)
     except (Invalid, Rejected) as error:
-        fields.refuse(form, error)
+        _refuse(form, error)
     return not form.errors
 
 
 def _offer_to_add(request: PortalRequest, notice: str) -> HttpResponse:
-    typed = "\n".join(filter(None, (request.POST.get(name) for name in ("value", *timeline.EDITED))))
+    typed = "\n".join(filter(None, (request.POST.get(name) for name in ("value", *EDITED))))
     form = AddForm(request, initial={"key": request.POST.get("key"), "value": typed})
     context = {"form": form, "notice": notice, "action": reverse("portal:add")}
     return render(request, "portal/dialogs/add.html", context)
@@ -130,3 +133,88 @@ def _keys(request: PortalRequest) -> list[tuple[str, Any]]:
             for group, members in grouped
         ),
     ]
+
+
+class EpisodeForm(forms.Form):
+    """Carries what it first showed, so that saving touches only what the person changed."""
+
+    version = forms.IntegerField(widget=forms.HiddenInput)
+    title = forms.CharField(label=_("Title"), max_length=255, show_hidden_initial=True)
+    goal = forms.CharField(
+        label=_("Goal"),
+        max_length=2_000,
+        required=False,
+        show_hidden_initial=True,
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+    def __init__(self, data: Any, card: Card) -> None:
+        outline = card.outline
+        initial = {"version": card.row.version, "title": outline.title.text, "goal": outline.goal.text}
+        super().__init__(data, initial=initial)
+        for part, label in EPISODE_PARTS.items():
+            lines = [_as_typed(item) for item in outline[part]]
+            self.initial[part] = "\n".join(lines)
+            rows = min(len(lines) + 1, 5)
+            widget = forms.Textarea({"rows": rows, "placeholder": _("One item on each line.")})
+            self.fields[part] = forms.CharField(
+                label=label, required=False, show_hidden_initial=True, widget=widget
+            )
+
+    def changes(self, card: Card) -> dict[str, Any]:
+        given = {name: self.cleaned_data[name] for name in EDITED if self._was_edited(name)}
+        for part in given.keys() & EPISODE_PARTS.keys():
+            lines = filter(str.strip, given[part].splitlines())
+            given[part] = [_line(line, card.outline[part]) for line in lines]
+        return {**given, "version": self.cleaned_data["version"]}
+
+    def _was_edited(self, name: str) -> bool:
+        shown = self.data.get(f"initial-{name}", "").strip()
+        return self.cleaned_data[name].splitlines() != shown.splitlines()
+
+
+def _edit_episode(request: PortalRequest, card: Card) -> HttpResponse:
+    form, stale = EpisodeForm(request.POST or None, card), False
+    if form.is_valid():
+        try:
+            edits.edit_episode(request.actor, card.id, parse(edits.EpisodePatch, form.changes(card)))
+        except Conflict:
+            rebase(form, card)
+            stale = True
+        except (Invalid, Rejected) as error:
+            _refuse(form, error)
+        else:
+            return replies.done(request, _("Saved."))
+    return render(request, "portal/dialogs/episode.html", {"form": form, "card": card, "stale": stale})
+
+
+def _as_typed(item: Item) -> str:
+    return " ".join(_BEFORE_REASON.join(filter(None, [item.text, item.reason])).split())
+
+
+def _line(typed: str, stored: tuple[Item, ...]) -> dict[str, Any]:
+    for item in stored:
+        if typed.strip() == _as_typed(item):
+            return {"text": item.text, "reason": item.reason, "done": item.done}
+    text, _dash, reason = typed.partition(_BEFORE_REASON)
+    return {"text": text.strip(), "reason": reason.strip()}
+
+
+def rebase(form: forms.Form, card: Card) -> None:
+    """Keep what was typed, say that the memory has changed, and let the next save go through."""
+    form.data = form.data.copy()  # type: ignore[attr-defined]
+    form.data["version"] = card.row.version
+    if "target" in form.fields:
+        form.data["target"] = card.id
+    notice = gettext(
+        "This changed while you were editing, and now reads as shown. "
+        "What you typed is still here: save again to use it."
+    )
+    form.add_error(None, notice)
+
+
+def _refuse(form: forms.Form, error: HubError) -> None:
+    if error.code == "masked_value":
+        form.add_error(None, gettext("Part of that is hidden by asterisks. Type it out in full."))
+    else:
+        form.add_error(None, failures.wording(error))

@@ -1,5 +1,7 @@
 """Signing in and out."""
 
+from typing import Any
+
 from django import forms
 from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
@@ -11,14 +13,15 @@ from django.views.decorators.http import require_http_methods
 
 from memoryhub.access import passwords, portal_links
 from memoryhub.errors import Invalid, Throttled, Unauthenticated
+from memoryhub.language import LANGUAGES
 from memoryhub.pages import failures, preferences, replies
 from memoryhub.portal.views import access
 from memoryhub.portal.views.access import PortalRequest, signed_in
 
 
-def _password(label: object, purpose: str, **options: object) -> forms.CharField:
+def _password(label: Any, purpose: str, **options: Any) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": purpose})
-    return forms.CharField(label=label, max_length=256, strip=False, widget=widget, **options)  # type: ignore[arg-type]
+    return forms.CharField(label=label, max_length=256, strip=False, widget=widget, **options)
 
 
 class SignInForm(forms.Form):
@@ -88,7 +91,7 @@ def change_password(request: PortalRequest) -> HttpResponse:
 
 def _landing(request: HttpRequest) -> HttpResponse:
     """The host application may name a language, which holds unless the person has chosen one."""
-    language = {"en": "en", "zh": "zh-hans"}.get(request.GET.get("language", ""))
+    language = next((each.locale for each in LANGUAGES if each == request.GET.get("language")), None)
     if not language or settings.LANGUAGE_COOKIE_NAME in request.COOKIES:
         return render(request, "portal/enter.html")
     translation.activate(language)

@@ -1,28 +1,73 @@
 """Taking a copy: as JSON, or as one page to read."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from django.contrib.staticfiles import finders
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.http import content_disposition_header
 
+from memoryhub.core import audit, disclosure, paging, records
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Kind
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import Kind, Link, Memory, Session
+from memoryhub.core.paging import Paging
+from memoryhub.core.people import Subject
 from memoryhub.pages import wording
-from memoryhub.portal import readable_export
-from memoryhub.portal.readable_export import Batch, Copy
+from memoryhub.portal import browsing
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import KINDS, by_topic, cards
 from memoryhub.rights import export
 
+_BATCH = 500
 _MEMORIES_GO_HERE = "<!-- memories -->"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Memories of one kind. A batch of messages is from one conversation."""
+
+    views: list[View]
+    quotes: dict[UUID, list[str]]  # the words that each fact was learnt from
+    continues: bool  # whether it carries on the list of the batch before it
+
+
+def _everything(subject: Subject) -> Iterator[Batch]:
+    alive = subject.memories.unexpired()
+    yield from _batches(subject, alive.filter(kind=Kind.FACT), ("topic", *browsing.NEWEST_FIRST))
+    yield from _batches(subject, alive.filter(kind=Kind.EPISODE), browsing.NEWEST_FIRST)
+    for session in Session.objects.filter(person_id=subject.id).order_by("created_at", "id"):
+        yield from _batches(subject, alive.filter(kind=Kind.MESSAGE, session=session), ("position",))
+
+
+def _batches(subject: Subject, rows: QuerySet[Memory], order: Sequence[str]) -> Iterator[Batch]:
+    cursor = None
+    while (page := paging.rows(rows, order, Paging(limit=_BATCH, cursor=cursor))).items:
+        views = disclosure.unmasked(subject, page.items)
+        yield Batch(views, _quotes(subject, page.items), continues=cursor is not None)
+        if (cursor := page.cursor) is None:
+            return
+
+
+def _quotes(subject: Subject, rows: Sequence[Memory]) -> dict[UUID, list[str]]:
+    facts = [row.id for row in rows if row.kind == Kind.FACT]
+    quotes: dict[UUID, list[str]] = defaultdict(list)
+    links = Link.objects.filter(derived__in=facts, source__in=subject.memories.unexpired())
+    for link in links.select_related("source").order_by("id"):
+        (source,) = records.load(subject, [link.source])
+        if (quote := export.current_quote(subject, link, source)) and quote not in quotes[link.derived_id]:
+            quotes[link.derived_id].append(quote)
+    return quotes
 
 
 @signed_in("POST")
@@ -33,8 +78,10 @@ def export_json(request: PortalRequest) -> Any:
 
 @signed_in("POST")
 def export_page(request: PortalRequest) -> Any:
-    copy = readable_export.copy(request.actor)
-    page = _readable(request.actor, copy, translation.get_language() or "en", timezone.get_current_timezone())
+    request.actor.require("export")
+    subject = browsing.own(request.actor)
+    audit.record(subject, "export", format="html")
+    page = _readable(subject, wording.language().locale, timezone.get_current_timezone())
     return _download(page, "text/html; charset=utf-8", "html")
 
 
@@ -44,25 +91,23 @@ def _download(chunks: Iterator[Any], content_type: str, ending: str) -> Streamin
     return StreamingHttpResponse(chunks, content_type=content_type, headers=headers)
 
 
-def _readable(actor: Actor, copy: Copy, language: str, zone: tzinfo) -> Iterator[str]:
-    """One file that needs no server. It is written after the middleware has let go of language and zone."""
+def _readable(subject: Subject, language: str, zone: tzinfo) -> Iterator[str]:
+    """One file that needs no server. It streams after the middleware has reset language and zone."""
     with translation.override(language), timezone.override(zone):
         context = {
-            "copy": copy,
+            "user_id": subject.user_id,
+            "person": subject.person,
             "now": timezone.now(),
             "kinds": KINDS,
-            "consents": [wording.category(name) for name in copy.person.consents],
+            "consents": [wording.category(name) for name in subject.person.consents],
             "stylesheet": Path(str(finders.find("memoryhub/site.css"))).read_text(encoding="utf-8"),
         }
         head, tail = render_to_string("portal/copy.html", context).split(_MEMORIES_GO_HERE)
         yield head
-        for kind, batches in groupby(copy.batches, lambda batch: Kind(batch.views[0].row.kind)):
+        for kind, batches in groupby(_everything(subject), lambda batch: Kind(batch.views[0].row.kind)):
             for number, batch in enumerate(batches):
-                context = {
-                    "kind": kind,
-                    "title": "" if number else KINDS[kind],
-                    "lists": _lists(actor, batch),
-                }
+                title = "" if number else KINDS[kind]
+                context = {"kind": kind, "title": title, "lists": _lists(subject.actor, batch)}
                 yield render_to_string("portal/parts/copied.html", context)
         yield tail
 

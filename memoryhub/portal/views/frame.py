@@ -1,4 +1,4 @@
-"""What surrounds every portal page: its navigation, filter and paging."""
+"""What surrounds every portal page: its navigation and its filter."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,10 +11,8 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from memoryhub.core.paging import Paging
 from memoryhub.errors import Invalid
-from memoryhub.inputs import parse
-from memoryhub.portal import pending_items
+from memoryhub.portal import browsing
 from memoryhub.portal.views.access import PortalRequest
 
 _COUNTED = 9
@@ -47,7 +45,7 @@ PLACES = {
 
 def page(request: PortalRequest, template: str, section: str, **context: Any) -> HttpResponse:
     """Render a template that extends portal/base.html. `section` is the place to mark as current."""
-    waiting = pending_items.count(request.actor, up_to=_COUNTED + 1)
+    waiting = browsing.count_doubts(request.actor, up_to=_COUNTED + 1)
     frame = {
         "places": PLACES.values(),
         "section": section,
@@ -56,10 +54,6 @@ def page(request: PortalRequest, template: str, section: str, **context: Any) ->
         "show": request.GET.get("show", ""),
     }
     return render(request, template, frame | context)
-
-
-def paging(request: PortalRequest, limit: int) -> Paging:
-    return parse(Paging, {"limit": limit, "cursor": request.GET.get("after") or None})
 
 
 def chosen_filter(request: PortalRequest, filters: Mapping[str, Promise]) -> str:

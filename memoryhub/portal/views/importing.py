@@ -1,5 +1,6 @@
 """Bringing history in. A file is checked first, and nothing is added until the person says so."""
 
+import re
 from uuid import UUID
 
 from django import forms
@@ -7,15 +8,74 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.errors import Forbidden, Invalid, TooLarge
 from memoryhub.imports import imports
 from memoryhub.imports.stored_imports import Options
 from memoryhub.pages import replies
-from memoryhub.portal.views import frame, import_wording
+from memoryhub.pages.fields import paging
+from memoryhub.portal.views import frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
+
+_FORMATS = {
+    "chatgpt": _("ChatGPT conversations"),
+    "claude": _("Claude conversations"),
+    "mem0": _("mem0 memories"),
+    "memoryhub": _("A MemoryHub copy"),
+    "csv": _("A table of facts"),
+    "messages": _("A list of messages"),
+}
+_PLACES = {
+    "line": pgettext_lazy("place in a file", "Line %(number)s"),
+    "message": pgettext_lazy("place in a file", "message %(number)s"),
+}
+_ENTRY = pgettext_lazy("place in a file", "Entry %(number)s")
+# An import's messages are in English, for developers. The first pattern that one matches gives its wording.
+_WORDINGS = {
+    r"limit for one import is (?P<limit>[\d,.]+) MB": _(
+        "The file is larger than %(limit)s MB, zipped or unzipped."
+    ),
+    r"no format that can be imported|zip holds no": _("This is not a kind of file that can be imported."),
+    r"Office document": _("This is a spreadsheet or a document. Save it as CSV first."),
+    r"holds no records": _("The file is empty."),
+    r"zip has a password|not compressed with": _("Unzip the file, and choose the file inside it."),
+    r"Download it again|file is not valid JSON|not valid CSV": _(
+        "The file is damaged or incomplete. Download or save it again."
+    ),
+    r"name its encoding": _("The text in the file cannot be read. Save it as UTF-8."),
+    r"told apart by `(?P<name>.*?)`": _(
+        "This seems to hold several people's records, told apart by “%(name)s”. "
+        "Keep only your own. If they are all yours, take that out of the file."
+    ),
+    r"another user|several exports": _("This holds other people's records."),
+    r"does not say whose": _("It does not say whose it is, and the file holds several people's records."),
+    r"though they differ in `(?P<name>.*?)`": _(
+        "All of it was taken as yours, though the entries differ in “%(name)s”."
+    ),
+    r"export was masked|Upgrade MemoryHub": _("This copy has hidden parts, or was made by a newer version."),
+    r"is paused": _("Memory is paused. Resume it, then try again."),
+    r"was cancelled": _("You stopped this import. Choose the same file again to carry on."),
+    r"date (?P<date>.+) is ambiguous": _(
+        "The date %(date)s can be read in two ways. Choose the file again, and say which."
+    ),
+    r"Its time|time zone": _("Its date or time cannot be read."),
+    r"branch that was": _("It was replaced when you edited a message or asked for another answer."),
+    r"not to be remembered": _("You asked ChatGPT not to remember this conversation."),
+    r"model's reasoning": _("It is the assistant's thinking, not part of the conversation."),
+    r"holds no text|has no ": _("It has no text."),
+    r"lifespan has ended": _("It has run out of time."),
+    r"policy rejects": _("It holds a kind of detail that this service does not keep."),
+    r"longer than|at most [\d,]+ characters": _("It is too long."),
+    r"each fact's metadata: (?P<columns>.*)\.": _("These columns are kept as extra details: %(columns)s."),
+    r"taken for a title": _("The text at the top of the file was taken for a title."),
+    r"one page of a longer": _("The file is one page of a longer list. Import the other pages too."),
+    r"controls were left": _("Your controls were left as they are now."),
+    r"internal error|worker stopped": _(
+        "Something went wrong on our side. Choose the same file again to carry on."
+    ),
+}
 
 
 class FileForm(forms.Form):
@@ -41,11 +101,11 @@ def page(request: PortalRequest) -> HttpResponse:
         try:
             report = imports.start(request.actor, None, form.cleaned_data["file"].file, options)
         except (Invalid, TooLarge, Forbidden) as error:
-            form.add_error("file", import_wording.plainly(error.message))
+            form.add_error("file", _plainly(error.message))
         else:
             return redirect("portal:import_report", report.row.id)
-    found = imports.listing(request.actor, None, frame.paging(request, 10))
-    earlier = [(report, import_wording.format_name(report.row.format)) for report in found.items]
+    found = imports.listing(request.actor, None, paging(request, 10))
+    earlier = [(report, _format_name(report.row.format)) for report in found.items]
     limit = settings.MAX_UPLOAD_BYTES // 2**20
     return frame.page(
         request, "portal/import.html", "controls", form=form, earlier=earlier, next=found.cursor, limit=limit
@@ -55,15 +115,13 @@ def page(request: PortalRequest) -> HttpResponse:
 @signed_in("GET")
 def report(request: PortalRequest, import_id: UUID) -> HttpResponse:
     found = imports.get(request.actor, import_id)
-    skipped = imports.skipped(request.actor, import_id, frame.paging(request, 25))
+    skipped = imports.skipped(request.actor, import_id, paging(request, 25))
     context = {
         "report": found,
-        "source": import_wording.format_name(found.row.format),
-        "error": found.error and import_wording.plainly(found.error),
-        "remarks": map(import_wording.plainly, found.remarks),
-        "skips": [
-            (import_wording.place(skip.place), import_wording.plainly(skip.reason)) for skip in skipped.items
-        ],
+        "source": _format_name(found.row.format),
+        "error": found.error and _plainly(found.error),
+        "remarks": map(_plainly, found.remarks),
+        "skips": [(_place(skip.place), _plainly(skip.reason)) for skip in skipped.items],
         "can_proceed": imports.can_proceed(found),
         "next": skipped.cursor,
     }
@@ -80,3 +138,24 @@ def proceed(request: PortalRequest, import_id: UUID) -> HttpResponse:
 def cancel(request: PortalRequest, import_id: UUID) -> HttpResponse:
     imports.cancel(request.actor, import_id)
     return replies.done(request, gettext("The import has been stopped."))
+
+
+def _plainly(message: str) -> str:
+    for pattern, wording in _WORDINGS.items():
+        if match := re.search(pattern, message):
+            return wording % match.groupdict()
+    return gettext("Part of it is missing or cannot be read.")
+
+
+def _format_name(name: str) -> str:
+    return " + ".join(str(_FORMATS[part]) for part in name.split("+"))
+
+
+def _place(text: str) -> str:
+    """Such as "record 3, message 2". A part that is a file's name stays as it is."""
+    return " · ".join(map(_part_of_place, text.split(", ")))
+
+
+def _part_of_place(text: str) -> str:
+    match = re.fullmatch(r"(\w+) (\d+)", text)
+    return _PLACES.get(match[1], _ENTRY) % {"number": match[2]} if match else text

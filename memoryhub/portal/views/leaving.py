@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 
 from memoryhub.access import portal_links
 from memoryhub.errors import NotFound
+from memoryhub.pages.fields import posted
 from memoryhub.portal import browsing
 from memoryhub.portal.views import access, frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
@@ -36,7 +37,7 @@ class EraseForm(forms.Form):
 
 @signed_in("GET", "POST")
 def erase(request: PortalRequest) -> HttpResponse:
-    form = EraseForm(request.POST if request.method == "POST" else None)
+    form = EraseForm(posted(request))
     if not form.is_valid():
         counts = erasure.counts(browsing.own(request.actor))
         return frame.page(request, "portal/erase.html", "controls", form=form, counts=counts)
@@ -44,12 +45,10 @@ def erase(request: PortalRequest) -> HttpResponse:
     if document is None:  # a legal hold, which every page now explains
         return redirect("portal:controls")
     response = access.let_out(redirect("portal:receipt"))
-    options: dict[str, Any] = {
-        "path": "/me/receipt",
-        "secure": settings.SESSION_COOKIE_SECURE,
-        "httponly": True,
-    }
-    response.set_signed_cookie(_RECEIPT_COOKIE, document["id"], samesite="Lax", **options)
+    secure = settings.SESSION_COOKIE_SECURE
+    response.set_signed_cookie(
+        _RECEIPT_COOKIE, document["id"], path="/me/receipt", secure=secure, httponly=True, samesite="Lax"
+    )
     return response
 
 

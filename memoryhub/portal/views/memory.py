@@ -17,7 +17,8 @@ from memoryhub.core.outline import Outline
 from memoryhub.editing import edits, review
 from memoryhub.errors import Conflict
 from memoryhub.pages import charts, replies, wording
-from memoryhub.portal import activity, browsing
+from memoryhub.pages.fields import paging
+from memoryhub.portal import browsing
 from memoryhub.portal.views import frame, periods
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.activity import described
@@ -31,7 +32,7 @@ _POINTS = 41
 def memory(request: PortalRequest, memory_id: UUID) -> HttpResponse:
     actor = request.actor
     detail = browsing.detail(actor, memory_id)
-    readers = activity.readers(actor, memory_id, frame.paging(request, 5))
+    readers = browsing.readers(actor, memory_id, paging(request, 5))
     card = Card(detail.view, actor)
     section = _SECTIONS[Kind(card.row.kind)]
     context = {

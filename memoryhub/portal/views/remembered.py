@@ -4,7 +4,7 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.pages.fields import required
+from memoryhub.pages.fields import paging, required
 from memoryhub.portal import browsing
 from memoryhub.portal.views import frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
@@ -32,7 +32,7 @@ class WideningForm(forms.Form):
 def remembered(request: PortalRequest) -> HttpResponse:
     if query := request.POST.get("q", "").strip():
         return _search(request, query)
-    found = browsing.facts(request.actor, frame.chosen_filter(request, FILTERS), frame.paging(request, _PAGE))
+    found = browsing.facts(request.actor, frame.chosen_filter(request, FILTERS), paging(request, _PAGE))
     topics = by_topic(cards(request.actor, found.items))
     context = {"topics": topics, "filters": FILTERS, "next": found.cursor}
     return frame.page(request, "portal/remembered.html", "remembered", **context)

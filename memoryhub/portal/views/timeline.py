@@ -1,27 +1,34 @@
-"""Episodes: what was worked on, what was decided, and what is still open."""
+"""What happened when: the timeline of episodes, and conversations with their messages."""
 
-from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.core.outline import CLOSABLE, Item
+from memoryhub.core.models import Kind
+from memoryhub.core.outline import CLOSABLE
 from memoryhub.editing import edits
-from memoryhub.errors import Conflict, Invalid, Rejected
-from memoryhub.inputs import parse
+from memoryhub.errors import Conflict
 from memoryhub.pages import replies
-from memoryhub.pages.fields import required
-from memoryhub.portal import browsing
-from memoryhub.portal.views import fields, frame
+from memoryhub.pages.fields import paging, required
+from memoryhub.portal import browsing, bulk_actions
+from memoryhub.portal.views import frame, periods
 from memoryhub.portal.views.access import PortalRequest, signed_in
-from memoryhub.portal.views.cards import EPISODE_PARTS, Card, cards
+from memoryhub.portal.views.cards import Card, cards
+from memoryhub.portal.views.changing import warning
+from memoryhub.rights import forgetting
 
-FILTERS = {"": _("Everything"), "open": _("Still open"), "done": _("Finished"), "pinned": _("Pinned")}
-EDITED = ("title", "goal", *EPISODE_PARTS)
-_BEFORE_REASON = " — "
+_EPISODE_FILTERS = {
+    "": _("Everything"),
+    "open": _("Still open"),
+    "done": _("Finished"),
+    "pinned": _("Pinned"),
+}
+_CONVERSATION_FILTERS = {"": _("Everything"), "open": _("Ongoing"), "closed": _("Finished")}
+SPEAKERS = {"": _("Everything"), "user": _("You said"), "assistant": _("Assistant")}
 
 
 class TickForm(forms.Form):
@@ -31,51 +38,12 @@ class TickForm(forms.Form):
     version = forms.IntegerField()
 
 
-class EpisodeForm(forms.Form):
-    """Carries what it first showed, so that saving touches only what the person changed."""
-
-    version = forms.IntegerField(widget=forms.HiddenInput)
-    title = forms.CharField(label=_("Title"), max_length=255, show_hidden_initial=True)
-    goal = forms.CharField(
-        label=_("Goal"),
-        max_length=2_000,
-        required=False,
-        show_hidden_initial=True,
-        widget=forms.Textarea({"rows": 2}),
-    )
-
-    def __init__(self, data: Any, card: Card) -> None:
-        outline = card.outline
-        initial = {"version": card.row.version, "title": outline.title.text, "goal": outline.goal.text}
-        super().__init__(data, initial=initial)
-        for part, label in EPISODE_PARTS.items():
-            lines = [_as_typed(item) for item in outline[part]]
-            self.initial[part] = "\n".join(lines)
-            widget = forms.Textarea(
-                {"rows": min(len(lines) + 1, 5), "placeholder": _("One item on each line.")}
-            )
-            self.fields[part] = forms.CharField(
-                label=label, required=False, show_hidden_initial=True, widget=widget
-            )
-
-    def changes(self, card: Card) -> dict[str, Any]:
-        given = {name: self.cleaned_data[name] for name in EDITED if self._was_edited(name)}
-        for part in given.keys() & EPISODE_PARTS.keys():
-            given[part] = [
-                _line(line, card.outline[part]) for line in given[part].splitlines() if line.strip()
-            ]
-        return {**given, "version": self.cleaned_data["version"]}
-
-    def _was_edited(self, name: str) -> bool:
-        return (
-            self.cleaned_data[name].splitlines() != self.data.get(f"initial-{name}", "").strip().splitlines()
-        )
-
-
 @signed_in("GET")
 def timeline(request: PortalRequest) -> HttpResponse:
-    found = browsing.episodes(request.actor, frame.chosen_filter(request, FILTERS), frame.paging(request, 10))
-    context = {"cards": cards(request.actor, found.items), "filters": FILTERS, "next": found.cursor}
+    found = browsing.episodes(
+        request.actor, frame.chosen_filter(request, _EPISODE_FILTERS), paging(request, 10)
+    )
+    context = {"cards": cards(request.actor, found.items), "filters": _EPISODE_FILTERS, "next": found.cursor}
     return frame.page(request, "portal/timeline.html", "timeline", **context)
 
 
@@ -89,28 +57,32 @@ def tick(request: PortalRequest, memory_id: UUID) -> HttpResponse:
     return replies.done(request, _("Ticked off.") if given["done"] else _("Open again."))
 
 
-def edit(request: PortalRequest, card: Card) -> HttpResponse:
-    form, stale = EpisodeForm(request.POST or None, card), False
-    if form.is_valid():
-        try:
-            edits.edit_episode(request.actor, card.id, parse(edits.EpisodePatch, form.changes(card)))
-        except Conflict:
-            fields.rebase(form, card)
-            stale = True
-        except (Invalid, Rejected) as error:
-            fields.refuse(form, error)
-        else:
-            return replies.done(request, _("Saved."))
-    return render(request, "portal/dialogs/episode.html", {"form": form, "card": card, "stale": stale})
+@signed_in("GET")
+def conversations(request: PortalRequest) -> HttpResponse:
+    actor = request.actor
+    found = browsing.conversations(
+        actor, frame.chosen_filter(request, _CONVERSATION_FILTERS), paging(request, 15)
+    )
+    listed = [(session, opener and Card(opener, actor)) for session, opener in found.items]
+    context = {"conversations": listed, "filters": _CONVERSATION_FILTERS, "next": found.cursor}
+    period = periods.applying(actor.policy, request.visit.person)[Kind.MESSAGE]
+    return frame.page(request, "portal/conversations.html", "conversations", period=period, **context)
 
 
-def _as_typed(item: Item) -> str:
-    return " ".join(_BEFORE_REASON.join(filter(None, [item.text, item.reason])).split())
+@signed_in("GET")
+def conversation(request: PortalRequest, session_id: UUID) -> HttpResponse:
+    actor = request.actor
+    found = browsing.turns(actor, session_id, frame.chosen_filter(request, SPEAKERS), paging(request, 30))
+    context = {"cards": cards(actor, found.items), "filters": SPEAKERS, "next": found.cursor}
+    return frame.page(request, "portal/conversation.html", "conversations", **context)
 
 
-def _line(typed: str, stored: tuple[Item, ...]) -> dict[str, Any]:
-    for item in stored:
-        if typed.strip() == _as_typed(item):
-            return {"text": item.text, "reason": item.reason, "done": item.done}
-    text, _dash, reason = typed.partition(_BEFORE_REASON)
-    return {"text": text.strip(), "reason": reason.strip()}
+@signed_in("GET", "POST")
+def delete_conversation(request: PortalRequest, session_id: UUID) -> HttpResponse:
+    if request.method == "GET":
+        loss = bulk_actions.preview_forgetting_session(request.actor, session_id)
+        context = {**warning(request.actor, loss), "count": len(loss.chosen.views) + loss.chosen.more}
+        return render(request, "portal/dialogs/delete_conversation.html", context)
+    forgetting.forget_session(request.actor, None, session_id, keep_facts="learnt" not in request.POST)
+    go = reverse("portal:conversations") if request.GET.get("leave") else None
+    return replies.done(request, _("The conversation is deleted."), go=go)

@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.console.views.access import ADMIN, StaffRequest, staff_view
 from memoryhub.console.views.policy import preview
 from memoryhub.console.views.policy.changes import TREATMENTS
-from memoryhub.console.views.policy.settings import Lines, PolicyForm, unusable
-from memoryhub.console.views.policy.shown import ShownForm
+from memoryhub.console.views.policy.settings import Lines, PolicyForm, ShownForm, unusable
 from memoryhub.core.policy import Treatment
 from memoryhub.errors import NotFound
 from memoryhub.pages import wording

@@ -78,9 +78,8 @@ def differences(impact: Impact) -> Iterator[Difference]:
     for name in impact.curves:
         yield from _if_changed(DecayForm.base_fields[name], before.decay_spans[name], after.decay_spans[name])
     for name in impact.categories:
-        yield from _if_parts_differ(
-            wording.category(name), *(_treatment(each.categories.get(name)) for each in (before, after))
-        )
+        was, will_be = _treatment(before.categories.get(name)), _treatment(after.categories.get(name))
+        yield from _if_parts_differ(wording.category(name), was, will_be)
     old, new = ({spec.name: _key(spec) for spec in each.key_specs} for each in (before, after))
     for name in old | new:
         yield from _if_parts_differ(name, old.get(name, {}), new.get(name, {}))
@@ -94,12 +93,8 @@ def recorded(changed: dict[str, Any]) -> list[str]:
             said += [(wording.category(each), _recorded_treatment(rule)) for each, rule in stored.items()]
         elif name == "decay_spans":
             curves = ((DecayForm.base_fields[each], span) for each, span in literal_eval(stored).items())
-            said.append(
-                (
-                    str(TABS["decay"]),
-                    ", ".join(f"{field.label} {amount(field, span)}" for field, span in curves),
-                )
-            )
+            spans = ", ".join(f"{field.label} {amount(field, span)}" for field, span in curves)
+            said.append((str(TABS["decay"]), spans))
         elif name in _SETTINGS:
             said.append((str(_SETTINGS[name].label), _value(_SETTINGS[name], literal_eval(stored))))
         elif name == "preset":
@@ -150,9 +145,8 @@ def _value(field: forms.Field, value: Any) -> str:
 
 def _if_parts_differ(label: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Difference]:
     differing = [part for part in old | new if old.get(part) != new.get(part)]
-    was, will_be = (
-        " · ".join(str(side[part]) for part in differing if side.get(part)) for side in (old, new)
-    )
+    was = " · ".join(str(old[part]) for part in differing if old.get(part))
+    will_be = " · ".join(str(new[part]) for part in differing if new.get(part))
     if differing:
         yield label, was or "—", will_be or "—"
 

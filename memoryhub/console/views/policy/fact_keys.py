@@ -11,8 +11,7 @@ from memoryhub.console.views import filters
 from memoryhub.console.views.access import ADMIN, StaffRequest, staff_view
 from memoryhub.console.views.policy import preview
 from memoryhub.console.views.policy.changes import KEY_DECAYS
-from memoryhub.console.views.policy.settings import Lines, unusable
-from memoryhub.console.views.policy.shown import ShownForm
+from memoryhub.console.views.policy.settings import Lines, ShownForm, unusable
 from memoryhub.core import catalogue
 from memoryhub.errors import Invalid, NotFound
 from memoryhub.language import LANGUAGES
@@ -41,8 +40,7 @@ class FactKeyForm(ShownForm):
     def __init__(self, entries: Entries, name: str, data: Any) -> None:
         """`name` is the key to change, or empty for a new one."""
         entry = entries.get(name, {})
-        usual = {"decay": "preference"}
-        super().__init__(data, initial={**usual, **entry, **entry.get("labels", {})})
+        super().__init__(data, initial={"decay": "preference", **entry, **entry.get("labels", {})})
         self.entries = entries
         self.fields["name"].disabled = bool(name)
         self.catch_up()

@@ -17,6 +17,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.facts import calibration
 from memoryhub.facts.span_fitting import MIN_SAMPLES
 from memoryhub.pages import replies
+from memoryhub.pages.fields import paging
 from memoryhub.projects import policies
 
 _FORMS: dict[str, type[PolicyForm]] = {
@@ -76,7 +77,7 @@ def _calibrations(request: StaffRequest, form: PolicyForm) -> dict[str, Any]:
     actor = request.actor
     choices = {"": filters.ALL, **{name: form.fields[name].label for name in decay.DEFAULT_SPANS}}
     show = filters.chosen(request, choices)
-    found = calibration.page(actor, filters.paging(request, 20), curve=show)
+    found = calibration.page(actor, paging(request, 20), curve=show)
     moves = []
     for move in found.items:
         field = form.fields[move.decay]
