@@ -1,4 +1,4 @@
-"""Moves facts in and out of use: answers to questions, archiving and restoring."""
+"""Moves facts in and out of use: answers to questions, archiving and un-archiving."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,8 +39,10 @@ def confirm(actor: Actor, fact_id: UUID, *, accept: bool, context: str | None = 
         record = slot.open(row)
         if row.state == State.HIDDEN:
             outcome = _settle_request(subject, slot, record, forget=accept)
+        elif accept:
+            outcome = _accept(subject, slot, record, context)
         else:
-            outcome = _accept(subject, slot, record, context) if accept else _reject(subject, slot, record)
+            outcome = _reject(subject, slot, record)
         audit.record(subject, "confirm", [row], outcome=outcome)
         gone = outcome == "forgotten" or not subject.memories.filter(id=fact_id).exists()
         return Answered(outcome, None if gone else memories.written_view(subject, record))

@@ -34,7 +34,7 @@ from memoryhub.inputs import (
     Seconds,
     Share,
 )
-from memoryhub.language import language_of
+from memoryhub.language import DEFAULT_LANGUAGE, language_of
 from memoryhub.projects import lifespans
 
 _REMOVABLE = ("wording", "tags", *FactDetails.model_fields)
@@ -222,13 +222,10 @@ def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> Non
     fields = {**record.fields, **changes}
     fields = {name: value for name, value in fields.items() if value is not None or name not in _REMOVABLE}
     if fields != record.fields:
-        record.row.lowered_to = record.row.reviewed_at = None  # those were judgements of other text
+        record.row.lowered_to = record.row.reviewed_at = None  # A reviewer judged the old text, not this.
     record.body.fields = fields
-    if (
-        record.row.kind == Kind.FACT
-        and subject.actor.kind != "person"
-        and _is_relabelled(was.as_fact, record.as_fact)
-    ):
+    by_another = subject.actor.kind != "person"
+    if record.row.kind == Kind.FACT and by_another and _is_relabelled(was.as_fact, record.as_fact):
         records.inherit(subject, record, [(was, "")])
 
 
@@ -239,11 +236,15 @@ def _is_relabelled(before: FactBody, after: FactBody) -> bool:
 
 
 def _as_stored(subject: Subject, changes: Fields) -> Fields:
-    changes = dict(changes) if changes.keys().isdisjoint(Claim._fields) else {"wording": None, **changes}
+    changes = dict(changes)
+    if changes.keys() & set(Claim._fields):
+        changes.setdefault("wording", None)  # The stored sentence no longer matches.
     if "value" in changes:
         value = changes["value"]
         changes |= {"value": facts.as_text(value), "value_is_json": not isinstance(value, str)}
-        changes |= {"language": "zh"} if language_of(changes["value"]) == "zh" else {}
+        # A name or a number reads as the default language, and must not change the language of the fact.
+        if (language := language_of(changes["value"])) != DEFAULT_LANGUAGE:
+            changes["language"] = language
     if "key" in changes:
         changes["key"] = catalogue.normalise_key(changes["key"], subject.policy.key_specs)
     if "about" in changes:
@@ -261,7 +262,8 @@ def _set_level(subject: Subject, record: Record, level: int | None) -> None:
         raise Forbidden("Only the person or a reviewer can lower a level.", field="sensitivity")
     if level != row.level:
         audit.record(subject, "reclassify", [row], before=row.level, after=level)
-        row.declared, row.lowered_to = level, level if level < row.level else None
+        row.lowered_to = level if level < row.level else None
+        row.declared = level
 
 
 def _set_columns(subject: Subject, record: Record, changes: Fields) -> None:
@@ -335,7 +337,7 @@ def _save_outline(subject: Subject, record: Record, outline: Outline, rest: dict
 
 
 def _guard_its_facts(subject: Subject, message: Record) -> None:
-    """They are guarded as closely as the message. None is relaxed: its level or rule may be its own."""
+    """Raise the level and mention rule of its facts to match. Never lower them: they may be set by hand."""
     links = Link.objects.filter(source=message.row, derived__kind=Kind.FACT).select_related("derived")
     facts, rule = [], mention_masks.rule_of(message)
     for link in links:

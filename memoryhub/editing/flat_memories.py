@@ -45,14 +45,11 @@ def listing(actor: Actor, who: Who, *, start: int, limit: int, keep: Filter | No
     ids = list(_flat(subject).values_list("id", flat=True))
     views, total, withheld = [], 0, 0
     for first in range(0, len(ids), _BATCH):
-        shown = disclosure.sift(
-            subject, reader, _in_order(subject.memories.filter(id__in=ids[first : first + _BATCH]))
-        )
-        matches = [
-            view
-            for view in shown.views
-            if not is_blank(view.text) and (keep is None or keep(view.filterable))
-        ]
+        rows = _in_order(subject.memories.filter(id__in=ids[first : first + _BATCH]))
+        shown = disclosure.sift(subject, reader, rows)
+        matches = [view for view in shown.views if not is_blank(view.text)]
+        if keep:
+            matches = [view for view in matches if keep(view.filterable)]
         views += matches[max(0, start - total) : max(0, start + limit - total)]
         total, withheld = total + len(matches), withheld + shown.withheld
     disclosure.record_read(subject, views, "list", withheld=withheld)

@@ -92,8 +92,7 @@ def _locked(project_id: UUID) -> Actor:
 
 
 def _usable(project_id: UUID, name: str) -> QuerySet[Feedback]:
-    undone = Calibration.objects.filter(project_id=project_id, decay=name).aggregate(at=Max("undone_at"))[
-        "at"
-    ]
+    moves = Calibration.objects.filter(project_id=project_id, decay=name)
+    undone = moves.aggregate(at=Max("undone_at"))["at"]
     feedback = Feedback.objects.filter(project_id=project_id, decay=name)
     return feedback.filter(created_at__gt=undone) if undone else feedback

@@ -48,10 +48,13 @@ def _obey(job: Job, subject: Subject, utterance: Utterance, reading: extraction.
     if utterance.changed:
         reading = utterance.read(subject)
     past = bool(job.payload.get("past"))
-    stated = [replace(each, requested=False) for each in reading.statements] if past else reading.statements
+    stated = reading.statements
+    if past:
+        stated = [replace(each, requested=False) for each in stated]
     store(subject, utterance, stated, again=bool(job.payload.get("again")) or job.attempts > 1)
-    for request in () if past else reading.forget:
-        _hide(subject, utterance, request)
+    if not past:
+        for request in reading.forget:
+            _hide(subject, utterance, request)
 
 
 def store(
@@ -65,13 +68,8 @@ def store(
     """Under the person's lock. A statement whose quote has left the message meanwhile is passed over."""
     guessing = subject.policy.include_implicit and subject.person.guesses
     for each in read:
-        masked = each.key != "note" and "***" in each.value
-        if (
-            each.quote not in utterance.text
-            or masked
-            or GAP in each.value
-            or (each.inferred and not guessing)
-        ):
+        masked = GAP in each.value or (each.key != "note" and "***" in each.value)
+        if masked or each.quote not in utterance.text or (each.inferred and not guessing):
             continue
         each = replace(each, about=utterance.about(each.about))
         each = replace(each, context=_which_one(subject, each))
@@ -108,11 +106,9 @@ def _which_one(subject: Subject, read: extraction.Statement) -> str | None:
         return read.context
     slot = slots.slot_digest(subject, Claim(read.about, "name", "", read.context), multi=False)
     named = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=slot)
-    return (
-        read.name
-        if named.exclude(value_digest=slots.value_digest(subject, read.name)).exists()
-        else read.context
-    )
+    if named.exclude(value_digest=slots.value_digest(subject, read.name)).exists():
+        return read.name
+    return read.context
 
 
 def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, only_if_held: bool) -> None:
@@ -128,7 +124,9 @@ def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, 
         and read.context in (None, fact.as_fact.context)
         and not fact.row.source_links.filter(source=utterance.record.row).exists()
     }
-    for context in contexts or (() if only_if_held else [read.context]):
+    if not contexts and not only_if_held:
+        contexts = {read.context}
+    for context in contexts:
         value, source = read.value or None, utterance.record.row
         retractions.retract(subject, read.key, value, about=read.about, context=context, at=at, source=source)
 

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 
 from memoryhub.core import disclosure, records
 from memoryhub.core.bodies import GAP
-from memoryhub.core.leaves import Fields, leaves, rewritten, spliced, whole_words
+from memoryhub.core.leaves import Fields, Leaf, leaves, rewritten, spliced, whole_words
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
@@ -52,14 +52,13 @@ def revealing_texts(fields: Fields, value: str, quotes: Iterable[str], nearness:
 
 def scrubbed(fields: Fields, texts: Iterable[str]) -> Fields:
     texts = list(texts)
-    return rewritten(
-        fields,
-        lambda leaf: (
-            spliced(leaf.text, ((*at, GAP) for text in texts for at in whole_words(text, leaf.text)))
-            if leaf.label
-            else leaf.text
-        ),
-    )
+
+    def scrub(leaf: Leaf) -> str:
+        if not leaf.label:
+            return leaf.text
+        return spliced(leaf.text, ((*at, GAP) for text in texts for at in whole_words(text, leaf.text)))
+
+    return rewritten(fields, scrub)
 
 
 def is_blank(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Ask, don't guess: one short question for each fact that is pending, stale, doubtful or to be forgotten."""
+"""One short question for each fact that is pending, stale, doubtful or to be forgotten."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -46,12 +46,9 @@ def pick(
     rank = {bytes(row.slot_digest): at for at, row in reversed(list(enumerate(relevant))) if row.slot_digest}
     due = _due(subject).filter(Q(state=State.HIDDEN) | Q(slot_digest__in=list(rank)))
     rows = [row for row in due if reader.verdict(row) is Verdict.SHOWN]
-    asked = (
-        set(Asked.objects.filter(session=session).values_list("fact_id", "reason"))
-        if rows and session
-        else ()
-    )
-    rows = [row for row in rows if (row.id, _reason(row)) not in asked]
+    if rows and session:
+        asked = set(Asked.objects.filter(session=session).values_list("fact_id", "reason"))
+        rows = [row for row in rows if (row.id, _reason(row)) not in asked]
     rows.sort(key=lambda row: (_URGENCY.index(_reason(row)), rank.get(bytes(row.slot_digest or b""), 0)))
     return _worded(subject, reader, disclosure.sift(subject, reader, rows[:PER_REPLY]).views, language)
 
@@ -59,16 +56,9 @@ def pick(
 def note_asked(subject: Subject, session: Session | None, questions: Sequence[Question]) -> None:
     if session and questions:
         with people.lock_for_job(subject.id):  # so that none of them is deleted meanwhile
-            alive = set(
-                subject.memories.filter(id__in=[each.fact_id for each in questions]).values_list(
-                    "id", flat=True
-                )
-            )
-            rows = [
-                Asked(session=session, fact_id=q.fact_id, reason=q.reason)
-                for q in questions
-                if q.fact_id in alive
-            ]
+            reasons = {each.fact_id: each.reason for each in questions}
+            alive = subject.memories.filter(id__in=reasons).values_list("id", flat=True)
+            rows = [Asked(session=session, fact_id=fact_id, reason=reasons[fact_id]) for fact_id in alive]
             Asked.objects.bulk_create(rows, ignore_conflicts=True)
 
 
@@ -114,17 +104,12 @@ def _question(subject: Subject, reader: Reader, view: View, language: str) -> Qu
         text = phrasing.forget_question(fact.about, fact.key, language=language, extra=extra)
         return Question(view.id, text, reason, view)
     rivals = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=view.row.slot_digest)
-    current = (
-        next(iter(disclosure.sift(subject, reader, rivals).views), None) if reason == "pending" else None
-    )
+    current = None
+    if reason == "pending":
+        current = next(iter(disclosure.sift(subject, reader, rivals).views), None)
     held = current.as_fact.value if current else None
-    return Question(
-        view.id,
-        phrasing.question(reason, *fact.claim, language=language, current=held, extra=extra),
-        reason,
-        view,
-        current,
-    )
+    text = phrasing.question(reason, *fact.claim, language=language, current=held, extra=extra)
+    return Question(view.id, text, reason, view, current)
 
 
 def _language(subject: Subject) -> str | None:

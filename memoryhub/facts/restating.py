@@ -27,7 +27,7 @@ class Placing:
 
 
 def placing(subject: Subject, record: Record, changes: dict[str, Any]) -> Placing:
-    """A guess that an agent rewords is still a guess. Reworded by the person, it is their own word."""
+    """An inferred fact becomes a stated one when the person edits it, but not when an agent does."""
     was = record.row.origin
     origin: Any = changes.get("origin") or ("stated" if _is_the_person(subject) else was)
     if (was, origin) == ("stated", "inferred"):
@@ -78,7 +78,8 @@ def _assert(subject: Subject, slot: Slot, record: Record, place: Placing) -> Non
     assert place.at
     if place.origin == "stated":
         spec = catalogue.spec_for(record.as_fact.key, subject.policy.key_specs)
-        row.confidence = 1.0 if row.origin == "inferred" and place.confidence is None else row.confidence
+        if row.origin == "inferred" and place.confidence is None:
+            row.confidence = 1.0
         row.implicit, row.decay = False, decay.decay_class(spec, implicit=False)
     elif (holding := slot.holding(place.at)) and holding.origin == "stated":
         row.state = State.PENDING

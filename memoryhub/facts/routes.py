@@ -16,8 +16,9 @@ from memoryhub.core.policy import Policy
 from memoryhub.facts import calibration, facts, feedback, questions, rebuilding
 from memoryhub.facts.statements import Outcome
 from memoryhub.inputs import Id, Input, Moment
+from memoryhub.language import LanguageCode
 
-# A reply has each detail without its limits, which a mask may exceed.
+# A reply has the fields of FactDetails without their length limits, since masking can lengthen a value.
 _detail_types = get_type_hints(FactDetails)
 _details: dict[str, Any] = {
     name: (_detail_types[name], Field(description=field.description))
@@ -110,9 +111,9 @@ def add_fact(actor: Actor, request: NewFact) -> FactOutcome:
     `outcome` says how it met the current fact with the same `about`, `key` and `context`.
     """
     saved = facts.write(actor, request.user_id, request)
-    return FactOutcome(
-        FactWritten.of(saved.view, actor.policy, outcome=saved.outcome) if saved.view else NotWritten()
-    )
+    if saved.view is None:
+        return FactOutcome(NotWritten())
+    return FactOutcome(FactWritten.of(saved.view, actor.policy, outcome=saved.outcome))
 
 
 @operation("GET /facts")
@@ -153,9 +154,7 @@ class Row(BaseModel):
 
 
 class QuestionQuery(ForPerson, Paging):
-    language: Literal["en", "zh"] | None = Field(
-        None, description="By default, the one the person last used."
-    )
+    language: LanguageCode | None = Field(None, description="By default, the one the person last used.")
 
 
 class Question(Row):

@@ -22,7 +22,7 @@ _EVENTS_KEPT = 50  # per fact, beside its first
 
 
 def claim(subject: Subject, about: str | None, key: str, value: str, context: str | None) -> Claim:
-    """What a fact says, under the one name of its person and its key."""
+    """What a fact says, with `about` and `key` in their standard spelling."""
     return Claim(
         about=catalogue.normalise_about(about),
         key=catalogue.normalise_key(key, subject.policy.key_specs),
@@ -48,7 +48,7 @@ def fact_digest(subject: Subject, row: Memory) -> bytes:
 
 
 def word_digest(subject: Subject, value: str) -> bytes:
-    """Of a value under any key, singular or plural: what forgetting keeps from being noticed again."""
+    """Identifies a forgotten value under any key, singular or plural, so that it is not inferred again."""
     return subject.key.digest("word", _folded(value).removesuffix("s"))
 
 
@@ -103,9 +103,8 @@ class Slot:
         return next((row for row in begun if row.valid_to is None or at < row.valid_to), None)
 
     def events(self) -> list[Event]:
-        return [
-            event for row in self.having(State.ACTIVE, State.MARKER) for event in events_of(row)
-        ] + self._gaps
+        rows = self.having(State.ACTIVE, State.MARKER)
+        return [event for row in rows for event in events_of(row)] + self._gaps
 
     def next_arrival(self) -> int:
         return self.subject.person.revision + 1
@@ -176,9 +175,8 @@ class Slot:
         gaps = []
         for row in self.having(State.ACTIVE):
             overruled = row.origin == "inferred" and row.valid_from == row.valid_to
-            if row.valid_to and not (
-                overruled or row.valid_to in retractions or started[row.valid_to] - {row.id}
-            ):
+            replaced = started[row.valid_to] - {row.id}
+            if row.valid_to and not (overruled or replaced or row.valid_to in retractions):
                 last = events_of(row)[-1]
                 gaps.append(Event(max(row.valid_to, last.at), last.arrival + 0.5, "ended", value_of(row)))
         return gaps
@@ -193,9 +191,8 @@ def mark_messages(subject: Subject, sources: Iterable[UUID]) -> None:
     stated = Q(derived_links__derived__kind=Kind.FACT, derived_links__derived__state=State.ACTIVE)
     stated &= Q(derived_links__derived__implicit=False)
     ended = Min("derived_links__derived__valid_to", filter=stated)
-    for message_id, was, now in (
-        subject.memories.filter(id__in=sources).annotate(ended=ended).values_list("id", "valid_to", "ended")
-    ):
+    messages = subject.memories.filter(id__in=sources).annotate(ended=ended)
+    for message_id, was, now in messages.values_list("id", "valid_to", "ended"):
         if was != now:
             storing.touch(subject, [message_id], valid_to=now)
 
@@ -215,13 +212,8 @@ def _set_events(row: Memory, events: list[Event]) -> None:
 
 
 def _stored(event: Event) -> list[Any]:
-    return [
-        event.at.isoformat(),
-        event.arrival,
-        event.kind,
-        event.source,
-        event.since and event.since.isoformat(),
-    ]
+    since = event.since.isoformat() if event.since else None
+    return [event.at.isoformat(), event.arrival, event.kind, event.source, since]
 
 
 def _time(text: str | None) -> datetime | None:

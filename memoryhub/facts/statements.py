@@ -61,9 +61,8 @@ class Written:
 
 def state(subject: Subject, statement: Statement) -> Written | None:
     """None if an extracted statement is not to be learnt: it has been already, or was forgotten since."""
-    statement = replace(
-        statement, occurred_at=statement.occurred_at or (None if statement.source else statement.at)
-    )
+    if not statement.occurred_at and not statement.source:
+        statement = replace(statement, occurred_at=statement.at)  # Read the clock once.
     new = _draft(subject, statement)
     slot = slot_for(subject, new, statement.multi)
     if statement.source and _is_known(subject, slot, new.row, statement):
@@ -115,6 +114,7 @@ def _fields(subject: Subject, statement: Statement) -> Fields:
 def _draft(subject: Subject, statement: Statement) -> Record:
     fields = _fields(subject, statement)
     guessed = statement.origin == "inferred"
+    usual_confidence = _GUESSED if guessed else 1.0
     implicit = guessed if statement.implicit is None else statement.implicit
     spec = catalogue.spec_for(FactBody.of(fields).key, subject.policy.key_specs)
     return records.draft(
@@ -124,7 +124,7 @@ def _draft(subject: Subject, statement: Statement) -> Record:
         drawn_from=[(statement.source, statement.quote)] if statement.source else (),
         written_by=statement.source.row.written_by if statement.source else None,
         origin=statement.origin,
-        confidence=(_GUESSED if guessed else 1.0) if statement.confidence is None else statement.confidence,
+        confidence=usual_confidence if statement.confidence is None else statement.confidence,
         implicit=implicit,
         decay=statement.decay or decay.decay_class(spec, implicit=implicit),
         corrected=subject.actor.kind == "person",
@@ -149,11 +149,8 @@ def _is_known(subject: Subject, slot: Slot, new: Memory, statement: Statement) -
 def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list[Memory]:
     """The facts whose mask the new value might be: the one that it replaces, and the key's other values."""
     rows = [before] if before else []
-    if (
-        written_masks.adds_stars([new.as_fact.value], [])
-        and new.as_fact.key != "note"
-        and not new.body.redacted
-    ):
+    has_stars = written_masks.adds_stars([new.as_fact.value], [])
+    if has_stars and new.as_fact.key != "note" and not new.body.redacted:
         masked = subject.memories.unexpired().filter(kind=Kind.FACT, valid_to=None, span_level__gte=2)
         reader = disclosure.reader_for(subject)
         for other in records.load(subject, [row for row in masked if reader.verdict(row) is Verdict.SHOWN]):
@@ -184,17 +181,13 @@ def _write(subject: Subject, slot: Slot, new: Record, statement: Statement, befo
             slot = Slot(subject, os.urandom(32))
         before = None
     same = bool(before and not blind and slots.value_of(before) == value)
-    disputed = (
-        before
-        and not same
-        and (
-            (statement.origin == "inferred" and before.origin == "stated")
-            or (statement.source and before.corrected)
-        )
-    )
-    target = new if blind else _target(subject, slot, new, event, statement, disputed=bool(disputed))
+    disputed = False  # If so, the new value waits for the person's answer.
+    if before and not same:
+        guess_against_statement = statement.origin == "inferred" and before.origin == "stated"
+        disputed = guess_against_statement or (statement.source is not None and before.corrected)
+    target = new if blind else _target(subject, slot, new, event, statement, disputed=disputed)
     if target is new:
-        _follow(subject, new, before)
+        _inherit_mention_rule(subject, new, before)
     if target.row.state != State.HIDDEN:
         target.row.state = State.PENDING if disputed else State.ACTIVE
     target.row.valid_from = target.row.valid_from or statement.since or event.at
@@ -202,9 +195,8 @@ def _write(subject: Subject, slot: Slot, new: Record, statement: Statement, befo
     slot.put(target)
     slot.settle(*([(target.row, (statement.source, statement.quote))] if statement.source else []))
     if same and before:
-        return Written(
-            records.load(subject, [slot.holding(max(timezone.now(), event.at)) or before])[0], "reinforced"
-        )
+        current = slot.holding(max(timezone.now(), event.at)) or before
+        return Written(records.load(subject, [current])[0], "reinforced")
     return Written(target, _outcome(target.row, before, is_new=target is new))
 
 
@@ -261,7 +253,7 @@ def _reinforce(subject: Subject, record: Record, new: Record, statement: Stateme
     records.grade(subject, record)
 
 
-def _follow(subject: Subject, new: Record, before: Memory | None) -> None:
+def _inherit_mention_rule(subject: Subject, new: Record, before: Memory | None) -> None:
     """A rule such as "don't bring this up" is about the subject, and holds for its next value too."""
     if before and before.chosen_mention in ("never", "on_request") and not new.row.chosen_mention:
         new.row.chosen_mention = before.chosen_mention
@@ -273,4 +265,6 @@ def _outcome(row: Memory, before: Memory | None, *, is_new: bool) -> Outcome:
         return "pending"
     if row.valid_to and (row.valid_to <= timezone.now() or row.valid_to == row.valid_from):
         return "archived"
-    return "superseded" if before else "added" if is_new else "reinforced"
+    if before:
+        return "superseded"
+    return "added" if is_new else "reinforced"

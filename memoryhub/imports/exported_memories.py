@@ -1,4 +1,4 @@
-"""Restores the memories of MemoryHub's own export as they were kept: history, states, sources and versions.
+"""Imports the memories of MemoryHub's own export as they were kept: history, states, sources and versions.
 
 Levels and masks are worked out again, under this project's policy.
 """
@@ -22,23 +22,18 @@ from memoryhub.facts import mention_masks, retractions, slots, statements
 from memoryhub.facts.conflicts import Event
 from memoryhub.facts.slots import Slot
 from memoryhub.facts.statements import Statement
-from memoryhub.imports import exported_shapes
 from memoryhub.imports import exported_shapes as shapes
-from memoryhub.imports.batches import EXPIRED, Batch, leave_mark
-from memoryhub.imports.formats.records import BadRecord, Restored
+from memoryhub.imports.formats.records import BadRecord, ExportedRecord
 from memoryhub.imports.models import ImportMark
+from memoryhub.imports.stored_imports import EXPIRED, Batch, leave_mark
 from memoryhub.inputs import clean, parse
 from memoryhub.projects import lifespans
 from memoryhub.rights import controls
 from memoryhub.shapes import role_of
 
 _POINTERS = ("sources", "reason_sources", "closed_by", "continues")
-
-
 _CHOICES = ("consents", "restricted", "guesses", "keep_days", "keep_count")
 _SUMMARISED_ELSEWHERE = UUID(int=0)  # in place of a job: the export has the episode, unless it was forgotten
-
-
 _SHAPES: dict[str, tuple[str, type[shapes.Memory]]] = {
     "messages": (Kind.MESSAGE, shapes.Message),
     "facts": (Kind.FACT, shapes.Fact),
@@ -58,7 +53,7 @@ class Ids:
         self._known: dict[UUID, UUID] = {}
 
     def look_up(self, exported: set[UUID]) -> None:
-        """One round for many ids, so that `memory` need not ask for each."""
+        """Fetch many ids at once, so that `memory` needs no query for each."""
         wanted = {self._mark(old): old for old in exported - self._known.keys()}
         if not wanted:
             return
@@ -79,7 +74,7 @@ class Ids:
         return self._known[exported]
 
     def stands_for(self, exported: UUID, stored: UUID) -> None:
-        """Note that the memory is here under an id of its own."""
+        """Record that the exported memory is already stored under another id."""
         leave_mark(self._mark(exported), stored)
         self._known[exported] = stored
 
@@ -100,7 +95,7 @@ class Ids:
         return UUID(bytes=self._subject.key.digest("import.id", str(exported))[:16], version=4)
 
 
-class Restorer:
+class ExportImporter:
     """Takes the records of one batch. Messages wait for `flush`, to be stored together."""
 
     def __init__(self, batch: Batch) -> None:
@@ -108,7 +103,7 @@ class Restorer:
         self._ids = Ids(batch.subject)
         self._messages: dict[str, list[tuple[shapes.Message, Record]]] = defaultdict(list)
 
-    def take(self, record: Restored) -> None:
+    def take(self, record: ExportedRecord) -> None:
         if record.section == "person":
             _import_standing(self._batch, parse(shapes.Standing, record.fields))
         elif record.section == "sessions":
@@ -121,7 +116,7 @@ class Restorer:
             self._store_messages(session_id, waiting)
         self._messages.clear()
 
-    def _take_memory(self, exported: Restored) -> None:
+    def _take_memory(self, exported: ExportedRecord) -> None:
         kind, shape = _SHAPES[exported.section]
         given = parse(shape, exported.fields)
         given.kept.expires_at = expires_at = self._expiry(kind, given.kept)
@@ -158,7 +153,8 @@ class Restorer:
         )
         for name, value in kept.model_dump(exclude=_NOT_COLUMNS).items():
             setattr(row, name, value)
-        row.occurred_at, row.role = given.occurred_at, role_of(fields) if kind == Kind.MESSAGE else ""
+        row.occurred_at = given.occurred_at
+        row.role = role_of(fields) if kind == Kind.MESSAGE else ""
         if (row.lowered_to is not None or row.corrected) and not _speaks_for_the_person(subject):
             row.lowered_to, row.corrected = None, False
             self._batch.remark(
@@ -183,9 +179,12 @@ class Restorer:
     def _is_stored(self, given: shapes.Memory, record: Record) -> bool:
         """By its id; or, if it has been through another person or project, by when it was made."""
         row = record.row
-        same = Q(id=row.id) | Q(
+        same = Q(
             kind=row.kind, occurred_at=row.occurred_at, created_at=row.created_at, valid_from=row.valid_from
-        ) & (Q(position=row.position) if row.kind == Kind.MESSAGE else Q())
+        )
+        if row.kind == Kind.MESSAGE:
+            same &= Q(position=row.position)
+        same |= Q(id=row.id)
         if row.external_digest and (session := session_rows.get(self._subject, record.fields["session_id"])):
             same |= Q(session=session, external_digest=row.external_digest)
         stored = next(iter(self._subject.memories.filter(same).values_list("id", flat=True)[:1]), None)
@@ -237,10 +236,12 @@ class Restorer:
         row, fact = record.row, record.as_fact
         said = Statement(
             **fact.claim._asdict(),
-            **{
-                name: getattr(row, name)
-                for name in ("origin", "confidence", "implicit", "decay", "ttl", "pinned")
-            },
+            confidence=row.confidence,
+            implicit=row.implicit,
+            decay=row.decay,
+            ttl=row.ttl,
+            pinned=row.pinned,
+            origin=given.kept.origin,
             multi=fact.multi,
             sensitivity=row.floor if row.floor > 1 else row.declared,
             mention=row.chosen_mention or None,
@@ -272,7 +273,7 @@ class Restorer:
         storing.link(self._subject, record.row, [(stored[id], quotes[id]) for id in quotes if id in stored])
 
     def _save(self, new: list[Record]) -> None:
-        """A memory that is restored again after being forgotten must outrank its tombstone on devices."""
+        """A memory that is imported again after being forgotten must outrank its tombstone on devices."""
         tombstones = Tombstone.objects.filter(id__in=[record.row.id for record in new])
         versions = dict(tombstones.values_list("id", "version"))
         for record in new:
@@ -296,7 +297,7 @@ def _speaks_for_the_person(subject: Subject) -> bool:
     return subject.actor.can("portal") and subject.actor.kind != "staff"
 
 
-def _import_standing(batch: Batch, given: exported_shapes.Standing) -> None:
+def _import_standing(batch: Batch, given: shapes.Standing) -> None:
     """Only into an empty person: an old export must not undo a withdrawal, nor its limits delete anything."""
     subject, person = batch.subject, batch.subject.person
     differing = {
@@ -305,7 +306,7 @@ def _import_standing(batch: Batch, given: exported_shapes.Standing) -> None:
     is_empty = person.standing_at is None and not subject.memories.exists()
     if (differing or given.paused) and not (is_empty and _speaks_for_the_person(subject)):
         batch.remark(
-            "The person's consents and controls were left as they are. They are restored only for someone "
+            "The person's consents and controls were left as they are. They are imported only for someone "
             "with no memory yet, and not by a key that lacks the scope 'portal'."
         )
     elif is_empty and not batch.options.dry_run:
@@ -316,7 +317,7 @@ def _import_standing(batch: Batch, given: exported_shapes.Standing) -> None:
             audit.record(subject, "controls", cause="import", **differing)
 
 
-def _import_session(batch: Batch, ids: Ids, given: exported_shapes.Session) -> None:
+def _import_session(batch: Batch, ids: Ids, given: shapes.Session) -> None:
     if batch.options.dry_run:
         return
     subject = batch.subject
@@ -331,19 +332,10 @@ def _import_session(batch: Batch, ids: Ids, given: exported_shapes.Session) -> N
 
 
 def _import_task(
-    subject: Subject,
-    session: Session,
-    task_id: UUID,
-    given: exported_shapes.Task,
-    of: exported_shapes.Session,
+    subject: Subject, session: Session, task_id: UUID, given: shapes.Task, of: shapes.Session
 ) -> None:
-    task = Task(
-        id=task_id,
-        person_id=subject.id,
-        session_id=session.id,
-        start=session.length,
-        started_at=given.started_at,
-    )
+    task = Task(id=task_id, person_id=subject.id, session_id=session.id, start=session.length)
+    task.started_at = given.started_at
     task.active_at, task.ended_at = given.ended_at or of.active_at, given.ended_at
     if given.ended_at or sessions.current_task(session):
         task.ended_at, task.summary_job = task.active_at, _SUMMARISED_ELSEWHERE

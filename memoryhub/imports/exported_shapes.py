@@ -24,7 +24,7 @@ from memoryhub.inputs import (
 )
 from memoryhub.rights import controls
 
-# Forgetting everything goes by these times, so none may lie ahead.
+# "Forget everything" deletes up to the present, so a record dated in the future would survive it.
 _Past = Annotated[Moment, AfterValidator(lambda moment: min(moment, timezone.now()))]
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 _Category = Annotated[Identifier, Field(max_length=64)]

@@ -18,14 +18,12 @@ from memoryhub.core.models import Job, Person
 from memoryhub.core.people import Subject
 from memoryhub.errors import Forbidden, HubError, Invalid, Unavailable
 from memoryhub.imports import stored_imports, writes
-from memoryhub.imports.batches import Batch
 from memoryhub.imports.formats import owners
-from memoryhub.imports.formats.owner_clues import Naming, naming
-from memoryhub.imports.formats.owners import USER_ID, Field, OwnerCounts
+from memoryhub.imports.formats.owners import USER_ID, Field, Naming, OwnerCounts, naming
 from memoryhub.imports.formats.reading import ImportFile
 from memoryhub.imports.formats.records import MessageRecord, Record, UnreadableFile
 from memoryhub.imports.models import Import, ImportSkip
-from memoryhub.imports.stored_imports import Notes, Options, Stopped
+from memoryhub.imports.stored_imports import Batch, Notes, Options, Stopped
 from memoryhub.rights import controls
 
 PAUSED = "Remembering is paused for this person. Resume it, and import again."
@@ -87,7 +85,7 @@ def _is_another_waiting() -> bool:
 def _steps(run: Import, file: IO[bytes]) -> Iterator[None]:
     notes = stored_imports.notes_of(run)
     options = Options(**notes.options)
-    source = stored_imports.opened(file, options)
+    source = stored_imports.open_file(file, options)
     if run.total is None:
         _survey(run, notes, options, source)
     seen: set[bytes] = set()
@@ -95,10 +93,10 @@ def _steps(run: Import, file: IO[bytes]) -> Iterator[None]:
     if notes.owner is not None:
         records = owners.only_of(records, notes.owner_field, notes.owner, among_others=notes.among_others)
     for some in _in_batches(islice(records, run.position, None)):
-        with _holding(run, stored_imports.actor_of(run)) as subject:
+        with _lock_person(run, stored_imports.actor_of(run)) as subject:
             batch = Batch(subject, notes, options, seen if run.dry_run else set())
             writes.store(batch, some, first=run.position)
-            _note(run, batch, len(some))
+            _save_batch_result(run, batch, len(some))
         yield
     _finish(run, notes)
 
@@ -107,7 +105,7 @@ def _survey(run: Import, notes: Notes, options: Options, source: ImportFile) -> 
     survey = source.survey(date_order=options.date_order, wanted=options.source_user or notes.user_id)
     notes.date_order, notes.remarks = survey.date_order, list(survey.remarks)
     _settle_owner(survey.owners, options, notes)
-    stored_imports.move_on(run, total=survey.total, sealed=stored_imports.sealed_notes(run, notes))
+    stored_imports.save_progress(run, total=survey.total, sealed=stored_imports.sealed_notes(run, notes))
     live.changed(run.project_id, run.person_id)
 
 
@@ -129,7 +127,7 @@ def _in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 
 @contextmanager
-def _holding(run: Import, actor: Actor) -> Iterator[Subject]:
+def _lock_person(run: Import, actor: Actor) -> Iterator[Subject]:
     if run.dry_run:
         with transaction.atomic():
             yield Subject(actor, run.person or Person(project_id=run.project_id), stored_imports.key_of(run))
@@ -141,11 +139,11 @@ def _holding(run: Import, actor: Actor) -> Iterator[Subject]:
         yield subject
 
 
-def _note(run: Import, batch: Batch, length: int) -> None:
+def _save_batch_result(run: Import, batch: Batch, length: int) -> None:
     room = max(0, MAX_SKIPS_LISTED - run.counts.get("skipped", 0))
     counts = {name: run.counts.get(name, 0) + batch.counts[name] for name in {*run.counts, *batch.counts}}
     sealed = stored_imports.sealed_notes(run, batch.notes)
-    stored_imports.move_on(run, position=run.position + length, counts=counts, sealed=sealed)
+    stored_imports.save_progress(run, position=run.position + length, counts=counts, sealed=sealed)
     key = batch.subject.key
     ImportSkip.objects.bulk_create(
         ImportSkip(run=run, number=number, sealed=key.seal_json(skip, "import.skip", f"{run.id}/{number}"))
@@ -154,7 +152,7 @@ def _note(run: Import, batch: Batch, length: int) -> None:
 
 
 def _finish(run: Import, notes: Notes) -> None:
-    with _holding(run, stored_imports.actor_of(run)) as subject:
+    with _lock_person(run, stored_imports.actor_of(run)) as subject:
         if notes.pause:
             controls.set_standing(subject, paused=True)
         stored_imports.end(run)
@@ -168,10 +166,10 @@ def _settle_owner(owners: OwnerCounts, options: Options, notes: Notes) -> None:
     if not dividers and options.source_user is None:
         notes.remarks += [
             f"The records were taken as one person's, though they differ in `{_printable(each.name)}`."
-            for each in owners.doubts()[:3]
+            for each in owners.possible_dividers()[:3]
         ]
         return
-    name = _holding_the_wanted_id(owners, dividers, named=options.source_user is not None)
+    name = _field_with_wanted_id(owners, dividers, named=options.source_user is not None)
     if name is None:
         raise _refusal(dividers)
     # Two customers may share a name.
@@ -182,7 +180,7 @@ def _settle_owner(owners: OwnerCounts, options: Options, notes: Notes) -> None:
     notes.among_others = len(owners.fields[name].values) > 1
 
 
-def _holding_the_wanted_id(owners: OwnerCounts, dividers: list[Field], *, named: bool) -> str | None:
+def _field_with_wanted_id(owners: OwnerCounts, dividers: list[Field], *, named: bool) -> str | None:
     """The person's own `user_id` counts only in a field that names people: elsewhere it may be chance."""
     if USER_ID in owners.fields:
         names = [USER_ID]

@@ -79,20 +79,16 @@ def can_proceed(report: Report) -> bool:
 
 
 def proceed(actor: Actor, import_id: UUID) -> Report:
-    """Turn a dry run into the import that it foretold."""
-    with people.lock(actor, _access(actor, import_id).person_id) as subject:
-        run = _access(actor, import_id)
+    """Run for real the import that a dry run has checked."""
+    with people.lock(actor, _get_or_404(actor, import_id).person_id) as subject:
+        run = _get_or_404(actor, import_id)
         if not can_proceed(_report(run)):
             raise Conflict("The file is no longer held. Upload it again.")
         notes = stored_imports.notes_of(run)
         notes.options["dry_run"] = False
         ImportSkip.objects.filter(run=run).delete()
-        run.dry_run, run.position, run.counts, run.sealed = (
-            False,
-            0,
-            {},
-            stored_imports.sealed_notes(run, notes),
-        )
+        run.dry_run, run.position, run.counts = False, 0, {}
+        run.sealed = stored_imports.sealed_notes(run, notes)
         run.job = jobs.enqueue(subject, "import", priority=jobs.IMPORT, run=str(run.id))
         run.save()
         _claim(actor, run)
@@ -100,7 +96,7 @@ def proceed(actor: Actor, import_id: UUID) -> Report:
 
 
 def get(actor: Actor, import_id: UUID) -> Report:
-    return _report(_access(actor, import_id))
+    return _report(_get_or_404(actor, import_id))
 
 
 def listing(actor: Actor, who: Who, page: Paging) -> Page[Report]:
@@ -116,7 +112,7 @@ def listing(actor: Actor, who: Who, page: Paging) -> Page[Report]:
 
 def skipped(actor: Actor, import_id: UUID, page: Paging) -> Page[Skip]:
     """Where each record that was left out is, and why. Neither quotes the record."""
-    run = _access(actor, import_id)
+    run = _get_or_404(actor, import_id)
     key = stored_imports.key_of(run)
     found = paging.rows(ImportSkip.objects.filter(run=run), ["number"], page)
     opened = (key.unseal_json(row.sealed, "import.skip", f"{run.id}/{row.number}") for row in found.items)
@@ -126,7 +122,7 @@ def skipped(actor: Actor, import_id: UUID, page: Paging) -> Page[Skip]:
 @transaction.atomic
 def cancel(actor: Actor, import_id: UUID) -> Report:
     """What is already in stays. The same file, given again, carries on from here."""
-    run = _access(actor, import_id)
+    run = _get_or_404(actor, import_id)
     if not _stop(run.id):
         raise Conflict("The import has already ended.")
     ledger.note(actor, "import_cancel", run=str(run.id))
@@ -136,16 +132,15 @@ def cancel(actor: Actor, import_id: UUID) -> Report:
 
 
 def cancel_again(entry: dict[str, Any]) -> None:
-    """After a restore. One that has been taken up again since has a later job."""
+    """Repeat a cancellation after a restore, unless the import was resumed later with a new job."""
     if Import.objects.filter(id=entry["run"], job__created_at__lt=entry["at"]).exists():
         _stop(UUID(entry["run"]))
 
 
 def _stop(import_id: UUID) -> bool:
     error = "The import was cancelled. Import the same file to carry on."
-    if not Import.objects.filter(id=import_id, finished_at=None).update(
-        finished_at=timezone.now(), error=error
-    ):
+    running = Import.objects.filter(id=import_id, finished_at=None)
+    if not running.update(finished_at=timezone.now(), error=error):
         return False
     ImportChunk.objects.filter(run=import_id).delete()
     return True
@@ -162,7 +157,7 @@ def sweep() -> dict[str, int]:
 def _begin(actor: Actor, who: Who, file: IO[bytes], options: Options) -> Import:
     actor.require("write")
     options = Options(**{name: getattr(options, name) for name in Options.model_fields})
-    source = stored_imports.opened(file, options)
+    source = stored_imports.open_file(file, options)
     subject = people.get(actor, who)
     if subject is None and not (options.dry_run and isinstance(who, str) and actor.person_id is None):
         with people.lock(actor, who, create=True) as subject:
@@ -189,33 +184,32 @@ def _digest(actor: Actor, file: IO[bytes], options: Options) -> bytes:
 
 
 def _unfinished(new: Import) -> Import | None:
-    same = Import.objects.filter(person=new.person, digest=new.digest, dry_run=False).select_related(
-        "person", "job"
-    )
-    latest = None if new.dry_run else same.order_by("-created_at").first()
+    if new.dry_run:
+        return None
+    same = Import.objects.filter(person=new.person, digest=new.digest, dry_run=False)
+    latest = same.select_related("person", "job").order_by("-created_at").first()
     return latest if latest and (latest.finished_at is None or latest.error) else None
 
 
 def _claim(actor: Actor, run: Import) -> None:
     run.actor, run.finished_at, run.error = stored_imports.stored_actor(actor), None, ""
     run.save(update_fields=None if run._state.adding else ["actor", "finished_at", "error", "job"])
-    detail: dict[str, Any] = {
-        "run": str(run.id),
-        "format": run.format,
-        "size": run.size,
-        "dry_run": run.dry_run,
-    }
-    audit.record(actor, "import", person_id=run.person_id, **detail)
+    audit.record(
+        actor,
+        "import",
+        person_id=run.person_id,
+        run=str(run.id),
+        format=run.format,
+        size=run.size,
+        dry_run=run.dry_run,
+    )
     live.changed(run.project_id, run.person_id)
 
 
-def _access(actor: Actor, import_id: UUID) -> Import:
+def _get_or_404(actor: Actor, import_id: UUID) -> Import:
     actor.require("write")
-    run = (
-        Import.objects.select_related("person", "job")
-        .filter(id=import_id, project_id=actor.project_id)
-        .first()
-    )
+    runs = Import.objects.select_related("person", "job")
+    run = runs.filter(id=import_id, project_id=actor.project_id).first()
     if run is None or actor.person_id not in (None, run.person_id):
         raise NotFound("There is no such import.")
     return run
@@ -224,8 +218,13 @@ def _access(actor: Actor, import_id: UUID) -> Import:
 def _report(run: Import) -> Report:
     job = run.job
     error = run.error or (job.error if job and job.status == Job.Status.FAILED else "")
-    waiting = job is not None and job.status == Job.Status.PENDING and run.total is None
-    status: Status = "failed" if error else "done" if run.finished_at else "pending" if waiting else "running"
+    status: Status = "running"
+    if error:
+        status = "failed"
+    elif run.finished_at:
+        status = "done"
+    elif job and job.status == Job.Status.PENDING and run.total is None:
+        status = "pending"
     counts = {name: run.counts.get(name, 0) for name in COUNTS}
     notes = stored_imports.notes_of(run)
     return Report(run, status, error, counts, notes.remarks, notes.encoding)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import IO, Annotated, Any, Literal
@@ -15,15 +16,18 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 from memoryhub.core import policy, vault
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import ApiKey
+from memoryhub.core.people import Subject
 from memoryhub.crypto.datakey import DataKey
 from memoryhub.errors import Conflict, Forbidden, Invalid, TooLarge
 from memoryhub.imports.formats.owners import USER_ID
 from memoryhub.imports.formats.reading import ImportFile
 from memoryhub.imports.formats.records import FileTooLarge, UnreadableFile
-from memoryhub.imports.models import Import, ImportChunk
+from memoryhub.imports.models import Import, ImportChunk, ImportMark
 from memoryhub.inputs import Identifier, Input
 
 CHUNK_BYTES = 1 << 20
+EXPIRED = "Its lifespan has ended."
+_SEEN_LIMIT = 500_000  # bounds a dry run's memory; beyond it, a repeat within the file counts as new
 
 
 def _zone(name: str) -> str:
@@ -76,7 +80,7 @@ class Notes:
     owner_field: str = USER_ID  # the field of the file that names the owner
     among_others: bool = False  # the file holds other people's records too
     date_order: str | None = None
-    pause: bool = False  # a restored person had paused, which can only be set once the rest is in
+    pause: bool = False  # the exported person had paused, which is applied after everything else
 
 
 class Stopped(Conflict):
@@ -96,8 +100,8 @@ def sealed_notes(run: Import, notes: Notes) -> bytes:
     return key_of(run).seal_json(asdict(notes), "import.notes", run.id)
 
 
-def move_on(run: Import, **columns: Any) -> None:
-    """Record progress, unless the import has been stopped or moved on by someone else."""
+def save_progress(run: Import, **columns: Any) -> None:
+    """Record progress, unless the import has been cancelled or another run has advanced it."""
     if not Import.objects.filter(id=run.id, position=run.position, finished_at=None).update(**columns):
         raise Stopped
     for name, value in columns.items():
@@ -108,7 +112,7 @@ def end(run: Import, error: str = "") -> None:
     notes = notes_of(run)
     if run.person is None:  # No erasure would ever reach the ids in these notes, so they are dropped.
         notes = Notes(options={}, user_id="", encoding=notes.encoding, remarks=notes.remarks)
-    move_on(run, finished_at=timezone.now(), error=error, sealed=sealed_notes(run, notes))
+    save_progress(run, finished_at=timezone.now(), error=error, sealed=sealed_notes(run, notes))
     # The person checks a file first and then decides, which should not take a second upload.
     if error or not (run.dry_run and run.actor["kind"] == "person"):
         ImportChunk.objects.filter(run=run).delete()
@@ -129,7 +133,7 @@ def actor_of(run: Import) -> Actor:
     return Actor(**stored | ids | rights)
 
 
-def opened(file: IO[bytes], options: Options) -> ImportFile:
+def open_file(file: IO[bytes], options: Options) -> ImportFile:
     """Reads no more than is needed to tell the format and the size."""
     limit, zone = settings.MAX_UPLOAD_BYTES, ZoneInfo(options.timezone)
     try:
@@ -193,3 +197,33 @@ class _Chunks(io.RawIOBase):
         if row is None:
             raise Stopped
         return self._key.unseal(row.sealed, "import.chunk", f"{self._run.id}/{number}")
+
+
+@dataclass
+class Batch:
+    """One transaction's worth of an import, and its counts."""
+
+    subject: Subject
+    notes: Notes
+    options: Options
+    seen: set[bytes]  # what has been taken and is not in the database: of this batch, or of a whole dry run
+    counts: Counter[str] = field(default_factory=Counter)
+    skips: dict[int, list[str]] = field(default_factory=dict)
+    to_embed: bool = False
+
+    def is_repeat(self, identity: bytes) -> bool:
+        repeat = identity in self.seen
+        if len(self.seen) < _SEEN_LIMIT:
+            self.seen.add(identity)
+        return repeat
+
+    def remark(self, text: str) -> None:
+        if text not in self.notes.remarks:
+            self.notes.remarks.append(text)
+
+
+def leave_mark(digest: bytes, memory_id: UUID) -> None:
+    mark = [ImportMark(digest=digest, memory_id=memory_id)]
+    ImportMark.objects.bulk_create(
+        mark, update_conflicts=True, unique_fields=["digest"], update_fields=["memory"]
+    )

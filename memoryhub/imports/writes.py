@@ -15,17 +15,17 @@ from memoryhub.core.models import Kind, Memory, Session, Task
 from memoryhub.core.people import Subject
 from memoryhub.errors import Invalid, Rejected
 from memoryhub.facts import facts, statements
-from memoryhub.imports.batches import EXPIRED, Batch, leave_mark
-from memoryhub.imports.exported_memories import Restorer
+from memoryhub.imports.exported_memories import ExportImporter
 from memoryhub.imports.formats.records import (
     BadRecord,
+    ExportedRecord,
     FactRecord,
     Fingerprint,
     MessageRecord,
     Record,
-    Restored,
     Skipped,
 )
+from memoryhub.imports.stored_imports import EXPIRED, Batch, leave_mark
 from memoryhub.inputs import Identifier, Input, clean, parse
 
 
@@ -40,25 +40,25 @@ _Waiting = dict[tuple[str, str | None], list[Turn]]  # by session and agent
 def store(batch: Batch, some: Sequence[Record], *, first: int) -> None:
     batch.subject.queued.add("embed")  # It is queued below, behind live work.
     waiting: _Waiting = defaultdict(list)
-    restorer = Restorer(batch)
+    exported = ExportImporter(batch)
     for number, record in enumerate(some, first):
         try:
-            _take(batch, record, waiting, restorer)
+            _take(batch, record, waiting, exported)
         except (BadRecord, Invalid, Rejected) as fault:
             batch.counts["skipped"] += 1
             batch.skips[number] = clean([record.place, str(fault)])
-    restorer.flush()
+    exported.flush()
     for (session_id, agent_id), turns in waiting.items():
         _store_turns(batch, session_id, agent_id, turns)
     if batch.to_embed:
         jobs.enqueue(batch.subject, "embed", priority=jobs.BULK)
 
 
-def _take(batch: Batch, record: Record, waiting: _Waiting, restorer: Restorer) -> None:
+def _take(batch: Batch, record: Record, waiting: _Waiting, exported: ExportImporter) -> None:
     if isinstance(record, Skipped):
         raise BadRecord(record.reason)
-    if isinstance(record, Restored):
-        restorer.take(record)
+    if isinstance(record, ExportedRecord):
+        exported.take(record)
     elif isinstance(record, FactRecord):
         _take_fact(batch, record)
     else:
@@ -108,13 +108,12 @@ def _append(subject: Subject, session_id: str, agent_id: str | None, turns: list
     now = timezone.now()
     times = [min(turn.occurred_at or now, now) for turn in turns]
     session = sessions.find_or_create(subject, session_id)
-    is_new = session.length == 0
     ended = {"started_at": min(times), "active_at": max(times), "ended_at": max(times)}
     task = Task.objects.create(person_id=subject.id, session=session, start=session.length, **ended)
     created_at = min(session.created_at, *times)
-    active_at, closed_at = (
-        (max(times), now) if is_new else (max(session.active_at, *times), session.closed_at)
-    )
+    active_at, closed_at = max(session.active_at, *times), session.closed_at
+    if session.length == 0:
+        active_at, closed_at = max(times), now
     added = messages.append(subject, session, task, turns, agent_id=agent_id)
     Session.objects.filter(id=session.id).update(
         created_at=created_at, active_at=active_at, closed_at=closed_at
@@ -144,7 +143,7 @@ def _check_policy(subject: Subject, kind: str, fields: dict[str, Any]) -> None:
 
 
 def _is_imported(subject: Subject, mark: bytes) -> bool:
-    """A key is not told that it has guessed a value which another wrote and it may not read."""
+    """False for a fact that this key may not read, or the duplicate count would confirm a guessed value."""
     row = subject.memories.unexpired().filter(importmark=mark).first()
     if row is None or subject.actor.kind != "key" or row.written_by == subject.actor.key_id:
         return row is not None

@@ -23,20 +23,20 @@ from memoryhub.errors import Conflict, HubError, Unavailable
 from memoryhub.facts import facts, mention_masks, retractions, slots
 from memoryhub.rights import forgetting
 
-Entry = dict[str, Any]
+LedgerEntry = dict[str, Any]
 _BATCH = 5_000
 logger = logging.getLogger(__name__)
 
 
-class Redoing:
+class DecisionReplay:
     """One replay. It notes when each memory last changed before it changes any."""
 
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[LedgerEntry]) -> None:
         decided = [entry for entry in entries if entry["kind"] == decisions.KIND]
         redacted = [memory_id for entry in entries if entry["kind"] == "redact" for memory_id in entry["ids"]]
         forgotten = [entry["to_forget"] for entry in decided if "to_forget" in entry]
         self._updated_at = _update_times({*redacted, *forgotten, *(entry["id"] for entry in decided)})
-        self._edits: dict[str, list[Entry]] = defaultdict(list)
+        self._edits: dict[str, list[LedgerEntry]] = defaultdict(list)
         for entry in decided:
             if "cuts" in entry and self._lacks(entry):
                 self._edits[entry["id"]].append(entry)
@@ -45,7 +45,7 @@ class Redoing:
         owners = Person.objects.filter(id__in={entry["person"] for entry in decided if "related" in entry})
         self._revisions = {str(person_id): last for person_id, last in owners.values_list("id", "revision")}
 
-    def is_needed(self, entry: Entry) -> bool:
+    def is_needed(self, entry: LedgerEntry) -> bool:
         """False for a decision whose effect the database has already."""
         if entry["kind"] != decisions.KIND:
             return True
@@ -57,12 +57,12 @@ class Redoing:
         """A correction moved a fact's old value to a new row. In this database, the fact still has it."""
         return [self._old_value_in.get(memory_id, memory_id) for memory_id in ids]
 
-    def redact(self, subject: Subject, entry: Entry, at: datetime) -> None:
-        """Words that were put in after the redaction are not its to mask."""
+    def redact(self, subject: Subject, entry: LedgerEntry, at: datetime) -> None:
+        """Skips a memory that was edited after the redaction, since its words are new."""
         ids = [memory_id for memory_id in entry["ids"] if self._updated_at.get(memory_id, at) <= at]
         review.redact_rows(subject, self.rows_for(ids))
 
-    def decide(self, subject: Subject, entry: Entry, at: datetime) -> None:
+    def decide(self, subject: Subject, entry: LedgerEntry, at: datetime) -> None:
         if entry["id"] not in self._updated_at:
             _guard_related(subject, entry)
             return
@@ -83,17 +83,17 @@ class Redoing:
             elif "state" in entry:
                 _set_state(subject, record, entry["state"])
 
-    def _lacks(self, entry: Entry) -> bool:
+    def _lacks(self, entry: LedgerEntry) -> bool:
         if entry.get("to_forget") in self._updated_at:
             return False  # Forgetting that fact again takes the same words out.
         updated_at = self._updated_at.get(entry["id"])
         return updated_at is not None and updated_at <= datetime.fromisoformat(entry["was_updated_at"])
 
-    def _changes(self, record: Record, entry: Entry) -> dict[str, Any]:
+    def _changes(self, record: Record, entry: LedgerEntry) -> dict[str, Any]:
         changes: dict[str, Any] = {name: entry[name] for name in ("mention", "pinned") if name in entry}
         if entry.get("raised_to", -1) > record.row.level:
             changes["sensitivity"] = entry["raised_to"]
-        if "lowered_to" in entry and entry["id"] not in self._reworded:  # or other words were judged
+        if "lowered_to" in entry and entry["id"] not in self._reworded:  # Otherwise it judged other words.
             changes["sensitivity"] = entry["lowered_to"]
         if "ttl" in entry:
             changes["ttl"] = entry["ttl"] and _seconds_until(entry["expires_at"])
@@ -119,7 +119,7 @@ def _seconds_until(moment: str) -> int:
     return max(1, math.ceil((datetime.fromisoformat(moment) - timezone.now()).total_seconds()))
 
 
-def _cut_fields(record: Record, entries: list[Entry]) -> dict[str, Any]:
+def _cut_fields(record: Record, entries: list[LedgerEntry]) -> dict[str, Any]:
     by_field = defaultdict(list)
     for entry in entries:
         for name, cut in entry["cuts"].items():
@@ -133,7 +133,7 @@ def _cut_fields(record: Record, entries: list[Entry]) -> dict[str, Any]:
     return changes
 
 
-def _upheld_by_all(entries: list[Entry]) -> decisions.Upheld | None:
+def _upheld_by_all(entries: list[LedgerEntry]) -> decisions.Upheld | None:
     each = [decisions.Upheld(**entry["upheld"]) for entry in entries if "upheld" in entry]
     if not each:
         return None
@@ -149,7 +149,7 @@ def _edit(
     subject.person.legal_hold = False  # The edit was allowed, so there was no hold at its time.
     try:
         with transaction.atomic():
-            # Text with gaps may say something else.
+            # Nothing is learnt from the result: text with words cut out may mean something else.
             edits.apply(subject, record, changes, learn=False, upheld=upheld)
     except Unavailable:
         raise
@@ -187,7 +187,7 @@ def _set_state(subject: Subject, fact: Record, state: str) -> None:
             confirmations.confirm(subject.actor, row.id, accept=False)
 
 
-def _guard_related(subject: Subject, entry: Entry) -> None:
+def _guard_related(subject: Subject, entry: LedgerEntry) -> None:
     """The fact is newer than this database, which could learn it again from its sources."""
     rule = "never" if entry.get("state") == State.HIDDEN else entry.get("mention")
     for memory_id in entry["related"]:

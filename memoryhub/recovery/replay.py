@@ -5,27 +5,27 @@ import math
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
 from django.contrib.postgres.functions import RandomUUID
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from memoryhub.access import devices, passwords
 from memoryhub.audit import chain
-from memoryhub.core import decisions, ledger, people, storing, vault
-from memoryhub.core.models import ApiKey, LedgerMark, Person, Project, Session
+from memoryhub.core import actors, decisions, jobs, ledger, people, storing, vault
+from memoryhub.core.models import ApiKey, AuditEvent, Job, LedgerMark, Person, Project, Session
 from memoryhub.core.people import Subject
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.imports import imports
-from memoryhub.recovery.decision_replay import Redoing
-from memoryhub.recovery.policy_replay import PolicyReplay
+from memoryhub.projects import lifespans, policies
+from memoryhub.recovery.decision_replay import DecisionReplay, LedgerEntry
 from memoryhub.rights import controls, erasure, expiry, forgetting
 from memoryhub.staff import staff
 from memoryhub.staff.models import Invitation
 from memoryhub.webhooks import webhooks
+from memoryhub.worker import work
 
-Entry = dict[str, Any]
 # An entry is timed before its commit, so a backup a moment later may lack its effect.
 _SURELY_BACKED_UP_AFTER = {
     # These overwrite a value, and a backup that is newer than the key store may have a later one.
@@ -71,7 +71,7 @@ def replay(taken_at: datetime | None = None) -> dict[str, int]:
             distinct[json.dumps(entry, sort_keys=True)] = entry  # It may have been appended twice.
     # Erasures first: their keys are gone, so nothing else about those people could be opened.
     entries = sorted(distinct.values(), key=lambda entry: entry["kind"] != "erase")
-    memories = Redoing(entries)
+    memories = DecisionReplay(entries)
     replays = {
         **_REPLAYS,
         decisions.KIND: _of_person(memories.decide),
@@ -88,12 +88,12 @@ def replay(taken_at: datetime | None = None) -> dict[str, int]:
     return {"entries": len(entries)}
 
 
-def _is_in_the_backup(entry: Entry, taken_at: datetime) -> bool:
+def _is_in_the_backup(entry: LedgerEntry, taken_at: datetime) -> bool:
     margin = _SURELY_BACKED_UP_AFTER.get(entry["kind"])
     return margin is not None and datetime.fromisoformat(entry["at"]) + margin < taken_at
 
 
-def _erase(entry: Entry) -> None:
+def _erase(entry: LedgerEntry) -> None:
     for person in Person.objects.filter(id=entry["person"]):
         erasure.delete_rows(person)
     if Project.objects.filter(id=entry["project"]).exists():
@@ -101,16 +101,16 @@ def _erase(entry: Entry) -> None:
     vault.destroy(entry["project"], entry["person"])
 
 
-def _revoke(entry: Entry) -> None:
+def _revoke(entry: LedgerEntry) -> None:
     ApiKey.objects.filter(id=entry["key"], revoked_at=None).update(revoked_at=entry["at"])
 
 
-def _spend_invitation(entry: Entry) -> None:
+def _spend_invitation(entry: LedgerEntry) -> None:
     Invitation.objects.filter(id=entry["invitation"]).delete()
 
 
-def _of_person(redo: Callable[[Subject, Entry, datetime], object]) -> Callable[[Entry], None]:
-    def replayed(entry: Entry) -> None:
+def _of_person(redo: Callable[[Subject, LedgerEntry, datetime], object]) -> Callable[[LedgerEntry], None]:
+    def replayed(entry: LedgerEntry) -> None:
         with people.lock_for_job(entry["person"]) as subject:
             if subject and subject.has_key:
                 redo(subject, entry, datetime.fromisoformat(entry["at"]))
@@ -118,14 +118,14 @@ def _of_person(redo: Callable[[Subject, Entry, datetime], object]) -> Callable[[
     return replayed
 
 
-def _forget(memories: Redoing, subject: Subject, entry: Entry, at: datetime) -> None:
+def _forget(memories: DecisionReplay, subject: Subject, entry: LedgerEntry, at: datetime) -> None:
     if rows := list(subject.memories.filter(id__in=memories.rows_for(entry["ids"]))):
         forgetting.remove(subject, rows, keep_facts=entry["keep_facts"])
     forgetting.never_again(subject, map(bytes.fromhex, entry["facts"]), at)
     Session.objects.filter(id=entry["session"], person_id=subject.id).delete()
 
 
-def _standing(subject: Subject, entry: Entry, at: datetime) -> None:
+def _standing(subject: Subject, entry: LedgerEntry, at: datetime) -> None:
     as_of = datetime.fromisoformat(entry["as_of"])
     person = subject.person
     if person.standing_at is None or person.standing_at < as_of:
@@ -143,7 +143,7 @@ def _delete_beyond_limits(subject: Subject, at: datetime) -> None:
     storing.delete(subject, list(expiry.beyond_limits(subject, keep_days=days, keep_count=count)))
 
 
-_REPLAYS: dict[str, Callable[[Entry], None]] = {
+_REPLAYS: dict[str, Callable[[LedgerEntry], None]] = {
     "erase": _erase,
     "revoke": _revoke,
     "roles": staff.withdraw_again,
@@ -157,3 +157,57 @@ _REPLAYS: dict[str, Callable[[Entry], None]] = {
     "standing": _of_person(_standing),
     "withdraw": _of_person(lambda subject, entry, at: controls.close_opened(subject, entry["category"], at)),
 }
+
+
+class PolicyReplay:
+    """Repeats changes of policy, and applies only the last one to the memories, before any is read.
+
+    So a change that destroyed text by mistake can be undone: change the policy back, and then restore.
+    """
+
+    def __init__(self, entries: list[LedgerEntry]) -> None:
+        self._last_entry = {entry["project"]: entry for entry in entries if entry["kind"] == "policy"}
+        changes = AuditEvent.objects.filter(project_id__in=list(self._last_entry), action="policy")
+        self._changed_at = {
+            str(project): at for project, at in changes.values_list("project").annotate(Max("at"))
+        }
+        self._began = timezone.now()
+        self._first_change: dict[str, datetime] = {}
+
+    def change_again(self, entry: LedgerEntry) -> None:
+        project = Project.objects.filter(id=entry["project"]).first()
+        as_of = datetime.fromisoformat(entry["as_of"])
+        changed_at = self._changed_at.get(entry["project"])
+        if project is None or (changed_at and changed_at >= as_of):
+            return
+        actor = actors.system(project, "restore")
+        patch = ledger.unseal(vault.project_key(project.id), entry["patch"])
+        policies.change(actor, {**patch, policies.PREVIEW: policies.propose(actor, patch).token})
+        since = self._first_change.setdefault(entry["project"], as_of)
+        if entry is self._last_entry[entry["project"]]:
+            self._bring_into_line(project, since)
+
+    def _bring_into_line(self, project: Project, since: datetime) -> None:
+        queued = Job.objects.filter(
+            project=project, person=None, finished_at=None, created_at__gte=self._began
+        )
+        period_jobs = list(queued.filter(kind=lifespans.JOB))
+        reclassifying = queued.filter(kind="reclassify").first()  # one pass does the work of all
+        queued.filter(kind__in=(lifespans.JOB, "reclassify")).update(
+            status=Job.Status.DONE, finished_at=timezone.now()
+        )
+        for job in period_jobs:
+            job.created_at = since  # A longer period reaches whatever had not run out by then.
+            _run_to_the_end(job)
+        if reclassifying:
+            _run_to_the_end(reclassifying)
+
+
+def _run_to_the_end(job: Job) -> None:
+    while True:
+        try:
+            for step in work.STEPS[job.kind]:
+                step(job)
+        except jobs.Defer:
+            continue
+        return

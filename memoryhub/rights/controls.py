@@ -46,7 +46,10 @@ def get(actor: Actor, who: Who) -> Person:
 def change(actor: Actor, who: Who, changes: Changes) -> Person:
     """A tighter limit deletes at once what lies beyond it: `preview` says how much."""
     named = changes.named()
-    actor.require("portal", *(["review"] if set(named) <= {"restricted"} else []))
+    if set(named) <= {"restricted"}:
+        actor.require("portal", "review")
+    else:
+        actor.require("portal")
     with people.lock(actor, who, create=True) as subject:
         if subject.person.erasure_requested and named.get("restricted") is False:
             raise Conflict("Use stays restricted while an erasure waits for a legal hold.", code="legal_hold")
@@ -108,7 +111,7 @@ def apply_standing(subject: Subject, standing: dict[str, Any], at: datetime) -> 
     person.standing_at = max(at, person.standing_at + timedelta(microseconds=1)) if person.standing_at else at
     person.save(update_fields=[*changed, "standing_at"])
     _follow_consent(subject, categories)
-    # Who may read these has changed, which caches and replicas learn from their revisions.
+    # New revisions tell caches and replicas that access to these memories has changed.
     affected = subject.memories.exclude(state=State.MARKER)
     if "restricted" in changed or "guesses" in changed:
         affected = affected if "restricted" in changed else affected.filter(origin="inferred")
@@ -123,11 +126,9 @@ def close_opened(subject: Subject, category: str, until: datetime) -> None:
 
 
 def _follow_consent(subject: Subject, categories: set[str]) -> None:
-    rows = (
-        list(subject.memories.filter(categories__overlap=list(categories)).defer("sealed"))
-        if categories
-        else []
-    )
+    if not categories:
+        return
+    rows = list(subject.memories.filter(categories__overlap=list(categories)).defer("sealed"))
     for row in rows:
         records.hold_for_consent(subject, row)
     subject.memories.bulk_update(rows, ["held_until"], batch_size=500)

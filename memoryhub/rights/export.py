@@ -22,24 +22,15 @@ from memoryhub.projects import redaction
 from memoryhub.rights import FORMAT, VERSION, controls
 
 # How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
-_KEPT = (
-    "state",
-    "version",
-    "created_at",
-    "updated_at",
-    "ttl",
-    "expires_at",
-    "pinned",
-    "declared",
-    "lowered_to",
-)
+_LIFECYCLE = ("state", "version", "created_at", "updated_at", "ttl", "expires_at")
+_CHOICES = ("pinned", "declared", "lowered_to", "chosen_mention")
+_IN_SESSION = (*_LIFECYCLE, *_CHOICES, "session_id", "task_id")
+_TIMELINE = ("events", "valid_from", "valid_to", "version_of")
+_TRUST = ("origin", "confidence", "implicit", "corrected", "decay", "reinforced_at")
 COLUMNS = {
-    Kind.MESSAGE: (*_KEPT, "chosen_mention", "session_id", "task_id", "position", "evicted", "transient"),
-    Kind.EPISODE: (*_KEPT, "chosen_mention", "session_id", "task_id"),
-    Kind.FACT: (
-        *(*_KEPT, "chosen_mention", "events", "valid_from", "valid_to", "version_of", "origin", "confidence"),
-        *("implicit", "corrected", "decay", "reinforced_at"),
-    ),
+    Kind.MESSAGE: (*_IN_SESSION, "position", "evicted", "transient"),
+    Kind.EPISODE: _IN_SESSION,
+    Kind.FACT: (*_LIFECYCLE, *_CHOICES, *_TIMELINE, *_TRUST),
 }
 
 
@@ -54,11 +45,9 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
     actor.require("export")
     with people.lock_silently(actor, who) as subject:  # Writes wait, so that the export is of one moment.
         reader = disclosure.reader_for(subject) if actor.kind == "staff" else None
-        held = (
-            subject.memories.exclude(state=State.MARKER)
-            if subject.person.legal_hold
-            else subject.memories.unexpired()
-        )
+        held = subject.memories.unexpired()
+        if subject.person.legal_hold:  # A hold also keeps what has expired.
+            held = subject.memories.exclude(state=State.MARKER)
         rows = list(held.order_by("created_at", "position", "id"))
         document = {
             "format": FORMAT,
@@ -80,9 +69,9 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
 def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
     tasks = defaultdict(list)
     for task in Task.objects.filter(person_id=subject.id).order_by("started_at"):
-        title = (reader is None and session_rows.title_of(subject, task)) or None
+        title = None if reader else session_rows.title_of(subject, task)
         tasks[task.session_id].append(
-            {"id": task.id, "title": title, "started_at": task.started_at, "ended_at": task.ended_at}
+            {"id": task.id, "title": title or None, "started_at": task.started_at, "ended_at": task.ended_at}
         )
     return [
         {
@@ -100,16 +89,15 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
     by_id = {record.row.id: record for record in opened}
     for link in Link.objects.filter(person_id=subject.id).order_by("id"):
         source = None if reader else by_id.get(link.source_id)
-        quote = (source and current_quote(subject, link, source)) or None
-        sources[link.derived_id].append({"message_id": link.source_id, "quote": quote})
+        quote = current_quote(subject, link, source) if source else None
+        sources[link.derived_id].append({"message_id": link.source_id, "quote": quote or None})
     sections: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in Kind.values}
     for record in opened:
         row = record.row
         view = disclosure.view(subject, reader, record) if reader else View(row, record.fields, "")
         kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
-        inherited = (
-            {} if reader else {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
-        )
+        if reader is None:
+            kept |= {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
         sections[f"{row.kind}s"].append(
             {
                 "id": row.id,
@@ -118,7 +106,7 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
                 "sensitivity": row.level,
                 "categories": disclosure.categories(subject.actor, view),
                 "sources": sources.get(row.id, []),
-                "kept": kept | inherited,
+                "kept": kept,
             }
         )
     return sections
@@ -129,11 +117,12 @@ def _activity(subject: Subject) -> list[dict[str, Any]]:
     explained = subject.actor.kind != "staff" or subject.actor.can("review")
     return [
         {
-            **{
-                name: getattr(event, name)
-                for name in ("at", "action", "actor_kind", "actor_name", "memory_ids")
-            },
-            "reason": (explained and audit.reason_of(subject, event)) or None,
+            "at": event.at,
+            "action": event.action,
+            "actor_kind": event.actor_kind,
+            "actor_name": event.actor_name,
+            "memory_ids": event.memory_ids,
+            "reason": (audit.reason_of(subject, event) or None) if explained else None,
         }
         for event in AuditEvent.objects.filter(person_id=subject.id).order_by("at", "id")
     ]

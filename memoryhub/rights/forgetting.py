@@ -34,7 +34,7 @@ class Reach:
 
 
 def forget(actor: Actor, memory_id: UUID, *, kind: str | None = None, keep_facts: bool = False) -> Counts:
-    """Deleting needs no clearance: it shows nothing. `keep_facts` spares what a message taught."""
+    """Needs no clearance, since nothing is shown. `keep_facts` keeps the facts learnt from a message."""
     actor.require("write")
     with people.lock(actor, people.owner_of(actor, memory_id, kind)) as subject:
         return forget_rows(subject, list(subject.memories.filter(id=memory_id)), keep_facts=keep_facts)
@@ -100,15 +100,11 @@ def reach(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False)
     learnt = [] if keep_facts else _only_from(messages, [row for row in derived if row.kind == Kind.FACT])
     facts = [row for row in rows if row.kind == Kind.FACT]
     whole_slots = [row.slot_digest for row in facts if row.state != State.PENDING and not _is_history(row)]
-    versions = slots.with_versions(subject, whole_slots) | Q(
-        version_of__in=[row.id for row in (*facts, *learnt)]
-    )
+    versions = slots.with_versions(subject, whole_slots)
+    versions |= Q(version_of__in=[row.id for row in (*facts, *learnt)])
     own = {row.id for row in rows}
-    going = {
-        row.id: row
-        for row in (*learnt, *subject.memories.filter(versions, kind=Kind.FACT))
-        if row.id not in own
-    }
+    related = (*learnt, *subject.memories.filter(versions, kind=Kind.FACT))
+    going = {row.id: row for row in related if row.id not in own}
     episodes = [row for row in derived if row.kind == Kind.EPISODE and row.id not in own]
     return Reach(list(going.values()), episodes)
 
@@ -148,7 +144,7 @@ def never_again(subject: Subject, digests: Iterable[bytes], at: datetime | None 
 
 
 def wipe(subject: Subject, until: datetime, revision: int) -> Counts:
-    """Delete what there was at `revision`. An import since may bear older times, so they cannot tell."""
+    """Delete what there was at `revision`. Times cannot decide it: a later import may carry older ones."""
     rows = list(subject.memories.filter(revision__lte=revision).only("id", "kind", "state", "version"))
     storing.delete(subject, rows)
     storing.next_revisions(subject, max(0, revision - subject.person.revision))

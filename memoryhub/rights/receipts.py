@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from memoryhub.core import paging, people, vault
 from memoryhub.core.actors import Actor
@@ -17,8 +17,12 @@ def listing(
     actor: Actor, page: Paging, *, since: datetime | None = None, until: datetime | None = None
 ) -> Page[Receipt]:
     """Newest first."""
-    within = (Q(created_at__gte=since) if since else Q()) & (Q(created_at__lt=until) if until else Q())
-    return paging.rows(_all(actor).filter(within), ["-created_at", "-id"], page)
+    found = _all(actor)
+    if since:
+        found = found.filter(created_at__gte=since)
+    if until:
+        found = found.filter(created_at__lt=until)
+    return paging.rows(found, ["-created_at", "-id"], page)
 
 
 def get(actor: Actor, receipt_id: UUID) -> Receipt:
@@ -30,12 +34,10 @@ def get(actor: Actor, receipt_id: UUID) -> Receipt:
 
 def of_person(actor: Actor, who: UUID | str) -> Receipt | None:
     """By internal id; or the latest for a `user_id`, which may have been erased more than once."""
-    named = (
-        {"person_id": who}
-        if isinstance(who, UUID)
-        else {"person_digest": people.digest_of(actor.project_id, who)}
-    )
-    return _all(actor).filter(**named).order_by("-created_at").first()
+    latest_first = _all(actor).order_by("-created_at")
+    if isinstance(who, UUID):
+        return latest_first.filter(person_id=who).first()
+    return latest_first.filter(person_digest=people.digest_of(actor.project_id, who)).first()
 
 
 def is_genuine(receipt: Receipt) -> bool:

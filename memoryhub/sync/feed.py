@@ -55,7 +55,7 @@ class Removal:
 
 
 @dataclass(frozen=True)
-class Changes:
+class FeedPage:
     cursor: str
     changes: list[View | Removal] = field(default_factory=list)
     more: bool = False
@@ -63,14 +63,14 @@ class Changes:
     person: Person | None = None
 
 
-def pull(actor: Actor, who: Who, wanted: Pull) -> Changes:
+def pull(actor: Actor, who: Who, wanted: Pull) -> FeedPage:
     actor.require("read")
     position = _parsed(wanted.cursor)
     subject = people.get(actor, who)
     if subject is None:
         if position:
             raise _too_old()
-        return Changes(BEGINNING)
+        return FeedPage(BEGINNING)
     return _Feed(_with_time_passed(subject), wanted, position).page()
 
 
@@ -105,7 +105,7 @@ class _Feed:
         if position and (position[2] != self._seal() or self._has_missed_a_deletion()):
             raise _too_old()
 
-    def page(self) -> Changes:
+    def page(self) -> FeedPage:
         changes: list[View | Removal] = []
         withheld = 0
         while self.after < self.head and not changes:
@@ -119,7 +119,7 @@ class _Feed:
         if (read := [change for change in changes if isinstance(change, View)]) or withheld:
             disclosure.record_read(self.subject, read, "sync", withheld=withheld)
         cursor = f"1.{self.after}.{self.began}.{self._seal()}"
-        return Changes(cursor, changes, self.after < self.head, withheld, self.subject.person)
+        return FeedPage(cursor, changes, self.after < self.head, withheld, self.subject.person)
 
     def _advance(self) -> list[Memory | Tombstone]:
         """The next entries. One that changes meanwhile moves past `head`, where the next pull finds it."""
@@ -131,10 +131,8 @@ class _Feed:
         listed = sorted([*sizes[: self.limit + 1], *((each.revision, 0) for each in tombstones)])
         self.after = self._page_end(listed)
         rows = Memory.objects.filter(span, revision__lte=self.after) if listed else []
-        entries: list[Memory | Tombstone] = [
-            *rows,
-            *(each for each in tombstones if each.revision <= self.after),
-        ]
+        entries: list[Memory | Tombstone] = [each for each in tombstones if each.revision <= self.after]
+        entries += rows
         return sorted(entries, key=lambda entry: entry.revision)
 
     def _page_end(self, listed: list[tuple[int, int]]) -> int:
@@ -157,7 +155,7 @@ class _Feed:
         return max(self.after, self.began) < (self.subject.person.pruned_revision or 0)
 
     def _seal(self) -> str:
-        """Ties a cursor to one history and one way of reading it."""
+        """Makes a cursor invalid after a restore, or once the reader's clearance or chosen kinds change."""
         person, reader = self.subject.person, self.reader
         basis = (person.epoch, reader.clearance, self.subject.policy.include_implicit, self.kinds)
         return self.subject.key.digest("cursor", *map(str, (*basis, self.after, self.began)))[:8].hex()

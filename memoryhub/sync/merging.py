@@ -24,8 +24,8 @@ from memoryhub.facts.conflicts import Event
 from memoryhub.inputs import parse
 
 _CLAIM = Claim._fields
-_BESIDE = tuple(FactDetails.model_fields)
-_SAID = (*_CLAIM, *_BESIDE)  # what a fact's history can hold
+_DETAILS = tuple(FactDetails.model_fields)
+_SAID = (*_CLAIM, *_DETAILS)  # what a fact's history can hold
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,8 @@ class _Edit:
         self.wanted = patching.applied(self.shown, steps, stale=self.stale)
         parse(self.shape, {name: self.wanted.get(name) for name in self.names})
         self.places = [patching.places_of(step, self.shown, self.wanted) for step in steps]
-        self.earlier = {
-            place: stamps.touching(subject, record.row.stamps, place)
-            for places in self.places
-            for place in places
-        }
+        written = {place for places in self.places for place in places}
+        self.earlier = {place: stamps.touching(subject, record.row.stamps, place) for place in written}
 
     def apply(self) -> Merged:
         row, lost = self.record.row, {place for place in self.earlier if self._loses(place)}
@@ -161,7 +158,7 @@ class _Edit:
             _keep_as_version(self.subject, self.record, self.stamp.at, said)
         # A fact that says something new leaves its old self in history anyway.
         restated = any(self.wanted.get(name) != self.shown.get(name) for name in _CLAIM if (name,) in won)
-        if not restated and any(self._overwritten(place) for place in won if place[0] in _BESIDE):
+        if not restated and any(self._overwritten(place) for place in won if place[0] in _DETAILS):
             _keep_as_version(self.subject, self.record, self.stamp.at, {})
 
     def _keep_conflicts_in_history(self, lost: set[Place], won: set[Place]) -> None:

@@ -1,4 +1,4 @@
-"""Takes a batch of changes from a replica. Each stands or falls alone, and none is done twice."""
+"""Takes a batch of changes from a replica. Each succeeds or fails by itself, and none is done twice."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -125,7 +125,7 @@ def push(actor: Actor, who: Who, batch: Batch) -> list[Result]:
         return [
             *(replace(sender.once("create", each, sender.create), ref=each.id) for each in batch.creates),
             *(sender.once("edit", each, sender.edit) for each in batch.edits),
-            *(sender.alone("delete", each, partial(sender.delete, each)) for each in batch.deletes),
+            *(sender.attempt("delete", each, partial(sender.delete, each)) for each in batch.deletes),
         ]
 
 
@@ -138,7 +138,7 @@ class _Sender:
         digest = self.subject.key.digest("pushed", self.device, action, _identity(change))
         if done := PushedChange.objects.filter(digest=digest).first():
             return Result(action, done.outcome, done.memory_id, done.version, done.lost, replayed=True)
-        result = self.alone(action, change, partial(do, change))
+        result = self.attempt(action, change, partial(do, change))
         if result.id and result.version:
             outcome = {name: getattr(result, name) for name in ("outcome", "version", "lost")}
             PushedChange.objects.create(
@@ -146,7 +146,7 @@ class _Sender:
             )
         return result
 
-    def alone(self, action: Action, change: Any, do: Callable[[], Result]) -> Result:
+    def attempt(self, action: Action, change: Any, do: Callable[[], Result]) -> Result:
         try:
             with transaction.atomic():
                 return do()
@@ -181,7 +181,9 @@ class _Sender:
         merged = merging.merge(
             self.subject, edit.id, edit.patch, Stamp(at, self.device, claimed, edit.base_version)
         )
-        outcome = "applied" if not merged.lost else "merged" if merged.won else "lost"
+        outcome = "applied"
+        if merged.lost:
+            outcome = "merged" if merged.won else "lost"
         return Result("edit", outcome, merged.row.id, merged.row.version, merged.lost)
 
     def delete(self, delete: Delete) -> Result:

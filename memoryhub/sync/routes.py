@@ -56,7 +56,7 @@ class Switches(BaseModel):
     keep_days: int | None = None
 
 
-class Changes(BaseModel):
+class ChangePage(BaseModel):
     changes: list[Removal | SyncedFact | SyncedMessage | SyncedEpisode]
     cursor: str
     more: bool = Field(description="Pull again at once.")
@@ -123,13 +123,13 @@ class DeviceList(BaseModel):
 
 
 @operation("GET /sync", devices=True)
-def pull_changes(actor: Actor, request: PullRequest) -> Changes:
+def pull_changes(actor: Actor, request: PullRequest) -> ChangePage:
     """What has changed in a person's memory since a cursor, oldest first.
 
     A cursor that can no longer be served gets a 410: empty the replica and start again without one.
     """
     found = feed.pull(actor, request.user_id, request)
-    return Changes(
+    return ChangePage(
         changes=[
             _copy(actor, each) if isinstance(each, View) else Removal(**vars(each)) for each in found.changes
         ],

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryhub.imports.formats import json_stream
-from memoryhub.imports.formats.branches import ABANDONED
+from memoryhub.imports.formats.chats import ABANDONED
 from memoryhub.imports.formats.reading import ImportFile
 from memoryhub.imports.formats.records import FileTooLarge, Skipped, UnreadableFile
 from tests.imports.exports import START, as_json, as_lines, chatgpt_chat, chatgpt_conversation, zipped

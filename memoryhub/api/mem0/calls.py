@@ -1,14 +1,19 @@
-"""One function for each call of mem0's client."""
+"""One function for each call of mem0's client, and the shapes of its replies."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
-from memoryhub.api.mem0 import replies, requests, scope
+from memoryhub import shapes
+from memoryhub.api.mem0 import requests, scope
 from memoryhub.conversation import messages
 from memoryhub.core import jobs, memories, people
 from memoryhub.core.actors import Actor
+from memoryhub.core.disclosure import View
+from memoryhub.core.leaves import HISTORY
 from memoryhub.core.models import Job, Kind
 from memoryhub.editing import flat_memories
 from memoryhub.errors import Conflict, Invalid
@@ -20,6 +25,8 @@ from memoryhub.worker import work
 
 Json = dict[str, Any]
 
+# A lifespan counts from when a memory is stored or learnt, so it may end a little after midnight.
+_OVERRUN = timedelta(minutes=10)
 _STATUS = {"pending": "PENDING", "running": "RUNNING", "done": "SUCCEEDED", "failed": "FAILED"}
 _VERDICTS: dict[str, feedback.Verdict] = {
     "POSITIVE": "helpful",
@@ -57,10 +64,13 @@ def add(actor: Actor, request: requests.Add) -> Json:
 
 
 def with_results(actor: Actor, request: requests.Add, reply: Json) -> Json:
-    job = (jobs.get if request.async_mode else work.finish)(actor, reply["event_id"])
+    if request.async_mode:
+        job = jobs.get(actor, reply["event_id"])
+    else:
+        job = work.finish(actor, reply["event_id"])
     person, _ = _written_to(request)
     made = flat_memories.made_from(actor, person, reply["message_ids"])
-    results = [replies.memory(view, person, event="ADD", data={"memory": view.text}) for view in made]
+    results = [_memory(view, person, event="ADD", data={"memory": view.text}) for view in made]
     return {**reply, **_event(job), "results": results}
 
 
@@ -76,8 +86,8 @@ def search(actor: Actor, request: requests.Search) -> Json:
     found = recall.recall(actor, where.person, ask, keep=where.keep)
     scores = {result.view.id: result.score for result in found.results}
     views = flat_memories.without_repeats([result.view for result in found.results])[:limit]
-    results = [replies.memory(view, where.person, score=scores[view.id]) for view in views]
-    return {"results": replies.only(request.fields, results), "withheld": found.withheld}
+    results = [_memory(view, where.person, score=scores[view.id]) for view in views]
+    return {"results": _only(request.fields, results), "withheld": found.withheld}
 
 
 def get_all(actor: Actor, request: requests.GetAll) -> Json:
@@ -89,26 +99,26 @@ def get_all(actor: Actor, request: requests.GetAll) -> Json:
         "count": found.total,
         "next": {"page": request.page + 1, "page_size": size} if request.page * size < found.total else None,
         "previous": {"page": request.page - 1, "page_size": size} if request.page > 1 else None,
-        "results": replies.only(request.fields, [replies.memory(view, where.person) for view in found.views]),
+        "results": _only(request.fields, [_memory(view, where.person) for view in found.views]),
         "withheld": found.withheld,
     }
 
 
 def get(actor: Actor, id: UUID) -> Json:
     view = memories.get(actor, id, None).view
-    return replies.memory(view, flat_memories.user_id_of(actor, view))
+    return _memory(view, flat_memories.user_id_of(actor, view))
 
 
 def history(actor: Actor, id: UUID) -> list[Json]:
     view = memories.get(actor, id, None).view
     versions = facts.history(actor, id).views if view.row.kind == Kind.FACT else [view]
     held = [version for version in versions if facts.status_of(version.row) != "pending"]
-    return replies.history(str(id), held, flat_memories.user_id_of(actor, view))
+    return _history_events(str(id), held, flat_memories.user_id_of(actor, view))
 
 
 def update(actor: Actor, request: requests.Update, id: UUID) -> Json:
     view = flat_memories.reword(actor, id, request.text, request.changes())
-    return replies.memory(view, flat_memories.user_id_of(actor, view), text=view.text)
+    return _memory(view, flat_memories.user_id_of(actor, view), text=view.text)
 
 
 def delete(actor: Actor, request: requests.Delete, id: UUID) -> Json:
@@ -177,3 +187,64 @@ def _written_to(request: requests.Add) -> tuple[str, scope.Ids]:
 
 def _event(job: Job) -> Json:
     return {"status": _STATUS[job.status], "error": job.error or None}
+
+
+def _memory(view: View, person: str, **more: Any) -> Json:
+    row, fields = view.row, view.fields
+    metadata = dict(fields.get("metadata") or {})
+    entity, name = scope.entity_of(person)
+    return {
+        "id": str(row.id),
+        "memory": view.text,
+        "user_id": name if entity == "user" else None,
+        "agent_id": fields.get("agent_id"),
+        "app_id": metadata.pop("app_id", None),
+        "run_id": scope.run_of(fields.get("session_id")),
+        "metadata": metadata or None,
+        "categories": [category] if (category := scope.category_of(fields)) else [],
+        "created_at": row.occurred_at.isoformat(),
+        "updated_at": row.updated_at.isoformat(),
+        "expiration_date": _last_day(view),
+        "kind": row.kind,
+        "role": fields.get("role"),
+        "sensitivity": row.level,
+        **more,
+    }
+
+
+def _last_day(view: View) -> str | None:
+    if not view.row.ttl or not view.row.expires_at:
+        return None
+    return (view.row.expires_at - _OVERRUN).date().isoformat()
+
+
+def _only(fields: Sequence[str] | None, found: list[Json]) -> list[Json]:
+    if not fields or not found:
+        return found
+    if unknown := [name for name in fields if name not in found[0]]:
+        raise Invalid(f"fields names '{unknown[0]}', which a memory does not have.", field="fields")
+    return [{name: each[name] for name in ("id", *fields)} for each in found]
+
+
+def _history_events(memory_id: str, versions: Sequence[View], person: str) -> list[Json]:
+    """One event for each wording, oldest first."""
+    events: list[Json] = []
+    for view in versions:
+        edits = [old for old in view.fields.get(HISTORY, ()) if "content" in old]
+        wordings = [(shapes.words(old["content"]), old["at"]) for old in edits]
+        wordings.append((view.text, (view.row.valid_from or view.row.updated_at).isoformat()))
+        memory = _memory(view, person)
+        for text, at in wordings:
+            event = {
+                "user_id": memory["user_id"],
+                "metadata": memory["metadata"],
+                "id": f"{memory_id}-{len(events)}",
+                "memory_id": memory_id,
+                "event": "UPDATE" if events else "ADD",
+                "old_memory": events[-1]["new_memory"] if events else None,
+                "new_memory": text,
+                "created_at": at,
+                "updated_at": at,
+            }
+            events.append(event)
+    return events

@@ -43,7 +43,6 @@ class Scoped(Ids):
 @dataclass(frozen=True)
 class Scope:
     person: str  # a user_id, or the name of a stand-in
-    ids: Ids
     keep: Filter | None
 
 
@@ -65,7 +64,7 @@ def resolve(conditions: list[dict[str, Any]], *, wildcard: bool) -> Scope:
         return all(match(seen) for match in matches)
 
     everything = all(_is_just(each, name) for each in conditions)
-    return Scope(person_for(entity, getattr(ids, name)), ids, None if everything else keep)
+    return Scope(person_for(entity, getattr(ids, name)), None if everything else keep)
 
 
 def ids_only(conditions: list[dict[str, Any]]) -> Ids:
@@ -107,8 +106,11 @@ def category_of(fields: Mapping[str, Any]) -> str | None:
 
 
 def has_wildcard(raw: Any) -> bool:
-    members = raw.values() if isinstance(raw, dict) else raw if isinstance(raw, list) else ()
-    return raw == "*" or any(map(has_wildcard, members))
+    if isinstance(raw, dict):
+        raw = list(raw.values())
+    if isinstance(raw, list):
+        return any(map(has_wildcard, raw))
+    return raw == "*"
 
 
 def _as_mem0_sees(values: Mapping[str, Any], user_id: str | None) -> dict[str, Any]:

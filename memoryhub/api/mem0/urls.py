@@ -62,9 +62,9 @@ def _serve(call: Call, request: Request, path: dict[str, Any]) -> Response:
     reply, _ = views.once(request, data, lambda: call(actor, **arguments), writes=writes)
     if call is calls.add:
         reply = calls.with_results(actor, arguments["request"], reply)
-    return Response(
-        _as_expected(request, arguments.get("request"), reply) if call in (calls.add, *_READS) else reply
-    )
+    if call in (calls.add, *_READS):
+        reply = _as_expected(request, arguments["request"], reply)
+    return Response(reply)
 
 
 def _as_expected(request: Request, sent: Any, reply: dict[str, Any]) -> Any:

@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from typing import IO, Any
 
 from memoryhub.imports.formats.json_stream import bounded_lines
-from memoryhub.imports.formats.owner_clues import clues_in
+from memoryhub.imports.formats.owners import clues_in
 from memoryhub.imports.formats.records import (
     BadRecord,
     FactRecord,

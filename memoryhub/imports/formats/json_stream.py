@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from memoryhub.imports.formats.records import Entry, Skipped, UnreadableFile
+from memoryhub.imports.formats.records import Parsed, Skipped, UnreadableFile
 
 MAX_RECORD_CHARACTERS = 24_000_000
 _BLOCK = 1 << 20
@@ -20,14 +20,14 @@ _STRUCTURE = re.compile(r'\\.?|["\[\]{}]', re.DOTALL)
 _OVERSIZED = object()
 
 
-def document_entries(stream: IO[str]) -> Iterator[Entry | Skipped]:
+def document_entries(stream: IO[str]) -> Iterator[Parsed | Skipped]:
     """The items of a top-level array; or the members of a top-level object, arrays item by item."""
     cursor = _Cursor(stream)
     while opening := cursor.peek():
         yield from _items(cursor, None) if opening == "[" else _members(cursor)
 
 
-def line_entries(stream: IO[str], *, first_line: int = 1) -> Iterator[Entry | Skipped]:
+def line_entries(stream: IO[str], *, first_line: int = 1) -> Iterator[Parsed | Skipped]:
     for number, line in enumerate(bounded_lines(stream), first_line):
         if line is None:
             yield Skipped(f"line {number}", _TOO_LONG)
@@ -35,9 +35,9 @@ def line_entries(stream: IO[str], *, first_line: int = 1) -> Iterator[Entry | Sk
             yield line_entry(f"line {number}", line)
 
 
-def line_entry(place: str, line: str) -> Entry | Skipped:
+def line_entry(place: str, line: str) -> Parsed | Skipped:
     try:
-        return Entry(place, _DECODER.decode(line.rstrip(",")))
+        return Parsed(place, _DECODER.decode(line.rstrip(",")))
     except (ValueError, RecursionError):
         return Skipped(place, "It is not valid JSON.")
 
@@ -53,12 +53,12 @@ def bounded_lines(stream: IO[str]) -> Iterator[str | None]:
         yield None
 
 
-def _items(cursor: "_Cursor", section: str | None) -> Iterator[Entry | Skipped]:
+def _items(cursor: "_Cursor", section: str | None) -> Iterator[Parsed | Skipped]:
     for number in cursor.sequence("[", "]"):
         yield _entry(f"{section or 'record'} {number}", cursor.value(), section)
 
 
-def _members(cursor: "_Cursor") -> Iterator[Entry | Skipped]:
+def _members(cursor: "_Cursor") -> Iterator[Parsed | Skipped]:
     for _ in cursor.sequence("{", "}"):
         if cursor.peek() != '"':
             raise cursor.broken()
@@ -70,8 +70,8 @@ def _members(cursor: "_Cursor") -> Iterator[Entry | Skipped]:
             yield _entry(section, cursor.value(), section)
 
 
-def _entry(place: str, value: Any, section: str | None) -> Entry | Skipped:
-    return Skipped(place, _TOO_LONG) if value is _OVERSIZED else Entry(place, value, section)
+def _entry(place: str, value: Any, section: str | None) -> Parsed | Skipped:
+    return Skipped(place, _TOO_LONG) if value is _OVERSIZED else Parsed(place, value, section)
 
 
 class _Cursor:

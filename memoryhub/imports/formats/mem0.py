@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import MAXYEAR, UTC, datetime, time, timedelta
 from typing import Any
 
-from memoryhub.imports.formats.owner_clues import as_owner, clues_in, people_in
+from memoryhub.imports.formats.owners import as_owner, clues_in, people_in
 from memoryhub.imports.formats.records import (
     BadRecord,
-    Entry,
     FactRecord,
+    Parsed,
     Record,
     Remark,
     as_identifier,
@@ -28,7 +28,7 @@ def end_of_lifespan(expiration_date: datetime) -> datetime:
     return expiration_date
 
 
-def read_memory(entry: Entry, times: TimeReader) -> Iterator[Record | Remark]:
+def read_memory(entry: Parsed, times: TimeReader) -> Iterator[Record | Remark]:
     if entry.section == "next" and entry.value:
         yield Remark("The file is one page of a longer list. Export and import the other pages too.")
     if entry.section and not isinstance(entry.value, dict):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memoryhub.imports.formats.owner_clues import as_owner, clues_in
+from memoryhub.imports.formats.owners import as_owner, clues_in
 from memoryhub.imports.formats.records import (
     BadRecord,
-    Entry,
     MessageRecord,
+    Parsed,
     Record,
     Skipped,
     as_identifier,
@@ -38,7 +38,7 @@ class MessageReader:
     def __init__(self) -> None:
         self._last: dict[str, tuple[Any, str]] = {}
 
-    def __call__(self, entry: Entry, times: TimeReader) -> Iterator[Record]:
+    def __call__(self, entry: Parsed, times: TimeReader) -> Iterator[Record]:
         if not isinstance(entry.value, dict):
             raise BadRecord("It is not a JSON object.")
         if not isinstance(entry.value.get("messages"), list):

@@ -1,12 +1,106 @@
 """Tells whether a file holds several people's records, and picks out one person's."""
 
+import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cache, lru_cache
+from typing import Any
 
 from memoryhub.core import catalogue
-from memoryhub.imports.formats.owner_clues import Naming, naming
 from memoryhub.imports.formats.records import FactRecord, MessageRecord, Record, Skipped
+from memoryhub.imports.formats.vocabulary import meaning, words_for
+
+# A record's place in the file can also say whose it is.
+FOLDER, FILE, SECTION = "folder in the zip", "file in the zip", "top-level key"
+
+_MAX_CLUES = 100
+_MAX_CHARACTERS = 256
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]")
+
+
+class Naming(IntEnum):
+    """What the name of a field says about its values. The lower, the better it tells people apart."""
+
+    PERSON_ID = 0  # customer_id, email
+    PERSON = 1  # customer, full_name
+    OTHER_ID = 2  # crm_id
+    UNKNOWN = 3
+    ROW = 4  # id, no
+    THING = 5  # order_id, source
+
+
+_PLACES = {FOLDER: Naming.PERSON, FILE: Naming.UNKNOWN, SECTION: Naming.OTHER_ID}
+
+
+def clues_in(*groups: dict[str, Any]) -> dict[str, str]:
+    """The short values among these fields, and among those one level down, as in `user.id`."""
+    clues: dict[str, str] = {}
+    for fields in groups:
+        for name, value in fields.items():
+            if isinstance(value, dict):
+                members = {f"{name}.{inner}": member for inner, member in value.items()}
+            else:
+                members = {name: value}
+            for path, member in members.items():
+                if len(clues) < _MAX_CLUES and naming(path) is not Naming.THING and (text := _short(member)):
+                    clues.setdefault(path, text)
+    return clues
+
+
+def people_in(fields: dict[str, Any]) -> dict[str, str]:
+    """Only the fields that are named for a person, for formats whose other fields never identify one."""
+    return {name: value for name, value in clues_in(fields).items() if naming(name) <= Naming.PERSON}
+
+
+def as_owner(value: Any) -> str | None:
+    """A `user_id` as text. Data frames write 7 as 7.0, and some databases write an object."""
+    if value in (None, "", [], {}):
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+
+
+@lru_cache(maxsize=1024)
+def naming(name: str) -> Naming:
+    """Judged by how the name ends: `customer_order_id` is an order's, and `order_customer_id` a person's."""
+    if name in _PLACES:
+        return _PLACES[name]
+    words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFKC", name[-80:]))]
+    whole = "".join(words)
+    endings = ["".join(words[start:]) for start in range(len(words))]
+
+    def ends_like(source: str) -> bool:
+        return any(_pattern(source).fullmatch(ending) for ending in endings)
+
+    if ends_like("{people}{names}?{ids}+|{contacts}{ids}*"):
+        return Naming.PERSON_ID
+    if ends_like("{people}{names}*") or _pattern("{names}").fullmatch(whole):
+        return Naming.PERSON
+    if _pattern("{rows}?{ids}*").fullmatch(whole):
+        return Naming.ROW
+    if ends_like("{things}s?{names}?{ids}*"):
+        return Naming.THING
+    return Naming.OTHER_ID if ends_like("{ids}") else Naming.UNKNOWN
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    """`{people}` stands for any word of that list in the `[owners]` tables."""
+    lists = {name: f"(?:{'|'.join(words)})" for name, words in words_for("owners").items()}
+    return re.compile(source.format(**lists))
+
+
+def _short(value: Any) -> str | None:
+    if isinstance(value, bool | list | dict):
+        return None
+    text = (as_owner(value) or "").strip()
+    is_answer = not text.isdigit() and meaning("answers", text) is not None
+    return None if is_answer or len(text) > _MAX_CHARACTERS else text
+
 
 USER_ID = "user_id"
 OTHER_USER = "It belongs to another user."
@@ -62,7 +156,7 @@ class Field:
         return kind is Naming.OTHER_ID or self.all_ids or self.splits_a_fact
 
     @property
-    def leaves_a_doubt(self) -> bool:
+    def may_name_people(self) -> bool:
         """Its values could be names, and nothing else in the file says whether they are."""
         return len(self.values) > 1 and naming(self.name) is Naming.UNKNOWN and self._could_be_people
 
@@ -102,16 +196,16 @@ class OwnerCounts:
                 self.of_wanted.setdefault(name, OwnerCounts()).note(record)
 
     def dividers(self) -> list[Field]:
-        """The fields that tell several people apart, the likeliest first. A `user_id` has the last word."""
+        """The fields that tell several people apart, the likeliest first. A `user_id` overrules the rest."""
         fields = [self.fields[USER_ID]] if USER_ID in self.fields else self.fields.values()
         return sorted((each for each in fields if each.names_several_people), key=lambda f: naming(f.name))
 
-    def doubts(self) -> list[Field]:
+    def possible_dividers(self) -> list[Field]:
         """The fields that might tell people apart, though not surely enough to stop an import."""
         if USER_ID in self.fields:
             varying = (each for each in self.fields.values() if len(each.values) > 1)
             return [each for each in varying if naming(each.name) is Naming.PERSON_ID]
-        return [each for each in self.fields.values() if each.leaves_a_doubt]
+        return [each for each in self.fields.values() if each.may_name_people]
 
 
 def only_of(records: Iterable[Record], name: str, owner: str, *, among_others: bool) -> Iterator[Record]:

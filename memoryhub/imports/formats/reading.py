@@ -1,29 +1,22 @@
 """Tells which format a file is in, and reads it as one stream of records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from memoryhub.imports.formats import (
-    chatgpt,
-    claude,
-    fact_table,
-    json_stream,
-    mem0,
-    message_lines,
-    own_export,
-)
-from memoryhub.imports.formats.owner_clues import FILE, FOLDER, SECTION, people_in
-from memoryhub.imports.formats.owners import OwnerCounts
+from memoryhub.imports.formats import chats, fact_table, json_stream, mem0, message_lines
+from memoryhub.imports.formats.owners import FILE, FOLDER, SECTION, OwnerCounts, people_in
 from memoryhub.imports.formats.records import (
     BadRecord,
-    Entry,
+    ExportedRecord,
     FactRecord,
     MessageRecord,
+    Parsed,
     Record,
     Remark,
     Skipped,
@@ -33,11 +26,13 @@ from memoryhub.imports.formats.records import (
 from memoryhub.imports.formats.sources import Source, sources
 from memoryhub.imports.formats.times import TimeReader
 from memoryhub.inputs import clean
+from memoryhub.rights import FORMAT, VERSION
 
 _HEAD_CHARACTERS = 1 << 18
 _ENTRIES_TO_TRY = 50
 _TITLE_LINES = 30
 _MAX_REMARKS = 20
+_SECTIONS = ("person", "sessions", "messages", "facts", "episodes")  # each depends on those before it
 _UNKNOWN = (
     "The file is in no format that can be imported: a ChatGPT, Claude, mem0 or MemoryHub export, "
     "CSV of facts with `key` and `value` columns, or JSONL of messages with `role` and `content`."
@@ -45,8 +40,8 @@ _UNKNOWN = (
 
 _SEVERAL_EXPORTS = "The file holds several exports. Import them one at a time."
 
-_Entries = Callable[[IO[str]], Iterator[Entry | Skipped]]
-_Reader = Callable[[Entry, TimeReader], Iterator[Record | Remark]]
+_Entries = Callable[[IO[str]], Iterator[Parsed | Skipped]]
+_Reader = Callable[[Parsed, TimeReader], Iterator[Record | Remark]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,7 @@ class _Part:
 
 @dataclass(frozen=True)
 class Survey:
-    """What one whole reading found. A file that has a survey is readable to its end."""
+    """What a first pass over the whole file found. It also proves that the file can be read to its end."""
 
     total: int
     owners: OwnerCounts
@@ -80,7 +75,7 @@ class ImportFile:
         self._unknown = [source.name for source, part in found if not part]
         if not self._parts:
             raise UnreadableFile(_UNKNOWN)
-        if sum(part.format == own_export.FORMAT for part in self._parts) > 1:
+        if sum(part.format == FORMAT for part in self._parts) > 1:
             raise UnreadableFile(_SEVERAL_EXPORTS)
 
     @property
@@ -151,11 +146,10 @@ def _recognised(source: Source) -> _Part | None:
     start = next((number for number, line in enumerate(lines[:_TITLE_LINES]) if _opens_json(line)), None)
     if start is None:
         return None
-    source = replace(
-        source, stated_encoding=source.encoding, title_lines=start if "".join(lines[:start]).strip() else 0
-    )
-    if own_export.is_one(source):
-        return _Part(source, own_export.FORMAT, lambda stream, times: own_export.read_export(source))
+    has_title = bool("".join(lines[:start]).strip())
+    source = replace(source, stated_encoding=source.encoding, title_lines=start if has_title else 0)
+    if _is_export(source):
+        return _Part(source, FORMAT, lambda stream, times: _read_export(source))
     records = () if lines[start].lstrip().startswith("[") else _unindented(lines[start:])
     if name := _format_of(json_stream.line_entry("", line) for line in records):
         entries = partial(json_stream.line_entries, first_line=source.title_lines + 1)
@@ -181,12 +175,12 @@ def _recognised_document(source: Source) -> _Part | None:
     return None
 
 
-def _whole_document(stream: IO[str]) -> Iterator[Entry | Skipped]:
+def _whole_document(stream: IO[str]) -> Iterator[Parsed | Skipped]:
     """A file that is one record, such as a single conversation."""
     yield json_stream.line_entry("record 1", stream.read(json_stream.MAX_RECORD_CHARACTERS))
 
 
-def _format_of(entries: Iterable[Entry | Skipped]) -> str | None:
+def _format_of(entries: Iterable[Parsed | Skipped]) -> str | None:
     for entry in islice(entries, _ENTRIES_TO_TRY):
         if isinstance(entry, Skipped) or entry.section in ("messages", "chat_messages", "mapping"):
             continue
@@ -201,8 +195,8 @@ def _format_of(entries: Iterable[Entry | Skipped]) -> str | None:
 
 def _read_json(name: str, entries: _Entries, stream: IO[str], times: TimeReader) -> Iterator[Record | Remark]:
     readers: dict[str, _Reader] = {
-        "chatgpt": chatgpt.read_conversation,
-        "claude": claude.read_conversation,
+        "chatgpt": chats.read_chatgpt,
+        "claude": chats.read_claude,
         "mem0": mem0.read_memory,
         "messages": message_lines.MessageReader(),
     }
@@ -224,6 +218,59 @@ def _read_json(name: str, entries: _Entries, stream: IO[str], times: TimeReader)
             yield Skipped(entry.place, str(error))
 
 
-def _conversation_fields(entry: Entry) -> dict[str, Any]:
+def _conversation_fields(entry: Parsed) -> dict[str, Any]:
     """A team's export names each conversation's account. `name` is the conversation's title."""
     return {name: value for name, value in as_object(entry.value).items() if name not in ("name", "mapping")}
+
+
+def _is_export(source: Source) -> bool:
+    with source.text() as stream, suppress(UnreadableFile):
+        entries = islice(json_stream.document_entries(stream), 20)
+        return any(map(_is_part_of_export, (entry for entry in entries if isinstance(entry, Parsed))))
+    return False
+
+
+def _read_export(source: Source) -> Iterator[Record]:
+    """MemoryHub's own export. If a tool has reordered its sections, the file is read more than once."""
+    wanted = yield from _check_export(source)
+    while wanted:
+        with source.text() as stream:
+            entries = (entry for entry in json_stream.document_entries(stream) if isinstance(entry, Parsed))
+            for section, group in groupby(entries, lambda entry: entry.section):
+                if section == wanted[0]:
+                    yield from (
+                        ExportedRecord(entry.place, wanted[0], as_object(entry.value)) for entry in group
+                    )
+                    if not (wanted := wanted[1:]):
+                        break
+
+
+def _is_part_of_export(entry: Parsed) -> bool:
+    value = as_object(entry.value)
+    return (
+        (entry.section == "format" and entry.value == FORMAT)
+        or (entry.section in _SECTIONS and "kept" in value)
+        or (entry.section == "activity" and "actor_kind" in value)
+    )
+
+
+def _check_export(source: Source) -> Generator[Skipped, None, list[str]]:
+    """Checks the header, gives the records that are too long to read, and returns the sections present."""
+    header: dict[str | None, Any] = {}
+    with source.text() as stream:
+        for entry in json_stream.document_entries(stream):
+            if isinstance(entry, Skipped):
+                yield entry
+            elif entry.section == "format" and "format" in header:
+                raise UnreadableFile(_SEVERAL_EXPORTS)
+            elif entry.section in (*_SECTIONS, "format", "version", "masked"):
+                header[entry.section] = None if entry.section in _SECTIONS else entry.value
+    if header.get("version") != VERSION:
+        raise UnreadableFile(
+            f"The export is not of version {VERSION}, which this release reads. Upgrade MemoryHub."
+        )
+    if header.get("masked"):
+        raise UnreadableFile(
+            "The export was masked for staff. Import one made by the person or through the API."
+        )
+    return [section for section in _SECTIONS if section in header]

@@ -23,7 +23,7 @@ class BadRecord(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Parsed:
     """One parsed value of a file. `section` is the top-level key that held it, if any."""
 
     place: str
@@ -59,7 +59,7 @@ class FactRecord:
 
 
 @dataclass(frozen=True, slots=True)
-class Restored:
+class ExportedRecord:
     """A record of our own export, from the `section` of that name."""
 
     place: str
@@ -80,7 +80,7 @@ class Remark:
     text: str
 
 
-Record = MessageRecord | FactRecord | Restored | Skipped
+Record = MessageRecord | FactRecord | ExportedRecord | Skipped
 
 
 class Fingerprint(str):
