@@ -173,6 +173,5 @@ def tool_list_memories(actor: Actor, request: ToolListMemories) -> ToolMemories:
 @operation("POST /tools/forget")
 @_described_as(tools.forget)
 def tool_forget(actor: Actor, request: ToolForget) -> ToolForgotten:
-    return ToolForgotten(
-        **tools.forget(people.confined(actor, request.user_id), request.user_id, request)["forgotten"]
-    )
+    reply = tools.forget(people.confined(actor, request.user_id), request.user_id, request)
+    return ToolForgotten(**reply["forgotten"])

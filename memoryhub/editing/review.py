@@ -92,12 +92,8 @@ def _mask_for_good(record: Record) -> None:
         blank = disclosure.BLANK[Kind(row.kind)] | ({"goal": FULL_MASK} if row.kind == Kind.EPISODE else {})
         blank |= forms.shape_members(body.fields)
         body.fields = blank | {name: value for name, value in body.fields.items() if name in kept}
-    body.known, body.topics, body.mention_masks, body.redacted = (
-        {},
-        [],
-        {},
-        sorted({*body.redacted, *row.categories}),
-    )
+    body.known, body.topics, body.mention_masks = {}, [], {}
+    body.redacted = sorted({*body.redacted, *row.categories})
     row.declared, row.reviewed_at = None, timezone.now()
 
 
@@ -107,9 +103,8 @@ def _require_reviewer(actor: Actor) -> None:
 
 
 def _limit_reveals(actor: Actor) -> None:
-    recent = AuditEvent.objects.filter(
-        project_id=actor.project_id, at__gt=timezone.now() - timedelta(hours=1)
-    )
+    hour_ago = timezone.now() - timedelta(hours=1)
+    recent = AuditEvent.objects.filter(project_id=actor.project_id, at__gt=hour_ago)
     if recent.filter(action="reveal", actor_kind=actor.kind, actor_id=actor.id).count() >= REVEALS_PER_HOUR:
         audit.record(actor, "refusal", operation="reveal", code="rate_limited")
         raise Throttled(f"A reviewer may reveal {REVEALS_PER_HOUR} items an hour.")

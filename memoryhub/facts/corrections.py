@@ -53,7 +53,7 @@ def follow(
                 _take_back(subject, fact.row, message.row)
                 dropped.append(fact)
     if not upheld.retractions:
-        retractions.take_back(subject, message.row, unsigned_too=any(each.ends for each in said))
+        retractions.take_back(subject, message.row, unsourced_too=any(each.ends for each in said))
     Sighting.objects.filter(message=message.row).delete()
     for fact_id, quote in kept:
         for fact in records.load(subject, subject.memories.filter(id=fact_id)):
@@ -79,10 +79,12 @@ _Reading = tuple[Utterance, Sequence[Statement]]
 def _quote_now(subject: Subject, fact: Record, quote: str, before: _Reading, after: _Reading) -> str | None:
     """The words in which the message still states the fact, or None if it no longer does."""
     old, new = _stating(subject, fact, *before), _stating(subject, fact, *after)
-    if old and new:
-        return new.quote if (old.since, old.inferred) == (new.since, new.inferred) else None
-    if old or new:
-        return new.quote if new else None
+    if old and new and (old.since, old.inferred) != (new.since, new.inferred):
+        return None
+    if new:
+        return new.quote
+    if old:
+        return None
     # It was noticed in passing, or an LLM read it. A word added beside the quote may reverse an LLM's fact.
     quote, old_text, new_text = quote or fact.as_fact.value, before[0].text, after[0].text
     around = {each for each in _sentences(old_text) if quote in each or each in quote}

@@ -22,17 +22,7 @@ from memoryhub.core.people import Who
 from memoryhub.core.policy import Policy
 from memoryhub.facts import statements
 from memoryhub.facts.statements import Outcome, Statement
-from memoryhub.inputs import (
-    MAX_MESSAGE,
-    Json,
-    Label,
-    Level,
-    Mention,
-    Moment,
-    Note,
-    Seconds,
-    Share,
-)
+from memoryhub.inputs import MAX_MESSAGE, Json, Label, Level, Mention, Moment, Note, Seconds, Share
 
 Status = Literal["current", "pending", "archived", "history"]
 

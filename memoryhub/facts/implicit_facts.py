@@ -35,9 +35,8 @@ def notice_or_put_off(job: Job) -> None:
         return
     with people.lock_for_job(job.person_id) as subject:
         if subject:
-            job.payload["put_off"] = str(
-                jobs.enqueue(subject, "notice", priority=jobs.BULK, ids=job.payload["ids"]).id
-            )
+            later = jobs.enqueue(subject, "notice", priority=jobs.BULK, ids=job.payload["ids"])
+            job.payload["put_off"] = str(later.id)
 
 
 def notice_now(job: Job) -> None:
@@ -59,13 +58,11 @@ def _is_backlogged() -> bool:
 def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
     row = utterance.record.row
     spans = [span for span, _ in utterance.record.body.spans()]
-    fresh = {
-        subject.key.digest(
-            "sighting", utterance.speaker or "", thing.value.casefold().removesuffix("s")
-        ): thing
-        for thing in things
-        if thing.quote in utterance.text and not any(thing.value in span for span in spans)
-    }
+    fresh = {}
+    for thing in things:
+        if thing.quote in utterance.text and not any(thing.value in span for span in spans):
+            singular = thing.value.casefold().removesuffix("s")
+            fresh[subject.key.digest("sighting", utterance.speaker or "", singular)] = thing
     if not fresh:
         return
     Sighting.objects.bulk_create(
@@ -75,8 +72,8 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
     age = (timezone.now() - row.occurred_at).total_seconds()
     for digest, thing in fresh.items():
         promoted = times[digest] >= PROMOTE_AT
-        lasting = "trait" if promoted else "passing"
-        faded = decay.strength(lasting, age, subject.policy.decay_spans) < decay.ARCHIVE_BELOW
+        decay_class = "trait" if promoted else "passing"
+        faded = decay.strength(decay_class, age, subject.policy.decay_spans) < decay.ARCHIVE_BELOW
         wanted = promoted or (times[digest] and thing.key != TOPIC)
         if wanted and not faded and not _is_stated(subject, thing.value):
             learning.store(subject, utterance, [thing], decay="trait" if promoted else None)
@@ -84,22 +81,12 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
 
 def _times_raised(subject: Subject, message: Memory, things: dict[bytes, Statement]) -> Counter[bytes]:
     """Up to and including `message`. What was said before a value was forgotten does not count."""
-    words = {digest: slots.word_digest(subject, thing.value) for digest, thing in things.items()}
-    counted = fetch(
-        _TIMES_RAISED,
-        {
-            "person": subject.id,
-            "until": message.occurred_at,
-            "things": list(words),
-            "words": [*words.values()],
-        },
-    )
-    return Counter(dict(counted))
+    words = [slots.word_digest(subject, thing.value) for thing in things.values()]
+    arguments = {"person": subject.id, "until": message.occurred_at, "things": list(things), "words": words}
+    return Counter(dict(fetch(_TIMES_RAISED, arguments)))
 
 
 def _is_stated(subject: Subject, value: str) -> bool:
-    """That someone who lives in Leeds keeps mentioning Leeds is no news."""
-    same = subject.memories.filter(
-        kind=Kind.FACT, implicit=False, value_digest=slots.value_digest(subject, value)
-    )
-    return same.exists()
+    """A value that is already a stated fact, such as the person's city, is not also stored as a guess."""
+    digest = slots.value_digest(subject, value)
+    return subject.memories.filter(kind=Kind.FACT, implicit=False, value_digest=digest).exists()

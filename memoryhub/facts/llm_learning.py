@@ -70,7 +70,9 @@ def _calls(subject: Subject, batch: list[Utterance]) -> Iterator[_Call]:
     for utterance in batch:
         said = _outside_view(subject, utterance.record)
         text = " ".join(own_words(_text(said)).split())
-        for start in range(0, 0 if is_filler(text) else len(text), CALL_CHARACTERS):
+        if is_filler(text):
+            continue
+        for start in range(0, len(text), CALL_CHARACTERS):
             piece = text[start : start + CALL_CHARACTERS]
             if call.sources and call.size + len(piece) > CALL_CHARACTERS:
                 yield call
@@ -98,14 +100,15 @@ def _text(view: View | None) -> str:
 def _believed(
     subject: Subject, sources: list[Utterance], proposed: list[dict[str, Any]]
 ) -> list[tuple[Utterance, list[Statement]]]:
-    found = []
-    for utterance in sources if proposed else ():
+    if not proposed:
+        return []
+    found, specs = [], subject.policy.key_specs
+    for utterance in sources:
         known = utterance.read(subject).statements
-        new: list[Any] = []
+        new: list[Statement] = []
         for proposal in proposed:
-            if statement := proposals.believed(
-                proposal, utterance.text, [*known, *new], subject.policy.key_specs
-            ):
+            if statement := proposals.believed(proposal, utterance.text, [*known, *new], specs):
                 new.append(statement)
-        found += [(utterance, new)] if new else []
+        if new:
+            found.append((utterance, new))
     return found

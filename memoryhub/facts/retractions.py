@@ -52,12 +52,12 @@ def end(subject: Subject, slot: Slot, value: bytes, at: datetime, source: Memory
     slot.settle()
 
 
-def take_back(subject: Subject, message: Memory, *, unsigned_too: bool) -> None:
+def take_back(subject: Subject, message: Memory, *, unsourced_too: bool) -> None:
     """Undo the retractions that were read from `message`.
 
-    Those of the first release name no source. With `unsigned_too` they are known by the message's time.
+    The first release stored them without a source. `unsourced_too` matches those by the message's time.
     """
-    sources = (str(message.id), None) if unsigned_too else (str(message.id),)
+    sources = (str(message.id), None) if unsourced_too else (str(message.id),)
     markers = subject.memories.filter(kind=Kind.FACT, state=State.MARKER)
     for marker in list(markers.filter(occurred_at__gte=message.occurred_at)):
         events = [e for e in slots.events_of(marker) if e.at == message.occurred_at and e.source in sources]

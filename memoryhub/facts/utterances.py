@@ -56,7 +56,7 @@ class Utterance:
         )
 
     def about(self, said: str) -> str:
-        """Whom "I" or "my sister" means in this speaker's mouth."""
+        """Whom "I" or "my sister" refers to when this speaker says it."""
         if self.speaker is None:
             return said
         return self.speaker if said == SELF else f"{self.speaker}'s {said.replace('_', ' ')}"

@@ -17,7 +17,6 @@ from memoryhub.serving.protocol import Receive, Scope, Send, header, refuse
 
 PATHS = ("/mcp", "/mcp/")
 
-
 _manager = StreamableHTTPSessionManager(
     make_server(lambda context: context.request.scope["memoryhub"]),  # type: ignore[union-attr]
     json_response=True,
@@ -53,11 +52,8 @@ class _PostOnly(HubError):
 
 
 def _bound_to(scope: Scope) -> str | None:
-    pairs = parse_qsl(
-        scope["query_string"].decode(errors="surrogateescape"),
-        keep_blank_values=True,
-        errors="surrogateescape",
-    )
+    query = scope["query_string"].decode(errors="surrogateescape")
+    pairs = parse_qsl(query, keep_blank_values=True, errors="surrogateescape")
     if len(pairs) > 1:
         raise Invalid("The URL takes one user_id, and nothing else.", field="user_id")
     return parse(Binding, dict(pairs)).user_id

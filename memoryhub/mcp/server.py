@@ -101,9 +101,8 @@ def _call(caller: Connection, name: str, arguments: dict[str, Any]) -> dict[str,
     request = parse(_shape(tool, caller.user_id is not None), arguments)
     user_id = caller.user_id or getattr(request, "user_id", None)
     try:
-        return tool.run(
-            people.confined(actor, user_id) if tool.by_id and user_id else actor, user_id, request
-        )
+        confined = people.confined(actor, user_id) if tool.by_id and user_id else actor
+        return tool.run(confined, user_id, request)
     except HubError as error:
         audit.record_refusal(actor, error, f"MCP {name}")
         raise

@@ -112,16 +112,12 @@ def confirm(actor: Actor, user_id: str | None, request: Confirm) -> Json:
 
 def list_memories(actor: Actor, user_id: str, request: ListMemories) -> Json:
     """List what is remembered about the person, oldest first, for when they ask what you know."""
-    found = flat_memories.listing(
-        actor, user_id, start=(request.page - 1) * request.limit, limit=request.limit
-    )
+    start = (request.page - 1) * request.limit
+    found = flat_memories.listing(actor, user_id, start=start, limit=request.limit)
     if found.total and not found.views:
         raise Invalid(f"page is past the end: there are {found.total} memories.", field="page")
-    return {
-        "results": [_brief(view) for view in found.views],
-        "total": found.total,
-        "withheld": found.withheld,
-    }
+    results = [_brief(view) for view in found.views]
+    return {"results": results, "total": found.total, "withheld": found.withheld}
 
 
 def forget(actor: Actor, user_id: str | None, request: Forget) -> Json:
@@ -134,7 +130,7 @@ class Tool:
     run: Callable[[Actor, Any, Any], Json]
     request: type[Input]
     read_only: bool = False
-    by_id: bool = False  # It names a memory, which has its own person. Such tools may destroy one.
+    by_id: bool = False  # It takes a memory's id instead of a user_id, and may delete that memory.
 
 
 TOOLS = {
@@ -156,15 +152,12 @@ def _session(session_id: str | None) -> str:
 
 def _brief(view: View) -> Json:
     row = view.row
-    brief = {
-        "id": str(row.id),
-        "kind": row.kind,
-        "text": view.text,
-        "date": row.occurred_at.date().isoformat(),
-    }
-    labels = {
-        "role": row.role,
-        "origin": row.origin,
-        "mention": "" if row.mention == "silent" else row.mention,
-    }
-    return brief | {name: label for name, label in labels.items() if label}
+    day = row.occurred_at.date().isoformat()
+    brief = {"id": str(row.id), "kind": row.kind, "text": view.text, "date": day}
+    if row.role:
+        brief["role"] = row.role
+    if row.origin:
+        brief["origin"] = row.origin
+    if row.mention and row.mention != "silent":
+        brief["mention"] = row.mention
+    return brief

@@ -119,9 +119,8 @@ def list_receipts(actor: Actor, request: ForPerson) -> ReceiptList:
 
     Needs the scope `erase` or `admin`.
     """
-    return ReceiptList(
-        results=[Receipt(**each) for each in erasure.receipts(actor, request.user_id)], next=None
-    )
+    found = erasure.receipts(actor, request.user_id)
+    return ReceiptList(results=[Receipt(**each) for each in found], next=None)
 
 
 @operation("POST /users/forget")
@@ -151,9 +150,8 @@ def set_consent(actor: Actor, request: Consent) -> Controls:
 
     Needs the scope `portal`.
     """
-    return Controls.model_validate(
-        controls.consent(actor, request.user_id, request.category, granted=request.granted)
-    )
+    person = controls.consent(actor, request.user_id, request.category, granted=request.granted)
+    return Controls.model_validate(person)
 
 
 @operation("POST /users/attest")

@@ -64,10 +64,8 @@ def add(actor: Actor, request: requests.Add) -> Json:
 
 
 def with_results(actor: Actor, request: requests.Add, reply: Json) -> Json:
-    if request.async_mode:
-        job = jobs.get(actor, reply["event_id"])
-    else:
-        job = work.finish(actor, reply["event_id"])
+    job_id = reply["event_id"]
+    job = jobs.get(actor, job_id) if request.async_mode else work.finish(actor, job_id)
     person, _ = _written_to(request)
     made = flat_memories.made_from(actor, person, reply["message_ids"])
     results = [_memory(view, person, event="ADD", data={"memory": view.text}) for view in made]

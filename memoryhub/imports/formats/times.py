@@ -32,7 +32,9 @@ class TimeReader:
     @property
     def proven_order(self) -> str | None:
         """The only order that fits every date read so far: 25/03/2025 settles 04/03/2025."""
-        return self._order or (next(iter(self._allowed)) if len(self._allowed) == 1 else None)
+        if not self._order and len(self._allowed) == 1:
+            return next(iter(self._allowed))
+        return self._order
 
     def read(self, value: Any, *, zone: tzinfo | None = None) -> datetime | None:
         """`zone` replaces the file's own, for a time that gives no offset."""

@@ -61,7 +61,8 @@ class MemoryHubSession(SessionABC):
         if not (messages := await self._messages()):
             return None
         await asyncio.to_thread(self._client.forget_message, messages[-1]["id"])
-        return cast(TResponseInputItem | None, [None, *_items(messages[-1])][-1])
+        items = list(_items(messages[-1]))
+        return cast(TResponseInputItem, items[-1]) if items else None
 
     async def clear_session(self) -> None:
         """Forgets the conversation, and keeps the facts that were learnt from it."""
