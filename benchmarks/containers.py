@@ -22,7 +22,7 @@ from benchmarks.install import use
 from memoryhub.runtime.local import programs
 from memoryhub.runtime.local.servers import Postgres
 from support.cluster import Cluster, listens, scratch_cluster
-from support.compose import compose, services  # noqa: F401
+from support.compose import services
 from support.hub import ROOT, Hub, is_setting
 
 _IMAGE_USER = 10001

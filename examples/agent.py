@@ -1,5 +1,6 @@
 """A chat agent that remembers, for any OpenAI-compatible endpoint.
 
+It needs `pip install httpx openai`.
 Set MEMORYHUB_API_KEY, OPENAI_API_KEY and OPENAI_MODEL; OPENAI_BASE_URL and MEMORYHUB_URL if they differ.
 Run `python examples/agent.py USER_ID`, and end with Ctrl-D. The next run remembers this one.
 """

@@ -62,7 +62,7 @@ def _batches(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[list[Row]]:
             return
 
 
-def _row(entry: trail.Entry) -> Row:
+def _row(entry: trail.ExplainedEvent) -> Row:
     event = entry.event
     digest = event.hash and bytes(event.hash).hex()
     return {**chain.content(event), "reason": entry.reason or None, "hash": digest}

@@ -11,7 +11,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 
 from memoryhub.audit import chain, trail
 from memoryhub.audit.models import AuditState, AuditTally
-from memoryhub.audit.trail import Entry, Wanted
+from memoryhub.audit.trail import ExplainedEvent, Wanted
 from memoryhub.core import audit
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent, Project
@@ -32,7 +32,7 @@ DO UPDATE SET count = kept.count + excluded.count
 
 @dataclass(frozen=True)
 class Listed:
-    entries: list[Entry]
+    entries: list[ExplainedEvent]
     more: bool
 
 

@@ -58,6 +58,6 @@ def get_public_key(actor: Actor) -> PublicKey:
     return PublicKey(public_key=vault.signer(actor.project_id).public_key)
 
 
-def _event(entry: trail.Entry) -> Event:
+def _event(entry: trail.ExplainedEvent) -> Event:
     digest = entry.event.hash
     return Event(**chain.content(entry.event), hash=bytes(digest).hex() if digest else None)

@@ -31,12 +31,12 @@ class Wanted(Input):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExplainedEvent:
     event: AuditEvent
     reason: str  # "" if there was none, or its person has been erased
 
 
-def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Entry]:
+def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[ExplainedEvent]:
     """Newest first."""
     found = paging.rows(matching(actor, wanted), ["-at", "-id"], page)
     return Page(with_reasons(actor, found.items), found.cursor)
@@ -66,21 +66,23 @@ def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
     return events
 
 
-def get(actor: Actor, event_id: int) -> Entry:
+def get(actor: Actor, event_id: int) -> ExplainedEvent:
     events = list(matching(actor, Wanted()).filter(id=event_id))
     if not events:
         raise NotFound("There is no such event.")
     return with_reasons(actor, events)[0]
 
 
-def with_reasons(actor: Actor, events: Sequence[AuditEvent]) -> list[Entry]:
+def with_reasons(actor: Actor, events: Sequence[AuditEvent]) -> list[ExplainedEvent]:
     """A reason may say something about the person, so only reviewers are given it."""
     explained = {event.person_id for event in events if event.sealed_reason and actor.can("review")}
     subjects: dict[object, people.Subject] = {
         subject.id: subject for subject in people.among(actor, explained)
     }
     return [
-        Entry(event, audit.reason_of(subject, event) if (subject := subjects.get(event.person_id)) else "")
+        ExplainedEvent(
+            event, audit.reason_of(subject, event) if (subject := subjects.get(event.person_id)) else ""
+        )
         for event in events
     ]
 

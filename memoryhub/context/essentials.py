@@ -67,7 +67,7 @@ def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Co
     by_id = {each.view.id: each for each in messages}
     links = list(Link.objects.filter(source__in=by_id, derived__kind=Kind.FACT).select_related("derived"))
     facts = records.load(subject, [link.derived for link in links])
-    unsaid = {name: keywords(each.text) for name, each in by_id.items()}
+    unsaid = {name: keywords(essentials.telling_part(each.text)) for name, each in by_id.items()}
     settled = set()
     for link, fact in zip(links, facts, strict=True):
         if fact.as_fact.key not in (*essentials.FACT_KEYS, "session_instruction"):

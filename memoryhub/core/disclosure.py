@@ -178,8 +178,11 @@ def reachable(subject: Subject, memory_id: UUID, *, reader: Reader | None = None
 
 def unmasked(subject: Subject, rows: Iterable[Memory]) -> list[View]:
     """For a reveal or an export, each of which checks its own right and leaves its own event."""
-    specs = subject.policy.key_specs
-    return [View(r.row, r.fields, text_of(r.row.kind, r.fields, specs)) for r in records.load(subject, rows)]
+    return [unmasked_view(subject, record) for record in records.load(subject, rows)]
+
+
+def unmasked_view(subject: Subject, record: Record) -> View:
+    return View(record.row, record.fields, text_of(record.row.kind, record.fields, subject.policy.key_specs))
 
 
 def categories(actor: Actor, shown: View) -> list[str]:

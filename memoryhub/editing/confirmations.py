@@ -60,7 +60,7 @@ def archive(actor: Actor, fact_id: UUID) -> View:
         return memories.written_view(subject, record)
 
 
-def restore(actor: Actor, fact_id: UUID) -> View:
+def unarchive(actor: Actor, fact_id: UUID) -> View:
     """Bring an archived fact back at full strength. It goes to history if something newer has been said."""
     actor.require("write")
     with people.lock(actor, people.owner_of(actor, fact_id, Kind.FACT)) as subject:

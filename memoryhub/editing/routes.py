@@ -69,7 +69,7 @@ def archive_fact(actor: Actor, id: UUID) -> Fact:
 @operation("POST /facts/{id}/restore")
 def restore_fact(actor: Actor, id: UUID) -> Fact:
     """Bring an archived fact back."""
-    return Fact.of(confirmations.restore(actor, id), actor.policy)
+    return Fact.of(confirmations.unarchive(actor, id), actor.policy)
 
 
 class Tick(Input):

@@ -143,7 +143,7 @@ class ExportImporter:
 
     def _expiry(self, kind: str, kept: shapes.Kept) -> datetime | None:
         columns = kept.model_dump(include={"created_at", "ttl", "expires_at", "pinned", "transient"})
-        return lifespans.on_restore(self._subject.policy, Memory(kind=kind, **columns))
+        return lifespans.on_import(self._subject.policy, Memory(kind=kind, **columns))
 
     def _drafted(self, kind: str, given: shapes.Memory, fields: dict[str, Any]) -> Record:
         subject, kept, ids = self._subject, given.kept, self._ids

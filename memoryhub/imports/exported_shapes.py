@@ -30,7 +30,7 @@ _Count = Annotated[int, Field(ge=0, le=10**9)]
 _Category = Annotated[Identifier, Field(max_length=64)]
 
 
-class Standing(controls.Changes):
+class Standing(controls.ControlPatch):
     created_at: _Past
     consents: list[_Category] = []
     legal_hold: bool = False

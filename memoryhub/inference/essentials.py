@@ -2,7 +2,7 @@
 
 A logistic regression reads each sentence, by its words, parts of words and the cues in each language's
 file. It needs no embedder, so a message is known for what it is when it is written.
-`python -m benchmarks.context.essentials` trains it.
+`python -m benchmarks essentials` trains it.
 """
 
 import re
@@ -51,6 +51,11 @@ def find(text: str) -> tuple[Kind, str] | None:
         if found:
             return kind, own.strip() if len(own) <= _SHORT_MESSAGE else " … ".join(found)
     return None
+
+
+def telling_part(text: str) -> str:
+    """The sentences that state an essential by themselves, or all of the text if none does."""
+    return " ".join(filter(_kinds_of, _sentences(text))) or text
 
 
 def features(sentence: str) -> tuple[np.ndarray, np.ndarray]:

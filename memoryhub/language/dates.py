@@ -108,8 +108,9 @@ def _grammar(language: Language) -> _Grammar:
         return f"(?P<{name}>{'|'.join([*digits, *map(re.escape, words)])})"
 
     def pattern(entry: dict[str, Any]) -> _Pattern:
-        source = data["frame"].replace("PATTERN", re.sub(r"(?<!\?P)<(\w+)>", slot, entry.pop("regex")))
-        return _Pattern(entry.pop("kind"), re.compile(source), entry)
+        source = data["frame"].replace("PATTERN", re.sub(r"(?<!\?P)<(\w+)>", slot, entry["regex"]))
+        fixed = {name: value for name, value in entry.items() if name not in ("regex", "kind")}
+        return _Pattern(entry["kind"], re.compile(source), fixed)
 
     groups = [(re.compile(group["hint"]), list(map(pattern, group["patterns"]))) for group in data["groups"]]
     return _Grammar(groups, data["words"], re.compile(data["past"]), re.compile(data["future"]))

@@ -54,7 +54,7 @@ def bring_back(actor: Actor, fact_id: UUID) -> None:
         if row.state == State.HIDDEN:
             confirmations.confirm(actor, fact_id, accept=False)
         else:
-            confirmations.restore(actor, fact_id)
+            confirmations.unarchive(actor, fact_id)
 
 
 @dataclass(frozen=True)

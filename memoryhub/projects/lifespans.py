@@ -102,7 +102,7 @@ def follow_edit(subject: Subject, row: Memory) -> None:
     _move(subject, moved)
 
 
-def on_restore(policy: Policy, row: Memory) -> datetime | None:
+def on_import(policy: Policy, row: Memory) -> datetime | None:
     """The expiry of a memory out of an export. This project's period replaces the exporting project's."""
     given = row.expires_at
     if row.ttl or row.transient:

@@ -182,7 +182,7 @@ def _set_state(subject: Subject, fact: Record, state: str) -> None:
         elif state == State.ARCHIVED:
             confirmations.archive(subject.actor, row.id)
         elif row.state == State.ARCHIVED:
-            confirmations.restore(subject.actor, row.id)
+            confirmations.unarchive(subject.actor, row.id)
         elif row.state == State.HIDDEN:
             confirmations.confirm(subject.actor, row.id, accept=False)
 

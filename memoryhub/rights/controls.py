@@ -27,7 +27,7 @@ STANDING = (
 )
 
 
-class Changes(Amendment):
+class ControlPatch(Amendment):
     paused: bool = Field(False, description="The live conversation works, and nothing is learnt or kept.")
     restricted: bool = Field(False, description="Memory is stored, and never recalled.")
     guesses: bool = Field(True, description="Whether inferred facts are learnt and used.")
@@ -35,7 +35,9 @@ class Changes(Amendment):
     keep_count: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
     def named(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Changes.model_fields if name in self.model_fields_set}
+        return {
+            name: getattr(self, name) for name in ControlPatch.model_fields if name in self.model_fields_set
+        }
 
 
 def get(actor: Actor, who: Who) -> Person:
@@ -43,7 +45,7 @@ def get(actor: Actor, who: Who) -> Person:
     return people.get_or_404(actor, who).person
 
 
-def change(actor: Actor, who: Who, changes: Changes) -> Person:
+def change(actor: Actor, who: Who, changes: ControlPatch) -> Person:
     """A tighter limit deletes at once what lies beyond it: `preview` says how much."""
     named = changes.named()
     if set(named) <= {"restricted"}:

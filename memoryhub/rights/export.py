@@ -14,7 +14,6 @@ from memoryhub.access import devices
 from memoryhub.core import audit, disclosure, people, records, session_rows
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
-from memoryhub.core.disclosure import View
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, State, Task
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
@@ -94,7 +93,9 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
     sections: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in Kind.values}
     for record in opened:
         row = record.row
-        view = disclosure.view(subject, reader, record) if reader else View(row, record.fields, "")
+        view = (
+            disclosure.view(subject, reader, record) if reader else disclosure.unmasked_view(subject, record)
+        )
         kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
         if reader is None:
             kept |= {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}

@@ -70,7 +70,7 @@ class Controls(BaseModel):
     erasure_requested: bool
 
 
-class ControlChanges(controls.Changes, ForPerson):
+class ControlChanges(controls.ControlPatch, ForPerson):
     pass
 
 

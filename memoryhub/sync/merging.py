@@ -167,7 +167,7 @@ class _Edit:
             _keep_within(self.subject, self.record, self.stamp.at, self._changes(self.wanted, late))
         rivals = [(place[0], rival.at) for place in won for rival in self._overwritten(place)]
         if replaced := {name: at for name, at in sorted(rivals) if name in differing}:
-            stored = _document(View(self.record.row, self.record.fields, ""))
+            stored = _document(disclosure.unmasked_view(self.subject, self.record))
             values = {name: stored[name] for name in replaced}
             _keep_within(self.subject, self.record, max(replaced.values()), values)
 

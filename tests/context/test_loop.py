@@ -327,3 +327,9 @@ def test_the_flat_tool_gives_the_prompt_of_the_route(project):
             project.agent.post("/tools/get_context", user_id="ida", query=asked, **session)["prompt"]
             == prompt
         )
+
+
+def test_what_was_said_beside_an_allergy_does_not_stay_in_every_prompt(project):
+    tell(project.agent, "I live in Leeds. I am allergic to peanuts.", "I moved to York.")
+    prompt = turn(project.agent, "whats 15% of 84")["prompt"]
+    assert "peanuts" in prompt and "York" in prompt and "Leeds" not in prompt

@@ -5,12 +5,12 @@ from uuid import uuid4
 
 import pytest
 
-from benchmarks.calibration import simulate
 from memoryhub.core.decay import DAY, DEFAULT_SPANS
 from memoryhub.facts import fading
 from memoryhub.facts.models import Feedback
 from memoryhub.facts.span_fitting import BOUND, MAX_STEP, MIN_SAMPLES, next_span
 from memoryhub.worker import sweeps
+from support.verdicts import simulate
 
 
 @pytest.fixture

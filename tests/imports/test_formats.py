@@ -117,7 +117,7 @@ def test_one_page_of_a_longer_mem0_list_says_so():
 @pytest.mark.parametrize(
     "variant",
     [
-        *(CLEAN_CSV.encode(name) for name in ("utf-8-sig", "utf-16", "gbk")),
+        *(CLEAN_CSV.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk")),
         CLEAN_CSV.replace(",", ";").replace("0.9", "0,9"),
         CLEAN_CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CLEAN_CSV.replace("\n", "\r"),
@@ -128,7 +128,7 @@ def test_one_page_of_a_longer_mem0_list_says_so():
         "Memory,,,\nExported in May, by key\n\n" + CLEAN_CSV,
         zipped({"facts.csv": CLEAN_CSV.encode("gbk"), "__MACOSX/._facts.csv": b"\0\5"}),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_table_saved_another_way_reads_like_a_clean_one(variant):
     assert [(r.identity, r.fields) for r in read(variant)] == [

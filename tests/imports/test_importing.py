@@ -85,7 +85,9 @@ def test_skipped_records_are_listed_with_their_reasons_and_the_rest_goes_in(proj
     [
         ("杭州", "utf-8", {}),
         ("杭州", "gb18030", {"dry_run": True}),
-        ("café", "cp1252", {}),
+        *((city, "cp1252", {}) for city in ("café", "Köln", "Zürich", "Straße")),
+        ("杭州", "utf-16-le", {}),
+        ("Porto", "utf-16-be", {}),
         ("Köln", "cp1252", {"encoding": "Windows-1252"}),
         ("杭州", "utf-16-le", {"encoding": "utf-16le"}),
     ],
@@ -101,9 +103,8 @@ def test_the_report_names_the_encoding_that_was_taken(project, run_import, value
     [
         (CSV, {"encoding": "klingon"}, "must be a text encoding"),
         ("key,value\ncity,Köln\n".encode("cp1252"), {"encoding": "utf-8"}, "not valid utf-8"),
-        (b"key,value\ncity,\x81 \xff\n", {}, "not text in a known encoding"),
-        ("key,value\ncity,杭州\n".encode("utf-16-le"), {}, "name its encoding"),
-        ("key,value\ncity,Porto\n".encode("utf-16-be"), {}, "holds zero bytes"),
+        (b"key,value\ncity,\x81 \xff\n", {}, "name its encoding"),
+        ("key,value\ncity,Porto\n".encode("utf-16-be"), {"encoding": "utf-8"}, "holds zero bytes"),
     ],
 )
 def test_a_file_that_cannot_be_decoded_is_refused_with_the_cause(project, content, options, cause):

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -13,24 +14,9 @@ from pydantic import TypeAdapter
 
 import memoryhub
 from memoryhub.language import LANGUAGES, LanguageCode, language_for
+from memoryhub.language.dates import find_dates
 
 PRODUCT = Path(memoryhub.__file__).parent
-
-STILL_TO_MEND = {
-    "access/routes.py",
-    "context/snapshot.py",
-    "core/disclosure.py",
-    "core/outline.py",
-    "editing/edits.py",
-    "facts/routes.py",
-    "imports/exported_shapes.py",
-    "management/commands/demo.py",
-    "pages/failures.py",
-    "pages/wording.py",
-    "portal/views/entrance.py",
-    "portal/views/exporting.py",
-    "settings/site.py",
-}
 
 
 def names_a_language(path):
@@ -43,7 +29,7 @@ def test_no_module_outside_the_language_folder_names_a_language():
     modules = [path.relative_to(PRODUCT) for path in PRODUCT.rglob("*.py")]
     outside = [path for path in modules if path.parts[0] not in ("language", "migrations")]
     assert len(outside) > 100
-    assert {str(path) for path in outside if names_a_language(PRODUCT / path)} - STILL_TO_MEND == set()
+    assert {str(path) for path in outside if names_a_language(PRODUCT / path)} == set()
 
 
 @pytest.mark.parametrize(("tag", "code"), [("zh", "zh"), ("zh-Hans", "zh"), ("ja", "en"), (None, "en")])
@@ -74,3 +60,9 @@ print(sentence(fact.about, fact.key, fact.value, None, language=language_of(said
 """
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert printed == "Jij live in Amsterdam.\n"
+
+
+def test_reading_dates_leaves_a_languages_shared_data_as_it_was():
+    find_dates("next week, 下周三", datetime.now(UTC))
+    groups = [group for language in LANGUAGES for group in language.data("dates")["groups"]]
+    assert groups and all("regex" in pattern for group in groups for pattern in group["patterns"])

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 from django.test.utils import override_settings
 
-from benchmarks.containers import compose, services
 from memoryhub import checks
+from support.compose import compose, services
 from support.fixtures.llm import Status
 from support.hub import ROOT, Hub, free_port
 from tests.runtime.calls import eventually

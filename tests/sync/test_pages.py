@@ -5,7 +5,7 @@ from support.fixtures.pages import MARKUP, check_page
 from support.fixtures.portal import open_portal
 from tests.sync.replicas import as_device
 
-LINK = "from memoryhub.services.demo import browser; print(browser.link({key!r}, 'ida'))"
+LINK = "from memoryhub.demo import browser; print(browser.link({key!r}, 'ida'))"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.audit import exports, reports, status, trail
-from memoryhub.audit.trail import Entry, Wanted
+from memoryhub.audit.trail import ExplainedEvent, Wanted
 from memoryhub.console.views import events, filters, frame
 from memoryhub.console.views.access import REVIEWER, StaffRequest, staff_view
 from memoryhub.console.views.events import ACTIONS, ACTOR_KINDS
@@ -60,7 +60,7 @@ class AuditFilters(filters.Filters):
 @staff_view(REVIEWER, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
     actor, form = request.actor, AuditFilters(request.actor, request.GET)
-    found: Page[Entry] = Page()
+    found: Page[ExplainedEvent] = Page()
     if form.is_valid():
         if hidden := _without_user_id(request, form.cleaned_data["user_id"]):
             return hidden
@@ -195,8 +195,8 @@ def list_alerts(request: StaffRequest) -> HttpResponse:
     found = alerts.listing(actor, paging(request, 20), kind=show)
     routine = alerts.by_keys(actor, newest=5) if show in ("", "portal", "exports") else []
     context = {
-        "events": events.described(actor, [Entry(each, "") for each in found.items]),
-        "routine": events.described(actor, [Entry(each, "") for each in routine]),
+        "events": events.described(actor, [ExplainedEvent(each, "") for each in found.items]),
+        "routine": events.described(actor, [ExplainedEvent(each, "") for each in routine]),
         "next": found.cursor,
         "choices": _ALERTS,
         "show": show,

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.audit.trail import Entry
+from memoryhub.audit.trail import ExplainedEvent
 from memoryhub.console import directory
 from memoryhub.console.views.frame import role_names
 from memoryhub.console.views.policy import changes
@@ -161,7 +161,7 @@ class Event:
         return json.dumps(self.row.detail, ensure_ascii=False, indent=2) if self.row.detail else ""
 
 
-def described(actor: Actor, entries: Sequence[Entry]) -> list[Event]:
+def described(actor: Actor, entries: Sequence[ExplainedEvent]) -> list[Event]:
     names = directory.names(actor, {entry.event.person_id for entry in entries})
     return [Event(each.event, each.reason, names.get(each.event.person_id, ""), actor) for each in entries]  # type: ignore[arg-type]
 

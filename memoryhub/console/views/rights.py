@@ -57,7 +57,7 @@ def download(request: StaffRequest, person_id: UUID) -> HttpResponse:
 @staff_view(ANY_ROLE, "POST")
 def restrict(request: StaffRequest, person_id: UUID) -> HttpResponse:
     on = required(Switch(request.POST))["on"]
-    controls.change(request.actor, person_id, controls.Changes(restricted=on))
+    controls.change(request.actor, person_id, controls.ControlPatch(restricted=on))
     if on:
         text = _("Use is restricted. No agent can recall this memory.")
     else:

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import math
 import re
 import zipfile
 import zlib
@@ -13,13 +12,13 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import IO
 
-import charset_normalizer
+import chardet
 
 from memoryhub.imports.formats.records import FileTooLarge, UnreadableFile
 
 _CONVERSATIONS = re.compile(r"conversations([-_ ]?\d+)?\.json", re.IGNORECASE)
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv"}
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -58,21 +57,12 @@ class Source:
             return self.stated_encoding
         with self.open_bytes() as raw:
             sample = _sample(raw)
-        # The library checks that the whole sample decodes. Its score for odd-looking text is limited to one
-        # byte, because on short files that score prefers Windows-1252 to valid UTF-8 or Chinese.
-        match = charset_normalizer.from_bytes(
-            sample,
-            cp_isolation=_ENCODINGS,
-            steps=1,
-            chunk_size=1,
-            threshold=math.inf,
-            preemptive_behaviour=False,
-        ).best()
-        if match is None:
+        found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        if found is None:
             raise UnreadableFile(
                 "The file is not text in a known encoding. Save it as UTF-8, or name its encoding."
             )
-        return codecs.lookup(match.encoding).name
+        return codecs.lookup(found).name.removesuffix("-sig")
 
 
 def sources(file: IO[bytes], *, max_bytes: int, encoding: str | None = None) -> list[Source]:
@@ -130,7 +120,7 @@ def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 def _sample(raw: IO[bytes]) -> bytes:
     """The first stretch that is not plain ASCII, which may be far into a file too large to read whole."""
     while block := raw.read(_SAMPLE_BYTES):
-        if not block.isascii():
+        if not block.isascii() or b"\0" in block:
             break
     sample = block + raw.read(_SAMPLE_BYTES)
     end = len(sample)

@@ -64,7 +64,7 @@ def page(request: PortalRequest) -> HttpResponse:
 def switch(request: PortalRequest) -> HttpResponse:
     given = required(SwitchForm(request.POST))
     name, on = given["name"], given["on"]
-    controls.change(request.actor, None, parse(controls.Changes, {name: on}))
+    controls.change(request.actor, None, parse(controls.ControlPatch, {name: on}))
     return replies.done(request, _SWITCHED[name][on], undo=Undo(request.path, {"name": name, "on": not on}))
 
 
@@ -90,7 +90,7 @@ def preview(request: PortalRequest) -> HttpResponse:
 
 @signed_in("POST")
 def limits(request: PortalRequest) -> HttpResponse:
-    wanted = parse(controls.Changes, {name: request.GET.get(name) for name in _STEPS}, from_text=True)
+    wanted = parse(controls.ControlPatch, {name: request.GET.get(name) for name in _STEPS}, from_text=True)
     going = _going(request, wanted.named())
     if _agreed(request) >= going["total"]:
         controls.change(request.actor, None, wanted)
@@ -131,7 +131,7 @@ def _limit_at(given: QueryDict, name: str) -> int | None:
         limit = int(given.get(f"{name}_steps", "").split()[int(given.get(name, ""))]) or None
     except (ValueError, IndexError):
         raise Invalid(f"{name} is not a position of its slider.", field=name) from None
-    return getattr(parse(controls.Changes, {name: limit}), name)
+    return getattr(parse(controls.ControlPatch, {name: limit}), name)
 
 
 def _days(policy: Policy, days: int | None) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.translation import get_language_info
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.console.views import filters
@@ -28,8 +29,6 @@ class FactKeyForm(ShownForm):
         label=_("Name"),
         help_text=_("English words joined by underscores, such as loyalty_tier."),
     )
-    en = forms.CharField(label=_("English label"), max_length=catalogue.MAX_PHRASE_LENGTH, required=False)
-    zh = forms.CharField(label=_("Chinese label"), max_length=catalogue.MAX_PHRASE_LENGTH, required=False)
     synonyms = Lines(label=_("Synonyms"), help_text=_("Other names for it, one on each line."))
     cues = Lines(
         label=_("Cues"), help_text=_("Phrases that its value follows, such as “I ride on”. One on each line.")
@@ -42,6 +41,14 @@ class FactKeyForm(ShownForm):
         entry = entries.get(name, {})
         super().__init__(data, initial={"decay": "preference", **entry, **entry.get("labels", {})})
         self.entries = entries
+        for language in LANGUAGES:
+            label = _("Label in %(language)s") % {
+                "language": get_language_info(language.locale)["name_translated"]
+            }
+            self.fields[language] = forms.CharField(
+                label=label, max_length=catalogue.MAX_PHRASE_LENGTH, required=False
+            )
+        self.order_fields(["name", *LANGUAGES])
         self.fields["name"].disabled = bool(name)
         self.catch_up()
 
