@@ -27,7 +27,7 @@ _details: dict[str, Any] = {
 _Details: Any = create_model("Details", **_details)
 
 
-class Fact(Stored, _Details):
+class Fact(_Details, Stored):  # in this order, so that a reply begins with `id`
     about: str
     key: str
     value: Any

@@ -145,7 +145,7 @@ def test_gbk_is_noticed_after_a_long_run_of_ascii():
 @pytest.mark.parametrize("title", ["", "# Facts\n", "★ 记忆\n"])
 @pytest.mark.parametrize("header", ["key,value", "属性,值"])
 def test_a_short_file_keeps_its_letters(encoding, title, header):
-    for value in ("北京", "花生", "臺灣", "王𠮷", "¯\\_(ツ)_/¯", "½ ± ©", "Köln"):
+    for value in ("北京", "花生", "臺灣高雄", "王𠮷", "¯\\_(ツ)_/¯", "½ ± ©", "Köln"):
         assert column(read(f"{title}{header}\ncity,{value}\n".encode(encoding)), "value") == [value]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from importlib import import_module
 
 import django
 from channels.layers import get_channel_layer
@@ -10,13 +11,13 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from memoryhub.celery import app
-from memoryhub.serving import health, throttle
+from memoryhub.serving import throttle
 
 CLIENTS = {
-    "celery": lambda: app.send_task("memoryhub.tasks.work"),
+    "celery": lambda: app.send_task("memoryhub.tasks.sweep.audit"),
     "cache": lambda: cache.get("anything"),
     "channels": lambda: asyncio.run(get_channel_layer().group_send("anyone", {"type": "changed"})),
-    "health": lambda: health.redis_client().ping(),
+    "health": lambda: import_module("memoryhub.serving.health").redis_client().ping(),
     "throttle": lambda: asyncio.run(throttle.redis_client().ping()),
 }
 

@@ -20,6 +20,8 @@ _CONVERSATIONS = re.compile(r"conversations([-_ ]?\d+)?\.json", re.IGNORECASE)
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv"}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 16
+# Long ASCII runs are cut from the sample, two bytes at a time, or they would outweigh a few Chinese words.
+_INSIDE_PLAIN_TEXT = re.compile(rb"(?<=[\t-~]{4})(?:[\t-~]{2})+(?=[\t-~]{4})")
 
 
 @dataclass
@@ -128,4 +130,4 @@ def _sample(raw: IO[bytes]) -> bytes:
         # Cut between characters: at an even offset, after a byte such as a space, a comma or a line break.
         while end and sample[end - 1] >= ord("0"):
             end -= 2
-    return sample[:end]
+    return _INSIDE_PLAIN_TEXT.sub(b"", sample[:end])
