@@ -25,6 +25,8 @@ LEAST_BEARING = 0.001
 _LEAST_SCORE = 0.02  # for a turn of the window, or an episode
 _OUT_OF_THE_WINDOW = 0.05  # turns the score of such a turn into a bearing
 _TOKENS_A_LINE = 30
+_LONGEST_QUOTE, _LETTERS_A_TOKEN, _TOKENS_AROUND_A_LINE = 400, 3.6, 9
+_OPENED_BEYOND_THE_BUDGET = 1.05
 _MOST_LINES = 200
 _SMALL_TASK = 200  # turns, up to which every one is scored against the query
 _YOUNG_TASK = 12  # turns, up to which its opening says what is being resumed
@@ -52,8 +54,18 @@ class Line(NamedTuple):
     id: UUID
     score: float
     bearing: float
+    letters: int
     changes: list[UUID]  # later turns that may correct it, without which it is not quoted
     lead_up: list[UUID]  # what a terse correction was said after
+
+
+def bearing_for_its_length(line: Line | Hit) -> float:
+    return line.bearing / _likely_tokens(line)
+
+
+def _likely_tokens(line: Line | Hit) -> float:
+    """Known before the memory is decrypted. It errs low."""
+    return min(line.letters, _LONGEST_QUOTE) / _LETTERS_A_TOKEN + _TOKENS_AROUND_A_LINE
 
 
 @dataclass
@@ -66,7 +78,7 @@ class Matched:
 
 
 def match(
-    memories: Memories, query: str, background: str, tasks: Collection[UUID], most_lines: int
+    memories: Memories, query: str, background: str, tasks: Collection[UUID], most_lines: int, budget: int
 ) -> Matched:
     """`tasks` are those whose turns are in the window."""
     search = Search(memories, query, background=background)
@@ -79,14 +91,31 @@ def match(
             if len(matched.own) < most_lines:
                 matched.own[hit.id] = hit.score
                 matched.hits.append(hit)
-                matched.lines.append(Line(hit.id, hit.score, hit.score * _OUT_OF_THE_WINDOW, [], []))
         elif len(elsewhere) < most_lines:
             elsewhere.append(hit)
             matched.hits.append(hit)
-            if hit.kind != Kind.EPISODE and hit.bearing >= LEAST_BEARING / 2:
-                matched.lines.append(Line(hit.id, hit.score, hit.bearing, *search.companions(hit)))
+        elif not tasks:
+            break
+    quotable = _worth_opening(elsewhere, budget)
+    for hit in matched.hits:
+        if hit.id in matched.own:
+            matched.lines.append(Line(hit.id, hit.score, hit.score * _OUT_OF_THE_WINDOW, hit.letters, [], []))
+        elif hit.id in quotable:
+            matched.lines.append(Line(hit.id, hit.score, hit.bearing, hit.letters, *search.companions(hit)))
     matched.withheld = search.withheld_from_context(elsewhere)
     return matched
+
+
+def _worth_opening(hits: Sequence[Hit], budget: int) -> set[UUID]:
+    """The facts that may bear on the turn, and about as many such messages as the budget could hold."""
+    likely = [hit for hit in hits if hit.bearing >= LEAST_BEARING / 2]
+    chosen = {hit.id for hit in likely if hit.kind == Kind.FACT}
+    room = budget * _OPENED_BEYOND_THE_BUDGET
+    for hit in sorted(likely, key=bearing_for_its_length, reverse=True):
+        if hit.kind == Kind.MESSAGE and room > 0:
+            chosen.add(hit.id)
+            room -= _likely_tokens(hit)
+    return chosen
 
 
 @dataclass
@@ -196,7 +225,7 @@ class Gatherer:
         if not query:
             return Matched()
         background = recall.recently_named(self.subject, self.reader, self.session, query)
-        return match(memories, query, background, self._tasks, self._lines)
+        return match(memories, query, background, self._tasks, self._lines, self.budget)
 
     def _affordable(self, lines: Sequence[Line], shortlist: working_window.Shortlist) -> list[Line]:
         """A window that takes much of the budget leaves room for fewer lines."""

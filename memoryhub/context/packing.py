@@ -9,7 +9,7 @@ from django.utils import timezone
 from memoryhub.context import dating
 from memoryhub.context.dating import SaidTimes
 from memoryhub.context.essentials import Essential
-from memoryhub.context.gathering import LEAST_BEARING, Gathered, Line
+from memoryhub.context.gathering import LEAST_BEARING, Gathered, Line, bearing_for_its_length
 from memoryhub.conversation.window import Window
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
@@ -18,7 +18,6 @@ from memoryhub.core.prompt import Draft, PromptLine, strip_recalled, wording
 from memoryhub.facts.questions import Question
 from memoryhub.language import Language, language_of
 from memoryhub.language.excerpt import excerpt
-from memoryhub.language.gate import weighed_length
 from memoryhub.language.tokens import Counter
 from memoryhub.language.topics import keywords
 
@@ -34,7 +33,7 @@ _FACTS = 0.25
 _EPISODE_ASKED_FOR = 0.7
 _EPISODE_IN_PASSING = 0.3
 _SHORTEST_LINE, _USUAL_LINE = 10, 40  # tokens
-_LONGEST_QUOTE, _LETTERS_AROUND_A_LINE = 500, 40
+_SHORTEST_EXCERPT = 200  # characters
 _MOST_LETTERS_A_TOKEN = 5
 _ESSENTIAL = 0.6  # the worth of a turn that goes in ahead of long-term memory
 _RELEVANT = 0.1  # the score of a fact that is worth asking about
@@ -282,7 +281,7 @@ class Packer:
         """A fact that a matching message states waits for the second round, so as not to take its place."""
         views = self._found.views
         quotable = [views[line.id] for line in self._found.lines if views[line.id].row.kind == Kind.MESSAGE]
-        for line in sorted(self._found.lines, key=self._bearing_for_its_length, reverse=True):
+        for line in sorted(self._found.lines, key=bearing_for_its_length, reverse=True):
             view = views[line.id]
             if self._room < _SHORTEST_LINE:
                 break
@@ -296,13 +295,9 @@ class Packer:
                 self._tried.add(view.id)
                 self._quote(line, view)
 
-    def _bearing_for_its_length(self, line: Line) -> float:
-        letters = weighed_length(self._found.views[line.id].text[:_LONGEST_QUOTE])
-        return line.bearing / (letters + _LETTERS_AROUND_A_LINE)
-
     def _quote(self, line: Line, view: View) -> None:
         """A longer line must be likelier to bear on the turn. None goes in without its corrections."""
-        if min(len(view.text), _LONGEST_QUOTE) > self._room * _MOST_LETTERS_A_TOKEN:
+        if min(len(view.text), _SHORTEST_EXCERPT) > self._room * _MOST_LETTERS_A_TOKEN:
             return  # Wording a line takes time, and this one cannot fit.
         entry = self._entry(view)
         if entry is None:

@@ -68,6 +68,7 @@ class Hit(NamedTuple):
     task_id: UUID | None
     score: float
     bearing: float  # see ranking.bearing
+    letters: int  # its length, as `language.gate.weighed_length` counts it
     outdated: bool  # a message that stated something no longer true
     unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
     place: int  # in `Search.explain`
@@ -136,6 +137,7 @@ class Search:
         if ranking is None:
             return
         about = self._is_about(ranking.rows) | (self._reader.role != "agent")
+        letters = self._index.corpus.traits["letters"][ranking.rows].tolist()
         places = np.flatnonzero((ranking.scores >= least_score) | (ranking.bearings >= or_bearing))
         for place, row in zip(places.tolist(), self._index.rows[ranking.rows[places]].tolist(), strict=True):
             memory_id, task, number, _, _, valid_to, _ = row
@@ -147,6 +149,7 @@ class Search:
                 task_id=task_id,
                 score=round(float(ranking.scores[place]), 4),
                 bearing=float(ranking.bearings[place]),
+                letters=letters[place],
                 outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
                 unasked=profile.mention == "on_request" and not (about[place] or live),
                 place=place,
