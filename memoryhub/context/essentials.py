@@ -1,6 +1,6 @@
 """The allergies, drugs to avoid, access needs and standing instructions that every prompt carries."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -16,6 +16,7 @@ from memoryhub.inference import essentials
 from memoryhub.language.topics import keywords
 
 MOST = 40
+_LONGEST_RETRACTION = 200  # characters
 _INSTRUCTION_KEYS = ("instruction", "reply_language")
 
 
@@ -37,6 +38,22 @@ def among(subject: Subject, views: Sequence[View]) -> list[Essential]:
     for each in found:
         distinct.setdefault(each.text.casefold(), each)
     return sorted(distinct.values(), key=lambda each: essentials.KINDS.index(each.kind))
+
+
+def with_retractions(
+    subject: Subject, found: Sequence[Essential], later: Mapping[UUID, View]
+) -> list[Essential]:
+    """Each is followed by the `later` turn that may take it back, so that the model sees both."""
+    every = {}
+    for essential in found:
+        every[essential.view.id] = essential
+        change = later.get(essential.view.id)
+        if change is None or len(change.text) > _LONGEST_RETRACTION or _is_kept_back(subject, change):
+            continue
+        is_fact = essential.view.row.kind == Kind.FACT
+        if keywords(change.text) & keywords(essential.view.as_fact.value if is_fact else essential.text):
+            every.setdefault(change.id, Essential(change, essential.kind, change.text.strip()))
+    return list(every.values())
 
 
 def _is_kept_back(subject: Subject, view: View) -> bool:

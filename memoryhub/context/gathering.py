@@ -170,7 +170,7 @@ class Gatherer:
         always = memories.essentials(essentials.MOST)
         quotable = (each for line in found.lines for each in (line.id, *line.changes, *line.lead_up))
         finder = resuming.Finder(self.subject, self.reader, self.task, found.query, matched.hits, self.keep)
-        ids = list({*found.shortlist.worth, *quotable, *always})
+        ids = list({*found.shortlist.worth, *quotable, *always, *filter(None, always.values())})
         rows = Memory.objects.in_sets(self.subject.id, _SETS, ids=ids, **finder.values)
         self._open(found, rows, always)
         found.resumed = finder.find(rows["episodes"], self._opening(found))
@@ -239,16 +239,19 @@ class Gatherer:
                 left -= 1
         return kept
 
-    def _open(self, found: Gathered, rows: dict[str, list[Memory]], always: Sequence[UUID]) -> None:
+    def _open(self, found: Gathered, rows: dict[str, list[Memory]], always: dict[UUID, UUID | None]) -> None:
         subject = self.subject
         every = {row.id: row for row in (*rows["chosen"], *rows["profile"])}
         shown = disclosure.sift(subject, self.reader, every.values())
         found.views = views = {view.id: view for view in shown.views}
         found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
         found.lines = [line for line in found.lines if line.id in views]
-        found.essentials = essentials.among(subject, _among(views, always))
+        later = {each: views[change] for each, change in always.items() if change in views}
+        found.essentials = essentials.with_retractions(
+            subject, essentials.among(subject, _among(views, always)), later
+        )
         candidates = _among(views, (row.id for row in rows["profile"]))
-        found.profile = profile.of(subject, filter(self.is_wanted, candidates))
+        found.profile = profile.for_a_prompt(subject, filter(self.is_wanted, candidates))
         facts = (view.row for view in views.values() if view.row.kind == Kind.FACT)
         found.faded = {row.id for row in facts if not profile.is_fresh(subject, row)}
         found.has_doubts = bool(rows["waiting"]) or any(

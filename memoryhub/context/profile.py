@@ -10,6 +10,7 @@ from memoryhub.facts import facts
 
 _FRESH = 0.3  # a fact that has faded further is given with its age
 _LONGEST = 300
+_OFTEN_CHANGED = ("budget", "deadline", "upcoming_plan")
 _PLANS = ("goal", "upcoming_plan", "deadline", "current_project", "budget")
 
 # For `Memory.objects.in_sets`. Pinned facts come first, then those that never fade.
@@ -33,6 +34,13 @@ def of(subject: Subject, candidates: Iterable[View]) -> list[View]:
     lasting = (view for view in candidates if is_fresh(subject, view.row) or _outlasts_fading(view))
     short = (view for view in lasting if len(view.text) <= _LONGEST)
     return [view for view in short if view.row.pinned or _is_general(view)]
+
+
+def for_a_prompt(subject: Subject, candidates: Iterable[View]) -> list[View]:
+    """Without what is often changed in passing. Search brings that, together with its corrections."""
+    return [
+        view for view in of(subject, candidates) if view.row.pinned or view.as_fact.key not in _OFTEN_CHANGED
+    ]
 
 
 def _outlasts_fading(view: View) -> bool:

@@ -23,7 +23,7 @@ from memoryhub.language.clauses import separate_questions
 from memoryhub.search import index_cache
 from memoryhub.search.index_rows import uuid_of
 from memoryhub.search.ranking import bearing, ranker
-from memoryhub.search.ranking.changes import LaterCorrections
+from memoryhub.search.ranking.changes import LaterCorrections, taking_back
 from memoryhub.search.ranking.corpus import Voice
 from memoryhub.search.ranking.features import Candidates
 from memoryhub.search.ranking.matching import Matches
@@ -86,13 +86,21 @@ class Memories:
             self.index, reader, replace(scope, include_implicit=implicit)
         )
 
-    def essentials(self, limit: int) -> list[UUID]:
-        """What must never be missed: the newest facts, and then the newest messages."""
+    def essentials(self, limit: int) -> dict[UUID, UUID | None]:
+        """What must never be missed: the newest facts, and then the newest messages.
+
+        With each comes a later turn that may take it back.
+        """
         corpus = self.index.corpus
         rows = np.flatnonzero(self.eligible & corpus.has(Flag.ESSENTIAL))
         places = corpus.places[rows]
         rows = rows[np.lexsort((-places["time"], places["voice"] != Voice.DISTILLED))]
-        return self.ids(rows[self.passes(rows)][:limit])
+        rows = rows[self.passes(rows)][:limit]
+        found: dict[UUID, UUID | None] = dict.fromkeys(self.ids(rows))
+        for memory_id, later in zip(list(found), taking_back(corpus, rows, self.eligible), strict=True):
+            if later is not None and self.passes(np.array([later]))[0]:
+                (found[memory_id],) = self.ids(np.array([later]))
+        return found
 
     def passes(self, rows: np.ndarray) -> np.ndarray:
         if self.scope.screen is None:

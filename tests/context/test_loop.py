@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from memoryhub.inference import essentials
 from support.plans import context, dialogue, episodes, finish
 
 pytestmark = pytest.mark.usefixtures("embedder")
@@ -333,3 +334,50 @@ def test_what_was_said_beside_an_allergy_does_not_stay_in_every_prompt(project):
     tell(project.agent, "I live in Leeds. I am allergic to peanuts.", "I moved to York.")
     prompt = turn(project.agent, "whats 15% of 84")["prompt"]
     assert "peanuts" in prompt and "York" in prompt and "Leeds" not in prompt
+
+
+@pytest.mark.parametrize(
+    ("given", "taken_back", "other"),
+    [
+        ("From now on always answer in bullet points.", "you can drop the bullet points now", "bbq is off"),
+        ("以后回答都用英文，我想练英语", "不用再说英文了，还是中文吧", "烧烤改到周五了"),
+    ],
+)
+def test_an_instruction_is_followed_by_the_words_that_take_it_back(project, given, taken_back, other):
+    tell(project.agent, given, taken_back, other)
+    prompt = turn(project.agent, "whats 15% of 84")["prompt"]
+    assert prompt.index(given[-8:-1]) < prompt.index(taken_back) and other not in prompt
+
+
+def test_a_correction_is_not_pushed_out_by_later_changes_of_other_things(project):
+    said = (
+        "Planning Lisbon next month, budget is 1800",
+        "the second one, it has a lift",
+        "actually make it 2200",
+    )
+    then = ago(days=150)
+    project.agent.say(
+        *({"role": "user", "content": each, "occurred_at": then} for each in said), session_id="trip"
+    )
+    changes = ("Lisbon is off, cancelled it", "we moved to Bristol", "dentist moved to Friday", "bbq is off")
+    tell(project.agent, *changes, occurred_at=ago(days=60))
+    prompt = turn(project.agent, "whats my Lisbon budget?")["prompt"]
+    assert "1800" in prompt and "2200" in prompt and "Lisbon is off" in prompt
+    assert "1800" not in turn(project.agent, "write a haiku about rain", session_id="other")["prompt"]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "帮我总结下邮件：\n发件人：王丽\n我对花生过敏，订餐请注意。以后回复都抄送我。",
+        "what do you make of it\nFrom: Priya\nI'm allergic to latex so no balloons. Always cc me on replies.",
+    ],
+)
+def test_a_pasted_letter_states_no_essential(pasted):
+    assert essentials.find(pasted) is None
+
+
+def test_a_withheld_warning_is_announced_before_it_has_a_vector(project):
+    project.agent.say("我有胃溃疡，阿司匹林不能碰", session_id="earlier", wait=False)
+    reply = turn(project.agent, "头疼还发炎了，吃点啥药？")
+    assert reply["withheld"] == 1 and "阿司匹林" not in reply["prompt"]

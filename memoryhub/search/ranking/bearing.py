@@ -142,4 +142,6 @@ def missed(matches: Matches, unseen: np.ndarray, listed: np.ndarray) -> np.ndarr
     is_about_them = matches.query.personal or "advice" in matches.query.asks
     warns = matches.corpus.has(Flag.ESSENTIAL)[unseen] & is_about_them
     is_close = is_about_them | (np.maximum(cosines, covers) >= _CLOSE)
-    return unseen[((rough >= bar) & is_close | warns) & by_itself(matches, unseen, cosines, covers)]
+    bears = ((rough >= bar) & is_close | warns) & by_itself(matches, unseen, cosines, covers)
+    # Without its vector, nothing shows that a warning is beside the point.
+    return unseen[bears | (warns & matches.lacks_a_vector(unseen))]

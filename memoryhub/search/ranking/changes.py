@@ -8,7 +8,7 @@ the model a stale answer.
 import numpy as np
 
 from memoryhub.core.traits import Flag
-from memoryhub.search.ranking.corpus import Voice
+from memoryhub.search.ranking.corpus import Corpus, Voice
 from memoryhub.search.ranking.matching import Matches
 
 _TERSE = 60  # letters: such a turn seldom names what it changes
@@ -18,7 +18,7 @@ _SOON = 7 * 86_400  # seconds
 _MOST_CANDIDATES = 500
 _MOST_CHANGES = 3
 # The cosine at which a later turn is on the same subject.
-_TERSE_CHANGE, _ANY_CHANGE, _NEW_NUMBER = 0.3, 0.55, 0.65
+_TERSE_CHANGE, _ANY_CHANGE, _NEW_NUMBER, _TAKES_BACK = 0.3, 0.55, 0.65, 0.35
 
 
 class LaterCorrections:
@@ -46,21 +46,24 @@ class LaterCorrections:
         self._last_terse_candidate = self._candidates[self._terse[self._candidates]].max(initial=-1)
 
     def of(self, row: int, *, widely: bool) -> list[int]:
-        """The rows that may change this one, and any that change those. The latest is first.
+        """The rows that may change this one, and any that change those. The likeliest is first.
 
         With `widely`, a long turn counts too if it is on the same subject. Most such turns change nothing.
         """
         if not len(self._said) or self._corpus.places["voice"][row] not in (Voice.USER, Voice.DISTILLED):
             return []
         start = self._place_of(row)
-        found = set(self._following(start))
+        found = self._following(start)
         if widely or start < self._last_terse_candidate:
-            found.update(self._on_the_subject(start, row, widely))
+            found += self._on_the_subject(start, row, widely)
         if widely and self._is_recollecting:
-            found.update(self._next_if_terse(start))
-        for _ in range(_MOST_CHANGES):
-            found |= {later for place in found for later in self._following(place)}
-        return [int(self._said[place]) for place in sorted(found, reverse=True)[:_MOST_CHANGES]]
+            found += self._next_if_terse(start)
+        kept = list(dict.fromkeys(found))[:_MOST_CHANGES]
+        # A change may itself have been changed, and then the last of those is what holds.
+        later = {each for place in kept for each in self._following(place)}
+        later |= {each for place in later for each in self._following(place)}
+        kept += sorted(later - set(kept))[-1:]
+        return [int(self._said[place]) for place in kept]
 
     def lead_up_to(self, row: int) -> int | None:
         """For a terse change, what the person said just before it in the same session."""
@@ -72,10 +75,15 @@ class LaterCorrections:
         return None
 
     def _place_of(self, row: int) -> int:
-        """A fact has the place of the last turn that was said by its time."""
+        """A fact has the place of the last turn said by its time, or of the likest among several."""
         if row in self._places:
             return self._places[row]
-        return int(self._times.searchsorted(self._corpus.places["time"][row], "right")) - 1
+        last = int(self._times.searchsorted(self._corpus.places["time"][row], "right")) - 1
+        first = int(self._times.searchsorted(self._times[max(last, 0)]))
+        if last <= first:
+            return last
+        vectors = self._corpus.vectors
+        return first + int(np.argmax(vectors.of_rows(self._said[first : last + 1]) @ vectors.of_row(row)))
 
     def _following(self, place: int) -> list[int]:
         if place < 0:
@@ -84,13 +92,14 @@ class LaterCorrections:
         if self._terse_so_far[end - 1] == self._terse_so_far[place]:
             return []
         later = place + 1 + np.flatnonzero(self._speakers[place + 1 : end] == self._speakers[place])
-        found = [each for each in later[:_REACH].tolist() if self._terse[each] and self._changes[each]]
+        near = later[:_REACH][self._times[later[:_REACH]] - self._times[place] <= _SOON]
+        found = [each for each in near.tolist() if self._terse[each] and self._changes[each]]
         number = next(iter(later[self._numbers[later]].tolist()), None)
         if self._numbers[place] and number is not None and self._terse[number]:
             straight_after = number == later[0] and self._threads[number] == self._threads[place]
             is_bare = self._corpus.traits["letters"][self._said[number]] <= _TERSE // 3
             if self._changes[number] or (straight_after and is_bare):
-                found.append(number)
+                found.insert(0, number)
         return found
 
     def _next_if_terse(self, place: int) -> list[int]:
@@ -112,3 +121,15 @@ class LaterCorrections:
         alike &= terse | widely
         alike &= (candidates > place) & (self._speakers[candidates] == self._speakers[max(place, 0)])
         return candidates[alike][np.argsort(-cosines[alike])[:_MOST_CHANGES]].tolist()
+
+
+def taking_back(corpus: Corpus, rows: np.ndarray, eligible: np.ndarray) -> list[int | None]:
+    """For each row, the person's last later change on the same subject, whatever the query is."""
+    is_change = eligible & corpus.has(Flag.CHANGE) & (corpus.places["voice"] == Voice.USER)
+    changes = np.flatnonzero(is_change)
+    if not len(rows) or not len(changes):
+        return [None] * len(rows)
+    changes = changes[np.argsort(corpus.places["time"][changes], kind="stable")][-_MOST_CANDIDATES:]
+    alike = corpus.vectors.of_rows(rows) @ corpus.vectors.of_rows(changes).T >= _TAKES_BACK
+    alike &= corpus.places["time"][changes] > corpus.places["time"][rows][:, None]
+    return [int(changes[each][-1]) if each.any() else None for each in alike]

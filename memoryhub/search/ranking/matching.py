@@ -74,6 +74,9 @@ class Matches:
         dated = (self.said_near > 0.5) | (self.names_date > 0) if self.query.periods else False
         return bool(np.any(dated & self.visible))
 
+    def lacks_a_vector(self, rows: np.ndarray) -> np.ndarray:
+        return self._cosines[rows] <= NO_VECTOR
+
     def measured_cosine(self, row: int) -> float | None:
         return round(float(self._cosines[row]), 3) if self._cosines[row] > NO_VECTOR else None
 
