@@ -23,6 +23,8 @@ BENCHMARKS = {
     "scale": ("search.scale", "Recall's speed as the store grows, and under traffic"),
     "costs": ("search.costs", "What masking and storing a memory cost"),
     "noise": ("noise", "Recall when stored vectors get noise"),
+    "train-reader": ("reader.training", "Train the learned reader"),
+    "reader": ("reader.scores", "The reader's answers against labels that it was not trained on"),
     "facts": ("fact_extraction", "Precision and recall of fact extraction with no LLM"),
     "fact-sample": ("fact_sample", "A sample of the facts found in real conversations"),
     "llm-facts": ("llm_extraction", "The facts that an LLM adds to the rules"),

@@ -69,6 +69,10 @@ class FactDetails(Input):
         return {name: getattr(self, name) for name in FactDetails.model_fields}
 
 
+# What the person last said of a plan. One that is `upcoming` and no longer current has passed.
+PlanStatus = Literal["upcoming", "changed", "cancelled", "done"]
+
+
 class FactBody(FactDetails):
     about: Label
     key: Label
@@ -78,6 +82,9 @@ class FactBody(FactDetails):
     multi: bool = False  # whether its key holds several values at once
     value_is_json: bool = False
     wording: Text = ""  # the whole sentence, if a caller gave one
+    clause: Text = ""  # the person's own words, where the key and value would say less
+    topic: int | None = None  # for a note that was learnt, the `Topic` that it is filed under
+    plan: dict[Literal["status"], PlanStatus] | None = None  # A `status` is never masked or scrubbed.
     session_id: Identifier | None = None
 
     @classmethod
@@ -87,6 +94,9 @@ class FactBody(FactDetails):
     @property
     def claim(self) -> Claim:
         return Claim(self.about, self.key, self.value, self.context)
+
+    def sentence(self, language: str, voice: phrasing.Voice, extra: Sequence[KeySpec] = ()) -> str:
+        return phrasing.sentence(*self.claim, clause=self.clause, language=language, voice=voice, extra=extra)
 
     @property
     def value_as_sent(self) -> Any:
@@ -329,9 +339,7 @@ def text_of(kind: str, fields: Fields, key_specs: Sequence[KeySpec] = ()) -> str
     """A memory as a reader or the index takes it."""
     if kind == "fact":
         fact = FactBody.of(fields)
-        if fact.wording:
-            return fact.wording
-        return phrasing.sentence(*fact.claim, language=fact.language, voice="third", extra=key_specs)
+        return fact.wording or fact.sentence(fact.language, "third", key_specs)
     if kind == "message":
         return shapes.message_text(fields)
     return Outline.from_fields(fields).text

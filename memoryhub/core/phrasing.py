@@ -23,10 +23,17 @@ def sentence(
     context: str | None,
     *,
     language: str,
+    clause: str = "",
     voice: Voice = "you",
     extra: Sequence[KeySpec] = (),
 ) -> str:
-    """A fact as one sentence: "Your team has 20 people." or "你的团队有 20 人。"."""
+    """A fact as one sentence: "Your team has 20 people." or "你的团队有 20 人。".
+
+    With `clause`, the person's own words, those are quoted instead.
+    """
+    if clause:
+        text = _quoted(about, clause, context, language_for(language), voice)
+        return text[0].upper() + text[1:]
     text = _clause(about, catalogue.spec_for(key, extra), value, context, language_for(language), voice)
     stop = "" if text.endswith(tuple(".!?。！？")) else language_for(language).data("phrasing")["stop"]
     return text[0].upper() + text[1:] + stop
@@ -40,14 +47,18 @@ def question(
     context: str | None,
     *,
     language: str,
+    clause: str = "",
     current: str | None = None,
     extra: Sequence[KeySpec] = (),
 ) -> str:
     """One short question about a fact. `current` is the value that a pending fact would replace."""
     language = language_for(language)
-    clause = _clause(about, catalogue.spec_for(key, extra), value.rstrip(".。"), context, language, "you")
+    if clause:
+        said = _quoted(about, clause.rstrip(".。"), context, language, "you")
+    else:
+        said = _clause(about, catalogue.spec_for(key, extra), value.rstrip(".。"), context, language, "you")
     name = "pending_change" if reason == "pending" and current else reason
-    return _fill(language.data("phrasing")["questions"][name], {"sentence": clause, "current": current or ""})
+    return _fill(language.data("phrasing")["questions"][name], {"sentence": said, "current": current or ""})
 
 
 def forget_question(about: str, key: str, *, language: str, extra: Sequence[KeySpec] = ()) -> str:
@@ -62,6 +73,14 @@ def forget_question(about: str, key: str, *, language: str, extra: Sequence[KeyS
 def group_label(group: str, language: str) -> str:
     groups = language_for(language).data("phrasing")["groups"]
     return groups.get(group, groups["other"])
+
+
+def _quoted(about: str, clause: str, context: str | None, language: Language, voice: Voice) -> str:
+    wording = language.data("phrasing")
+    slots = _subject(about, catalogue.relation_label(about, language), wording, voice) | {"words": clause}
+    text = _fill(wording["said" if about == catalogue.SELF else "said_of"], slots)
+    is_news = context and context not in clause
+    return _fill(wording["context"], {"sentence": text, "context": context}) if context and is_news else text
 
 
 def _clause(

@@ -115,8 +115,9 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     hold_for_consent(subject, row)
     if row.kind == Kind.FACT and record.fields:  # A marker has none.
-        spec = catalogue.spec_for(record.as_fact.key, subject.policy.key_specs)
-        row.topic = Topic[spec.group.upper()].value
+        fact = record.as_fact
+        of_key = Topic[catalogue.spec_for(fact.key, subject.policy.key_specs).group.upper()].value
+        row.topic = fact.topic if fact.key == "note" and fact.topic in set(Topic) else of_key
 
 
 def hold_for_consent(subject: Subject, row: Memory) -> None:

@@ -108,7 +108,9 @@ def _question(subject: Subject, reader: Reader, view: View, language: str) -> Qu
     if reason == "pending":
         current = next(iter(disclosure.sift(subject, reader, rivals).views), None)
     held = current.as_fact.value if current else None
-    text = phrasing.question(reason, *fact.claim, language=language, current=held, extra=extra)
+    text = phrasing.question(
+        reason, *fact.claim, clause=fact.clause, language=language, current=held, extra=extra
+    )
     return Question(view.id, text, reason, view, current)
 
 

@@ -47,10 +47,7 @@ class ShownMemory:
 
     def sentence(self, voice: phrasing.Voice) -> str:
         """A fact, in the reader's language."""
-        extra = self.actor.policy.key_specs
-        return phrasing.sentence(
-            *self.view.as_fact.claim, language=wording.language(), voice=voice, extra=extra
-        )
+        return self.view.as_fact.sentence(wording.language(), voice, self.actor.policy.key_specs)
 
 
 def shortened(text: str, length: int) -> str:

@@ -176,6 +176,8 @@ class Memory(models.Model):
     events = models.JSONField(default=list)  # facts.conflicts.Event, as rows
     valid_from = models.DateTimeField(null=True)
     valid_to = models.DateTimeField(null=True)
+    # When it ends with nothing said to end it: a plan's date is over, or it was misread.
+    lapses_at = models.DateTimeField(null=True)
     version_of = models.UUIDField(null=True)  # the fact that this was, before an edit
     origin = models.CharField(max_length=8, default="")
     confidence = models.FloatField(default=1.0)
@@ -258,7 +260,17 @@ class Memory(models.Model):
 
 
 _READ = Columns(
-    Memory, without=("project_id", "person_id", "used_at", "reviewed_at", "version_of", "stamps", "events")
+    Memory,
+    without=(
+        "project_id",
+        "person_id",
+        "used_at",
+        "reviewed_at",
+        "version_of",
+        "stamps",
+        "events",
+        "lapses_at",
+    ),
 )
 
 

@@ -10,6 +10,9 @@ from django.utils import timezone
 from memoryhub.core.models.projects import Project
 from memoryhub.core.models.sql import Columns
 
+# Raise this when the reader or the rules would learn other facts: stored messages are then read again.
+READING = 1
+
 
 class PersonManager(models.Manager["Person"]):
     def by_digest(self, project_id: UUID, digest: bytes, *, lock: bool = False) -> "Person | None":
@@ -40,6 +43,7 @@ class Person(models.Model):
     legal_hold = models.BooleanField(default=False)
     erasure_requested = models.BooleanField(default=False)
     standing_at = models.DateTimeField(null=True)  # when any of the eight above last changed
+    reading = models.SmallIntegerField(default=READING, db_default=0)  # that their facts were learnt by
 
     objects = PersonManager()
 
@@ -47,6 +51,7 @@ class Person(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_person_per_user_id")]
         indexes = [
             models.Index(fields=["project", "created_at", "id"], name="person_by_age"),
+            models.Index(fields=["reading"], name="person_by_reading"),
             models.Index(
                 fields=["project", "created_at", "id"],
                 condition=Q(legal_hold=True)
@@ -77,6 +82,7 @@ class Session(models.Model):
     active_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
     attested_until = models.DateTimeField(null=True)
+    several_speakers = models.BooleanField(default=False, db_default=False)
 
     objects = SessionManager()
 
@@ -102,6 +108,8 @@ class Task(models.Model):
     size = models.BigIntegerField(default=0)  # bytes in the working window, or more if some were deleted
     credential_hints = models.JSONField(default=list)  # see conversation.carryover
     keeps_tool_results = models.BooleanField(default=False, db_default=False)  # as long as other messages
+    # Where a role-play or the like starts or ends, as [position, whether it starts]. See facts.scenes.
+    games = models.JSONField(default=list, db_default=models.Value([], models.JSONField()))
     resumes = models.UUIDField(null=True)  # the episode that a context last led with
     summary_job = models.UUIDField(null=True)
     episode_id = models.UUIDField(null=True)  # kept when the episode is forgotten, so that it stays so

@@ -11,8 +11,8 @@ from datetime import datetime
 
 from memoryhub.core.catalogue import KeySpec
 from memoryhub.facts.extraction import meaning
+from memoryhub.facts.extraction.findings import Walk, walk_after
 from memoryhub.facts.extraction.meaning import project_facts
-from memoryhub.facts.extraction.reader import Reader, reader_after
 from memoryhub.facts.extraction.source import Sentence, own_words, read_sentence
 from memoryhub.facts.extraction.statements import ForgetRequest, Reading, Statement
 from memoryhub.language import sentences
@@ -35,12 +35,12 @@ def extract(
     """
     meant, reading = meant_sentences(text), Reading()
     short = len(text) <= MAX_ANSWER and len({sentence.grammar for sentence in meant}) == 1
-    reader = reader_after(previous, meant[0].grammar) if short else Reader()
+    walk = walk_after(previous, meant[0].grammar) if short else Walk()
     for sentence in meant:
         if to_assistant and (span := meaning.to_forget(sentence)):
             reading.forget += _forgetting(sentence, span, now, extra)
         else:
-            reading.statements += _stated(sentence, reader, now, extra, to_assistant)
+            reading.statements += _stated(sentence, walk, now, extra, to_assistant)
     distinct = {(s.about, s.key, s.value.lower(), s.context, s.name, s.ends): s for s in reading.statements}
     kept = list(distinct.values())[:MAX_STATEMENTS]
     reading.statements = [each for each in kept if not any(_is_fuller(other, each) for other in kept)]
@@ -71,22 +71,22 @@ def meant_sentences(text: str) -> list[Sentence]:
 
 
 def _stated(
-    sentence: Sentence, reader: Reader, now: datetime, extra: Sequence[KeySpec], to_assistant: bool
+    sentence: Sentence, walk: Walk, now: datetime, extra: Sequence[KeySpec], to_assistant: bool
 ) -> list[Statement]:
     span = meaning.to_remember(sentence) if to_assistant else None
     if span is None:
-        found = _facts(sentence, reader, now, extra)
+        found = _facts(sentence, walk, now, extra)
         found += meaning.instructions(sentence) if to_assistant else ()
         return [*found, *meaning.notes(sentence, found)]
-    reader.answers = ()
+    walk.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
-    found = [*_facts(wanted, reader, now, extra), *meaning.instructions(wanted)]
+    found = [*_facts(wanted, walk, now, extra), *meaning.instructions(wanted)]
     asked = [replace(each, requested=True) for each in found] or list(meaning.note(sentence, *span))
-    return [*_facts(read_sentence(sentence.as_sent(0, span[0])), reader, now, extra), *asked]
+    return [*_facts(read_sentence(sentence.as_sent(0, span[0])), walk, now, extra), *asked]
 
 
-def _facts(sentence: Sentence, reader: Reader, now: datetime, extra: Sequence[KeySpec]) -> list[Statement]:
-    findings = reader.findings(sentence)
+def _facts(sentence: Sentence, walk: Walk, now: datetime, extra: Sequence[KeySpec]) -> list[Statement]:
+    findings = walk.findings(sentence)
     found = [each for finding in findings for each in meaning.statements(sentence, finding, now)]
     return [*found, *project_facts(sentence, extra)]
 
@@ -94,6 +94,6 @@ def _facts(sentence: Sentence, reader: Reader, now: datetime, extra: Sequence[Ke
 def _forgetting(
     sentence: Sentence, span: tuple[int, int], now: datetime, extra: Sequence[KeySpec]
 ) -> list[ForgetRequest]:
-    stated = _facts(read_sentence(sentence.as_sent(*span)), Reader(), now, extra)
+    stated = _facts(read_sentence(sentence.as_sent(*span)), Walk(), now, extra)
     named = [ForgetRequest(each.about, each.key, each.value) for each in stated if not each.ends]
     return named or [meaning.forget_request(sentence, *span)]

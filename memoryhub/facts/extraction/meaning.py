@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memoryhub.core.catalogue import KEYS, SELF, KeySpec, normalise_key
+from memoryhub.facts.extraction.findings import Finding
 from memoryhub.facts.extraction.matching import (
     Filled,
     Subject,
@@ -18,7 +19,6 @@ from memoryhub.facts.extraction.matching import (
     relative,
     relative_at,
 )
-from memoryhub.facts.extraction.reader import Finding
 from memoryhub.facts.extraction.source import Clause, Sentence, clauses, read_sentence
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, ForgetRequest, Statement
 from memoryhub.facts.extraction.values import read_value

@@ -25,6 +25,12 @@ class Statement:
     confidence: float = STATED_CONFIDENCE
     inferred: bool = False
     requested: bool = False  # The person asked to have it remembered.
+    clause: str = ""  # The person's words, where the key and value would say less than the quote does.
+    in_passing: bool = False  # The quote only takes it for granted, and says something else.
+    doubtful: bool = False  # It may not replace a fact unasked.
+    group: str | None = None  # What a note is filed under.
+    is_plan: bool = False
+    is_change: bool = False  # It says that something is no longer as it was.
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ import safetensors
 from huggingface_hub import hf_hub_download
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from memoryhub.inference.embedding.choice import EmbedderUnavailable
+from memoryhub.inference.embedding.choice import DEFAULT_MODEL, EmbedderUnavailable
 from memoryhub.inference.embedding.local_encoder import GENERAL_FILE, PIECES_FILE
 
 _FUSED = "com.microsoft"
@@ -31,6 +31,22 @@ def convert(model: str, folder: Path, progress: Callable[[str], None]) -> None:
         _write(files, folder)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise EmbedderUnavailable(f"{model} is not a readable BERT or XLM-RoBERTa model: {error}") from error
+
+
+def changed_graph(model: str, changes: Mapping[str, np.ndarray], *, marked_layer: int) -> bytes:
+    """The model's graph, with `changes` added to the weights that they name."""
+    config, weights = read(model)
+    for name, change in changes.items():
+        if name not in weights or weights[name].shape != change.shape:
+            raise EmbedderUnavailable(f"{model} is not a copy of {DEFAULT_MODEL}, which the reader needs.")
+        weights[name] = weights[name] + change
+    return _build_graph(weights, config, marked_layer).SerializeToString()
+
+
+def read(model: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The model's settings and weights."""
+    config = json.loads(_fetch(model, "config.json").read_text())
+    return config, _read_weights(_fetch(model, "model.safetensors"))
 
 
 def _locate(model: str) -> dict[str, Path]:
@@ -82,21 +98,24 @@ def _as_float32(tensor: dict[str, Any]) -> np.ndarray:
     return values.reshape(tensor["shape"])
 
 
-def _build_graph(weights: Mapping[str, np.ndarray], config: Mapping[str, Any]) -> ModelProto:
+def _build_graph(
+    weights: Mapping[str, np.ndarray], config: Mapping[str, Any], marked_layer: int | None = None
+) -> ModelProto:
     """The encoder stack as an int8 ONNX graph, so that serving needs no PyTorch.
 
-    It goes from `words` and `positions` (1 x tokens x width) to a state for each token.
+    It goes from `words` and `positions` (1 x tokens x width) to a state for each token. With
+    `marked_layer`, it also takes `marks`, which are added to that layer's input.
     """
     builder = _Builder(weights, config)
     state = builder.add_and_normalise("words", "positions", "embeddings.LayerNorm")
     for layer in range(config["num_hidden_layers"]):
+        if layer == marked_layer:
+            state = builder.add(state, "marks")
         state = builder.layer(state, f"encoder.layer.{layer}")
     shape: list[int | str] = [1, "tokens", config["hidden_size"]]
-    words, positions, output = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-        for name in ("words", "positions", state)
-    )
-    graph = helper.make_graph(builder.nodes, "encoder", [words, positions], [output], builder.constants)
+    names = ["words", "positions", *([] if marked_layer is None else ["marks"]), state]
+    *inputs, output = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in names)
+    graph = helper.make_graph(builder.nodes, "encoder", inputs, [output], builder.constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
@@ -119,6 +138,9 @@ class _Builder:
         narrowed = self._dense(widened, f"{name}.output.dense")
         return self.add_and_normalise(narrowed, state, f"{name}.output.LayerNorm")
 
+    def add(self, left: str, right: str) -> str:
+        return self._node("Add", [left, right], domain="")
+
     def add_and_normalise(self, left: str, right: str, name: str) -> str:
         gain, bias = (self._constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))
         epsilon = self._config["layer_norm_eps"]
@@ -136,7 +158,7 @@ class _Builder:
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
         return name
 
-    def _node(self, operator: str, inputs: list[str], **attributes: Any) -> str:
+    def _node(self, operator: str, inputs: list[str], domain: str = _FUSED, **attributes: Any) -> str:
         output = f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], domain=_FUSED, **attributes))
+        self.nodes.append(helper.make_node(operator, inputs, [output], domain=domain, **attributes))
         return output

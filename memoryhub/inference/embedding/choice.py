@@ -33,7 +33,7 @@ class Choice:
 def chosen() -> Choice | None:
     """None when `MEMORYHUB_EMBEDDING_MODEL` is `none`."""
     model, base_url = _setting("MODEL").strip(), _setting("BASE_URL").strip()
-    if model.lower() == "none":
+    if is_off():
         return None
     if base_url and not model:
         raise EmbedderUnavailable(
@@ -41,6 +41,10 @@ def chosen() -> Choice | None:
         )
     prefixes = _setting("QUERY_PREFIX"), _setting("PASSAGE_PREFIX")
     return Choice(model or DEFAULT_MODEL, base_url, _setting("API_KEY").strip(), *prefixes)
+
+
+def is_off() -> bool:
+    return _setting("MODEL").strip().lower() == "none"
 
 
 def threads() -> int:

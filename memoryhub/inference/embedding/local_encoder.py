@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -17,28 +18,32 @@ GENERAL_FILE = "tokenizer.json"
 class LocalEncoder:
     """Thread-safe. Each text is run alone, so its vector never depends on what it was sent with."""
 
-    def __init__(self, folder: Path, *, threads: int = 1) -> None:
+    def __init__(self, folder: Path, *, graph: str = "graph.onnx", threads: int = 1) -> None:
         # Mapped, not read: processes share the table, and only the rows of words in use are paged in.
         self._words = np.asarray(np.load(folder / "words.npy", mmap_mode="r"))
         self._positions = np.load(folder / "positions.npy")
-        self._tokenizer = load_tokenizer(folder)
+        self.tokenizer = load_tokenizer(folder)
         self._first_token = json.loads((folder / "pooling.json").read_text())["pooling_mode_cls_token"]
-        self._session = _open_session(folder / "graph.onnx", threads)
+        self._session = _open_session(folder / graph, threads)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         return np.stack([self._encode_one(text) for text in texts])
 
     def count_tokens(self, text: str) -> int:
-        return len(self._tokenizer.ids(text))
+        return len(self.tokenizer.ids(text))
+
+    def states(self, ids: list[int], **more: np.ndarray) -> np.ndarray:
+        """A row for each token. `more` are the graph's further inputs, if it has any."""
+        inputs = {
+            "words": self._words[ids].astype(np.float32),
+            "positions": self._positions[: len(ids)],
+            **more,
+        }
+        return self._session.run(None, {name: rows[None] for name, rows in inputs.items()})[0][0]
 
     def _encode_one(self, text: str) -> np.ndarray:
-        tokens = self._tokenizer.ids(text)[: len(self._positions) - 2]
-        ids = [self._tokenizer.start, *tokens, self._tokenizer.end]
-        inputs = {
-            "words": self._words[ids].astype(np.float32)[None],
-            "positions": self._positions[None, : len(ids)],
-        }
-        states = self._session.run(None, inputs)[0][0]
+        tokens = self.tokenizer.ids(text)[: len(self._positions) - 2]
+        states = self.states([self.tokenizer.start, *tokens, self.tokenizer.end])
         return states[0] if self._first_token else states.mean(axis=0)
 
 
@@ -59,6 +64,7 @@ class Tokenizing(Protocol):
         """The text's tokens, without the start and end marks."""
 
 
+@cache
 def load_tokenizer(folder: Path) -> Tokenizing:
     # Both read the multilingual vocabulary alike, but `tokenizers` holds 300 MB for it in each process.
     if (folder / PIECES_FILE).exists():

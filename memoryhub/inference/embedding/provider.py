@@ -47,17 +47,21 @@ def prepare(progress: Callable[[str], None] = logger.info) -> None:
     threads()
     if choice is None:
         raise EmbedderUnavailable("MEMORYHUB_EMBEDDING_MODEL is none.")
+    prepare_choice(choice, progress)
+
+
+def prepare_choice(choice: Choice, progress: Callable[[str], None]) -> None:
     try:
         if not _is_prepared(choice):
             _build(choice, progress)
     except OSError as error:
         raise EmbedderUnavailable(
-            f"The model could not be written to {_folder(choice)}: {error.strerror}."
+            f"The model could not be written to {folder_of(choice)}: {error.strerror}."
         ) from None
 
 
 def _build(choice: Choice, progress: Callable[[str], None]) -> None:
-    folder = _folder(choice)
+    folder = folder_of(choice)
     draft = folder.with_name(f"{folder.name}.draft")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
@@ -78,7 +82,7 @@ def _build(choice: Choice, progress: Callable[[str], None]) -> None:
 def _load(choice: Choice) -> Embedder:
     with _loading:
         if choice not in _loaded:
-            folder = _folder(choice)
+            folder = folder_of(choice)
             _loaded[choice] = Embedder(choice, _encoder(choice, folder), np.load(folder / _CENTRES))
         return _loaded[choice]
 
@@ -90,8 +94,8 @@ def _encoder(choice: Choice, folder: Path) -> Encoder:
 
 
 def _is_prepared(choice: Choice) -> bool:
-    return (_folder(choice) / _CENTRES).exists()
+    return (folder_of(choice) / _CENTRES).exists()
 
 
-def _folder(choice: Choice) -> Path:
+def folder_of(choice: Choice) -> Path:
     return cache_dir() / "embedders" / choice.name

@@ -3,13 +3,13 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from memoryhub.crypto.keystore import KeyStoreError
-from memoryhub.inference import embedding
+from memoryhub.inference import embedding, reader
 from memoryhub.management.base import HubCommand
 from memoryhub.recovery import replay
 
 
 class Command(HubCommand):
-    help = "Check the keys, replay the ledger and fetch the embedding model. Run it before serving."
+    help = "Check the keys, replay the ledger and fetch the models. Run it before serving."
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
@@ -20,3 +20,7 @@ class Command(HubCommand):
             embedding.prepare(self.stderr.write)
         except embedding.EmbedderUnavailable as error:
             self.stdout.write(f"Searching by keyword alone until there is an embedding model. {error}")
+        try:
+            reader.prepare(self.stderr.write)
+        except embedding.EmbedderUnavailable as error:
+            self.stdout.write(f"Learning facts by patterns alone until there is a reader. {error}")

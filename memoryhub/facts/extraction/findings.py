@@ -82,7 +82,7 @@ def still_past(sentence: Sentence, match: Match, clause: Clause) -> Match:
 
 
 @dataclass
-class Reader:
+class Walk:
     """Reads one message. `answers` are the rules for a short answer to the question before it."""
 
     answers: Sequence[Rule] = ()
@@ -246,8 +246,8 @@ def _giving_way(found: list[Finding]) -> list[Finding]:
     return list(map(settled, found))
 
 
-def reader_after(previous: str, grammar: Grammar) -> Reader:
-    """A reader that expects the answer to the last question in `previous` that asks for a fact.
+def walk_after(previous: str, grammar: Grammar) -> Walk:
+    """A walk that expects the answer to the last question in `previous` that asks for a fact.
 
     `grammar` is the answer's, which need not be in the language of the question.
     """
@@ -257,10 +257,10 @@ def reader_after(previous: str, grammar: Grammar) -> Reader:
         if rule := _answer_rule(question, grammar):
             theirs = question.grammar.cues["your_relative"].search(question.text)
             if not theirs or _key(rule).startswith("pet"):
-                return Reader([rule])
+                return Walk([rule])
             subject = matching.relative(question, theirs["relation"])
-            return Reader([rule], subject, subject)
-    return Reader()
+            return Walk([rule], subject, subject)
+    return Walk()
 
 
 def _answer_rule(question: Sentence, grammar: Grammar) -> Rule | None:
