@@ -57,16 +57,6 @@ STATED = {
     "I prefer plan B": "prefers=plan B",
     "我更喜欢方案B": "prefers=方案B",
     "I always book a window seat": "prefers=a window seat",
-    "Oh, I volunteer at the food bank.": "note=I volunteer at the food bank",
-    "I live in Leeds and I never take calls before 10": "city=Leeds; note=I never take calls before 10",
-    "Every Friday I pick up my niece from school.": "note=Every Friday I pick up my niece from school",
-    "I can't swim, so no boat trips please.": "note=I can't swim",
-    "I've been keeping bees for six years.": "note=I've been keeping bees for six years",
-    "Our flat has no lift.": "note=Our flat has no lift",
-    "我每周六去养老院做义工。": "note=我每周六去养老院做义工",
-    "每周三晚上，我要接孩子": "note=每周三晚上，我要接孩子",
-    "对了，我不会游泳": "note=我不会游泳",
-    "我是市摄影协会的会员": "note=我是市摄影协会的会员",
     "我住在昆山，在上海工作": "city=昆山; work_location=上海",
     "以前我住在北京": "former_city=北京",
     "头孢和花粉我都过敏": "allergy=头孢; allergy=花粉",
@@ -141,6 +131,63 @@ def test_a_message_gives_the_facts_that_it_states(text):
 @pytest.mark.parametrize("text", NOTHING)
 def test_questions_wishes_jokes_and_other_peoples_words_state_nothing(text):
     assert read(text) == ""
+
+
+KNOWN = {"Maya": "daughter", "朵朵": "daughter", "Mango": "pet", "团子": "pet"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Maya is allergic to sesame", [("daughter", "Maya", "allergy", "sesame")]),
+        ("maya's allergic to sesame", [("daughter", "Maya", "allergy", "sesame")]),
+        ("Maya's birthday is 3 May", [("daughter", "Maya", "birthday", "3 May")]),
+        ("Mayan is allergic to sesame", []),
+        ("Maya's teacher lives in Leeds", []),
+        ("朵朵对芝麻过敏", [("daughter", "朵朵", "allergy", "芝麻")]),
+        ("Mango is 3 years old", [("Mango", None, "age", "3")]),
+        ("团子今年三岁", [("团子", None, "age", "三")]),
+        (
+            "tom (my partner) is veggie",
+            [("partner", "tom", "name", "tom"), ("partner", "tom", "diet", "veggie")],
+        ),
+        (
+            "Tom, my partner, is vegan",
+            [("partner", "Tom", "name", "Tom"), ("partner", "Tom", "diet", "vegan")],
+        ),
+        (
+            "小王（我同事）住在杭州",
+            [("colleague", "小王", "name", "小王"), ("colleague", "小王", "city", "杭州")],
+        ),
+        ("我儿子乐乐今年五岁", [("son", "乐乐", "name", "乐乐"), ("son", "乐乐", "age", "五")]),
+        ("My son is called Leo. Leo is 7.", [("son", None, "name", "Leo"), ("son", "Leo", "age", "7")]),
+    ],
+)
+def test_what_is_said_of_a_known_name_is_about_its_bearer(text, expected):
+    found = extract(text, NOW, known=KNOWN).statements
+    assert [(each.about, each.name, each.key, each.value) for each in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "about"),
+    [("She is 4", "daughter"), ("她今年四岁", "daughter"), ("My sister rang. She is 40", "sister")],
+)
+def test_a_pronoun_means_whoever_was_named_last(text, about):
+    assert [each.about for each in extract(text, NOW, last_named="daughter").statements] == [about]
+
+
+@pytest.mark.parametrize(
+    ("text", "in_passing"),
+    [
+        ("My wife Anneke rang twice", True),
+        ("I took our beagle Waffles to the coast", True),
+        ("My dog is called Rex.", False),
+        ("我家猫叫团子", False),
+        ("我女儿朵朵很怕生", True),
+    ],
+)
+def test_what_a_sentence_only_takes_for_granted_is_marked(text, in_passing):
+    assert {each.in_passing for each in extract(text, NOW).statements} == {in_passing}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ the rules in the language's folder are tried on what is left. So one rule, "live
 "I live in", "my sister still lives in", "we no longer live in" and "used to live in".
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -27,15 +27,24 @@ MAX_STATEMENTS = 100
 
 
 def extract(
-    text: str, now: datetime, *, previous: str = "", extra: Sequence[KeySpec] = (), to_assistant: bool = True
+    text: str,
+    now: datetime,
+    *,
+    previous: str = "",
+    extra: Sequence[KeySpec] = (),
+    to_assistant: bool = True,
+    known: Mapping[str, str] | None = None,
+    last_named: str | None = None,
 ) -> Reading:
     """What `text`, written at `now`, states. `previous` is the turn before, in case it asked something.
 
     Between people (`to_assistant` false), "remember that…" and "always…" are only talk.
+    `known` and `last_named` are as in `Walk`.
     """
     meant, reading = meant_sentences(text), Reading()
     short = len(text) <= MAX_ANSWER and len({sentence.grammar for sentence in meant}) == 1
     walk = walk_after(previous, meant[0].grammar) if short else Walk()
+    walk = replace(walk, known=known or {}, last_named=last_named)
     for sentence in meant:
         if to_assistant and (span := meaning.to_forget(sentence)):
             reading.forget += _forgetting(sentence, span, now, extra)
@@ -76,8 +85,7 @@ def _stated(
     span = meaning.to_remember(sentence) if to_assistant else None
     if span is None:
         found = _facts(sentence, walk, now, extra)
-        found += meaning.instructions(sentence) if to_assistant else ()
-        return [*found, *meaning.notes(sentence, found)]
+        return [*found, *(meaning.instructions(sentence) if to_assistant else ())]
     walk.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
     found = [*_facts(wanted, walk, now, extra), *meaning.instructions(wanted)]

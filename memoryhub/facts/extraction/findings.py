@@ -1,6 +1,6 @@
 """Walks through a message's clauses, carrying the subject from one to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -24,6 +24,7 @@ class Finding:
     subject: Subject
     clause: Clause
     start: int
+    in_passing: bool = False
 
 
 def continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened: Opening) -> Match | None:
@@ -89,6 +90,14 @@ class Walk:
     asked_about: Subject = field(default_factory=Subject)
     other: Subject | None = None
     seen: set[str] = field(default_factory=set)  # the keys found so far
+    known: Mapping[str, str] = field(default_factory=dict)  # "Maya" is the "daughter", and "Mango" a "pet"
+    last_named: str | None = None  # whom "she" means until the message names someone
+
+    def __post_init__(self) -> None:
+        if self.last_named and self.last_named != SELF and not self.other:
+            names = [name for name, about in self.known.items() if self.last_named in (name, about)]
+            only = len(names) == 1
+            self.other = matching.called(names[0], self.known[names[0]]) if only else Subject(self.last_named)
 
     def findings(self, sentence: Sentence) -> list[Finding]:
         found: list[Finding] = []
@@ -98,7 +107,12 @@ class Walk:
             if not clause.asserted:
                 carried = None
                 continue
-            opened = matching.opening(sentence, clause, carried, self.other)
+            opened = matching.opening(sentence, clause, carried, self.other, self.known)
+            if index and (introduced := _apposition(sentence, every[index - 1], clause)):
+                found.append(introduced)
+                carried = self.other = introduced.subject
+                self._meet(sentence, found)
+                continue
             before = found[-1] if found and found[-1].clause == every[index - 1] else None
             opened = replace(opened, continues=before is not None and not before.match.rule.weak)
             finding = self._finding(sentence, every[index:], opened, before)
@@ -110,8 +124,18 @@ class Walk:
                 carried = child
                 found += _said_next(sentence, finding, child)
             self._take_note(carried, finding, answered=opened.position < clause.end)
+            self._meet(sentence, found)
         self.other = self.other and replace(self.other, start=0)
         return _giving_way(_without_lone_guesses(found))
+
+    def _meet(self, sentence: Sentence, found: list[Finding]) -> None:
+        """A name that the message has introduced is known from there on."""
+        for finding in found:
+            about = finding.match.rule.about or finding.subject.about
+            for each in finding.match.filled:
+                if each.key == "pet_name" or (each.key == "name" and about != SELF):
+                    name = sentence.as_sent(each.value.start, each.value.end)
+                    self.known = {**self.known, name: matching.PET if each.key == "pet_name" else about}
 
     def _take_note(self, subject: Subject | None, finding: Finding | None, *, answered: bool) -> None:
         if finding:
@@ -174,8 +198,35 @@ class Walk:
                     found.append(Finding(match, Subject(), clause, clause.start))
                     break
             else:
-                found += _introduction(sentence, named, clause) if named and named.introduced else []
-        return found
+                found += (
+                    _introduction(sentence, named, clause, mark.start()) if named and named.introduced else []
+                )
+        return [replace(each, in_passing=_says_more(sentence, each)) for each in found]
+
+
+def _says_more(sentence: Sentence, finding: Finding) -> bool:
+    """Whether there is more to the sentence than "my wife Anneke"."""
+    rest = sentence.text[finding.match.end :]
+    before = sentence.text[matching.after_fillers(sentence, finding.clause) : finding.match.start]
+    return any(map(str.isalnum, before + rest))
+
+
+def _apposition(sentence: Sentence, before: Clause, clause: Clause) -> Finding | None:
+    """ "Tom (my partner)", "Tom, my partner," and "my partner (Tom)"."""
+    if clause.joiner not in ("(", ",") or not before.asserted:
+        return None
+    for one, other in ((before, clause), (clause, before)):
+        relative = matching.relative_at(sentence, matching.after_fillers(sentence, other), other)
+        if not relative or not relative.subject or relative.introduced or relative.position < other.end:
+            continue
+        if name := matching.bare_name(sentence, one):
+            subject = replace(
+                relative.subject, name=sentence.as_sent(name.start, name.end), start=before.start
+            )
+            match = Match(_naming(sentence.grammar), before.start, clause.end, [Filled(Slot("name"), name)])
+            finding = Finding(match, subject, clause, before.start)
+            return replace(finding, in_passing=_says_more(sentence, finding))
+    return None
 
 
 def _combined(passing: list[Finding], finding: Finding | None) -> list[Finding]:
@@ -209,11 +260,13 @@ def _naming(grammar: Grammar) -> Rule:
     return grammar.rule("{name}")
 
 
-def _introduction(sentence: Sentence, named: Opening, clause: Clause) -> list[Finding]:
+def _introduction(sentence: Sentence, named: Opening, clause: Clause, start: int) -> list[Finding]:
     assert named.subject and named.subject.name
     end = len(sentence.text[: named.position].rstrip())
     name = Filled(Slot("name"), Value(end - len(named.subject.name), end))
-    return [Finding(Match(_naming(sentence.grammar), end, [name]), named.subject, clause, clause.start)]
+    return [
+        Finding(Match(_naming(sentence.grammar), start, end, [name]), named.subject, clause, clause.start)
+    ]
 
 
 def _without_lone_guesses(found: list[Finding]) -> list[Finding]:

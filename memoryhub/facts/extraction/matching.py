@@ -1,12 +1,14 @@
 """Finds who a clause is about, and tries the rules on what it says of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from memoryhub.core.catalogue import SELF, favorite_key, normalise_about
 from memoryhub.facts.extraction.grammar import Rule, Slot
 from memoryhub.facts.extraction.source import Clause, Sentence
 from memoryhub.facts.extraction.values import Value, read_value
+
+PET = "pet"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,13 @@ class Opening:
     introduced: bool = False  # The subject's name stands in this clause.
 
 
-def opening(sentence: Sentence, clause: Clause, carried: Subject | None, other: Subject | None) -> Opening:
+def opening(
+    sentence: Sentence,
+    clause: Clause,
+    carried: Subject | None,
+    other: Subject | None,
+    known: Mapping[str, str],
+) -> Opening:
     """`carried` is the subject of the clause before, and `other` whom "he" or "she" would mean."""
     cues, text = sentence.grammar.cues, sentence.text
     start = after_fillers(sentence, clause)
@@ -38,6 +46,8 @@ def opening(sentence: Sentence, clause: Clause, carried: Subject | None, other: 
     for position in dict.fromkeys((start, lead.end() if lead else start)):
         if relative := relative_at(sentence, position, clause):
             return relative
+        if named := _known_at(sentence, position, clause, known):
+            return named
         if found := cues["speaker"].match(text, position, clause.end):
             subject = Subject(plural=bool(found["plural"]), start=clause.start)
             return Opening(subject, found.end(), owner=bool(found["owner"]))
@@ -46,6 +56,32 @@ def opening(sentence: Sentence, clause: Clause, carried: Subject | None, other: 
         if cues["stranger"].match(text, position, clause.end):
             return Opening(None, position)
     return Opening(carried, start, said=False)
+
+
+def called(name: str, about: str, start: int = 0) -> Subject:
+    """A pet's facts are filed under its name, and a person's under what they are to the speaker."""
+    return Subject(name, start=start) if about == PET else Subject(about, name=name, start=start)
+
+
+def _known_at(sentence: Sentence, position: int, clause: Clause, known: Mapping[str, str]) -> Opening | None:
+    grammar, text = sentence.grammar, sentence.text
+    for name in sorted(filter(None, known), key=len, reverse=True):
+        end = position + len(name)
+        if end > clause.end or text[position:end].lower() != grammar.tagger.respell(name).lower():
+            continue
+        if ended := grammar.cues["name_end"].match(text, end, clause.end):
+            owner = grammar.cues["owner"].match(text, end, clause.end)
+            return Opening(called(name, known[name], clause.start), (owner or ended).end(), owner=bool(owner))
+    return None
+
+
+def bare_name(sentence: Sentence, clause: Clause) -> Value | None:
+    """The name that is all of a clause: "Tom" in "Tom (my partner) is veggie"."""
+    grammar, text, start = sentence.grammar, sentence.text, after_fillers(sentence, clause)
+    if not grammar.cues["bare_name"].fullmatch(text, start, clause.end):
+        return None
+    name = read_value(grammar, grammar.types["relative_name"], text, start, clause.end)
+    return name if name and name.end == clause.end else None
 
 
 def after_fillers(sentence: Sentence, clause: Clause) -> int:
@@ -97,6 +133,7 @@ class Tense:
 @dataclass(frozen=True)
 class Match:
     rule: Rule
+    start: int
     end: int
     filled: list[Filled] = field(default_factory=list)
     tense: Tense = Tense()
@@ -119,7 +156,7 @@ def apply_rule(sentence: Sentence, rule: Rule, start: int, end: int) -> Match | 
     return (
         None
         if sentence.grammar.cues["unfinished"].match(sentence.text, reached, end)
-        else Match(rule, reached, filled)
+        else Match(rule, start, reached, filled)
     )
 
 
@@ -217,4 +254,4 @@ def next_in_list(sentence: Sentence, head: Match, clause: Clause) -> Match | Non
     value = read_slot(sentence, slot, lead.end() if lead else clause.start, clause.end)
     if not value or not grammar.cues["list_end"].match(text, value.end, clause.end):
         return None
-    return Match(head.rule, value.end, [Filled(slot, value)], head.tense)
+    return Match(head.rule, clause.start, value.end, [Filled(slot, value)], head.tense)

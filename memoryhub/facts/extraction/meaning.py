@@ -1,6 +1,6 @@
 """From a matched clause to statements: negation, the past, dates, contexts and what a value rules out.
 
-Also notes, and what a person tells the assistant to remember, forget or always do.
+Also what a person tells the assistant to remember, forget or always do.
 """
 
 import re
@@ -17,7 +17,6 @@ from memoryhub.facts.extraction.matching import (
     first_match,
     opening,
     relative,
-    relative_at,
 )
 from memoryhub.facts.extraction.source import Clause, Sentence, clauses, read_sentence
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, ForgetRequest, Statement
@@ -55,6 +54,7 @@ def statements(sentence: Sentence, finding: Finding, now: datetime) -> Iterator[
     if match.rule.future and not (since and since > now):
         return
     base = Statement("", "", quote, match.rule.about or subject.about, subject.kin, subject.name, since=since)
+    base = replace(base, in_passing=finding.in_passing)
     if sentence.grammar.cues["hedge"].search(sentence.text, 0, finding.clause.end):
         base = replace(base, confidence=HEDGED_CONFIDENCE)
     if not (match.tense.negated or match.tense.was):
@@ -117,7 +117,7 @@ def _context(sentence: Sentence, finding: Finding) -> str | None:
 def project_facts(sentence: Sentence, extra: Sequence[KeySpec]) -> Iterator[Statement]:
     """Values for a project's own keys: what follows one of a key's cues, labels or synonyms."""
     for clause in clauses(sentence) if extra else ():
-        subject = opening(sentence, clause, Subject(), None).subject
+        subject = opening(sentence, clause, Subject(), None, {}).subject
         for spec in extra if clause.asserted and subject else ():
             if subject and (value := _value(sentence, clause, spec)):
                 yield Statement(spec.name, value, sentence.as_sent(clause.start, clause.end), subject.about)
@@ -142,44 +142,6 @@ def _phrase_in(text: str, clause: Clause, phrase: str) -> re.Match[str] | None:
     return re.compile(rf"(?<![a-z]){re.escape(spelled)}(?![a-z]{{2}})", re.I).search(
         text, clause.start, clause.end
     )
-
-
-def notes(sentence: Sentence, found: Sequence[Statement]) -> Iterator[Statement]:
-    """A note for each habit or lasting state that no key fits, such as "I swim on Fridays".
-
-    `found` is what the rules have read in the sentence. A clause that gave any of it gives no note.
-    """
-    if sentence.grammar.cues["hedge"].search(sentence.text):
-        return
-    every = clauses(sentence)
-    for before, clause, following in zip([None, *every], every, [*every[1:], None], strict=False):
-        start = _start(sentence, before, clause)
-        said = sentence.as_sent(start, clause.end)
-        cut_short = following is not None and not following.joiner
-        if not cut_short and _is_lasting(sentence, clause, start) and not _is_read(said, found):
-            yield Statement("note", said, said)
-
-
-def _start(sentence: Sentence, before: Clause | None, clause: Clause) -> int:
-    """ "Every Friday" stands apart from the clause that it belongs to."""
-    if before and sentence.grammar.cues["how_often"].fullmatch(sentence.text, before.start, before.end):
-        return before.start
-    return after_fillers(sentence, clause)
-
-
-def _is_lasting(sentence: Sentence, clause: Clause, start: int) -> bool:
-    grammar, text = sentence.grammar, sentence.text[start : clause.end]
-    return bool(
-        clause.asserted
-        and len(text) <= grammar.language.longest["note"]
-        and grammar.cues["lasting"].match(text)
-        and not grammar.cues["passing"].search(text)
-        and not relative_at(sentence, start, clause)
-    )
-
-
-def _is_read(said: str, found: Sequence[Statement]) -> bool:
-    return any(said in each.quote or each.quote in said for each in found if not each.ends)
 
 
 def instructions(sentence: Sentence) -> Iterator[Statement]:

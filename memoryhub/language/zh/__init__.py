@@ -35,7 +35,7 @@ class Tagger(words.Tagger):
         """Most surnames also begin ordinary words, so a surname alone is not enough."""
         tags = [tag for _, tag in _tags(name)]
         tagged = any(tag.startswith(("nr", "eng")) for tag in tags) or len(tags) == len(name) == 3
-        likely = tagged or name[0] in "阿小老" or name.endswith(_TITLES)
+        likely = tagged or name[0] in "阿小老" or name.endswith(_TITLES) or name == name[0] * 2
         return likely and not words.listed(self.language, ("not_names", "jobs", "cities"), name)
 
     def is_name(self, word: str, first_word: str | None, evidence: tuple[str, ...]) -> bool:
