@@ -37,7 +37,7 @@ def opening(
     clause: Clause,
     carried: Subject | None,
     other: Subject | None,
-    known: Mapping[str, str],
+    known: Mapping[str, str] | None = None,
 ) -> Opening:
     """`carried` is the subject of the clause before, and `other` whom "he" or "she" would mean."""
     cues, text = sentence.grammar.cues, sentence.text
@@ -46,7 +46,7 @@ def opening(
     for position in dict.fromkeys((start, lead.end() if lead else start)):
         if relative := relative_at(sentence, position, clause):
             return relative
-        if named := _known_at(sentence, position, clause, known):
+        if named := _known_at(sentence, position, clause, known or {}):
             return named
         if found := cues["speaker"].match(text, position, clause.end):
             subject = Subject(plural=bool(found["plural"]), start=clause.start)

@@ -117,7 +117,7 @@ def _context(sentence: Sentence, finding: Finding) -> str | None:
 def project_facts(sentence: Sentence, extra: Sequence[KeySpec]) -> Iterator[Statement]:
     """Values for a project's own keys: what follows one of a key's cues, labels or synonyms."""
     for clause in clauses(sentence) if extra else ():
-        subject = opening(sentence, clause, Subject(), None, {}).subject
+        subject = opening(sentence, clause, Subject(), None).subject
         for spec in extra if clause.asserted and subject else ():
             if subject and (value := _value(sentence, clause, spec)):
                 yield Statement(spec.name, value, sentence.as_sent(clause.start, clause.end), subject.about)
