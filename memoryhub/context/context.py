@@ -8,13 +8,13 @@ from uuid import UUID
 
 from pydantic import Field
 
-from memoryhub.context import working_window
-from memoryhub.context.dating import SaidTimes
+from memoryhub.context import profile, working_window
 from memoryhub.context.gathering import Gathered, Gatherer
 from memoryhub.context.packing import Packer
 from memoryhub.conversation import sessions
 from memoryhub.core import disclosure, people, session_rows
 from memoryhub.core.actors import Actor
+from memoryhub.core.dating import SaidTimes
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import compile_filter
 from memoryhub.core.models import Kind, Link, Session, Task
@@ -73,7 +73,8 @@ def assemble(actor: Actor, who: Who, request: ContextRequest) -> Context:
     gatherer = Gatherer(subject, reader, session, task, request.max_tokens, request.include_implicit, keep)
     found = gatherer.gather(request.query)
     times = SaidTimes(subject, [*found.facts, *found.resumed.episodes])
-    packer = Packer(found, request.max_tokens, count, _taught(found), times)
+    known = profile.acquaintances(filter(gatherer.is_wanted, found.facts))
+    packer = Packer(found, request.max_tokens, count, _taught(found), times, known)
     packer.foundations()
     if found.has_doubts:
         due = questions.pick(subject, reader, session, packer.relevant_facts, packer.language)

@@ -1,20 +1,22 @@
 """Shares a token budget between the working window and long-term memory."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.context import dating
-from memoryhub.context.dating import SaidTimes
 from memoryhub.context.essentials import Essential
 from memoryhub.context.gathering import LEAST_BEARING, Gathered, Line, bearing_for_its_length
 from memoryhub.conversation.window import Window
+from memoryhub.core import dating, plans
+from memoryhub.core.dating import SaidTimes
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
 from memoryhub.core.outline import Item
 from memoryhub.core.prompt import Draft, PromptLine, strip_recalled, wording
+from memoryhub.facts.acquaintances import Acquaintances
 from memoryhub.facts.questions import Question
 from memoryhub.language import Language, language_of
 from memoryhub.language.excerpt import excerpt
@@ -23,6 +25,7 @@ from memoryhub.language.topics import keywords
 
 _LEADING = {"decisions": "decision", "open_questions": "open_question", "todos": "todo"}
 _TRAILING = {"rejected": "rejected", "pitfalls": "pitfall"}
+_PLAN_LABELS = {"changed": ("plan_changed",), "cancelled": ("plan_cancelled",), "done": ("plan_done",)}
 _OLD = timedelta(days=365)
 # Shares of the budget. What one part leaves, the others take.
 _WINDOW_FIRST = 0.55
@@ -41,24 +44,53 @@ _LIKELY = 0.005  # the bearing of a memory that goes in ahead of the window's sm
 
 
 class Wording:
-    def __init__(self, language: Language, query: str, times: SaidTimes, faded: Collection[object]) -> None:
+    def __init__(
+        self,
+        language: Language,
+        query: str,
+        times: SaidTimes,
+        faded: Collection[object],
+        known: Acquaintances,
+    ) -> None:
+        self._known = known
         self._language, self._query, self._times, self._faded = language, query, times, faded
         self._words, self._forms = wording(language), wording(language)["forms"]
         self._now = timezone.now()
 
     def fact(self, view: View, section: str) -> PromptLine:
-        row, said_at = view.row, self._times.of(view)
-        text = self._dated(excerpt(view.text, self._query if section == "known_facts" else ""), said_at)
-        is_faded = view.id in self._faded
-        if is_faded or self._now - row.occurred_at > _OLD:
+        """Those about one person stand together, with the notes last and the newest of those first."""
+        row, fact, said_at = view.row, view.as_fact, self._times.of(view)
+        text = excerpt(view.text, self._query if section == "known_facts" else "")
+        text = self._dated(text, said_at) if dating.may_have_dates(view) else text
+        is_faded, is_note = view.id in self._faded, fact.key == "note"
+        if is_faded or (is_note and fact.clause) or self._now - row.occurred_at > _OLD:
             text = self._forms["said_on"].format(text=text, day=said_at.date().isoformat())
-        labels = (row.origin, *(("faded",) if is_faded else ()), *_mention(view))
-        return PromptLine(section, text, labels, order=(2 + is_faded, row.created_at, view.id))
+        plan = _PLAN_LABELS.get(plans.state_of(view) or "", ())
+        labels = (row.origin, *plan, *(("faded",) if is_faded else ()), *_mention(view))
+        place = (2, -row.occurred_at.timestamp()) if is_note else (is_faded, row.created_at.timestamp())
+        return PromptLine(section, text, labels, order=(2, *self._group(view), *place, view.id))
+
+    def introduction(self, fact: View, beside: PromptLine) -> tuple[PromptLine, View] | None:
+        """The line that says who the fact is about, to stand at the head of that person's."""
+        known = self._known.whom(fact.as_fact)
+        naming = self._known.naming(known)
+        if known is None or naming is None or naming.id == fact.id:
+            return None
+        if fact.as_fact.about == known.relation and fact.as_fact.context == known.name:
+            return None  # It gives both already.
+        entry = self.fact(naming, beside.section)
+        return replace(entry, order=(beside.order[0], *self._group(naming))), naming
+
+    def _group(self, view: View) -> tuple[object, ...]:
+        """Other people, each led by their name, and then the person themselves."""
+        known = self._known.whom(view.as_fact) if view.row.kind == Kind.FACT else None
+        naming = self._known.naming(known)
+        return known is None, known or (), naming is None or naming.id != view.id
 
     def essential(self, essential: Essential) -> PromptLine:
         """In the order that they were said, so that a later one is seen to overrule an earlier."""
         view = essential.view
-        order = (essential.kind == "instruction", view.row.occurred_at, view.id)
+        order = (essential.kind == "instruction", *self._group(view), view.row.occurred_at, view.id)
         if view.row.kind == Kind.FACT:
             entry = self.fact(view, "user_profile")
             return PromptLine("user_profile", entry.text, entry.labels, order=order)
@@ -142,7 +174,13 @@ class Packer:
     """Call the steps in order of priority, then `finish`."""
 
     def __init__(
-        self, found: Gathered, budget: int, count: Counter, taught: dict[UUID, set[UUID]], times: SaidTimes
+        self,
+        found: Gathered,
+        budget: int,
+        count: Counter,
+        taught: dict[UUID, set[UUID]],
+        times: SaidTimes,
+        known: Acquaintances,
     ) -> None:
         """`taught` gives, for a fact, the turns that it was learnt from."""
         self._found, self._budget, self._count, self._taught = found, budget, count, taught
@@ -152,9 +190,10 @@ class Packer:
         self._said: set[str] = set()  # the texts of the memories that are quoted whole
         self._spent = {"profile": 0, "facts": 0}
         self._tried: set[UUID] = set()
+        self._asserted: set[UUID] = set()  # the facts that have a line
         self._questions: list[Question] = []
         self.language = _language(found)
-        self._wording = Wording(self.language, found.query, times, found.faded)
+        self._wording = Wording(self.language, found.query, times, found.faded, known)
         self.window = Window(found.shortlist.turns(found.turns, count, found.query))
         self.draft = Draft(self.language, count)
         self.over_budget = self.window.tokens > budget
@@ -192,7 +231,19 @@ class Packer:
         if entry in self._behind or not self.draft.add(entry, limit=min(room, limit or room)):
             return False
         self._behind[entry] = view
+        if view.row.kind == Kind.FACT and entry.section in ("user_profile", "known_facts"):
+            self._introduce(view, entry)
         return True
+
+    def _introduce(self, fact: View, entry: PromptLine) -> None:
+        """Say once, if there is room, who the fact is about."""
+        self._asserted.add(fact.id)
+        if found := self._wording.introduction(fact, entry):
+            line, naming = found
+            is_there = naming.id in self._asserted or naming in self.used("to_confirm")
+            if not is_there and not self.is_in_window(naming) and self.add(line, naming):
+                self._tried.add(naming.id)
+                self._said.add(naming.text)
 
     def ask(self, questions: Sequence[Question]) -> None:
         """A fact that is being asked about is not also asserted."""

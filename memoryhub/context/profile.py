@@ -7,18 +7,20 @@ from memoryhub.core.disclosure import View
 from memoryhub.core.models import Memory
 from memoryhub.core.people import Subject
 from memoryhub.facts import facts
+from memoryhub.facts.acquaintances import Acquaintances
+from memoryhub.facts.questions import LOW_CONFIDENCE
 
 _FRESH = 0.3  # a fact that has faded further is given with its age
 _LONGEST = 300
 _OFTEN_CHANGED = ("budget", "deadline", "upcoming_plan")
 _PLANS = ("goal", "upcoming_plan", "deadline", "current_project", "budget")
 
-# For `Memory.objects.in_sets`. Pinned facts come first, then those that never fade.
+# For `Memory.objects.in_sets`. Pinned facts come first, then those that never fade, and notes last.
 CANDIDATES = (
     "kind = 'fact' AND state = 'active' AND valid_from <= %(now)s"
     " AND (valid_to IS NULL OR valid_to > %(now)s) AND mention IN ('silent', 'free')"
     " AND (pinned OR (NOT implicit AND origin = 'stated' AND confidence >= 0.7))"
-    " ORDER BY pinned DESC, decay <> 'none', reinforced_at DESC, created_at DESC, id LIMIT 20"
+    " ORDER BY pinned DESC, tokens > 0, decay <> 'none', reinforced_at DESC, created_at DESC, id LIMIT 20"
 )
 
 
@@ -41,6 +43,12 @@ def for_a_prompt(subject: Subject, candidates: Iterable[View]) -> list[View]:
     return [
         view for view in of(subject, candidates) if view.row.pinned or view.as_fact.key not in _OFTEN_CHANGED
     ]
+
+
+def acquaintances(in_hand: Iterable[View]) -> Acquaintances:
+    """By the names that are sure, and that may be brought up without being asked for."""
+    sure = (view for view in in_hand if not view.row.implicit and view.row.confidence >= LOW_CONFIDENCE)
+    return Acquaintances(view for view in sure if view.row.mention in ("silent", "free"))
 
 
 def _outlasts_fading(view: View) -> bool:

@@ -9,6 +9,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import ForPerson
 from memoryhub.core.disclosure import View
 from memoryhub.core.operations import operation
+from memoryhub.core.plans import PlanState
 from memoryhub.episodes.routes import Episode
 from memoryhub.facts.routes import Fact
 
@@ -63,7 +64,7 @@ def get_context(actor: Actor, request: ContextRequest) -> Context:
         paused=made.paused,
         notice=made.notice,
         message_ids=[view.id for view in made.turns],
-        facts=[Fact.of(view, actor.policy) for view in made.facts],
+        facts=[Fact.of(view, actor) for view in made.facts],
         episodes=[Episode.of(view) for view in made.episodes],
         earlier_messages=[_earlier(view) for view in made.earlier],
         confirm=[Confirm(fact_id=each.fact_id, question=each.question) for each in made.confirm],
@@ -80,6 +81,8 @@ class ProfileFact(BaseModel):
     about: str
     key: str
     value: str
+    text: str
+    plan_state: PlanState
     occurred_at: datetime = Field(description="When it was last stated.")
 
 

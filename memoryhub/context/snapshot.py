@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memoryhub.context import profile
-from memoryhub.core import disclosure, people
+from memoryhub.core import dating, disclosure, people, plans
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
@@ -15,7 +15,7 @@ from memoryhub.episodes.summarising.dialogue import tidy
 from memoryhub.language import language_for
 
 MAX_BYTES = 4_900
-_PROFILE_BYTES = 2_000
+_PROFILE_BYTES = 2_800
 _EPISODES = 10
 _LINES = 3
 _LINE = 120
@@ -36,7 +36,7 @@ def take(actor: Actor, who: Who) -> Json:
     facts = disclosure.sift(subject, reader, Memory.objects.matching(subject.id, profile.CANDIDATES))
     episodes = disclosure.sift(subject, reader, unfinished.order_by("-occurred_at", "id")[: _EPISODES + 1])
     snapshot["withheld"] = facts.withheld + episodes.withheld
-    offered = [(view, _fact(view)) for view in profile.of(subject, facts.views)]
+    offered = [(view, _fact(actor, view)) for view in profile.of(subject, facts.views)]
     shown = _fit(snapshot, "profile", offered, _PROFILE_BYTES)
     offered = [(view, _episode(view)) for view in episodes.views[:_EPISODES]]
     shown += _fit(snapshot, "episodes", offered, MAX_BYTES)
@@ -60,9 +60,11 @@ def _size(value: Json) -> int:
     return len(json.dumps(value, ensure_ascii=False).encode())
 
 
-def _fact(view: View) -> Json:
+def _fact(actor: Actor, view: View) -> Json:
     stated = {"about": view.as_fact.about, "key": view.as_fact.key, "value": view.as_fact.value}
-    return {"id": str(view.id), **stated, "occurred_at": view.row.occurred_at.isoformat(timespec="seconds")}
+    shown = {"text": dating.dated_text(actor, view), "plan_state": plans.state_of(view)}
+    occurred_at = view.row.occurred_at.isoformat(timespec="seconds")
+    return {"id": str(view.id), **stated, **shown, "occurred_at": occurred_at}
 
 
 def _episode(view: View) -> Json:

@@ -34,6 +34,7 @@ from memoryhub.inputs import (
     Object,
     Text,
     fault_in,
+    moment,
 )
 from memoryhub.language import LanguageCode
 from memoryhub.sensitivity.masking import mask_value
@@ -73,6 +74,16 @@ class FactDetails(Input):
 PlanStatus = Literal["upcoming", "changed", "cancelled", "done"]
 
 
+def _a_time(text: str) -> str:
+    if moment(text).isoformat() != text:
+        raise ValueError("must be a time with its offset, such as 2026-05-01T09:30:00+00:00")
+    return text
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
 class FactBody(FactDetails):
     about: Label
     key: Label
@@ -86,6 +97,8 @@ class FactBody(FactDetails):
     topic: int | None = None  # for a note that was learnt, the `Topic` that it is filed under
     plan: dict[Literal["status"], PlanStatus] | None = None  # A `status` is never masked or scrubbed.
     session_id: Identifier | None = None
+    at: Annotated[str, AfterValidator(_a_time)] = ""  # when its words were said, by the speaker's clock
+    also_told: list[dict[Literal["agent_id", "session_id"], Identifier]] = []  # see `tellings`
 
     @classmethod
     def of(cls, fields: Fields) -> "FactBody":
@@ -96,7 +109,16 @@ class FactBody(FactDetails):
         return Claim(self.about, self.key, self.value, self.context)
 
     def sentence(self, language: str, voice: phrasing.Voice, extra: Sequence[KeySpec] = ()) -> str:
-        return phrasing.sentence(*self.claim, clause=self.clause, language=language, voice=voice, extra=extra)
+        clause = self.clause if has_words(self.clause) else ""  # It may be masked as a whole.
+        return phrasing.sentence(*self.claim, clause=clause, language=language, voice=voice, extra=extra)
+
+    @property
+    def words(self) -> str:
+        return self.wording or self.clause or self.value
+
+    @property
+    def said_at(self) -> datetime | None:
+        return datetime.fromisoformat(self.at) if self.at else None
 
     @property
     def value_as_sent(self) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memoryhub.core.bodies import MENTION_MASK, MENTION_MASK_LEVEL, Body, Mark, masked_text
-from memoryhub.core.leaves import Leaf, leaves, occurrences, rewritten, spliced, whole_words
+from memoryhub.core.leaves import Fields, Leaf, leaves, occurrences, rewritten, spliced, whole_words
 from memoryhub.core.policy import Policy
 from memoryhub.errors import Rejected
 from memoryhub.language import sentences
@@ -60,12 +60,30 @@ def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:
         return Detection((), frozenset())
     if leaf.field == "value":
         return detect_in(leaf.text, policy, label=body.fields["key"], of_person=True)
+    if leaf.field == "clause" and "role" not in body.fields:
+        return _read_clause(leaf.text, body.fields, policy)
     if leaf.field == "key":
         found = detect_in(leaf.text.replace("_", " "), policy, of_person=True)
         return found if found.spans else Detection(detect_in(leaf.text, policy).spans, found.topics)
     in_a_message = "role" in body.fields and leaf.field not in ("name", "tags")
     named = leaf.field == "metadata" or (in_a_message and leaf.label not in _PROSE)
     return detect_in(leaf.text, policy, label=leaf.label if named else "")
+
+
+def _read_clause(clause: str, fact: Fields, policy: Policy) -> Detection:
+    """A clause repeats the value, which may be sensitive only because of its key."""
+    value = fact["value"]
+    of_value = detect_in(value, policy, label=fact["key"], of_person=True)
+    if clause == value:
+        return of_value
+    own = detect_in(clause, policy, of_person=True)
+    spans = list(own.spans)
+    for span in of_value.spans:
+        repeats = re.finditer(re.escape(value[span.start : span.end]), clause, re.IGNORECASE)
+        found = [Span(span.type, *repeat.span()) for repeat in repeats]
+        is_reworded = not found and all(each.type != span.type for each in own.spans)
+        spans += [Span(span.type, 0, len(clause))] if is_reworded else found
+    return Detection(tuple(spans), own.topics | of_value.topics)
 
 
 DECLARED = "declared"  # the gate of a level that the caller gave and no span explains

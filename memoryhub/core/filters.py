@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from memoryhub.core import tellings
 from memoryhub.errors import Invalid
 from memoryhub.inputs import moment
 
@@ -19,7 +20,18 @@ _OPERATORS = ("eq", "ne", "in", "nin", *_ORDER, "contains", "icontains")
 
 def compile_filter(raw: Any, *, fields: Mapping[str, type] = FIELDS, wildcard: bool = False) -> Filter:
     """`wildcard` makes "*" match any value that is present. `metadata` can always be filtered on."""
-    return _Compiler(fields, wildcard).group(raw, "filters")
+    return for_any_telling(_Compiler(fields, wildcard).group(raw, "filters"))
+
+
+def for_any_telling(keep: Filter) -> Filter:
+    """A fact that was told to several agents, or in several sessions, matches if one telling does."""
+
+    def matches(values: Mapping[str, Any]) -> bool:
+        if not values.get(tellings.ALSO_TOLD) or "role" in values:
+            return keep(values)
+        return any(keep(tellings.as_told(values, each)) for each in tellings.of(values))
+
+    return matches
 
 
 class _Compiler:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from datetime import timezone as fixed_zone
 from typing import Any
 
 from django.utils import timezone
@@ -61,10 +62,17 @@ def draft(
         row.expires_at = row.created_at + timedelta(seconds=row.ttl)
     else:
         row.expires_at = end_of_period(subject.policy, row)
+    if kind == Kind.FACT and drawn_from:
+        source, _ = drawn_from[0]
+        fields.setdefault("at", local_time(source.row, source.fields).isoformat())
     record = Record(row, Body(fields, known=dict(known or {})))
     inherit(subject, record, drawn_from)
     grade(subject, record, refuse=not drawn_from)
     return record
+
+
+def local_time(row: Memory, fields: Fields) -> datetime:
+    return row.occurred_at.astimezone(fixed_zone(timedelta(minutes=fields.get("utc_offset", 0))))
 
 
 def end_of_period(policy: Policy, row: Memory) -> datetime | None:
@@ -118,6 +126,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         fact = record.as_fact
         of_key = Topic[catalogue.spec_for(fact.key, subject.policy.key_specs).group.upper()].value
         row.topic = fact.topic if fact.key == "note" and fact.topic in set(Topic) else of_key
+        if fact.about != catalogue.SELF:  # so that a list by topic has these together
+            row.topic = Topic.FAMILY.value
 
 
 def hold_for_consent(subject: Subject, row: Memory) -> None:

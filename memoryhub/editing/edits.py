@@ -21,7 +21,7 @@ from memoryhub.episodes import episode_store
 from memoryhub.episodes.episodes import Lines, Sentence, Status
 from memoryhub.episodes.summarising import revising
 from memoryhub.errors import Conflict, Forbidden, Invalid, NotFound
-from memoryhub.facts import corrections, facts, mention_masks, restating, slots, statements
+from memoryhub.facts import clauses, corrections, facts, mention_masks, restating, slots, statements
 from memoryhub.inputs import (
     Amendment,
     Identifier,
@@ -185,7 +185,9 @@ def _edit_message(
     storing.save(subject, [message])
     edited, still_said = decisions.snapshot(message), None
     if corrected:
+        taught = list(Link.objects.filter(source=message.row).values_list("derived", flat=True))
         still_said = corrections.follow(subject, message, was.fields, learn=learn, upheld=upheld)
+        clauses.follow_sources(subject, taught)
     decisions.note_edit(subject, was, edited, upheld=still_said)
     row = message.row
     if "sensitivity" in changes or "mention" in changes:
@@ -214,6 +216,7 @@ def refuse_masks(subject: Subject, record: Record, changes: Fields) -> None:
 
 def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> None:
     """Those of `changes` that belong in the body. `records.grade` must follow."""
+    said_at = changes.get("occurred_at")
     changes = {name: value for name, value in changes.items() if name not in (*_COLUMNS, *restating.PLACING)}
     refuse_masks(subject, record, changes)
     was = Record(record.row, replace(record.body))
@@ -224,9 +227,13 @@ def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> Non
     if fields != record.fields:
         record.row.lowered_to = record.row.reviewed_at = None  # A reviewer judged the old text, not this.
     record.body.fields = fields
-    by_another = subject.actor.kind != "person"
-    if record.row.kind == Kind.FACT and by_another and _is_relabelled(was.as_fact, record.as_fact):
+    if record.row.kind != Kind.FACT:
+        return
+    clauses.follow_edit(record, was.as_fact, said_at)
+    if subject.actor.kind != "person" and _is_relabelled(was.as_fact, record.as_fact):
         records.inherit(subject, record, [(was, "")])
+    if record.as_fact.clause != was.as_fact.clause:
+        record.body.drop_unused()
 
 
 def _is_relabelled(before: FactBody, after: FactBody) -> bool:

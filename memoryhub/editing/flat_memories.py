@@ -74,7 +74,7 @@ def without_repeats(views: Sequence[View]) -> list[View]:
         for view in views
         if view.row.kind != Kind.MESSAGE
         or len(sentences(view.text)) > 1
-        or not (view.id in said or view.row.valid_to)
+        or not (view.id in said or (view.row.valid_to and view.row.valid_to <= timezone.now()))
     ]
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.core import audit, disclosure, ledger, people, records, storing
+from memoryhub.core import audit, disclosure, ledger, people, records, storing, tellings
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import MENTION_MASK
 from memoryhub.core.disclosure import View
@@ -88,7 +88,16 @@ def _mask_for_good(record: Record) -> None:
     row, body = record.row, record.body
     body.fields = body.masked(lambda mark: mark.category != MENTION_MASK)
     if row.floor > 1:
-        kept = ("role", "session_id", "agent_id", "external_id", "tool_call_id", "method", "language")
+        kept: tuple[str, ...] = (
+            "role",
+            "session_id",
+            "agent_id",
+            "external_id",
+            "tool_call_id",
+            "method",
+            "language",
+        )
+        kept += (tellings.ALSO_TOLD,) if row.kind == Kind.FACT else ()
         blank = disclosure.BLANK[Kind(row.kind)] | ({"goal": FULL_MASK} if row.kind == Kind.EPISODE else {})
         blank |= forms.shape_members(body.fields)
         body.fields = blank | {name: value for name, value in body.fields.items() if name in kept}

@@ -48,7 +48,7 @@ def edit_fact(actor: Actor, request: edits.FactCorrection, id: UUID) -> Fact:
 
     It keeps its id and every field that is not named. What it said before goes to history.
     """
-    return Fact.of(edits.edit(actor, id, request, Kind.FACT), actor.policy)
+    return Fact.of(edits.edit(actor, id, request, Kind.FACT), actor)
 
 
 @operation("POST /facts/{id}/confirm")
@@ -57,19 +57,19 @@ def confirm_fact(actor: Actor, request: Answer, id: UUID) -> AnswerOutcome:
     answered = confirmations.confirm(actor, id, accept=request.accept, context=request.context)
     if answered.view is None:
         return AnswerOutcome(FactGone(id=id, outcome=answered.outcome))
-    return AnswerOutcome(FactAnswered.of(answered.view, actor.policy, outcome=answered.outcome))
+    return AnswerOutcome(FactAnswered.of(answered.view, actor, outcome=answered.outcome))
 
 
 @operation("POST /facts/{id}/archive")
 def archive_fact(actor: Actor, id: UUID) -> Fact:
     """Put a fact out of use without deleting it."""
-    return Fact.of(confirmations.archive(actor, id), actor.policy)
+    return Fact.of(confirmations.archive(actor, id), actor)
 
 
 @operation("POST /facts/{id}/restore")
 def restore_fact(actor: Actor, id: UUID) -> Fact:
     """Bring an archived fact back."""
-    return Fact.of(confirmations.unarchive(actor, id), actor.policy)
+    return Fact.of(confirmations.unarchive(actor, id), actor)
 
 
 class Tick(Input):

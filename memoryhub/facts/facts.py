@@ -66,6 +66,7 @@ class NewFact(FactDetails):
         if not isinstance(self.value, str):
             extra["value_is_json"] = True
         same = {name: getattr(self, name) for name in NewFact.model_fields if name not in ("value", *extra)}
+        extra["at"] = (self.occurred_at or timezone.now()).isoformat()
         return Statement(value=as_text(self.value), extra=extra, **same)
 
 

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from memoryhub.core import disclosure, records
-from memoryhub.core.bodies import GAP
+from memoryhub.core.bodies import GAP, has_words
 from memoryhub.core.leaves import Fields, Leaf, leaves, rewritten, spliced, whole_words
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.people import Subject
@@ -62,7 +62,7 @@ def scrubbed(fields: Fields, texts: Iterable[str]) -> Fields:
 
 
 def is_blank(text: str) -> bool:
-    return not any(map(str.isalnum, text))
+    return not has_words(text)
 
 
 def _pattern(value: str, nearness: Nearness) -> re.Pattern[str] | None:
@@ -90,6 +90,7 @@ class _Origin:
     quotes: list[str]
     places: dict[UUID, tuple[UUID | None, int]]  # source: its session and position
     siblings: set[UUID]  # what else draws on those sources
+    edited: set[UUID]  # facts that were siblings before an edit
     since: datetime
     words: list[str]
 
@@ -111,8 +112,17 @@ class _Origin:
 
     def _of_fact(self, record: Record) -> Nearness | None:
         """A fact that was stated in its own right is not a repeat of another."""
-        quoted = record.row.id in self.siblings and record.as_fact.key == "note"
+        fact, memory_id = record.as_fact, record.row.id
+        if fact.clause:
+            quoted = memory_id in self.siblings or memory_id in self.edited
+        else:
+            quoted = memory_id in self.siblings and fact.key == "note"
         return Nearness.SAME_SESSION if quoted or record.row.implicit else None
+
+
+def only_quotes(record: Record) -> bool:
+    """Whether it is a fact that stands in its own right, so that only its clause can repeat another."""
+    return record.row.kind == Kind.FACT and record.as_fact.key != "note" and not record.row.implicit
 
 
 def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, set[str]]]:
@@ -121,7 +131,9 @@ def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, se
     if not origins:
         return
     sessions = {session for origin in origins for session, _ in origin.places.values()}
-    related = {memory_id for origin in origins for memory_id in (*origin.places, *origin.siblings)}
+    related = {
+        memory_id for origin in origins for memory_id in (*origin.places, *origin.siblings, *origin.edited)
+    }
     near = (
         Q(role="assistant")
         | Q(kind=Kind.EPISODE)
@@ -133,11 +145,12 @@ def find(subject: Subject, facts: Sequence[Record]) -> Iterator[tuple[Record, se
         subject, subject.memories.filter(near).exclude(id__in=[fact.row.id for fact in facts])
     ):
         blob = json.dumps(record.fields, ensure_ascii=False).lower()
+        fields = {"clause": record.as_fact.clause} if only_quotes(record) else record.fields
         texts: set[str] = set()
         for origin in origins:
             worth_a_look = record.row.id in related or any(word in blob for word in origin.words)
             if worth_a_look and (nearness := origin.nearness(record)) is not None:
-                texts |= revealing_texts(record.fields, origin.fact.as_fact.value, origin.quotes, nearness)
+                texts |= revealing_texts(fields, origin.fact.as_fact.value, origin.quotes, nearness)
         if texts:
             yield record, texts
 
@@ -152,9 +165,10 @@ def each(subject: Subject, rows: QuerySet[Memory]) -> Iterator[Record]:
 def _origin(subject: Subject, fact: Record) -> _Origin:
     links = list(Link.objects.filter(derived=fact.row).select_related("source"))
     places = {link.source_id: (link.source.session_id, link.source.position) for link in links}
-    siblings = set(Link.objects.filter(source__in=list(places)).values_list("derived", flat=True))
+    beside = dict(Link.objects.filter(source__in=list(places)).values_list("derived", "derived__version_of"))
+    edited = set(filter(None, beside.values()))
     since = min(fact.row.created_at, fact.row.valid_from or fact.row.created_at)
     words = [json.dumps(word, ensure_ascii=False)[1:-1] for word in fact.as_fact.value.lower().split()]
     # What was only noticed in a sentence is no reason to lose the rest of it.
     quotes = [] if fact.row.implicit else [disclosure.quote_of(subject, link) for link in links]
-    return _Origin(fact, quotes, places, siblings, since, words)
+    return _Origin(fact, quotes, places, set(beside), edited, since, words)

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, RootModel, create_model
 
-from memoryhub.core import llm_calls, memories
+from memoryhub.core import dating, llm_calls, memories, plans
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import Filtered, ForPerson, Listing, Stored
 from memoryhub.core.bodies import FactDetails
@@ -12,7 +12,6 @@ from memoryhub.core.disclosure import View
 from memoryhub.core.operations import operation
 from memoryhub.core.paging import Paging
 from memoryhub.core.phrasing import Reason
-from memoryhub.core.policy import Policy
 from memoryhub.facts import calibration, facts, feedback, questions, rebuilding
 from memoryhub.facts.statements import Outcome
 from memoryhub.inputs import Id, Input, Moment
@@ -32,7 +31,8 @@ class Fact(_Details, Stored):  # in this order, so that a reply begins with `id`
     key: str
     value: Any
     context: str | None
-    text: str = Field(description="The fact as a sentence.")
+    text: str = Field(description="The fact as a sentence, with the dates of words such as 'next Friday'.")
+    plan_state: plans.PlanState
     origin: Literal["stated", "inferred"]
     channel: Literal["explicit", "implicit"]
     confidence: float
@@ -43,7 +43,7 @@ class Fact(_Details, Stored):  # in this order, so that a reply begins with `id`
     valid_to: datetime | None
 
     @classmethod
-    def of(cls, view: View, policy: Policy, **more: Any) -> Self:
+    def of(cls, view: View, actor: Actor, **more: Any) -> Self:
         row, fact = view.row, view.as_fact
         return cls(
             **(fact.details() | cls.common(view)),
@@ -55,9 +55,10 @@ class Fact(_Details, Stored):  # in this order, so that a reply begins with `id`
             confidence=row.confidence,
             valid_from=row.valid_from,
             valid_to=row.valid_to,
-            text=view.text,
+            text=dating.dated_text(actor, view),
+            plan_state=plans.state_of(view),
             channel="implicit" if row.implicit else "explicit",
-            strength=round(facts.strength(row, policy), 4),
+            strength=round(facts.strength(row, actor.policy), 4),
             status=facts.status_of(row),
             multi=fact.multi,
             **more,
@@ -113,7 +114,7 @@ def add_fact(actor: Actor, request: NewFact) -> FactOutcome:
     saved = facts.write(actor, request.user_id, request)
     if saved.view is None:
         return FactOutcome(NotWritten())
-    return FactOutcome(FactWritten.of(saved.view, actor.policy, outcome=saved.outcome))
+    return FactOutcome(FactWritten.of(saved.view, actor, outcome=saved.outcome))
 
 
 @operation("GET /facts")
@@ -121,7 +122,7 @@ def list_facts(actor: Actor, request: FactQuery) -> FactList:
     """List the facts that hold now, or held at `as_of`."""
     choice = {name: getattr(request, name) for name in ("as_of", "status", "include_implicit")}
     page = facts.listing(actor, request.user_id, request, keep=request.keep(), **choice)
-    return FactList.of(page, lambda view: Fact.of(view, actor.policy))
+    return FactList.of(page, lambda view: Fact.of(view, actor))
 
 
 @operation("GET /facts/{id}")
@@ -137,7 +138,7 @@ def get_fact(actor: Actor, id: UUID) -> FactWithSources:
         )
         for quote in detail.quotes
     ]
-    return FactWithSources.of(detail.view, actor.policy, sources=sources)
+    return FactWithSources.of(detail.view, actor, sources=sources)
 
 
 @operation("GET /facts/{id}/history", devices=True)
@@ -145,7 +146,7 @@ def get_fact_history(actor: Actor, id: UUID) -> FactList:
     """List every value that a fact has had, oldest first."""
     shown = facts.history(actor, id)
     return FactList(
-        results=[Fact.of(view, actor.policy) for view in shown.views], next=None, withheld=shown.withheld
+        results=[Fact.of(view, actor) for view in shown.views], next=None, withheld=shown.withheld
     )
 
 

@@ -16,7 +16,7 @@ from memoryhub.core.models import Forgotten, Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.errors import Invalid
-from memoryhub.facts import conflicts, mention_masks, slots
+from memoryhub.facts import clauses, conflicts, mention_masks, slots
 from memoryhub.facts.conflicts import Event
 from memoryhub.facts.slots import Slot
 from memoryhub.language import language_of
@@ -230,6 +230,7 @@ def _target(
 
 def _reinforce(subject: Subject, record: Record, new: Record, statement: Statement) -> None:
     row, fresh = record.row, new.row
+    clauses.told_again(record, new)
     if metadata := new.as_fact.metadata:
         record.fields["metadata"] = {**(record.as_fact.metadata or {}), **metadata}
         record.body.redacted = sorted({*record.body.redacted, *new.body.redacted})

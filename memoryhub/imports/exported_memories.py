@@ -39,6 +39,7 @@ _SHAPES: dict[str, tuple[str, type[shapes.Memory]]] = {
     "facts": (Kind.FACT, shapes.Fact),
     "episodes": (Kind.EPISODE, shapes.Episode),
 }
+_CARRIED = ("session_id", "value_is_json", "clause", "topic", "plan", "at", "also_told")
 _NOT_COLUMNS = {"known", "topics", "redacted", "veils", "events", "session_id", "task_id", "version_of"}
 
 
@@ -245,12 +246,13 @@ class ExportImporter:
             multi=fact.multi,
             sensitivity=row.floor if row.floor > 1 else row.declared,
             mention=row.chosen_mention or None,
-            extra=fact.details()
-            | {"session_id": fact.session_id, "value_is_json": fact.value_is_json or None},
+            extra=fact.details() | {name: record.fields.get(name) or None for name in _CARRIED},
         )
         for event in slots.events_of(row):
             written = statements.state(self._subject, replace(said, occurred_at=event.at, since=event.since))
             record = written.record if written else record
+        if row.lapses_at and not record.row.lapses_at:
+            storing.touch(self._subject, [record.row.id], lapses_at=row.lapses_at)
         if row.valid_to:
             slot = Slot(self._subject, bytes(record.row.slot_digest or b""))
             retractions.end(self._subject, slot, slots.value_of(row), row.valid_to)

@@ -92,6 +92,7 @@ class KeptFact(Kept):
     events: Annotated[list[Event], Field(min_length=1)]
     valid_from: Moment
     valid_to: Moment | None = None
+    lapses_at: Moment | None = None
     version_of: Id | None = None
     origin: Literal["stated", "inferred"]
     confidence: Share

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from memoryhub.context import context
 from memoryhub.conversation import messages
+from memoryhub.core import dating, plans
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.editing import confirmations, flat_memories
@@ -70,13 +71,13 @@ def remember(actor: Actor, user_id: str, request: Remember) -> Json:
     """
     if request.key:
         saved = facts.write(actor, user_id, facts.NewFact(key=request.key, value=request.text))
-        return {"remembered": [_brief(saved.view)] if saved.view else [], "paused": saved.view is None}
+        return {"remembered": [_brief(actor, saved.view)] if saved.view else [], "paused": saved.view is None}
     turn = messages.Turn(role="user", content=request.text)
     added = messages.add(actor, user_id, _session(request.session_id), [turn])
     if added.job_id:
         work.finish(actor, added.job_id)
     made = flat_memories.made_from(actor, user_id, [row.id for row in added.rows])
-    return {"remembered": [_brief(view) for view in made], "paused": added.paused}
+    return {"remembered": [_brief(actor, view) for view in made], "paused": added.paused}
 
 
 def recall(actor: Actor, user_id: str, request: Recall) -> Json:
@@ -87,7 +88,7 @@ def recall(actor: Actor, user_id: str, request: Recall) -> Json:
     ask = recalling.Ask(query=request.query, limit=request.limit, session_id=request.session_id)
     found = recalling.recall(actor, user_id, ask)
     results = [
-        {**_brief(each.view), "score": each.score, "outdated": each.outdated} for each in found.results
+        {**_brief(actor, each.view), "score": each.score, "outdated": each.outdated} for each in found.results
     ]
     return {"results": results, "withheld": found.withheld, "notice": found.notice}
 
@@ -116,7 +117,7 @@ def list_memories(actor: Actor, user_id: str, request: ListMemories) -> Json:
     found = flat_memories.listing(actor, user_id, start=start, limit=request.limit)
     if found.total and not found.views:
         raise Invalid(f"page is past the end: there are {found.total} memories.", field="page")
-    results = [_brief(view) for view in found.views]
+    results = [_brief(actor, view) for view in found.views]
     return {"results": results, "total": found.total, "withheld": found.withheld}
 
 
@@ -150,14 +151,16 @@ def _session(session_id: str | None) -> str:
     return session_id or f"mcp:{uuid4()}"
 
 
-def _brief(view: View) -> Json:
+def _brief(actor: Actor, view: View) -> Json:
     row = view.row
     day = row.occurred_at.date().isoformat()
-    brief = {"id": str(row.id), "kind": row.kind, "text": view.text, "date": day}
+    brief = {"id": str(row.id), "kind": row.kind, "text": dating.dated_text(actor, view), "date": day}
     if row.role:
         brief["role"] = row.role
     if row.origin:
         brief["origin"] = row.origin
+    if plan_state := plans.state_of(view):
+        brief["plan_state"] = plan_state
     if row.mention and row.mention != "silent":
         brief["mention"] = row.mention
     return brief

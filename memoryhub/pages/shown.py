@@ -5,13 +5,24 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from memoryhub.core import phrasing
+from django.utils.functional import Promise
+from django.utils.translation import pgettext_lazy
+
+from memoryhub.core import dating, phrasing, plans
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import EpisodeBody, FactBody, MessageBody
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
 from memoryhub.facts import facts
 from memoryhub.pages import wording
+
+_PLAN_STATES = {
+    "upcoming": pgettext_lazy("plan", "Coming up"),
+    "changed": pgettext_lazy("plan", "Plan changed"),
+    "cancelled": pgettext_lazy("plan", "Cancelled"),
+    "done": pgettext_lazy("plan", "Done"),
+    "past": pgettext_lazy("plan", "Date has passed"),
+}
 
 
 @dataclass
@@ -45,9 +56,15 @@ class ShownMemory:
     def status(self) -> str:
         return facts.status_of(self.row) if self.row.kind == Kind.FACT else "current"
 
+    @property
+    def plan(self) -> Promise | None:
+        """The state of a plan, in words."""
+        return _PLAN_STATES.get(plans.state_of(self.view) or "")
+
     def sentence(self, voice: phrasing.Voice) -> str:
-        """A fact, in the reader's language."""
-        return self.view.as_fact.sentence(wording.language(), voice, self.actor.policy.key_specs)
+        """A fact, in the reader's language and with its dates."""
+        sentence = self.view.as_fact.sentence(wording.language(), voice, self.actor.policy.key_specs)
+        return dating.dated_fact(self.actor, self.view, sentence, wording.language())
 
 
 def shortened(text: str, length: int) -> str:

@@ -19,16 +19,18 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import Quote, View
 from memoryhub.core.models import AuditEvent, Kind, Memory, Session, State
 from memoryhub.core.models.audit import OF_NOTE, READS
-from memoryhub.core.models.memories import STANDING_FACT
+from memoryhub.core.models.memories import DATED, STANDING_FACT, Topic
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
 from memoryhub.errors import NotFound
+from memoryhub.facts.acquaintances import Acquaintances
 from memoryhub.inputs import parse
 from memoryhub.search import recall
 
 NEWEST_FIRST = ("-occurred_at", "-id")
 _VERSIONS_SHOWN = 20
+_OPENED_FOR_NAMES = 200
 _LATEST_EVENTS = ("-at", "-id")
 _MEMORIES_PER_EVENT = 3
 _EVENT_FILTERS = {
@@ -61,10 +63,25 @@ def facts(actor: Actor, show: str, page: Paging) -> Page[View]:
         "pinned": standing & Q(pinned=True),
         "hushed": standing & Q(mention="never"),
         "past": Q(state=State.ACTIVE, valid_to__lte=now),
+        "past_plans": Q(state=State.ACTIVE, valid_to__lte=now, lapses_at__lte=now, version_of=None),
         "archived": Q(state=State.ARCHIVED),
     }.get(show, standing)
     rows = subject.memories.unexpired().filter(chosen, kind=Kind.FACT)
-    return paging.memories(subject, rows, ["topic", *NEWEST_FIRST], page, "portal")
+    keep = (lambda fact: bool(fact.get("plan"))) if show == "past_plans" else None
+    return paging.memories(subject, rows, ["topic", *NEWEST_FIRST], page, "portal", keep=keep)
+
+
+def acquaintances(actor: Actor, shown: Sequence[View]) -> Acquaintances:
+    """Who the facts of a page are about. The facts that give their names may be on other pages."""
+    subject = own(actor)
+    current = subject.memories.unexpired().facts_at(timezone.now())
+    not_notes = current.filter(topic__in=(Topic.IDENTITY, Topic.FAMILY), tokens=0).order_by("created_at")
+    reader = disclosure.reader_for(subject)
+    known = Acquaintances([*shown, *disclosure.sift(subject, reader, not_notes[:_OPENED_FOR_NAMES]).views])
+    used = {view.id: view for each in shown if (view := known.naming(known.whom(each.as_fact)))}
+    if elsewhere := used.keys() - {view.id for view in shown}:
+        disclosure.record_read(subject, [used[each] for each in elsewhere], "portal")
+    return known
 
 
 def search(actor: Actor, query: str, *, limit: int) -> list[View]:
@@ -165,14 +182,13 @@ def count_doubts(actor: Actor, *, up_to: int) -> int:
 
 def _waiting(person_id: UUID, policy: Policy, reason: str) -> QuerySet[Memory]:
     """Instructions for one conversation and things named in passing are meant to fade, so are left out."""
+    standing = STANDING_FACT | (DATED & Q(state=State.ACTIVE, valid_to__gt=timezone.now()))
     reasons = {
         "conflict": Q(state=State.PENDING),
         "hidden": Q(state=State.HIDDEN),
         "consent": Q(held_until__isnull=False),
-        "stale": STANDING_FACT
-        & Q(pinned=False)
-        & (_faded("preference", policy) | _faded("priority", policy)),
-        "guess": STANDING_FACT & Q(origin="inferred") & ~Q(decay="passing"),
+        "stale": standing & Q(pinned=False) & (_faded("preference", policy) | _faded("priority", policy)),
+        "guess": standing & Q(origin="inferred") & ~Q(decay="passing"),
     }
     chosen = reasons.get(reason) or reduce(or_, reasons.values())
     return Memory.objects.unexpired().filter(chosen, person_id=person_id)

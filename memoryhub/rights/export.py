@@ -24,7 +24,7 @@ from memoryhub.rights import FORMAT, VERSION, controls
 _LIFECYCLE = ("state", "version", "created_at", "updated_at", "ttl", "expires_at")
 _CHOICES = ("pinned", "declared", "lowered_to", "chosen_mention")
 _IN_SESSION = (*_LIFECYCLE, *_CHOICES, "session_id", "task_id")
-_TIMELINE = ("events", "valid_from", "valid_to", "version_of")
+_TIMELINE = ("events", "valid_from", "valid_to", "lapses_at", "version_of")
 _TRUST = ("origin", "confidence", "implicit", "corrected", "decay", "reinforced_at")
 COLUMNS = {
     Kind.MESSAGE: (*_IN_SESSION, "position", "evicted", "transient"),

@@ -11,7 +11,17 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.conversation import sessions
-from memoryhub.core import audit, decisions, disclosure, ledger, people, records, session_rows, storing
+from memoryhub.core import (
+    audit,
+    decisions,
+    disclosure,
+    ledger,
+    people,
+    records,
+    session_rows,
+    storing,
+    tellings,
+)
 from memoryhub.core.actors import Actor
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Forgotten, Job, Kind, Link, Memory, Session, State
@@ -19,7 +29,7 @@ from memoryhub.core.models.memories import by_kind
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.episodes import episode_store
-from memoryhub.facts import occurrences, slots
+from memoryhub.facts import clauses, occurrences, slots
 from memoryhub.facts.occurrences import scrubbed
 
 Counts = dict[str, int]
@@ -67,16 +77,41 @@ def forget_all(actor: Actor, who: Who, *, keep: Filter | None = None) -> Counts:
     actor.require("write")
     with people.lock(actor, who) as subject:
         if keep:
-            opened = occurrences.each(subject, subject.memories.all())
-            reader = disclosure.reader_for(subject)
-            matches = [r.row for r in opened if keep(disclosure.view(subject, reader, r).filterable)]
-            return forget_rows(subject, matches)
+            return _forget_matches(subject, keep)
         subject.refuse_if_held()
         revision = subject.person.revision
         counts = wipe(subject, timezone.now(), revision)
         ledger.note(subject, "forget_all", revision=revision)
         audit.record(subject, "forget", counts=counts, scope="everything")
         return counts
+
+
+def _forget_matches(subject: Subject, keep: Filter) -> Counts:
+    """A fact that was also told to an agent, or in a session, that does not match stays there."""
+    subject.refuse_if_held()
+    reader = disclosure.reader_for(subject)
+    matches, shared = [], []
+    for record in occurrences.each(subject, subject.memories.all()):
+        shown = disclosure.view(subject, reader, record).filterable
+        told = tellings.of(
+            record.fields if record.row.kind == Kind.FACT else {**shown, tellings.ALSO_TOLD: ()}
+        )
+        left = [each for each in told if not keep(tellings.as_told(shown, each))]
+        if not left:
+            matches.append(record.row)
+        elif left != told:
+            record.body.fields = tellings.with_only(record.fields, left)
+            records.grade(subject, record, refuse=False)
+            shared.append(record)
+    if shared:
+        rows = [fact.row for fact in shared]
+        storing.save(subject, shared)
+        audit.record(subject, "edit", rows, fields=["agent_id", "session_id"])
+        links = Link.objects.filter(derived__in=rows, source__in=matches)
+        unlinked = list(links.values_list("derived", flat=True))
+        links.delete()
+        clauses.follow_sources(subject, unlinked)
+    return forget_rows(subject, matches)
 
 
 def forget_rows(
@@ -117,7 +152,7 @@ def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
     to_scrub = []
     opened = records.load(subject, facts)
     for record, texts in occurrences.find(subject, opened):
-        if record.row.kind == Kind.FACT:
+        if record.row.kind == Kind.FACT and not occurrences.only_quotes(record):
             gone.setdefault(record.row.id, record.row)
         elif record.row.id not in gone:
             to_scrub.append((record, texts))
@@ -128,7 +163,10 @@ def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
     # An LLM's episode may hold the fact in other words too, so a match anywhere has it written again.
     drew_on |= {row.id: row for row in scrubbed_rows if row.kind == Kind.EPISODE and row.task_id}
     _scrub(subject, to_scrub, facts)
+    messages = [] if keep_facts else [row.id for row in rows if row.kind == Kind.MESSAGE]
+    taught = list(Link.objects.filter(source__in=messages).values_list("derived", flat=True))
     storing.delete(subject, list(gone.values()))
+    clauses.follow_sources(subject, taught)
     sessions.drop_titles(subject, (fact.as_fact.value for fact in opened))
     episode_store.rewrite(subject, list(drew_on.values()), [*gone, *(row.id for row in scrubbed_rows)])
     return list(gone.values())
@@ -179,7 +217,10 @@ def _only_from(messages: set[UUID], facts: list[Memory]) -> list[Memory]:
 def _scrub(subject: Subject, found: Sequence[tuple[Record, set[str]]], facts: Sequence[Memory]) -> None:
     for record, texts in found:
         was, body = decisions.snapshot(record), record.body
-        body.fields = scrubbed(body.fields, texts)
+        if record.row.kind == Kind.FACT:
+            clauses.scrub(record, texts)
+        else:
+            body.fields = scrubbed(body.fields, texts)
         decisions.note_scrub(subject, was, record, facts)
         for mask in body.mention_masks.values():
             mask["texts"] = scrubbed({"texts": mask["texts"]}, texts)["texts"]

@@ -2,6 +2,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from memoryhub.core import dating, plans
 from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import ForPerson, Stored
 from memoryhub.core.models import Kind
@@ -21,6 +22,7 @@ class RecalledFact(BaseModel):
     context: str | None
     origin: Literal["stated", "inferred"]
     confidence: float
+    plan_state: plans.PlanState
 
 
 class Recollection(Stored):
@@ -34,14 +36,14 @@ class Recollection(Stored):
     explanation: dict[str, Any] | None = Field(description="With `explain`: the parts of the ranking.")
 
     @classmethod
-    def of(cls, result: recalling.Result) -> Self:
+    def of(cls, result: recalling.Result, actor: Actor) -> Self:
         view = result.view
         return cls(
             **cls.common(view),
             external_id=view.fields.get("external_id"),
             role=view.fields.get("role"),
             name=view.fields.get("name"),
-            text=view.text,
+            text=dating.dated_text(actor, view),
             score=result.score,
             outdated=result.outdated,
             fact=_fact(result) if view.row.kind == Kind.FACT else None,
@@ -66,7 +68,7 @@ def recall(actor: Actor, request: RecallRequest) -> Recollections:
     """
     found = recalling.recall(actor, request.user_id, request)
     return Recollections(
-        results=[Recollection.of(result) for result in found.results],
+        results=[Recollection.of(result, actor) for result in found.results],
         withheld=found.withheld,
         cut=found.cut,
         mode="keywords" if found.notice else "hybrid",
@@ -84,4 +86,5 @@ def _fact(result: recalling.Result) -> RecalledFact:
         value=fact.value_as_sent,
         origin=row.origin,
         confidence=row.confidence,
+        plan_state=plans.state_of(result.view),
     )

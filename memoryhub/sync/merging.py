@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -98,7 +98,11 @@ class _Edit:
         when = datetime.fromtimestamp(self.stamp.at, UTC)
         fact = {**same, **kept, "ttl": row.ttl, **changes, "occurred_at": when}
         fact["sensitivity"] = max(fact["sensitivity"] or 0, row.declared or 0) or None
-        written = statements.state(self.subject, parse(facts.NewFact, fact).statement())
+        statement = parse(facts.NewFact, fact).statement()
+        carried: Fields = {"topic": stored.topic, "plan": stored.plan}
+        if stored.clause and stored.key == "note" and isinstance(fact["value"], str):
+            carried["clause"] = statement.value
+        written = statements.state(self.subject, replace(statement, extra=carried | (statement.extra or {})))
         assert written
         if written.outcome == "archived":
             return Merged(row, [at for at, places in enumerate(self.places) if places], won=False)
@@ -215,7 +219,7 @@ def _keep_as_version(subject: Subject, fact: Record, at: float, changes: Fields)
     row.state, row.version_of, row.events, row.stamps = State.ACTIVE, fact.row.id, [], None
     row.slot_digest, row.value_digest = os.urandom(32), slots.value_digest(subject, version.as_fact.value)
     slots.add_event(row, Event(when, 0, "stated", slots.value_of(row)))
-    row.valid_from = row.valid_to = when
+    row.valid_from, row.valid_to, row.lapses_at = when, when, None
     records.grade(subject, version)
     storing.save(subject, [version])
 

@@ -173,7 +173,7 @@ def revoke_device(actor: Actor, id: UUID) -> None:
 
 def _copy(actor: Actor, view: View) -> Any:
     if view.row.kind == Kind.FACT:
-        return SyncedFact.of(view, actor.policy)
+        return SyncedFact.of(view, actor)
     if view.row.kind == Kind.MESSAGE:
         return SyncedMessage(**{**dict(Message.of(view)), "text": view.text, "deleted": False})
     return SyncedEpisode(**dict(Episode.of(view)), text=view.text)

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from memoryhub.context.dating import is_overdue, with_dates
+from memoryhub.core.dating import is_overdue, with_dates
 from memoryhub.inference import essentials
 from memoryhub.language.clauses import only_asks, separate_questions
 

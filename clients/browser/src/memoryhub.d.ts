@@ -30,6 +30,7 @@ export interface Fact extends Stored {
   readonly value: Json;
   readonly context: string | null;
   readonly origin?: "stated" | "inferred";
+  readonly plan_state?: "upcoming" | "changed" | "cancelled" | "done" | "past" | null;
 }
 
 /** Values that gave way to another edit, each under its field's name. */

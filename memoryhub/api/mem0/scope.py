@@ -7,7 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from memoryhub.core import catalogue
-from memoryhub.core.filters import Filter, compile_filter
+from memoryhub.core.filters import Filter, compile_filter, for_any_telling
 from memoryhub.errors import Invalid
 from memoryhub.inputs import Identifier, Input, Object, parse
 
@@ -64,7 +64,7 @@ def resolve(conditions: list[dict[str, Any]], *, wildcard: bool) -> Scope:
         return all(match(seen) for match in matches)
 
     everything = all(_is_just(each, name) for each in conditions)
-    return Scope(person_for(entity, getattr(ids, name)), None if everything else keep)
+    return Scope(person_for(entity, getattr(ids, name)), None if everything else for_any_telling(keep))
 
 
 def ids_only(conditions: list[dict[str, Any]]) -> Ids:

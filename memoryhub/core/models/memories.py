@@ -162,7 +162,7 @@ class Memory(models.Model):
     transient = models.BooleanField(default=False)  # said while paused: live conversation only
     evicted = models.BooleanField(default=False)
     used_at = models.DateTimeField(null=True)
-    tokens = models.IntegerField(default=0)  # a rough count
+    tokens = models.IntegerField(default=0)  # a rough count. Among facts, only a note has one.
     salience = models.SmallIntegerField(default=0)  # 1 or 2 for a constraint, 3 for a system message
     exchange = models.IntegerField(null=True)  # for a tool call and its results: the call's position
 

@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 from django.utils.functional import Promise
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.core import phrasing
+from memoryhub.core import catalogue, phrasing, plans
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, State
 from memoryhub.core.models.memories import Topic
 from memoryhub.core.outline import CLOSABLE, Outline
+from memoryhub.facts.acquaintances import PET, Acquaintances, Known
 from memoryhub.pages import wording
 from memoryhub.pages.shown import ShownMemory, shortened
 from memoryhub.shapes import parts, reading
@@ -129,7 +130,10 @@ class Card(ShownMemory):
         row = self.row
         has_a_file = self.view.text and reading.attachments(self.fields)
         notes = [
-            _STATUSES.get(self.status),
+            ("calendar", self.plan) if self.plan else None,
+            None
+            if self.status == "history" and plans.state_of(self.view) == "past"
+            else _STATUSES.get(self.status),
             ("paper-clip", _("With a picture or a file")) if has_a_file else None,
             ("bookmark", _("Pinned")) if row.pinned else None,
             ("speaker-x-mark", _("Not brought up")) if row.mention == "never" else None,
@@ -165,8 +169,27 @@ def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
     return [Card(view, actor) for view in views]
 
 
-def by_topic(facts: list[Card]) -> list[tuple[object, list[Card]]]:
-    return [
-        (phrasing.group_label(Topic(topic).name.lower(), wording.language()), list(members))
-        for topic, members in groupby(facts, lambda card: card.row.topic)
-    ]
+def by_topic(facts: list[Card], known: Acquaintances | None = None) -> list[tuple[object, list[Card]]]:
+    """In the order of topics. Each other person or pet has a heading, with their name first under it."""
+    known = known or Acquaintances(card.view for card in facts)
+    groups: dict[tuple[int, Known | None], list[Card]] = {}
+    for card in facts:
+        whom = known.whom(card.view.as_fact)
+        members = groups.setdefault((Topic.FAMILY.value if whom else card.row.topic, whom), [])
+        naming = known.naming(whom)
+        members.insert(0 if naming and naming.id == card.id else len(members), card)
+    ordered = sorted(groups, key=lambda group: (group[0], group[1] is not None, group[1] or ()))
+    return [(_heading(*group), groups[group]) for group in ordered]
+
+
+def _heading(topic: int, whom: Known | None) -> str:
+    if whom is None:
+        return phrasing.group_label(Topic(topic).name.lower(), wording.language())
+    if not whom.relation:
+        return whom.name
+    if whom.relation == PET:
+        relation = gettext("your pet")
+    else:
+        label = catalogue.relation_label(whom.relation, wording.language())
+        relation = gettext("your %(relation)s") % {"relation": label}
+    return f"{whom.name} · {relation}" if whom.name else relation[0].upper() + relation[1:]

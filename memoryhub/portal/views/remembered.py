@@ -17,6 +17,7 @@ FILTERS = {
     "pinned": _("Pinned"),
     "hushed": _("Not brought up"),
     "past": _("No longer true"),
+    "past_plans": _("Past plans"),
     "archived": _("Put away"),
 }
 _PAGE = 30
@@ -33,7 +34,7 @@ def remembered(request: PortalRequest) -> HttpResponse:
     if query := request.POST.get("q", "").strip():
         return _search(request, query)
     found = browsing.facts(request.actor, frame.chosen_filter(request, FILTERS), paging(request, _PAGE))
-    topics = by_topic(cards(request.actor, found.items))
+    topics = by_topic(cards(request.actor, found.items), browsing.acquaintances(request.actor, found.items))
     context = {"topics": topics, "filters": FILTERS, "next": found.cursor}
     return frame.page(request, "portal/remembered.html", "remembered", **context)
 

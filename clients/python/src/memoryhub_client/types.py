@@ -115,6 +115,7 @@ class Fact(Memory):
     value: Any
     context: str | None
     text: str
+    plan_state: Literal["upcoming", "changed", "cancelled", "done", "past"] | None
     origin: Literal["stated", "inferred"]
     confidence: float
     strength: float

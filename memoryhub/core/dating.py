@@ -1,22 +1,27 @@
 """When words were said, by the speaker's clock, and which days "next week" and "昨天" then meant."""
 
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from uuid import UUID
 
-from memoryhub.core import records
+from django.utils import timezone
+
+from memoryhub.core import people, records
+from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
-from memoryhub.core.leaves import Fields
-from memoryhub.core.models import Kind, Link, Memory
+from memoryhub.core.models import Kind, Link
 from memoryhub.core.outline import Item
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import wording
-from memoryhub.language import Language
+from memoryhub.core.records import local_time
+from memoryhub.language import Language, language_for
 from memoryhub.language.dates import DateMention, find_dates
 
 _ANOTHER_TIME = timedelta(days=800)
 _GRACE = timedelta(days=7)
 _MOST_DATES = 3
+# A day or a month in these comes round again, or is a name.
+_TIMELESS = ("birthday", "anniversary", "habit", "name", "nickname", "pet_name")
 
 
 def relative_dates(text: str, said_at: datetime) -> list[DateMention]:
@@ -66,17 +71,34 @@ def _days(first: date, last: date) -> str:
     return f"{start}..{end}"
 
 
-def local_time(row: Memory, fields: Fields) -> datetime:
-    return row.occurred_at.astimezone(timezone(timedelta(minutes=fields.get("utc_offset", 0))))
+def may_have_dates(view: View) -> bool:
+    return view.row.kind == Kind.FACT and not view.withheld and view.as_fact.key not in _TIMELESS
+
+
+def dated_text(actor: Actor, view: View) -> str:
+    """A fact as a sentence with its dates. Any other memory, as it is."""
+    if not may_have_dates(view):
+        return view.text
+    return dated_fact(actor, view, view.text, language_for(view.as_fact.language))
+
+
+def dated_fact(actor: Actor, view: View, sentence: str, language: Language) -> str:
+    fact = view.as_fact
+    if not may_have_dates(view) or not find_dates(sentence, view.row.occurred_at):
+        return sentence
+    said_at = fact.said_at or local_time(view.row, view.fields)
+    if fact.session_id and not fact.at:
+        said_at = SaidTimes(people.get_or_404(actor, view.row.person_id), [view]).of(view)
+    return with_dates(sentence, said_at, timezone.now(), language)
 
 
 class SaidTimes:
-    """Local times of facts and episodes. They store no time zone, so it is read from their source turns."""
+    """Local times of facts and episodes. For one that stores none, it is read from the source turns."""
 
     def __init__(self, subject: Subject, views: Iterable[View]) -> None:
         facts, turns = [], set()
         for view in views:
-            if view.row.kind == Kind.FACT and find_dates(view.text, view.row.occurred_at):
+            if may_have_dates(view) and not view.as_fact.at and find_dates(view.text, view.row.occurred_at):
                 facts.append(view.id)
             elif view.row.kind == Kind.EPISODE:
                 outline = view.outline
@@ -97,5 +119,7 @@ class SaidTimes:
 
     def of(self, view: View, item: Item | None = None) -> datetime:
         """`item` is a line of the episode `view`."""
+        if view.row.kind == Kind.FACT and (said_at := view.as_fact.said_at):
+            return said_at
         source = item.sources[0] if item and item.sources else str(self._source_of.get(view.id))
         return self._times.get(source) or local_time(view.row, view.fields)

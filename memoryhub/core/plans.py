@@ -1,0 +1,25 @@
+"""The state of a plan: what the person last said of it, and whether its time has gone by."""
+
+from typing import Annotated, Literal
+
+from django.utils import timezone
+from pydantic import Field
+
+from memoryhub.core.disclosure import View
+from memoryhub.core.models import Kind, State
+
+PlanState = Annotated[
+    Literal["upcoming", "changed", "cancelled", "done", "past"] | None,
+    Field(description="Null unless the fact is a plan."),
+]
+
+
+def state_of(view: View) -> PlanState:
+    row = view.row
+    status = (view.as_fact.plan or {}).get("status") if row.kind == Kind.FACT else None
+    if status != "upcoming":
+        return status
+    end = row.valid_to or (row.lapses_at if row.state != State.ACTIVE else None)
+    if end is None or end > timezone.now():
+        return "upcoming"
+    return "changed" if row.version_of else "past"
