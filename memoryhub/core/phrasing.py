@@ -95,13 +95,14 @@ def _clause(
         and catalogue.normalise_about(context) == about
     ):
         relation, context = context, None  # 哥哥 and 弟弟 are both `brother`; the context tells which.
+    is_news = context and context != value
     label = spec.label(language)
     value = tagger_for(language).with_article(spec.name, value)
     slots = {"value": value, "label": label if label[:2].isupper() else label[0].lower() + label[1:]}
     slots |= _subject(about, relation, wording, voice)
     plural = (about == catalogue.SELF and voice == "you") or about in wording["plural"]
     text = _fill(_template(spec, value, wording), slots, plural=plural)
-    return _fill(wording["context"], {"sentence": text, "context": context}) if context else text
+    return _fill(wording["context"], {"sentence": text, "context": context or ""}) if is_news else text
 
 
 def _template(spec: KeySpec, value: str, wording: dict[str, Any]) -> str:

@@ -37,6 +37,7 @@ def test_the_portal_has_a_heading_for_each_person_and_pet(project, language, dau
     state("breed", "beagle", about="Rex")
     page = visitor(project, language=language).get("/me/").text
     assert all(word in under(page, f"Maya · {daughter}") for word in ("otters", "chess", "ninety"))
+    assert "Sam (Sam)" not in page
     assert "jazz" in under(page, f"Sam · {friend}")
     assert not any(word in under(page, f"Tom · {friend}") for word in ("jazz", "opera"))
     assert "beagle" in under(page, f"Rex · {pet}")

@@ -122,6 +122,14 @@ class Card(ShownMemory):
         return _SPEAKERS.get(self.row.role, _("Summary"))
 
     @property
+    def names_its_source(self) -> bool:
+        """Whether its sentence already says that the person said it."""
+        fields = self.fields
+        return (
+            self.row.origin == "stated" and bool(fields.get("clause")) and fields["about"] == catalogue.SELF
+        )
+
+    @property
     def tone(self) -> str:
         return "accent" if self.row.origin == "inferred" else ""
 
