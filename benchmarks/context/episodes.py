@@ -1,7 +1,11 @@
-"""How many of a task's decisions, to-dos and open questions its episode has, and how many are wrong."""
+"""How many of a task's decisions, to-dos and open questions its episode has, and how many are wrong.
+
+With --sample, the files hold dialogues with no labels, and each is printed with its lines, for judging.
+"""
 
 import argparse
 import json
+import random
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,11 +13,13 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.context.agent import Agent, Json, scratch_agent
+from memoryhub.core import outline as outlines
 from memoryhub.core.outline import Said
 from memoryhub.episodes.summarising.extractive import summarise
 
 Writer = Callable[[str, Json], tuple[Json | None, list[str]]]
 PARTS = ("decisions", "todos", "open_questions")
+FOR_DEVELOPMENT = 30  # dialogues at the start of a file, which a sample leaves out
 
 
 def score(task: Json, episode: Json | None, ids: list[str], part: str) -> Counter[str]:
@@ -55,9 +61,31 @@ def measure(write: Writer, path: Path) -> None:
         )
 
 
+def sample(write: Writer, path: Path, seed: int, wanted: int) -> None:
+    """Prints dialogues in a random order until `wanted` lines are out. One with no lines is printed too."""
+    dialogues = path.read_text(encoding="utf-8").splitlines()[FOR_DEVELOPMENT:]
+    random.Random(seed).shuffle(dialogues)
+    printed = sent = 0
+    while printed < wanted and sent < len(dialogues):
+        dialogue = json.loads(dialogues[sent])
+        sent += 1
+        episode, _ = write(dialogue["id"], {"messages": dialogue["turns"]})
+        print(f"\n# {dialogue['id']}")
+        for turn in dialogue["turns"]:
+            print(f"{turn['role'][0].upper()}: {' '.join(turn['content'].split())}")
+        for part in outlines.PARTS:
+            for line in episode[part] if episode else ():
+                printed += 1
+                why = f" | because: {line['reason']}" if line.get("reason") else ""
+                print(f"=> {printed}. [{part}{', done' if line.get('done') else ''}] {line['text']}{why}")
+    print(f"\n{path.name}: {printed} lines from {sent} dialogues")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--rules-only", action="store_true", help="call the summariser, and start no hub")
+    parser.add_argument("--rules-only", action="store_true", help="start no hub, and use no reader")
+    parser.add_argument("--sample", type=int, metavar="SEED", help="print dialogues with their lines")
+    parser.add_argument("--lines", type=int, default=100, help="how many lines a sample has")
 
 
 def main(options: argparse.Namespace) -> None:
@@ -66,4 +94,7 @@ def main(options: argparse.Namespace) -> None:
         if not options.rules_only:  # A default key would be refused a task about health or money.
             write = partial(through_hub, stack.enter_context(scratch_agent(clearance=3)))
         for path in options.files:
-            measure(write, path)
+            if options.sample is None:
+                measure(write, path)
+            else:
+                sample(write, path, options.sample, options.lines)

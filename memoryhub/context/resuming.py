@@ -14,6 +14,7 @@ from memoryhub.core.filters import Filter
 from memoryhub.core.models import Kind, Memory, Task
 from memoryhub.core.people import Subject
 from memoryhub.episodes.summarising import revising
+from memoryhub.episodes.summarising.extractive import only_resumes
 from memoryhub.language import topics
 from memoryhub.search.searching import Hit
 
@@ -117,6 +118,7 @@ class Finder:
 
     def _open(self, rows: Sequence[Memory]) -> list[View]:
         views = disclosure.sift(self._subject, self._reader, rows).views
+        views = [view for view in views if not only_resumes(view.outline)]
         return [view for view in views if self._keep is None or self._keep(view.filterable)]
 
 

@@ -13,8 +13,10 @@ from memoryhub.core.models import Kind, Link, Memory, Task
 from memoryhub.core.outline import PARTS, Item, Outline, Said, distinct
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.episodes.summarising import revising
+from memoryhub.episodes.summarising import changes, revising
 from memoryhub.episodes.summarising.extractive import summarise_around
+from memoryhub.episodes.summarising.reading import Rationed
+from memoryhub.inference import reader as learned
 
 _FLEETING = 3_600  # a turn that was given no longer than this to live is not worth recording
 _KEPT_FIELDS = ("session_id", "agent_id", "metadata", "continues", HISTORY)
@@ -42,9 +44,13 @@ def said_in(turns: Sequence[Record]) -> list[Said]:
     return [Said(str(turn.row.id), turn.row.role, spoken(turn)) for turn in turns]
 
 
-def extract(turns: Sequence[Record]) -> Outline | None:
+def reader_for_task() -> Rationed:
+    return Rationed(learned.current())
+
+
+def extract(turns: Sequence[Record], reader: Rationed | None = None) -> Outline | None:
     spans = (span for turn in turns for span, category in turn.body.spans() if category != MENTION_MASK)
-    outline = summarise_around(said_in(turns), spans)
+    outline = summarise_around(said_in(turns), spans, reader or reader_for_task())
     return _no_more_guarded_than_needed(outline, turns) if outline else None
 
 
@@ -125,7 +131,7 @@ def rewrite(subject: Subject, episodes: Sequence[Memory], changed: Collection[ob
     for record in records.load(subject, subject.memories.filter(id__in=[row.id for row in episodes])):
         turns = turns_of(subject, record.row.task_id) if record.row.task_id else []
         old = record.outline
-        outline = _rewritten(old, extract(turns), stale)
+        outline = _rewritten(old, extract(turns) if _needs_writing(old, turns, stale) else None, stale)
         record.fields.pop(HISTORY, None)  # Its lines cite no turns, so any of them may hold what has gone.
         storing.drop_stored_replies(subject, [record.row.id])
         if set(outline.sources) <= {str(turn.row.id) for turn in turns}:
@@ -140,6 +146,13 @@ def rewrite(subject: Subject, episodes: Sequence[Memory], changed: Collection[ob
             jobs.enqueue(subject, "summarise", task=str(record.row.task_id), again=True)
 
 
+def _needs_writing(old: Outline, turns: Sequence[Record], stale: set[str]) -> bool:
+    """Lines from deleted turns only go, which takes no pass of the reader."""
+    is_reworded = any(str(turn.row.id) in stale for turn in turns)
+    loses_heading = bool(stale & {*old.title.sources, *old.goal.sources})
+    return is_reworded or loses_heading or old.method != "extractive" or not old.sources
+
+
 def _rewritten(old: Outline, fresh: Outline | None, stale: set[str]) -> Outline:
     if old.method != "extractive" or not old.sources:
         # An LLM's wording may carry any turn into any line, and so may lines that cite nothing.
@@ -148,6 +161,7 @@ def _rewritten(old: Outline, fresh: Outline | None, stale: set[str]) -> Outline:
     outline = revising.headed(old.without(stale), fresh)
     if fresh is None:
         return outline
+    fresh = changes.still_retired(old, fresh)
     for part in PARTS:
         again = [item for item in fresh[part] if stale & {*item.sources, *item.reason_sources}]
         if again:

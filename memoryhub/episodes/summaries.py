@@ -16,6 +16,8 @@ from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.episodes import episode_store
 from memoryhub.episodes.summarising import briefing, revising
+from memoryhub.episodes.summarising.reading import Rationed
+from memoryhub.episodes.summarising.sequel import Sequel
 from memoryhub.inference import llm
 from memoryhub.language import topics
 
@@ -32,6 +34,7 @@ class _Material:
     task: Task
     turns: list[Record]
     outline: Outline | None
+    reader: Rationed
 
 
 class _Moot(Exception):
@@ -78,7 +81,8 @@ def _read(job: Job) -> _Material:
     if subject is None or task is None or subject.person.paused:
         raise _Moot
     turns = episode_store.turns_of(subject, task.id)
-    return _Material(subject, task, turns, episode_store.extract(turns))
+    reader = episode_store.reader_for_task()
+    return _Material(subject, task, turns, episode_store.extract(turns, reader), reader)
 
 
 @contextmanager
@@ -99,13 +103,14 @@ def _fingerprint(rows: Sequence[Memory]) -> str:
 
 
 def _write_by_rules(material: _Material) -> None:
+    sequel = Sequel(material.outline or Outline(), episode_store.said_in(material.turns), material.reader)
     with _unchanged(material) as (subject, task):
         title = session_rows.title_of(subject, task)
         Task.objects.filter(id=task.id).update(sealed_title=None)  # from here on, the episode has it
         if material.outline:
             outline = replace(material.outline, title=Item(title, edited=True)) if title else material.outline
             if episode := _store(subject, task, outline, material.turns):
-                _link_to_earlier(subject, task, episode, episode_store.said_in(material.turns))
+                _link_to_earlier(subject, task, episode, sequel)
 
 
 def _write_by_llm(job: Job, endpoint: llm.Endpoint, material: _Material, rules: Outline) -> None:
@@ -159,17 +164,17 @@ def _store(subject: Subject, task: Task, outline: Outline, turns: Sequence[Recor
     return episode_store.write(subject, task, outline, turns)
 
 
-def _link_to_earlier(subject: Subject, task: Task, episode: Record, said: Sequence[Said]) -> None:
+def _link_to_earlier(subject: Subject, task: Task, episode: Record, sequel: Sequel) -> None:
     outline = episode.outline
     earlier = [(record, record.outline) for record in _earlier_episodes(subject, task, episode)]
     if previous := _continued(task, outline, earlier):
         episode.row.thread = previous.row.thread or previous.row.id
         episode.fields["continues"] = str(previous.row.id)
         episode_store.restate(subject, episode, outline)
-    unfinished = [(record, old) for record, old in earlier if old.status == "open"]
-    sequel = revising.Sequel(str(episode.row.id), outline, said)
-    for record, old in unfinished:
-        new = sequel.closing(old, linked=episode.row.thread in (record.row.thread, record.row.id))
+    thread = episode.row.thread
+    for record, old in earlier:
+        linked = thread is not None and thread in (record.row.thread, record.row.id)
+        new = sequel.updated(old, str(episode.row.id), linked=linked)
         if new != old:
             episode_store.restate(subject, record, new)
             audit.record(subject, "edit", [record.row], closed_by=str(episode.row.id))

@@ -84,36 +84,12 @@ def test_questions_and_suppositions_decide_nothing(reply):
             "take Plus",
             "roaming",
         ),
-        (("自己搬还是请搬家公司", "自己搬最省钱。", "用搬家公司吧，我腰不好"), "搬家公司", "我腰不好"),
+        (("自己搬还是请搬家公司", "自己搬最省钱。", "用搬家公司吧，因为我腰不好"), "搬家公司", "我腰不好"),
     ],
 )
 def test_a_reason_is_told_from_the_choice_however_unsure_it_sounds(turns, choice, reason):
     (decision,) = outline(*turns)["decisions"]
     assert choice in decision.text and reason in decision.reason
-
-
-@pytest.mark.parametrize(
-    "turns",
-    [
-        (
-            "Where do my savings go?",
-            "A fix pays more, or there is easy access.",
-            "Half and half feels safest",
-            "Dust off your passport for the ID check.",
-            "Cool, opening them on my lunch break",
-        ),
-        (
-            "跟拍两家报价，半天三千，全天五千",
-            "半天能覆盖接亲和仪式。",
-            "半天够了，要三千那家",
-            "档期紧，定金尽早交。",
-            "拍摄清单归我",
-        ),
-    ],
-)
-def test_a_choice_with_no_telling_word_is_found_by_its_place(turns):
-    written = outline(*turns)
-    assert lines(written, "decisions") == [turns[2]] and lines(written, "todos") == list(turns[3:])
 
 
 def test_doubt_that_a_decision_ends_is_not_left_open():

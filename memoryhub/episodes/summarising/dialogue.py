@@ -1,15 +1,13 @@
-"""A task's turns cut into sentences and clauses, each of which knows what was said around it.
-
-Also finds, in those surroundings, what a decision chose and why.
-"""
+"""A task's turns cut into sentences and clauses, each of which knows what was said around it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from memoryhub.core.outline import Said
 from memoryhub.core.prompt import strip_recalled
+from memoryhub.episodes.summarising.reading import MOST_READINGS, Chances, Rationed
 from memoryhub.language import Language, language_of, sentences
 from memoryhub.language.cues import language_file, load_cues
 from memoryhub.language.topics import keywords
@@ -18,8 +16,9 @@ MAX_LINE = 240
 _ENDS_OF_TURN = 3000  # A pasted document has its point at the start or the end.
 _LONGEST_SENTENCE = 600
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_LOOK_BACK = 8
-_SEPARATOR = re.compile(r",? or |, |; |、|，?还是|，?或者?|；|，也可以")
+_OPENING = 4  # messages of a long task that the reader takes from its start. The rest are its last
+_NOT_OWN = 0.3
+_GAME = 0.7
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s|\d{1,2}、")
 _DECORATION = re.compile(r"^(?:[-*•#>]+|\d{1,2}[.)、])\s+|\*\*")
 
@@ -32,6 +31,7 @@ class Phrase:
     language: Language
     turn: "Turn"
     listed: bool = False  # an item of a bulleted or numbered list
+    chances: Chances | None = None  # the reader's, for the whole sentence
     _heard: dict[str, re.Match[str] | None] = field(default_factory=dict)
 
     def says(self, cue: str) -> re.Match[str] | None:
@@ -61,7 +61,10 @@ class Phrase:
         return [self.part(piece) for piece in pieces if piece.strip()] if cuts else [self]
 
     def part(self, text: str) -> "Phrase":
-        return Phrase(text, self.language, self.turn)
+        return Phrase(text, self.language, self.turn, chances=self.chances)
+
+    def says_any(self, *cues: str) -> bool:
+        return any(map(self.says, cues))
 
 
 @dataclass(eq=False)
@@ -71,7 +74,8 @@ class Turn:
     by_user: bool
     before: "Turn | None" = None
     after: "Turn | None" = None
-    sentences: list[Phrase] = field(default_factory=list)
+    sentences: list[Phrase] = field(default_factory=list)  # without what was pasted or acted
+    on_other_words: bool = False  # a reply to pasted or acted text, which it may repeat or play along with
 
     def says(self, cue: str) -> Phrase | None:
         """Its last sentence with that cue."""
@@ -95,14 +99,25 @@ class Turn:
         return other.says("question") if other and other.by_user != self.by_user else None
 
 
-def read(said: Sequence[Said]) -> list[Turn]:
+def read(said: Sequence[Said], reader: Rationed) -> list[Turn]:
     """The turns from the first in which the person says more than hello."""
+    spoken = [each for each in said if each.role in ("user", "assistant") and each.text.strip()]
+    persons = [each.id for each in spoken if each.role == "user"]
+    for_reader = {*persons[:_OPENING], *persons[_OPENING - MOST_READINGS :]}
     turns: list[Turn] = []
-    for each in said:
-        if each.role not in ("user", "assistant"):
-            continue
+    previous, acting, other_words = "", False, False
+    for each in spoken:
         turn = Turn(each.id, len(turns), each.role == "user", before=turns[-1] if turns else None)
-        turn.sentences = list(_sentences(each.text, turn))
+        prose = _prose(each.text)
+        if turn.by_user:
+            judged = reader.read(prose, previous) if each.id in for_reader and prose.strip() else None
+            chances = {sentence.start: sentence.chances for sentence in judged or ()}
+            written = list(_sentences(prose, turn, chances))
+            turn.sentences, acting = _in_earnest(written, acting)
+            previous, other_words = "", acting or len(turn.sentences) < len(written)
+        else:
+            turn.sentences = list(_sentences(prose, turn, {}))
+            previous, turn.on_other_words = prose, other_words
         if turn.sentences and (turns or _opens(turn)):
             if turn.before:
                 turn.before.after = turn
@@ -110,20 +125,46 @@ def read(said: Sequence[Said]) -> list[Turn]:
     return turns
 
 
+def alone(text: str) -> Phrase:
+    """A stored line, to be read for its cues."""
+    return Phrase(text, language_of(text), Turn("", 0, by_user=True))
+
+
 def _opens(turn: Turn) -> bool:
     return turn.by_user and any(
-        each.words and not each.says("small_talk") and not each.says("chat") for each in turn.sentences
+        each.words and not each.says_any("small_talk", "chat") for each in turn.sentences
     )
 
 
-def _sentences(text: str, turn: Turn) -> Iterator[Phrase]:
+def _prose(text: str) -> str:
     prose = _CODE.sub("\n", strip_recalled(text))
     if len(prose) > 2 * _ENDS_OF_TURN:
-        prose = f"{prose[:_ENDS_OF_TURN]}\n{prose[-_ENDS_OF_TURN:]}"
+        return f"{prose[:_ENDS_OF_TURN]}\n{prose[-_ENDS_OF_TURN:]}"
+    return prose
+
+
+def _sentences(prose: str, turn: Turn, chances: Mapping[int, Chances]) -> Iterator[Phrase]:
     for start, end in sentences(prose):
         sentence = _DECORATION.sub("", prose[start:end])[:_LONGEST_SENTENCE]
-        if any(character.isalnum() for character in sentence):
-            yield Phrase(sentence, language_of(sentence), turn, listed=bool(_BULLET.match(prose, start)))
+        is_quoted = prose.startswith(">", prose.rfind("\n", 0, start) + 1)
+        if any(character.isalnum() for character in sentence) and not is_quoted:
+            listed = bool(_BULLET.match(prose, start))
+            yield Phrase(sentence, language_of(sentence), turn, listed, chances.get(start))
+
+
+def _in_earnest(written: Sequence[Phrase], acting: bool) -> tuple[list[Phrase], bool]:
+    """The person's own sentences, and whether a game is going on after them."""
+    own = []
+    for sentence in written:
+        chances = sentence.chances
+        acting = acting and not (chances and chances.game_ends >= 0.5)
+        if not acting and (handing := sentence.says("hands_over")):
+            own.append(sentence.part(sentence.text[: handing.end()]))
+            break
+        if not acting and not (chances and chances.own < _NOT_OWN):
+            own.append(sentence)
+    starts = any(each.chances and each.chances.game_starts >= _GAME for each in written)
+    return own, acting or starts
 
 
 def form(name: str, language: Language) -> str:
@@ -145,109 +186,7 @@ def tidy(text: str, limit: int = MAX_LINE) -> str:
     return (re.sub(r"[A-Za-z0-9*@.-]+$", "", line[: limit - 1]).rstrip(" ,，") or line[: limit - 1]) + "…"
 
 
-def split_reason(phrase: Phrase) -> tuple[str, str]:
-    """A sentence's choice, and the reason that it gives itself, if it gives one."""
-    text = phrase.text
-    if cue := phrase.says("therefore"):
-        choice, more = split_reason(phrase.part(text[cue.end() :]))
-        return choice, form("both", phrase.language).format(
-            tidy(text[: cue.start()]), more
-        ) if more else tidy(text[: cue.start()])
-    cue = phrase.says("because")
-    if cue and cue.start() > 3 and len(text) - cue.end() > 2:
-        return tidy(text[: cue.start()]), tidy(text[cue.end() :])
-    return tidy(text), ""
-
-
-def reason_nearby(choice: Phrase, taken: Sequence[Phrase]) -> tuple[str, tuple[str, ...]]:
-    """The best reason outside the deciding sentence, and its turn. `taken` sentences do another job."""
-    turn = choice.turn
-    beside = [each for each in turn.sentences if each not in taken and _is_statement(each)]
-    stated = [each for each in beside if each.says("because")] or beside[:2]
-    found = stated or _given_after(turn) or _led_to(choice) or _praised(choice)
-    return (joined(found), (found[0].turn.id,)) if found else ("", ())
-
-
-def pointed_at(choice: Phrase) -> Phrase | None:
-    """The option that "the second one" or "let's do that" means."""
-    pointer = choice.says("points_back")
-    if pointer and pointer["ordinal"]:
-        return _nth_option(choice.turn, pointer["ordinal"].lower(), choice)
-    if label := choice.says("label"):
-        return _labelled(choice.turn, label[0])
-    before = choice.turn.before
-    if before and not before.by_user and not choice.words_besides("decided", "accepts", "assent"):
-        return before.says("proposal") or before.says("offer")
-    return None
-
-
-def _is_statement(sentence: Phrase) -> bool:
-    if sentence.says("question") or sentence.says("small_talk") or sentence.says("accepts"):
-        return False
-    return len(sentence.words_besides("decided", "reversal")) >= 2
-
-
-def _given_after(turn: Turn) -> list[Phrase]:
-    """ "Why?" "Because it is cheaper." """
-    asked = turn.after
-    answer = asked.after if asked and not asked.by_user else asked
-    if not answer or not answer.by_user:
-        return []
-    first = answer.sentences[0]
-    cue = first.says("because")
-    return [first] if (cue and cue.start() < 8) or (answer.prompt and answer.prompt.says("why")) else []
-
-
-def _led_to(choice: Phrase) -> list[Phrase]:
-    """ "Her knees are bad." "Then Yangzhou suits better." "Yangzhou it is." """
-    advice = choice.turn.before
-    if not advice or advice.by_user or not advice.before or not advice.before.by_user:
-        return []
-    if not advice.sentences[0].says("consequence") or advice.before.index == 0:
-        return []
-    return [each for each in advice.before.sentences if _is_statement(each)][:2]
-
-
-def _praised(choice: Phrase) -> list[Phrase]:
-    chosen = choice.words_besides("assent")
-    for turn in choice.turn.earlier(_LOOK_BACK):
-        for sentence in turn.sentences:
-            if turn.index and sentence.words & chosen and sentence.says("merit") and _is_statement(sentence):
-                return [] if sentence.says("lists") else [sentence]
-    return []
-
-
-def _nth_option(turn: Turn, ordinal: str, choice: Phrase) -> Phrase | None:
-    index = language_file("episodes", choice.language)["ordinals"][ordinal]
-    for earlier in turn.earlier(_LOOK_BACK):
-        options = _options_in(earlier)
-        if len(options) > max(1, index):
-            return options[index]
-    return None
-
-
-def _options_in(turn: Turn) -> list[Phrase]:
-    marked = [each for each in turn.sentences if each.listed or each.says("label")]
-    if len(marked) > 1:
-        return marked
-    listing = turn.says("lists")
-    if not listing:
-        return []
-    pieces = _SEPARATOR.split(re.split("[:：]", listing.text)[-1].rstrip(".。?？"))
-    return [listing.part(piece) for piece in pieces if piece]
-
-
-def _labelled(turn: Turn, label: str) -> Phrase | None:
-    """Where "plan B" was first spelt out."""
-    for earlier in reversed(list(turn.earlier(3 * _LOOK_BACK))):
-        for sentence in earlier.sentences:
-            marks = list(sentence.all("label"))
-            for mark, end in zip(marks, [*(each.start() for each in marks[1:]), None], strict=False):
-                described = sentence.part(tidy(sentence.text[mark.start() : end]))
-                if _same(mark[0], label) and len(described.words_besides("label")) > 0:
-                    return described
-    return None
-
-
-def _same(one: str, other: str) -> bool:
-    return sorted(one.lower().replace(" ", "")) == sorted(other.lower().replace(" ", ""))
+def aside(text: str, detail: str) -> str:
+    """The text with what it refers to in brackets."""
+    detail = tidy(detail, MAX_LINE // 2).rstrip(".。!！")
+    return form("aside", language_of(text)).format(text=text.rstrip(".。!！"), detail=detail)

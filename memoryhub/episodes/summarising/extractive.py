@@ -3,51 +3,57 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
 
-from memoryhub.core.outline import MAX_ITEMS, Item, Outline, Said, distinct
-from memoryhub.episodes.summarising.dialogue import (
-    Phrase,
-    Turn,
-    form,
-    joined,
-    pointed_at,
-    read,
-    reason_nearby,
-    split_reason,
-    tidy,
-)
-from memoryhub.episodes.summarising.moves import DECISION, OPEN, TODO, Move, moves
-from memoryhub.language import Language, language_of
-from memoryhub.language.topics import keywords
+from memoryhub.core.outline import MAX_ITEMS, PARTS, Item, Outline, Said, distinct
+from memoryhub.episodes.summarising import details, references
+from memoryhub.episodes.summarising.deciding import Course
+from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, joined, read, tidy
+from memoryhub.episodes.summarising.leftovers import open_questions, reported_done
+from memoryhub.episodes.summarising.moves import OPEN, TODO, Move, moves
+from memoryhub.episodes.summarising.reading import Rationed
+from memoryhub.language import Language, language_of, topics
 
 _GOAL_TURNS = 3
+_TOPIC_WORDS = 3  # that a bare request to resume may have
 _STAND_INS = range(0xF0000, 0xFFFFE)  # a private-use plane
 _STAND_IN = re.compile("[\U000f0000-\U000ffffd]")
 
 
-def summarise(said: Sequence[Said]) -> Outline | None:
-    """None if nothing was said beyond greetings."""
-    turns = read(said)
+def summarise(said: Sequence[Said], reader: Rationed | None = None) -> Outline | None:
+    """None if nothing was said beyond greetings, or beyond a request to go on with earlier work."""
+    reader = reader or Rationed(None)
+    turns = read(said, reader)
     goal = _goal(turns)
     if not goal:
         return None
-    made = moves(turns)
-    decisions, reversed_ = _decisions(made)
-    parts = {
-        DECISION: decisions,
-        OPEN: _open_questions(made),
-        TODO: _todos(made, turns),
-        "rejected": [*reversed_, *_asides(turns, made, "rejected")],
-        "pitfalls": list(_asides(turns, made, "pitfall")),
-    }
     source = (goal[0].turn.id,)
-    return Outline(
-        language=_language(turns),
-        title=Item(_title(goal), source),
-        goal=Item(joined(goal), source),
-        parts={part: distinct(items) for part, items in parts.items()},
+    heads = Outline(_language(turns), title=Item(_title(goal), source), goal=Item(joined(goal), source))
+    made = moves(turns)
+    course = Course(heads, reader)
+    course.follow(turns, made)
+    outline = course.outline
+    parts = {
+        **outline.parts,
+        OPEN: open_questions(turns, made, outline),
+        TODO: _ticked(outline[TODO][-MAX_ITEMS:], turns, reader),
+        "pitfalls": list(_pitfalls(turns, made)),
+    }
+    outline = replace(outline, parts={part: distinct(parts.get(part, ())) for part in PARTS})
+    spoken = [each for turn in turns if turn.by_user for each in turn.sentences]
+    says_more = any(
+        references.content(each) and not each.says_any("small_talk", "pleasantry")
+        for each in spoken
+        if each not in goal and not topics.resumes(each.text)
     )
+    return None if only_resumes(outline) and not says_more else outline
+
+
+def only_resumes(outline: Outline) -> bool:
+    """Whether it holds nothing but "let's go on with that trip plan"."""
+    goal = outline.goal
+    if any(outline.parts.values()) or goal.edited or not topics.resumes(goal.text):
+        return False
+    return len(topics.resumed_topic(goal.text)) <= _TOPIC_WORDS and not alone(goal.text).says("finished")
 
 
 def _language(turns: Sequence[Turn]) -> Language:
@@ -72,12 +78,25 @@ def _goal(turns: Sequence[Turn]) -> list[Phrase]:
     asking = (each for each in candidates if any(s.says("goal") for s in each) and not _is_detail(each[0]))
     chosen = next(asking, candidates[0])
     start = next((index for index, each in enumerate(chosen) if each.says("goal")), 0)
-    first, *rest = chosen[max(0, start - 1) : start + 2]
+    around = chosen[max(0, start - 1) : start + 2]
+    first, *rest = [each for each in around if each is chosen[start] or _bears_on(each, chosen[start])]
     greeting = first.says("greeting")
     return [
         first.part(first.text[greeting.end() :]) if greeting and greeting.end() < len(first.text) else first,
         *rest,
     ]
+
+
+def _bears_on(sentence: Phrase, goal: Phrase) -> bool:
+    if sentence.says("aside"):
+        return False
+    is_linked = sentence.says_any("goal", "goes_on", "question") or not references.stands_alone(goal)
+    return bool(
+        is_linked
+        or sentence.words & goal.words
+        or details.kinds(sentence)
+        or not sentence.says("own_subject")
+    )
 
 
 def _is_detail(sentence: Phrase) -> bool:
@@ -100,165 +119,35 @@ def _title(goal: Sequence[Phrase]) -> str:
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
 
 
-def _decisions(made: Sequence[Move]) -> tuple[list[Item], list[Item]]:
-    """The decisions that stand, and those that a later one took back."""
-    standing: list[tuple[Turn, Item]] = []
-    taken_back: list[Item] = []
-    by_turn = [(turn, list(own)) for turn, own in groupby(made, key=lambda move: move.turn)]
-    deciding = [(turn, own) for turn, own in by_turn if any(move.kind == DECISION for move in own)]
-    for turn, own in deciding[-2 * MAX_ITEMS :]:
-        item = _decision([move.phrase for move in own if move.kind == DECISION], [m.sentence for m in own])
-        if standing and turn.says("reversal") and _takes_back(turn, *standing[-1]):
-            taken_back.append(replace(standing.pop()[1], reason="", reason_sources=()))
-        standing.append((turn, item))
-    return [item for _, item in standing], taken_back
+def _ticked(todos: Sequence[Item], turns: Sequence[Turn], reader: Rationed) -> list[Item]:
+    places = {turn.id: turn.index for turn in turns}
+    # "I'll do that tonight" quotes the advice that it takes up, which then needs no line of its own.
+    quoted = {source for each in todos for source in each.sources[1:]}
+    return [
+        replace(each, done=reported_done(each, turns[places[each.sources[0]] + 1 :], reader))
+        for each in todos
+        if each.sources[0] not in quoted
+    ]
 
 
-def _takes_back(turn: Turn, earlier: Turn, decision: Item) -> bool:
-    if turn.says("retracts") or turn.words & keywords(decision.text):
-        return True
-    rivals = (each for each in earlier.earlier(8) if each.says("offer"))
-    return any(each.words & turn.words and each.words & earlier.words for each in rivals)
-
-
-def _decision(phrases: Sequence[Phrase], taken: Sequence[Phrase]) -> Item:
-    choice = phrases[0].part(joined(phrases))
-    text, reason = split_reason(choice)
-    sources: tuple[str, ...] = (choice.turn.id,)
-    reason_sources = sources
-    if not reason:
-        reason, reason_sources = reason_nearby(choice, taken)
-    if option := pointed_at(choice.part(text)):
-        text = _aside(text, option)
-        sources += (option.turn.id,)
-    return Item(text, sources, *((reason, reason_sources) if reason.rstrip(".。") not in text else ()))
-
-
-def _aside(text: str, detail: Phrase) -> str:
-    return form("aside", detail.language).format(
-        text=text.rstrip(".。"), detail=tidy(detail.text).rstrip(".。")
-    )
-
-
-def _open_questions(made: Sequence[Move]) -> list[Item]:
-    """ "Leave it for now" only says again that the question before it is open."""
-    doubts = [move for move in made if move.kind == OPEN][-4 * MAX_ITEMS :]
-    again = {
-        id(b)
-        for a, b in pairwise(doubts)
-        if a.turn is b.turn and len(b.phrase.words_besides("unsettled")) < 2
-    }
-    return [_with_context(move) for move in doubts if id(move) not in again and _stays_open(move, made)]
-
-
-def _stays_open(move: Move, made: Sequence[Move]) -> bool:
-    """Doubt on the way to a decision is not an open question."""
-    later = [each for each in made if each.kind == DECISION and each.turn.index > move.turn.index]
-    if move.turn.index == 0 and move.turn.after:
-        return not later and bool(move.phrase.says("lasting"))
-    if move.phrase.says("asks_how") and move.turn.after and not move.turn.after.says("cannot_answer"):
-        return False  # A request for advice, which the next turn gave.
-    if not later:
-        return True
-    topic = keywords(_with_context(move).text)
-    if any(topic & each.phrase.words for each in later):
-        return False
-    decided_before = any(each.kind == DECISION and each.turn.index <= move.turn.index for each in made)
-    return bool(decided_before or move.phrase.says("lasting") or move.phrase.says("question"))
-
-
-def _with_context(move: Move) -> Item:
-    """ "No idea yet" means nothing without the question that it answers."""
-    text, turn = tidy(move.phrase.text), move.turn
-    if move.phrase.says("states_question") or move.phrase.says("question"):
-        return Item(text, (turn.id,))
-    place = turn.sentences.index(move.sentence)
-    asked = [each for each in turn.sentences[:place] if each.says("question") or each.says("states_question")]
-    question = asked[-1] if asked else turn.prompt
-    if question and (place < 2 or asked):
-        return Item(joined([question, move.phrase]), tuple(dict.fromkeys((turn.id, question.turn.id))))
-    vague = place and len(move.phrase.words_besides("unsettled")) < 2
-    return Item(joined([turn.sentences[place - 1], move.phrase]) if vague else text, (turn.id,))
-
-
-def _todos(made: Sequence[Move], turns: Sequence[Turn]) -> list[Item]:
-    todos: list[tuple[Move, Item]] = []
-    for move in (each for each in made if each.kind == TODO):
-        item = Item(tidy(move.phrase.text), (move.turn.id,))
-        if todos and _repeats(move, todos[-1][0]):
-            first = todos[-1][1]
-            text = _aside(first.text, move.phrase) if move.phrase.says("when") else first.text
-            todos[-1] = (todos[-1][0], Item(text, (*first.sources, *item.sources)))
-        else:
-            todos.append((move, _spelt_out(move, item)))
-    latest = todos[-MAX_ITEMS:]
-    return [replace(item, done=reported_done(item, turns[move.turn.index + 1 :])) for move, item in latest]
-
-
-def _repeats(move: Move, earlier: Move) -> bool:
-    if move.turn.before is not earlier.turn:
-        return False
-    own = move.phrase.words_besides("when", "commits")
-    return len(own & earlier.phrase.words) * 2 >= len(own)
-
-
-def _spelt_out(move: Move, item: Item) -> Item:
-    """ "I'll do that tonight" takes its meaning from the turn before."""
-    before = move.turn.before
-    if before and not move.phrase.words_besides("when", "commits"):
-        return Item(_aside(item.text, before.sentences[-1]), (*item.sources, before.id))
-    return item
-
-
-def reported_done(todo: Item, later: Sequence[Turn], *, in_context: bool = True) -> bool:
-    """Whether the person says that the to-do has been done. Out of its context, one word is no proof."""
-    if not later:
-        return False
-    phrase = Phrase(todo.text, language_of(todo.text), later[0])
-    wanted = phrase.words_besides("when", "asks_reminder")
-    objects = phrase.words_besides("when", "asks_reminder", "action")
-    clauses = (
-        clause
-        for turn in later
-        if turn.by_user and turn.words & wanted
-        for sentence in turn.sentences
-        if not sentence.says("question")
-        for clause in sentence.clauses()
-    )
-    return any(_reports(clause, wanted, objects, in_context) for clause in clauses)
-
-
-def _reports(clause: Phrase, wanted: frozenset[str], objects: frozenset[str], in_context: bool) -> bool:
-    """Ringing someone else does not close "ring the landlord": what it was done to must match too."""
-    shared = clause.words & wanted
-    nothing_else = in_context and clause.words_besides("finished", "when") <= wanted
-    enough = bool(shared and nothing_else) or (len(shared) >= 2 and bool(shared & objects))
-    return enough and bool(clause.says("finished")) and not clause.says("unfinished")
-
-
-def _asides(turns: Sequence[Turn], made: Sequence[Move], cue: str) -> Iterator[Item]:
+def _pitfalls(turns: Sequence[Turn], made: Sequence[Move]) -> Iterator[Item]:
     used = {move.sentence for move in made}
-    for turn in turns if cue == "pitfall" else [each for each in turns[1:] if each.by_user]:
-        for sentence in turn.sentences:
-            if sentence not in used and sentence.says(cue) and not sentence.says("question"):
-                yield _aside_item(sentence, cue)
+    for sentence in (each for turn in turns if not turn.on_other_words for each in turn.sentences):
+        is_pitfall = (
+            sentence not in used
+            and sentence.says("pitfall")
+            and not sentence.says_any("question", "fails", "recalls")
+        )
+        if is_pitfall and (line := references.remark(sentence, sentence)):
+            yield line
 
 
-def _aside_item(sentence: Phrase, cue: str) -> Item:
-    before = sentence.turn.before
-    if before and len(sentence.words_besides(cue)) < 3 and not sentence.words & before.words:
-        meant = before.sentences[-1]
-        if sentence is sentence.turn.sentences[0] and (cue == "pitfall" or not sentence.says("label")):
-            return Item(_aside(tidy(sentence.text), meant), (sentence.turn.id, before.id))
-    return Item(tidy(sentence.text), (sentence.turn.id,))
-
-
-def summarise_around(said: Sequence[Said], spans: Iterable[str]) -> Outline | None:
+def summarise_around(said: Sequence[Said], spans: Iterable[str], reader: Rationed) -> Outline | None:
     """`summarise`, with each of `spans` either quoted whole or not at all: half a number escapes its mask."""
     longest_first = sorted(set(filter(None, spans)), key=len, reverse=True)
     stand_ins = dict(zip(longest_first, map(chr, _STAND_INS), strict=False))
     if not stand_ins:
-        return summarise(said)
+        return summarise(said, reader)
     pattern = re.compile("|".join(map(re.escape, stand_ins)))
     originals = {ord(stand_in): span for span, stand_in in stand_ins.items()}
 
@@ -269,5 +158,5 @@ def summarise_around(said: Sequence[Said], spans: Iterable[str]) -> Outline | No
     def with_spans(item: Item) -> Item:
         return replace(item, text=item.text.translate(originals), reason=item.reason.translate(originals))
 
-    outline = summarise([with_placeholders(turn) for turn in said])
+    outline = summarise([with_placeholders(turn) for turn in said], reader)
     return outline.mapped(with_spans) if outline else None

@@ -1,12 +1,11 @@
-"""How an outline changes: written again, added to, edited, or carried on by a later task."""
+"""How an outline changes: written again, added to or edited; and which earlier one a task carries on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from memoryhub.core.outline import CLOSABLE, PARTS, Item, Outline, Said, distinct
-from memoryhub.episodes.summarising.dialogue import read
-from memoryhub.episodes.summarising.extractive import reported_done
+from memoryhub.core.outline import CLOSABLE, PARTS, Item, Outline, distinct
+from memoryhub.episodes.summarising.changes import still_retired
 from memoryhub.language import topics
 
 _SAME_TOPIC = 0.3  # of the shorter heading's keywords
@@ -16,6 +15,7 @@ _SETTLES = 0.5  # of an open question's keywords
 
 def superseded(old: Outline, new: Outline) -> Outline:
     """`new`, keeping what someone wrote or ticked off in `old`."""
+    new = still_retired(old, new)
     kept = replace(
         new,
         title=old.title if old.title.edited else new.title,
@@ -120,37 +120,6 @@ def ticked(outline: Outline, *, done: bool, only: tuple[str, int] | None = None)
         ]
         outline = outline.with_part(part, items)
     return outline
-
-
-class Sequel:
-    """A later task, as news of earlier ones."""
-
-    def __init__(self, episode_id: str, outline: Outline, said: Sequence[Said]) -> None:
-        self._id, self._decisions, self._turns = episode_id, outline["decisions"], read(said)
-
-    def closing(self, earlier: Outline, *, linked: bool) -> Outline:
-        """`earlier`, with the to-dos reported done ticked off, and the questions since decided."""
-        for part in CLOSABLE:
-            items = [
-                replace(item, done=True, closed_by=self._id) if self._ends(part, item, linked) else item
-                for item in earlier[part]
-            ]
-            earlier = earlier.with_part(part, items)
-        return earlier
-
-    def _ends(self, part: str, item: Item, linked: bool) -> bool:
-        if item.done:
-            return False
-        if part == "todos":
-            return reported_done(item, self._turns, in_context=linked)
-        return linked and any(_settles(decision, item) for decision in self._decisions)
-
-
-def _settles(decision: Item, question: Item) -> bool:
-    shared = topics.keywords(decision.text) & topics.keywords(question.text)
-    return len(shared) >= 2 or (
-        any(len(word) > 1 for word in shared) and _share(decision.text, question.text) >= 0.25
-    )
 
 
 def _share(one: str, other: str) -> float:

@@ -1,0 +1,124 @@
+"""Finds the names that a sentence puts forward, and the one that the talk is about."""
+
+import re
+from collections.abc import Iterator
+
+from memoryhub.episodes.summarising import details
+from memoryhub.episodes.summarising.dialogue import Phrase
+
+_LOOK_BACK = 12
+_LONGEST = 48  # characters
+_MODEL_NUMBER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{1,4}-?\d{3,5}(?![A-Za-z0-9])")
+_BRACKETS = re.compile(r"[(（][^()（）]*[)）]")
+
+
+def names(sentence: Phrase) -> list[Phrase]:
+    """A name is known by its shape, or by its place: after "I suggest", or before "is a"."""
+    reference = sentence.says("reference")
+    numbers = _MODEL_NUMBER.findall(sentence.text[: reference.start() if reference else None])
+    if numbers and sentence.language.spaced:
+        return [sentence.part(number) for number in dict.fromkeys(numbers)]
+    by_user = sentence.turn.by_user
+    for cue, is_sure in (("is_called", True), ("introduces", not by_user), ("mentions", False)):
+        for lead in sentence.all(cue):
+            if listed := list(_listed(sentence.part(sentence.text[lead.end() :]), is_sure)):
+                return listed
+    return [] if by_user else [name for clause in sentence.clauses() for name in _subjects(clause)]
+
+
+def is_number(name: Phrase) -> bool:
+    """Whether it is a model or route number, which does not say what kind of thing it names."""
+    return bool(_MODEL_NUMBER.fullmatch(name.text))
+
+
+def _subjects(clause: Phrase) -> list[Phrase]:
+    verb = clause.says("predicate")
+    subject = clause.part(clause.text[: verb.start() if verb else 0])
+    opening = subject.says("opening")
+    found = _listed(
+        subject.part(subject.text[opening.end() if opening else 0 :]), bool(clause.says("defines"))
+    )
+    if clause.says("defines") or not clause.language.spaced:
+        return list(found)
+    # The capital that opens a sentence shows nothing.
+    return [name for name in found if not (clause.text.startswith(name.text) and name.text[1:].islower())]
+
+
+def wanted(sentence: Phrase) -> Phrase | None:
+    """The kind of thing that the person asks for anew: "hotel" in "I also need a hotel"."""
+    for lead in sentence.all("wants") if sentence.turn.by_user else ():
+        thing, _ = _first(sentence.part(sentence.text[lead.end() :]))
+        if thing.words and not thing.says("attribute"):
+            return thing
+    return None
+
+
+def on_the_matter(sentence: Phrase) -> Iterator[Phrase]:
+    """It and the sentences before it, nearest first, back to where the talk turned to this matter."""
+    own = sentence.turn.sentences
+    before = (each for turn in sentence.turn.earlier(_LOOK_BACK) for each in reversed(turn.sentences))
+    for each in (*reversed(own[: own.index(sentence) + 1]), *before):
+        if not each.turn.by_user and each.says("confirms"):
+            return
+        yield each
+        if wanted(each) and not (each is sentence and each.says("pointer")):
+            return
+
+
+def in_focus(sentence: Phrase) -> Phrase | None:
+    """The name that "it" would mean here. None if several were offered and the person named none."""
+    said: set[str] = set()
+    for each in on_the_matter(sentence):
+        if each.turn.by_user:
+            offered = names(each)
+            said |= each.words
+        else:
+            offered = _offered_in(each)
+            if not offered and each.says("introduces") and not each.says("pointer"):
+                return None  # Something was put forward, and its name was not made out.
+        if len(offered) > 1:
+            shared = frozenset.intersection(*(name.words for name in offered))
+            offered = [name for name in offered if (name.words - shared) & said]
+            return offered[0] if len(offered) == 1 else None
+        if offered:
+            return offered[0]
+    return None
+
+
+def _offered_in(sentence: Phrase) -> list[Phrase]:
+    """Of several names in a turn, one that is recommended stands out."""
+    own = names(sentence)
+    if not own or sentence.says("proposal"):
+        return own
+    others = (name for each in sentence.turn.sentences for name in names(each))
+    return [*own, *(name for name in others if not any(name.words & each.words for each in own))]
+
+
+def _listed(text: Phrase, is_sure: bool) -> Iterator[Phrase]:
+    while True:
+        name, rest = _first(text)
+        if not _is_name(name, is_sure):
+            return
+        yield name
+        joint = rest.says("and_another")
+        if not joint:
+            return
+        text, is_sure = rest.part(rest.text[joint.end() :]), False
+
+
+def _first(text: Phrase) -> tuple[Phrase, Phrase]:
+    """The phrase that the text begins with, and the rest. Nothing inside brackets ends it."""
+    whole = text.text.lstrip(" ,:：")
+    article = text.part(whole).says("article")
+    whole = whole[article.end() if article else 0 :]
+    end = text.part(_BRACKETS.sub(lambda found: "_" * len(found[0]), whole)).says("name_ends")
+    at = end.start() if end else len(whole)
+    return text.part(whole[:at].strip(" \"'“”")), text.part(whole[at:])
+
+
+def _is_name(name: Phrase, is_sure: bool) -> bool:
+    if not name.words or not 1 < len(name.text) <= _LONGEST or details.kinds(name):
+        return False
+    if name.says_any("attribute", "not_a_name"):
+        return False
+    return is_sure or not name.language.spaced or name.text[0].isupper()
