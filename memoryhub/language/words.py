@@ -33,6 +33,8 @@ def word_list(language: Language, name: str) -> frozenset[str]:
 def _from_cldr(language: Language, name: str) -> list[str]:
     if name == "countries":
         return [word for code, word in Locale(language).territories.items() if code.isalpha()]
+    if name == "peoples":  # Most peoples have the name of their language.
+        return list(Locale(language).languages.values())
     if name == "cities" and language == DEFAULT_LANGUAGE:
         # A zone's id is its city in English, so only a translation lists all the zones.
         return [str(zone).rpartition("/")[2].replace("_", " ") for zone in Locale("zh").time_zones]
@@ -73,6 +75,13 @@ class Tagger:
 
     def is_verb(self, word: str) -> bool:
         return False
+
+    def is_adjective(self, word: str) -> bool:
+        return False
+
+    def other_numbers(self, phrase: str) -> list[str]:
+        """The phrase as it might be in the plural, or in the singular if it is a plural."""
+        return []
 
     def is_person(self, name: str) -> bool:
         return True

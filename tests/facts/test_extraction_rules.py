@@ -73,6 +73,27 @@ STATED = {
     "我住在台中，對花生過敏": "city=台中; allergy=花生",
     "我平时用 VS Code 和 Ubuntu": "editor=VS Code; operating_system=Ubuntu",
     "以后都用中文回答我": "reply_language=中文",
+    "I have a cat, called Mango.": "pet=cat; pet_name=Mango",
+    "我养了一只猫，叫团子": "pet=猫; pet_name=团子",
+    "im an auditor, plus a 4 year old": "occupation=auditor",
+    "I have two kids, 12 years old and loud": "children=two kids",
+    "我有两个孩子，十二岁": "children=两个孩子",
+    "My son is 7. Loves dinosaurs.": "son.age=7",
+    "My dog Rex is allergic to chicken": "pet=dog; pet_name=Rex; Rex.allergy=chicken",
+    "I'm Sorley.": "name=Sorley",
+    "Quick question. Call me Wes": "nickname=Wes",
+    "作为一个四川人": "hometown=四川",
+    "db is postgres": "database=postgres",
+    "the db is postgres": "database=postgres",
+    "started at monzo last week": "employer=monzo",
+    "公司上周全换钉钉了": "tool=钉钉",
+    "我上周五被裁了": "-employer=",
+    "My dog died": "-pet=dog; dog.life_event=died",
+    "我家猫昨天去世了": "-pet=猫",
+    "I started eating meat again": "-dietary_restriction=meat",
+    "About the recipes, always use grams": "instruction=About the recipes, always use grams",
+    "菜谱里的调料，以后都写克数": "instruction=菜谱里的调料，以后都写克数",
+    "I enjoy parties but always leave early": "likes=parties",
     "记住，备用钥匙在鞋柜第二层": "note=备用钥匙在鞋柜第二层",
 }
 
@@ -120,6 +141,29 @@ NOTHING = [
     *(f"我住在{place}" for place in ("大城市", "二线城市", "旅游城市", "一个小镇", "农村", "富人区")),
     "我们公司在招人",
     "我在研究股市",
+    "I made a playlist, called Night Drive.",
+    "我建了个歌单，叫夜行",
+    "我家乌龟不吃东西，十二岁了",
+    "One of my tenants, Ola, has a nut allergy",
+    "我的房客不在，对坚果过敏",
+    "I found a firm, based in Leeds",
+    "im basically a professional chef now lol, made her an omelette",
+    "I'm a plumber now lol",
+    "我简直是个厨师",
+    "我现在是厨师了哈哈",
+    "import torch",
+    "name,age,city\nAlice, 34, Paris\nBob, 29, Rome",
+    "Can you check this CV?\nName: Bram Oakes\nAge: 41",
+    "帮我看看这份简历\n姓名：王磊\n年龄：41",
+    "I'm Tamil",
+    "My wife is Yoruba",
+    "我是白羊",
+    "I have a Brother printer",
+    "I don't work at Halden on Fridays",
+    "我去年在大理住",
+    "我在医院做了手术",
+    "My daughter rang. He is 40",
+    "我女儿来了。他今年四十岁",
 ]
 
 
@@ -250,4 +294,6 @@ TEXTS = st.lists(st.sampled_from([*PIECES, *",，。 \n'\"(İß🙂"]) | st.text
 @given(TEXTS, st.sampled_from(["", "What's your name?", "你是做什么的？"]))
 def test_any_text_gives_values_and_quotes_that_really_occur_in_it(text, previous):
     for each in (*extract(text, NOW, previous=previous).statements, *notice(text)):
-        assert each.quote in text and each.value in each.quote and (each.value or each.ends)
+        assert each.quote in text and each.clause in each.quote and (each.value or each.ends)
+        assert each.implied or each.value in each.quote
+        assert not (each.ends and each.clause)

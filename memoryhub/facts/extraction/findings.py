@@ -2,29 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from memoryhub.core.catalogue import SELF, favorite_key
-from memoryhub.facts.extraction import matching
+from memoryhub.facts.extraction import introductions, matching
 from memoryhub.facts.extraction.grammar import Grammar, Rule, Slot
-from memoryhub.facts.extraction.matching import Filled, Match, Opening, Subject
+from memoryhub.facts.extraction.matching import Filled, Finding, Match, Opening, Subject
 from memoryhub.facts.extraction.source import Clause, Sentence, clauses, read_sentence
-from memoryhub.facts.extraction.values import Value
+from memoryhub.facts.extraction.stretches import with_stretches
 from memoryhub.language import sentences
+
+__all__ = ["Finding", "Walk", "walk_after"]
 
 _LAST_CHARACTERS = 600
 _LAST_SENTENCES = 3
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A match with its place in the sentence. `start` is where the words that it rests on begin."""
-
-    match: Match
-    subject: Subject
-    clause: Clause
-    start: int
-    in_passing: bool = False
+_INTRODUCING = {"name", "nickname", "age", "occupation", "gender"}
+# With no subject of its own, one of these could be said of anything that the clause before has named.
+_OF_ANYTHING = {"name", "age", "gender", "school_year"}
+# After one of these, a clause with no subject may be about the pet or the children.
+_BRINGS_IN = {"pet", "pet_name", "children", "family_member"}
 
 
 def continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened: Opening) -> Match | None:
@@ -34,11 +29,7 @@ def continuation(sentence: Sentence, before: Finding, rest: list[Clause], opened
         return replace(tail, tense=before.match.tense) if not own or own.rule.weak else None
     if (own and not own.rule.weak) or not _continues_list(sentence, before, rest):
         return None
-    more = matching.next_in_list(sentence, before.match, clause)
-    # After "hiking with friends", an "and" more likely goes on about the friends than names a hobby.
-    last = before.match.filled[-1].value
-    phrase = sentence.grammar.cues["has_preposition"].search(sentence.text, last.start, last.end)
-    return None if more and phrase and not more.filled[0].value.key else more
+    return matching.next_in_list(sentence, before.match, clause)
 
 
 def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> bool:
@@ -46,7 +37,7 @@ def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> 
     cues, text = sentence.grammar.cues, sentence.text
     if not before.match.filled or not cues["list_gap"].fullmatch(text, before.match.end, before.clause.end):
         return False
-    if _starts_with_verb(sentence, rest[0]):
+    if matching.starts_with_verb(sentence, rest[0]):
         return False
     for clause in rest:
         if cues["list_joiner"].fullmatch(clause.joiner):
@@ -54,11 +45,6 @@ def _continues_list(sentence: Sentence, before: Finding, rest: list[Clause]) -> 
         if clause.joiner != "," or not sentence.grammar.language.commas_in_lists:
             return False
     return False
-
-
-def _starts_with_verb(sentence: Sentence, clause: Clause) -> bool:
-    first, *others = sentence.text[clause.start : clause.end].split() or [""]
-    return bool(others) and sentence.grammar.tagger.is_verb(first)
 
 
 def is_command(sentence: Sentence, clause: Clause, opened: Opening, before: Finding | None) -> bool:
@@ -69,9 +55,39 @@ def is_command(sentence: Sentence, clause: Clause, opened: Opening, before: Find
     )
 
 
-def is_foreign(sentence: Sentence, clause: Clause) -> bool:
-    """Whether a clause that no rule knows has a subject of its own, which the next clause would share."""
-    return bool(sentence.grammar.cues["foreign"].search(sentence.text[clause.start : clause.end]))
+def _subject_after(
+    sentence: Sentence, opened: Opening, rest: list[Clause], read: Finding | None
+) -> Subject | None:
+    """Whom the next clause is about if it does not say. None when that is not sure."""
+    grammar, clause, subject = sentence.grammar, rest[0], opened.subject
+    cues, words = grammar.cues, sentence.text[opened.position : clause.end]
+    joiner = rest[1].joiner if rest[1:] else ""
+    if read:
+        brings_in = read.keys & _BRINGS_IN and not cues["list_joiner"].fullmatch(joiner)
+        return None if brings_in else read.subject
+    if not grammar.says_something(cues["lead"].sub("", f"{words} ")):
+        return subject
+    if not subject or opened.owner or cues["foreign"].search(words):
+        return None
+    if not opened.said:
+        return subject if opened.continues and matching.starts_with_verb(sentence, clause) else None
+    is_subject = subject.about != SELF or cues["after_speaker"].match(words)
+    return subject if is_subject and cues["shares_subject"].search(joiner) else None
+
+
+def _is_sure(sentence: Sentence, match: Match, opened: Opening, before: Finding | None) -> bool:
+    """A child's age and a thing's name are never the speaker's."""
+    ours = opened.subject is not None and opened.subject.about == SELF
+    ages = (each.value for each in match.filled if each.key == "age")
+    if ours and any(
+        sentence.grammar.cues["childs_age"].fullmatch(sentence.text, a.start, a.end) for a in ages
+    ):
+        return False
+    if opened.said or not match.filled or match.filled[0].key not in _OF_ANYTHING:
+        return True
+    if before:
+        return not ours or bool(before.keys & {*_INTRODUCING, *_OF_ANYTHING, "hometown", "city"})
+    return not opened.after_unread
 
 
 def still_past(sentence: Sentence, match: Match, clause: Clause) -> Match:
@@ -92,6 +108,7 @@ class Walk:
     seen: set[str] = field(default_factory=set)  # the keys found so far
     known: Mapping[str, str] = field(default_factory=dict)  # "Maya" is the "daughter", and "Mango" a "pet"
     last_named: str | None = None  # whom "she" means until the message names someone
+    speaking: bool = True  # whether a sentence with no subject would be about the speaker
 
     def __post_init__(self) -> None:
         if self.last_named and self.last_named != SELF and not self.other:
@@ -101,32 +118,81 @@ class Walk:
 
     def findings(self, sentence: Sentence) -> list[Finding]:
         found: list[Finding] = []
-        carried: Subject | None = self.asked_about if self.answers else Subject()
-        every = clauses(sentence)
-        for index, clause in enumerate(every):
+        carried = self.asked_about if self.answers else Subject() if self.speaking else None
+        every, index, unread = clauses(sentence), 0, False
+        while index < len(every):
+            clause, finding = every[index], None
             if not clause.asserted:
                 carried = None
-                continue
-            opened = matching.opening(sentence, clause, carried, self.other, self.known)
-            if index and (introduced := _apposition(sentence, every[index - 1], clause)):
-                found.append(introduced)
-                carried = self.other = introduced.subject
-                self._meet(sentence, found)
-                continue
-            before = found[-1] if found and found[-1].clause == every[index - 1] else None
-            opened = replace(opened, continues=before is not None and not before.match.rule.weak)
-            finding = self._finding(sentence, every[index:], opened, before)
-            if (carried or opened.said) and (not finding or finding.match.rule.weak):
-                finding = self._whole(sentence, clause, opened) or finding
-            found += _combined(self._in_passing(sentence, clause), finding)
-            carried = opened.subject if finding or opened.said or not is_foreign(sentence, clause) else None
-            if finding and (child := _newcomer(sentence, finding)):
-                carried = child
-                found += _said_next(sentence, finding, child)
-            self._take_note(carried, finding, answered=opened.position < clause.end)
+            elif index and (finding := introductions.apposition(sentence, every[index - 1], clause)):
+                found.append(finding)
+                carried = self.other = matching.as_known(finding.subject)
+            else:
+                before = found[-1] if found and found[-1].clause.end == every[index - 1].end else None
+                opened = matching.opening(sentence, clause, carried, self.other, self.known)
+                continues = before is not None and not before.match.rule.weak
+                opened = replace(opened, continues=continues, after_unread=unread)
+                finding, index = self._whole_phrase(sentence, every, index, opened, before)
+                carried = self._keep(sentence, found, finding, opened, [clause, *every[index + 1 :]])
+                unread = not finding and sentence.grammar.says_something(
+                    sentence.text[opened.position : clause.end]
+                )
             self._meet(sentence, found)
+            index += 1
+        found = _giving_way(_without_lone_guesses(found, understood=not unread))
+        self._end_sentence(sentence, found, carried)
+        return with_stretches(sentence, every, found)
+
+    def _end_sentence(self, sentence: Sentence, found: list[Finding], carried: Subject | None) -> None:
+        """The lines after "Here is a CV", or after a row of a table, are not about the speaker."""
         self.other = self.other and replace(self.other, start=0)
-        return _giving_way(_without_lone_guesses(found))
+        if found or sentence.grammar.says_something(sentence.text):
+            sure = any(not each.match.rule.weak and not each.in_passing for each in found)
+            self.speaking = sure and carried is not None and carried.about == SELF
+
+    def _keep(
+        self,
+        sentence: Sentence,
+        found: list[Finding],
+        finding: Finding | None,
+        opened: Opening,
+        rest: list[Clause],
+    ) -> Subject | None:
+        """Adds all that the clause gives to `found`, and returns the subject for the next."""
+        passing, named = introductions.mentioned(sentence, rest[0])
+        self.other = matching.as_known(named) if named else self.other
+        carried = _subject_after(sentence, opened, rest, finding)
+        pet = next((each for one in passing for each in one.match.filled if each.key == "pet_name"), None)
+        if pet and finding and "name" in finding.keys:  # "My dog is called Rex" names the pet once.
+            finding = None
+            carried = matching.called(sentence.as_sent(pet.value.start, pet.value.end), matching.PET)
+        found += [*passing, finding] if finding else passing
+        if finding and (child := introductions.newcomer(sentence, finding)):
+            carried = child
+            found += introductions.named_next(sentence, finding, child)
+        subject = carried or opened.subject
+        if finding:
+            self.seen |= finding.keys
+            subject = Subject(finding.match.rule.about) if finding.match.rule.about else subject
+        if subject and subject.about != SELF and (carried or not named):
+            self.other = subject
+        if finding or opened.position < rest[0].end:
+            self.answers = ()
+        return carried
+
+    def _whole_phrase(
+        self, sentence: Sentence, every: list[Clause], index: int, opened: Opening, before: Finding | None
+    ) -> tuple[Finding | None, int]:
+        """The clause's finding, and the last clause that it takes in: "unique," "handmade pieces"."""
+        finding, clause = self._finding(sentence, every[index:], opened, before), every[index]
+        for last in range(index + 1, len(every)):
+            if not matching.phrase_goes_on(sentence, finding and finding.match, clause, every[last]):
+                break
+            clause = replace(clause, end=every[last].end)
+            longer = self._finding(sentence, [clause, *every[last + 1 :]], opened, before)
+            if longer and longer.match.filled and longer.match.filled[-1].value.end > every[last].start:
+                finding, index = longer, last
+        return finding, index
 
     def _meet(self, sentence: Sentence, found: list[Finding]) -> None:
         """A name that the message has introduced is known from there on."""
@@ -137,18 +203,13 @@ class Walk:
                     name = sentence.as_sent(each.value.start, each.value.end)
                     self.known = {**self.known, name: matching.PET if each.key == "pet_name" else about}
 
-    def _take_note(self, subject: Subject | None, finding: Finding | None, *, answered: bool) -> None:
-        if finding:
-            self.seen |= {each.key for each in finding.match.filled}
-            subject = Subject(finding.match.rule.about) if finding.match.rule.about else subject
-        if subject and subject.about != SELF:
-            self.other = subject
-        if finding or answered:
-            self.answers = ()
-
     def _whole(self, sentence: Sentence, clause: Clause, opened: Opening) -> Finding | None:
         """A clause about the speaker that does not begin with them: "Crowds aren't my thing"."""
-        ours = opened.subject is not None and opened.subject.about == SELF
+        ours = (
+            opened.subject.about == SELF
+            if opened.subject
+            else not opened.said and _names_speaker(sentence, clause)
+        )
         rules = (
             rule
             for rule in sentence.grammar.rules["whole"]
@@ -165,116 +226,51 @@ class Walk:
         self, sentence: Sentence, rest: list[Clause], opened: Opening, before: Finding | None
     ) -> Finding | None:
         clause = rest[0]
-        if opened.subject is None:
-            return self._of_a_pet(sentence, clause, before)
         if before and not opened.said and (more := continuation(sentence, before, rest, opened)):
-            return Finding(more, before.subject, clause, before.start)
-        commanding = not opened.said and is_command(sentence, clause, opened, before)
-        match = (
-            None
-            if commanding and not self.answers
-            else matching.match_clause(sentence, clause, opened, self.answers)
-        )
-        if match and before and not opened.said and before.match.tense.used_to:
+            return Finding(more, before.subject, clause, before.start, follows=before.head)
+        if opened.subject is None:
+            finding = self._of_a_pet(sentence, clause, before)
+        else:
+            finding = self._of_subject(sentence, clause, opened, before)
+        if not finding or finding.match.rule.weak:
+            return self._whole(sentence, clause, opened) or finding
+        return finding
+
+    def _of_subject(
+        self, sentence: Sentence, clause: Clause, opened: Opening, before: Finding | None
+    ) -> Finding | None:
+        assert opened.subject
+        if not opened.said and not self.answers and is_command(sentence, clause, opened, before):
+            return None
+        match = matching.match_clause(sentence, clause, opened, self.answers)
+        if not match or not _is_sure(sentence, match, opened, before):
+            return None
+        if before and not opened.said and before.match.tense.used_to:
             match = still_past(sentence, match, clause)
         start = clause.start if opened.subject.about == SELF else min(opened.subject.start, clause.start)
-        return Finding(match, opened.subject, clause, start) if match else None
+        return Finding(match, opened.subject, clause, start)
 
     def _of_a_pet(self, sentence: Sentence, clause: Clause, before: Finding | None) -> Finding | None:
         """A "she" that means no relative may still go on from before: "her name is Juno"."""
         if before and (tail := matching.match_tail(sentence, before.match, clause.start, clause.end)):
-            return Finding(tail, before.subject, clause, before.start)
+            return Finding(tail, before.subject, clause, before.start, follows=before.head)
         answer = matching.first_match(sentence, self.answers, clause.start, clause.end)
         return Finding(answer, self.asked_about, clause, clause.start) if answer else None
 
-    def _in_passing(self, sentence: Sentence, clause: Clause) -> list[Finding]:
-        """What a clause takes for granted wherever it stands: "my wife Anneke", "our beagle"."""
-        found = []
-        for mark in sentence.grammar.cues["mention"].finditer(sentence.text, clause.start, clause.end):
-            named = matching.relative_at(sentence, mark.start(), clause)
-            self.other = named.subject if named else self.other
-            for rule in sentence.grammar.rules["anywhere"]:
-                if match := matching.apply_rule(sentence, rule, mark.start(), clause.end):
-                    found.append(Finding(match, Subject(), clause, clause.start))
-                    break
-            else:
-                found += (
-                    _introduction(sentence, named, clause, mark.start()) if named and named.introduced else []
-                )
-        return [replace(each, in_passing=_says_more(sentence, each)) for each in found]
+
+def _names_speaker(sentence: Sentence, clause: Clause) -> bool:
+    return bool(sentence.grammar.cues["names_speaker"].search(sentence.text, clause.start, clause.end))
 
 
-def _says_more(sentence: Sentence, finding: Finding) -> bool:
-    """Whether there is more to the sentence than "my wife Anneke"."""
-    rest = sentence.text[finding.match.end :]
-    before = sentence.text[matching.after_fillers(sentence, finding.clause) : finding.match.start]
-    return any(map(str.isalnum, before + rest))
+def _without_lone_guesses(found: list[Finding], *, understood: bool) -> list[Finding]:
+    """A bare "29" or "welder" counts only in a sentence that is plainly an introduction.
 
-
-def _apposition(sentence: Sentence, before: Clause, clause: Clause) -> Finding | None:
-    """ "Tom (my partner)", "Tom, my partner," and "my partner (Tom)"."""
-    if clause.joiner not in ("(", ",") or not before.asserted:
-        return None
-    for one, other in ((before, clause), (clause, before)):
-        relative = matching.relative_at(sentence, matching.after_fillers(sentence, other), other)
-        if not relative or not relative.subject or relative.introduced or relative.position < other.end:
-            continue
-        if name := matching.bare_name(sentence, one):
-            subject = replace(
-                relative.subject, name=sentence.as_sent(name.start, name.end), start=before.start
-            )
-            match = Match(_naming(sentence.grammar), before.start, clause.end, [Filled(Slot("name"), name)])
-            finding = Finding(match, subject, clause, before.start)
-            return replace(finding, in_passing=_says_more(sentence, finding))
-    return None
-
-
-def _combined(passing: list[Finding], finding: Finding | None) -> list[Finding]:
-    """ "My dog is called Rex" names the pet once."""
-    named_pet = any(each.key == "pet_name" for one in passing for each in one.match.filled)
-    repeats = finding and named_pet and any(each.key == "name" for each in finding.match.filled)
-    return passing if repeats or not finding else [*passing, finding]
-
-
-def _newcomer(sentence: Sentence, finding: Finding) -> Subject | None:
-    """After "I have a daughter", what follows is about her."""
-    last = finding.match.filled[-1] if finding.match.filled else None
-    if not last or last.key not in ("children", "family_member") or finding.subject.about != SELF:
-        return None
-    one = sentence.grammar.cues["one_relative"].fullmatch(sentence.text, last.value.start, last.value.end)
-    return matching.relative(sentence, one["relation"], finding.clause.start) if one else None
-
-
-def _said_next(sentence: Sentence, finding: Finding, subject: Subject) -> list[Finding]:
-    """ "A daughter" "named Isla"."""
-    start = finding.match.end + sentence.text.startswith(" ", finding.match.end)
-    named = sentence.grammar.cues["called"].match(sentence.text, start, finding.clause.end)
-    match = named and matching.apply_rule(
-        sentence, _naming(sentence.grammar), named.end(), finding.clause.end
-    )
-    return [Finding(match, subject, finding.clause, finding.start)] if match else []
-
-
-@cache
-def _naming(grammar: Grammar) -> Rule:
-    return grammar.rule("{name}")
-
-
-def _introduction(sentence: Sentence, named: Opening, clause: Clause, start: int) -> list[Finding]:
-    assert named.subject and named.subject.name
-    end = len(sentence.text[: named.position].rstrip())
-    name = Filled(Slot("name"), Value(end - len(named.subject.name), end))
-    return [
-        Finding(Match(_naming(sentence.grammar), start, end, [name]), named.subject, clause, clause.start)
-    ]
-
-
-def _without_lone_guesses(found: list[Finding]) -> list[Finding]:
-    """A bare "29" or "welder" counts only in a sentence that is plainly an introduction."""
-    weak = {each.key for finding in found if finding.match.rule.weak for each in finding.match.filled}
-    introducing = {"name", "nickname", "age", "occupation", "gender"}
-    strong = {each.key for finding in found if not finding.match.rule.weak for each in finding.match.filled}
-    if strong & introducing or (len(weak) >= 2 and "age" in weak):
+    "I'm Sorley" gives a name that no list has, so the sentence must not go on with something else.
+    """
+    found = [each for each in found if understood or not each.match.rule.lone]
+    weak = {key for finding in found if finding.match.rule.weak for key in finding.keys}
+    strong = {key for finding in found if not finding.match.rule.weak for key in finding.keys}
+    if strong & _INTRODUCING or (len(weak) >= 2 and "age" in weak):
         return [each for each in found if not (each.match.rule.weak and each.match.filled[0].key in strong)]
     return [finding for finding in found if not finding.match.rule.weak]
 
@@ -313,7 +309,9 @@ def walk_after(previous: str, grammar: Grammar) -> Walk:
                 return Walk([rule])
             subject = matching.relative(question, theirs["relation"])
             return Walk([rule], subject, subject)
-    return Walk()
+    # An answer with no subject is about whoever the question was about.
+    last = [read_sentence(tail[start:end]) for start, end in sentences(tail)[-1:]]
+    return Walk(speaking=not any(each.grammar.cues["asks_of_another"].search(each.text) for each in last))
 
 
 def _answer_rule(question: Sentence, grammar: Grammar) -> Rule | None:

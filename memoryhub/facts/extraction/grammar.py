@@ -36,6 +36,7 @@ class Rule:
     after: tuple[str, ...] = ()
     clears: tuple[str, ...] = ()
     weak: bool = False
+    lone: bool = False
     said: bool = False
     dated: bool = False
     future: bool = False
@@ -57,6 +58,7 @@ class ValueType:
     unless: tuple[str, ...] = ()
     has: tuple[str, ...] = ()
     ending: re.Pattern[str] | None = None
+    runs_to: re.Pattern[str] | None = None
     proper: tuple[str, ...] = ()
     exact: bool = False
     whole: bool = False
@@ -83,6 +85,10 @@ class Grammar:
         while _PART.search(source):
             source = _PART.sub(lambda part: f"(?:{self._parts[part[1]]})", source)
         return re.compile(source, re.IGNORECASE)
+
+    def says_something(self, words: str) -> bool:
+        """False of "", "and" and "btw lol"."""
+        return any(map(str.isalnum, self.cues["idle"].sub("", words)))
 
     @cached_property
     def rules(self) -> dict[str, list[Rule]]:
@@ -116,7 +122,7 @@ class Grammar:
         return Rule(pattern, ordered, **options)
 
     def _value_type(self, options: dict[str, Any]) -> ValueType:
-        patterns = ("shape", "form", "skip", "keep", "reject", "ending")
+        patterns = ("shape", "form", "skip", "keep", "reject", "ending", "runs_to")
         inherited = self.data["types"].get(options.get("like"), {}) | options
         inherited.pop("like", None)
         fields: dict[str, Any] = {

@@ -6,9 +6,20 @@ from dataclasses import dataclass, field, replace
 from memoryhub.core.catalogue import SELF, favorite_key, normalise_about
 from memoryhub.facts.extraction.grammar import Rule, Slot
 from memoryhub.facts.extraction.source import Clause, Sentence
-from memoryhub.facts.extraction.values import Value, read_value
+from memoryhub.facts.extraction.values import Value, read_value, run_on
+from memoryhub.language.words import Span
 
 PET = "pet"
+_PETS = ("dog", "cat")
+# Whom "he" cannot mean, and whom "she" cannot.
+_WOMEN = {
+    *("mother", "wife", "girlfriend", "daughter", "sister", "grandmother", "granddaughter", "aunt", "niece"),
+    *("mother_in_law", "sister_in_law"),
+}
+_MEN = {
+    *("father", "husband", "boyfriend", "son", "brother", "grandfather", "grandson", "uncle", "nephew"),
+    *("father_in_law", "brother_in_law"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +40,7 @@ class Opening:
     said: bool = True
     owner: bool = False  # "My…" or "her…": what follows is something of theirs.
     continues: bool = False  # It is left out because the clause before has it.
+    after_unread: bool = False  # No rule knew the clause before.
     introduced: bool = False  # The subject's name stands in this clause.
 
 
@@ -45,22 +57,32 @@ def opening(
     lead = cues["lead"].match(text, start, clause.end)
     for position in dict.fromkeys((start, lead.end() if lead else start)):
         if relative := relative_at(sentence, position, clause):
-            return relative
+            return replace(relative, subject=relative.subject and as_known(relative.subject))
         if named := _known_at(sentence, position, clause, known or {}):
             return named
         if found := cues["speaker"].match(text, position, clause.end):
             subject = Subject(plural=bool(found["plural"]), start=clause.start)
             return Opening(subject, found.end(), owner=bool(found["owner"]))
         if found := cues["pronoun"].match(text, position, clause.end):
-            return Opening(other, found.end(), owner=bool(found["owner"]))
+            if other and other.about in (_WOMEN if found["he"] else _MEN if found["she"] else ()):
+                other = None
+            meant = other and (other if not clause.joiner else replace(other, start=clause.start))
+            return Opening(meant, found.end(), owner=bool(found["owner"]))
         if cues["stranger"].match(text, position, clause.end):
             return Opening(None, position)
+    if cues["addresses_speaker"].match(text, start, clause.end):
+        carried = Subject(start=clause.start)
     return Opening(carried, start, said=False)
 
 
 def called(name: str, about: str, start: int = 0) -> Subject:
     """A pet's facts are filed under its name, and a person's under what they are to the speaker."""
     return Subject(name, start=start) if about == PET else Subject(about, name=name, start=start)
+
+
+def as_known(subject: Subject) -> Subject:
+    """ "My dog Rex" is Rex."""
+    return called(subject.name, PET, subject.start) if subject.name and subject.about in _PETS else subject
 
 
 def _known_at(sentence: Sentence, position: int, clause: Clause, known: Mapping[str, str]) -> Opening | None:
@@ -87,6 +109,16 @@ def bare_name(sentence: Sentence, clause: Clause) -> Value | None:
 def after_fillers(sentence: Sentence, clause: Clause) -> int:
     fillers = sentence.grammar.cues["fillers"].match(sentence.text, clause.start, clause.end)
     return fillers.end() if fillers else clause.start
+
+
+def starts_with_verb(sentence: Sentence, clause: Clause) -> bool:
+    first, *others = sentence.text[clause.start : clause.end].split() or [""]
+    return bool(others) and sentence.grammar.tagger.is_verb(first)
+
+
+def has_verb(sentence: Sentence, clause: Clause) -> bool:
+    words = sentence.text[clause.start : clause.end]
+    return starts_with_verb(sentence, clause) or bool(sentence.grammar.cues["predicate"].search(words))
 
 
 def relative_at(sentence: Sentence, position: int, clause: Clause) -> Opening | None:
@@ -128,6 +160,7 @@ class Tense:
     negated: bool = False
     was: bool = False
     used_to: bool = False
+    back_then: bool = False  # It names a time that is over, in a language whose verbs do not show it.
 
 
 @dataclass(frozen=True)
@@ -137,6 +170,28 @@ class Match:
     end: int
     filled: list[Filled] = field(default_factory=list)
     tense: Tense = Tense()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A match with its place in the sentence. `start` is where the words that it rests on begin."""
+
+    match: Match
+    subject: Subject
+    clause: Clause
+    start: int
+    follows: int | None = None  # Where the list that it goes on with begins.
+    in_passing: bool = False
+    stretch: Span | None = None  # Its words, with the clauses that depend on them.
+    left_over: str = ""  # Those of them that no rule or value accounts for.
+
+    @property
+    def head(self) -> int:
+        return self.clause.start if self.follows is None else self.follows
+
+    @property
+    def keys(self) -> set[str]:
+        return {each.key for each in self.match.filled}
 
 
 def apply_rule(sentence: Sentence, rule: Rule, start: int, end: int) -> Match | None:
@@ -163,7 +218,9 @@ def apply_rule(sentence: Sentence, rule: Rule, start: int, end: int) -> Match | 
 def read_slot(sentence: Sentence, slot: Slot, start: int, end: int) -> Value | None:
     if slot.type is None:
         return Value(start, end)
-    return read_value(sentence.grammar, sentence.grammar.types[slot.type], sentence.text, start, end)
+    grammar, kind = sentence.grammar, sentence.grammar.types[slot.type]
+    value = read_value(grammar, kind, sentence.text, start, end)
+    return run_on(grammar, kind, sentence.text, value, end) if value and slot.last else value
 
 
 def _only_padding(sentence: Sentence, start: int, end: int) -> bool:
@@ -185,10 +242,47 @@ def match_clause(
                 apply_rule(sentence, rule, position, clause.end) if _allowed(rule, opened, tense) else None
             )
             if match and (opened.said or not _has_own_verb(sentence, match, clause)):
+                match = with_tails(sentence, replace(match, tense=tense), clause.end)
+                if _ends_mid_phrase(sentence, match, clause):
+                    continue
                 if not rule.weak:
-                    return with_tails(sentence, replace(match, tense=tense), clause.end)
-                weak = weak or replace(match, tense=tense)
-    return weak and with_tails(sentence, weak, clause.end)
+                    return match
+                weak = weak or match
+    return weak
+
+
+def _ends_mid_phrase(sentence: Sentence, match: Match, clause: Clause) -> bool:
+    """ "A Brother printer" is no brother, and "the Australia hills" are no country."""
+    grammar, text = sentence.grammar, sentence.text
+    if not match.filled or not match.filled[-1].slot.last or match.filled[-1].value.end < match.end:
+        return False
+    following = grammar.tagger.cut(text, match.end, clause.end, grammar.cues["stop"])
+    word = text[slice(*following[0])] if following else ""
+    return word.isalpha() and grammar.tagger.is_noun(word) and not grammar.cues["no_noun"].fullmatch(word)
+
+
+def phrase_goes_on(sentence: Sentence, match: Match | None, clause: Clause, following: Clause) -> bool:
+    """Whether a value may reach into the next clause: "games like Myst" "and Riven"."""
+    cues, text = sentence.grammar.cues, sentence.text
+    if not following.joiner:
+        which = cues["which"].match(text, following.start, following.end)
+        return bool(match and (which or cues["left_open"].search(text, match.end, clause.end)))
+    if not following.asserted:
+        return False
+    listed = bool(cues["list_joiner"].fullmatch(following.joiner))
+    last = match.filled[-1].value if match and match.filled else None
+    in_phrase = listed and last and cues["has_preposition"].search(text[last.start : last.end])
+    describing = sentence.grammar.tagger.is_adjective(text[: clause.end].rpartition(" ")[2])
+    if not in_phrase and not (describing and (listed or following.joiner == ",")):
+        return False
+    start = following.start
+    if (
+        cues["activity"].match(text, start)
+        or cues["pointing"].match(text, start)
+        or cues["dependent"].match(text, start)
+    ):
+        return False
+    return not has_verb(sentence, following) and not opening(sentence, following, None, None).said
 
 
 def _steps(sentence: Sentence, clause: Clause, opened: Opening) -> Iterator[tuple[int, Tense]]:

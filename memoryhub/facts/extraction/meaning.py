@@ -9,9 +9,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from memoryhub.core.catalogue import KEYS, SELF, KeySpec, normalise_key
-from memoryhub.facts.extraction.findings import Finding
 from memoryhub.facts.extraction.matching import (
     Filled,
+    Finding,
     Subject,
     after_fillers,
     first_match,
@@ -41,6 +41,10 @@ _RULES_OUT = {
     "alma_mater": ("school",),
 }
 _ENDS_TOO = {"likes": ("hobby",), "hobby": ("likes",)}
+# "I was in Dali last year" says nothing of today.
+_OF_TODAY = {"city", "country", "employer", "occupation", "housing", "school", "school_year", "work_location"}
+# "A peanut allergy" and "allergic to peanuts" are one thing.
+_IN_EITHER_NUMBER = {"allergy", "dietary_restriction"}
 _TAKES_CONTEXT = {
     *("tool", "editor", "operating_system", "programming_language", "database", "computer"),
     *("prefers", "budget", "deadline", "team_size", "priority"),
@@ -49,25 +53,75 @@ _TAKES_CONTEXT = {
 
 def statements(sentence: Sentence, finding: Finding, now: datetime) -> Iterator[Statement]:
     match, subject = finding.match, finding.subject
-    quote = sentence.as_sent(finding.start, max(finding.clause.end, match.end)).strip()
     since = _date(sentence, finding, now)
     if match.rule.future and not (since and since > now):
         return
-    base = Statement("", "", quote, match.rule.about or subject.about, subject.kin, subject.name, since=since)
-    base = replace(base, in_passing=finding.in_passing)
+    base = Statement("", "", "", match.rule.about or subject.about, subject.kin, subject.name, since=since)
     if sentence.grammar.cues["hedge"].search(sentence.text, 0, finding.clause.end):
         base = replace(base, confidence=HEDGED_CONFIDENCE)
-    if not (match.tense.negated or match.tense.was):
-        yield from (replace(base, key=key, ends=True) for key in match.rule.clears)
+    past_or_denied = match.tense.negated or match.tense.was
+    said = [] if past_or_denied else [replace(base, key=key, ends=True) for key in match.rule.clears]
     for filled in match.filled:
-        for each in _in_tense(_worded(sentence, finding, filled, base), finding):
-            yield from with_consequences(each)
+        said += _in_tense(_worded(sentence, finding, filled, base), finding)
+    for statement in said:
+        if statement.ends and _is_limited(sentence, finding, statement):
+            continue
+        for each in with_consequences(statement):
+            each = _ending(sentence, finding, each) if each.ends else _whole(sentence, finding, each)
+            if each.ends and each.key in _IN_EITHER_NUMBER:
+                others = sentence.grammar.tagger.other_numbers(each.value)
+                yield from (replace(each, value=other, implied=True) for other in others)
+            yield each
 
 
 def with_consequences(statement: Statement) -> Iterator[Statement]:
     ended = (_ENDS_TOO if statement.ends else _RULES_OUT).get(statement.key, ())
-    yield from (replace(statement, key=key, ends=True, implied=True) for key in ended)
+    yield from (replace(statement, key=key, ends=True, implied=True, clause="") for key in ended)
     yield statement
+
+
+def _whole(sentence: Sentence, finding: Finding, statement: Statement) -> Statement:
+    """Gives the statement its quote, and the person's own words if the key and value would say less."""
+    start, end = finding.stretch or (finding.start, max(finding.clause.end, finding.match.end))
+    if sentence.text.startswith(")", end) and "(" in sentence.text[start:end]:
+        end += 1
+    if _says_more(sentence, finding.left_over, statement):
+        start = min(start, finding.subject.start)
+        opening_words = sentence.grammar.cues["before_clause"].match(
+            sentence.text, start, finding.match.start
+        )
+        clause = sentence.as_sent(opening_words.end() if opening_words else start, end).strip()
+        statement = replace(statement, clause=clause)
+    return replace(statement, quote=sentence.as_sent(start, end).strip(), in_passing=finding.in_passing)
+
+
+def _ending(sentence: Sentence, finding: Finding, statement: Statement) -> Statement:
+    """Its quote is only the words that end the fact, so that a reason or what came next can be read too."""
+    end = finding.match.end
+    if not sentence.grammar.says_something(_without_time(sentence, sentence.text[end : finding.clause.end])):
+        end = max(end, finding.clause.end)
+    return replace(statement, quote=sentence.as_sent(min(finding.head, finding.match.start), end).strip())
+
+
+def _is_limited(sentence: Sentence, finding: Finding, statement: Statement) -> bool:
+    """ "I don't work at Halden on Fridays" ends nothing."""
+    clause, match = finding.clause, finding.match
+    if not match.tense.negated or sentence.grammar.cues["no_longer"].search(
+        sentence.text, finding.head, clause.end
+    ):
+        return False
+    return _says_more(sentence, _without_time(sentence, finding.left_over), statement)
+
+
+def _says_more(sentence: Sentence, words: str, statement: Statement) -> bool:
+    """Whether the words say anything but the statement's date and its context."""
+    words = _without_time(sentence, words) if statement.since else words
+    words = sentence.grammar.cues["context"].sub(" ", words) if statement.context else words
+    return sentence.grammar.says_something(words)
+
+
+def _without_time(sentence: Sentence, words: str) -> str:
+    return sentence.grammar.cues["time"].sub(" ", words)
 
 
 def _worded(sentence: Sentence, finding: Finding, filled: Filled, base: Statement) -> Statement:
@@ -82,6 +136,8 @@ def _in_tense(statement: Statement, finding: Finding) -> list[Statement]:
     past = tense.was or tense.used_to
     if tense.negated:
         return [] if past or statement.ends else [replace(statement, ends=True)]
+    if tense.back_then and not past and not finding.match.rule.dated and statement.key in _OF_TODAY:
+        return []
     if (
         not past
         or statement.ends
@@ -146,18 +202,27 @@ def _phrase_in(text: str, clause: Clause, phrase: str) -> re.Match[str] | None:
 
 def instructions(sentence: Sentence) -> Iterator[Statement]:
     """ "Always answer in Chinese". An instruction runs to the end of its sentence."""
-    text, end = sentence.text, _end(sentence)
-    if sentence.grammar.cues["not_instructing"].search(text):
+    grammar, text, end = sentence.grammar, sentence.text, _end(sentence)
+    if grammar.cues["not_instructing"].search(text):
         return
+    earlier: list[Clause] = []
     for clause in clauses(sentence):
-        if match := first_match(
-            sentence, sentence.grammar.rules["command"], after_fillers(sentence, clause), end
-        ):
-            quote = sentence.as_sent(clause.start, end)
-            for each in match.filled:
-                value = sentence.as_sent(each.value.start, each.value.end)
-                yield Statement(each.key, value[:MAX_NOTE], quote)
-            return
+        start = after_fillers(sentence, clause)
+        if match := first_match(sentence, grammar.rules["command"], start, end):
+            break
+        if grammar.says_something(text[start : clause.end]):
+            earlier.append(clause)
+    else:
+        return
+    of_speaker = any(grammar.cues["speaker"].match(text, after_fillers(sentence, each)) for each in earlier)
+    if of_speaker and grammar.cues["own_habit"].match(f"{clause.joiner} {text[start:]}"):
+        return  # "I enjoy weddings but always leave early."
+    # In "About the recipes, always use grams" the instruction means nothing without its beginning.
+    whole = (after_fillers(sentence, earlier[0]), end) if earlier and not of_speaker else None
+    for each in match.filled:
+        span = whole if whole and each.key != "reply_language" else (each.value.start, each.value.end)
+        quote = sentence.as_sent(min(clause.start, span[0]), end)
+        yield Statement(each.key, sentence.as_sent(*span)[:MAX_NOTE], quote)
 
 
 def to_remember(sentence: Sentence) -> tuple[int, int] | None:

@@ -1,7 +1,7 @@
 """Reads one value: where it ends, and whether it is the kind of thing that its slot takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memoryhub.facts.extraction.grammar import Grammar, ValueType
 from memoryhub.language import words
@@ -32,6 +32,21 @@ def read_value(grammar: Grammar, kind: ValueType, text: str, start: int, end: in
     if not grammar.cues["pointing"].match(text, start, end):
         worded = _by_words(grammar, kind, text, (first, start), end)
     return Value(*formed.span()) if formed and (not worded or worded.end < formed.end()) else worded
+
+
+def run_on(grammar: Grammar, kind: ValueType, text: str, value: Value, end: int) -> Value | None:
+    """The value with the words that limit it: "laptops" "with touchscreens". None if it needs more."""
+    if not kind.runs_to:
+        return value
+    stop = kind.runs_to.search(text, value.end, end)
+    end = stop.start() if stop else end
+    phrase, added = text[value.start : end], text[value.end : end]
+    if len(phrase) > grammar.language.longest["phrase"] or grammar.cues["not_a_limit"].search(added):
+        return None
+    described = (word for word in phrase.split() if grammar.says_something(word))
+    if kind.activity and all(map(grammar.tagger.is_adjective, described)):
+        return None  # "Tofu I like fried."
+    return replace(value, end=end) if added.strip() else value
 
 
 def _by_words(grammar: Grammar, kind: ValueType, text: str, starts: Span, end: int) -> Value | None:

@@ -16,6 +16,7 @@ _ARTICLES = _ENGLISH.data("phrasing")["articles"]
 _TOKEN = re.compile(r"[^\W\d_][\w+#'-]*|[^\w\s]")
 _TWO_WORDS = re.compile(r"[A-Za-z] [a-z]")
 _ADJECTIVE_ENDING = re.compile(r"(?:y|al|ic|ous|ive|ful|less|ble|ish|ing|ed|[ae]nt|some|ar|ate|ile)$|-")
+_PLURALS = (("ies", "y"), ("oes", "o"), ("ches", "ch"), ("shes", "sh"), ("s", ""))
 
 
 class Tagger(words.Tagger):
@@ -24,6 +25,21 @@ class Tagger(words.Tagger):
 
     def is_verb(self, word: str) -> bool:
         return word.islower() and _tag(word) in ("VB", "VBD", "VBP", "VBZ", "MD")
+
+    def is_adjective(self, word: str) -> bool:
+        if words.listed(_ENGLISH, (*TOPIC_LISTS, "foods"), word) and word.islower():
+            return False
+        sure = bool(_ADJECTIVE_ENDING.search(word)) or word.endswith(("que", "made")) or _is_everyday(word)
+        return sure and _tag(word) in ("JJ", "VBN")
+
+    def other_numbers(self, phrase: str) -> list[str]:
+        if not phrase.isascii() or not phrase[-1:].isalpha():
+            return []
+        for plural, singular in _PLURALS:
+            if phrase.endswith(plural) and not phrase.endswith("ss"):
+                return [phrase.removesuffix(plural) + singular]
+        plural, singular = next(pair for pair in _PLURALS if phrase.endswith(pair[1]))
+        return list(dict.fromkeys((phrase.removesuffix(singular) + plural, f"{phrase}s")))
 
     def is_name(self, word: str, first_word: str | None, evidence: tuple[str, ...]) -> bool:
         if not word.islower() and not word[0].isdigit():

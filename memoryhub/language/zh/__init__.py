@@ -10,6 +10,7 @@ from memoryhub.language import HAN, words
 from memoryhub.language.words import TOPIC_LISTS, Span
 
 _TITLES = ("总", "经理", "老师", "医生", "律师", "主任", "教授", "先生", "女士", "师傅", "总监", "姐", "哥")
+_KIN = {each * 2 for each in "爸妈哥姐弟妹爷奶姥舅姑叔婶伯公婆太宝"}
 
 
 class Tagger(words.Tagger):
@@ -36,7 +37,9 @@ class Tagger(words.Tagger):
         tags = [tag for _, tag in _tags(name)]
         tagged = any(tag.startswith(("nr", "eng")) for tag in tags) or len(tags) == len(name) == 3
         likely = tagged or name[0] in "阿小老" or name.endswith(_TITLES) or name == name[0] * 2
-        return likely and not words.listed(self.language, ("not_names", "jobs", "cities"), name)
+        if name.endswith(("座", "氏", "族")) or name in _KIN:
+            return False
+        return likely and not words.listed(self.language, ("not_names", "jobs", "cities", "animals"), name)
 
     def is_name(self, word: str, first_word: str | None, evidence: tuple[str, ...]) -> bool:
         return all(tag in evidence for _, tag in _tags(word))
