@@ -52,6 +52,7 @@ def test_a_value_takes_in_its_limits_and_then_needs_no_clause(text, value):
         ("My son loves dinosaurs but only the plant eaters", ["dinosaurs"]),
         ("我不吃辣，除了川菜", ["辣"]),
         ("因为胃不好，我不喝咖啡", ["咖啡"]),
+        ("我对芝麻过敏，香油和麻酱也不行", ["芝麻"]),
         ("我对花生严重过敏", ["花生"]),
         ("我不喜欢跟团，总被人催着走", ["跟团"]),
     ],
@@ -88,7 +89,7 @@ def test_an_allergy_ends_in_the_singular_and_the_plural(text, values):
 
 ENGLISH = (
     ["I live in Leeds", "I love jazz", "I'm allergic to sesame", "My sister works at Halden", "I'm vegan"],
-    [" because of my aunt", ", but only in winter", ", which is a nuisance", ", especially in spring"],
+    [" because of the past", ", but only in winter", ", which is a nuisance", ", especially in spring"],
     [" and I sing bass", ", can you suggest a book?", ", and we painted the shed"],
 )
 CHINESE = (

@@ -160,7 +160,7 @@ class Tense:
     negated: bool = False
     was: bool = False
     used_to: bool = False
-    back_then: bool = False  # It names a time that is over, in a language whose verbs do not show it.
+    back_then: bool = False  # It names a time that is over or soon will be, where verbs do not show it.
 
 
 @dataclass(frozen=True)
@@ -254,7 +254,7 @@ def match_clause(
 def _ends_mid_phrase(sentence: Sentence, match: Match, clause: Clause) -> bool:
     """ "A Brother printer" is no brother, and "the Australia hills" are no country."""
     grammar, text = sentence.grammar, sentence.text
-    if not match.filled or not match.filled[-1].slot.last or match.filled[-1].value.end < match.end:
+    if not match.filled or match.filled[-1].value.end < match.end:
         return False
     following = grammar.tagger.cut(text, match.end, clause.end, grammar.cues["stop"])
     word = text[slice(*following[0])] if following else ""

@@ -214,7 +214,7 @@ def instructions(sentence: Sentence) -> Iterator[Statement]:
             earlier.append(clause)
     else:
         return
-    of_speaker = any(grammar.cues["speaker"].match(text, after_fillers(sentence, each)) for each in earlier)
+    of_speaker = bool(earlier and grammar.cues["speaker"].match(text, after_fillers(sentence, earlier[0])))
     if of_speaker and grammar.cues["own_habit"].match(f"{clause.joiner} {text[start:]}"):
         return  # "I enjoy weddings but always leave early."
     # In "About the recipes, always use grams" the instruction means nothing without its beginning.

@@ -21,7 +21,7 @@ _OPEN_TO_LIMITS = {
 
 @dataclass(frozen=True, slots=True)
 class _Part:
-    """A clause that gave a finding, or a run of words up to the next joiner that gave none."""
+    """A clause that gave a finding, or a run of words that gave none."""
 
     joined_at: int  # Where its joiner begins.
     clause: Clause
@@ -29,15 +29,15 @@ class _Part:
 
 
 def with_stretches(sentence: Sentence, every: list[Clause], found: list[Finding]) -> list[Finding]:
-    parts = list(_parts(every, [each for each in found if not each.in_passing]))
+    parts = list(_parts(sentence, every, [each for each in found if not each.in_passing]))
     return [each if each.in_passing else _stretched(sentence, parts, each, found) for each in found]
 
 
-def _parts(every: list[Clause], found: list[Finding]) -> Iterator[_Part]:
+def _parts(sentence: Sentence, every: list[Clause], found: list[Finding]) -> Iterator[_Part]:
     last: _Part | None = None
     for clause in every:
         read = any(each.match.start < clause.end and clause.start < each.match.end for each in found)
-        if last and not (clause.joiner or read or last.read):
+        if last and not (read or last.read) and _runs_on(sentence, clause):
             last = replace(last, clause=replace(last.clause, end=clause.end))
             continue
         if last:
@@ -45,6 +45,12 @@ def _parts(every: list[Clause], found: list[Finding]) -> Iterator[_Part]:
         last = _Part(last.clause.end if last else 0, clause, read)
     if last:
         yield last
+
+
+def _runs_on(sentence: Sentence, clause: Clause) -> bool:
+    """ "The smaller" "and bleaker the better" is one part."""
+    listed = "," not in clause.joiner and sentence.grammar.cues["list_joiner"].fullmatch(clause.joiner)
+    return not clause.joiner or bool(listed and not matching.opening(sentence, clause, None, None).said)
 
 
 def _stretched(sentence: Sentence, parts: list[_Part], finding: Finding, found: list[Finding]) -> Finding:
