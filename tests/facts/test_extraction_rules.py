@@ -84,6 +84,7 @@ STATED = {
     "Quick question. Call me Wes": "nickname=Wes",
     "作为一个四川人": "hometown=四川",
     "我自己开了个淘宝店卖母婴的": "business=淘宝店; product_category=母婴",
+    "My team has 20 people.": "team_size=20",
     "db is postgres": "database=postgres",
     "the db is postgres": "database=postgres",
     "started at monzo last week": "employer=monzo",

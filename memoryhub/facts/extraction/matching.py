@@ -256,6 +256,8 @@ def _ends_mid_phrase(sentence: Sentence, match: Match, clause: Clause) -> bool:
     grammar, text = sentence.grammar, sentence.text
     if not match.filled or match.filled[-1].value.end < match.end:
         return False
+    if (kind := match.filled[-1].slot.type) and grammar.types[kind].shape:
+        return False  # A number or a date is whole, whatever follows it.
     following = grammar.tagger.cut(text, match.end, clause.end, grammar.cues["stop"])
     word = text[slice(*following[0])] if following else ""
     return word.isalpha() and grammar.tagger.is_noun(word) and not grammar.cues["no_noun"].fullmatch(word)
