@@ -85,6 +85,8 @@ STATED = {
     "作为一个四川人": "hometown=四川",
     "我自己开了个淘宝店卖母婴的": "business=淘宝店; product_category=母婴",
     "My team has 20 people.": "team_size=20",
+    "Morning! Name's Tobias.": "name=Tobias",
+    "我在大理开了一家民宿": "city=大理; business=民宿",
     "db is postgres": "database=postgres",
     "the db is postgres": "database=postgres",
     "started at monzo last week": "employer=monzo",

@@ -71,8 +71,7 @@ def _subject_after(
         return None
     if not opened.said:
         return subject if opened.continues and matching.starts_with_verb(sentence, clause) else None
-    is_subject = subject.about != SELF or cues["after_speaker"].match(words)
-    return subject if is_subject and cues["shares_subject"].search(joiner) else None
+    return subject if cues["shares_subject"].search(joiner) else None
 
 
 def _is_sure(sentence: Sentence, match: Match, opened: Opening, before: Finding | None) -> bool:
