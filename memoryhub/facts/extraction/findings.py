@@ -185,7 +185,7 @@ class Walk:
         """The clause's finding, and the last clause that it takes in: "unique," "handmade pieces"."""
         finding, clause = self._finding(sentence, every[index:], opened, before), every[index]
         for last in range(index + 1, len(every)):
-            if not matching.phrase_goes_on(sentence, finding and finding.match, clause, every[last]):
+            if not matching.phrase_goes_on(sentence, finding.match if finding else None, clause, every[last]):
                 break
             clause = replace(clause, end=every[last].end)
             longer = self._finding(sentence, [clause, *every[last + 1 :]], opened, before)

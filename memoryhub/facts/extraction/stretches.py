@@ -72,7 +72,7 @@ def _first_part(sentence: Sentence, parts: list[_Part], index: int) -> int:
     while index and not (before := parts[index - 1]).read and not _is_request(sentence, before):
         joiner, start = parts[index].clause.joiner, matching.after_fillers(sentence, before.clause)
         leads = cues["leading"].match(text, start, before.clause.end)
-        leads = leads or (index == 1 and cues["leading"].match(text))
+        leads = leads or (cues["leading"].match(text) if index == 1 else None)
         if joiner and not cues["result"].search(joiner) and not (leads and joiner == ","):
             break
         index -= 1
