@@ -15,95 +15,128 @@ from benchmarks.reader.labelled import Line, Message, Pair
 from benchmarks.reader.network import Network
 from memoryhub.inference.embedding.local_encoder import Tokenizing
 from memoryhub.inference.reader import passages
-from memoryhub.inference.reader.answers import GROUPS
+from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances
 from memoryhub.inference.reader.passages import Passage
 
-_BATCH_TOKENS = 1000
-_STEP_SIZE = 1e-3
-_EMPTY_SHARE = 0.35  # of the real messages with no label at all, which an epoch sees
-_WEIGHTS = (1.5, 3.0)  # of `own` and `worth_keeping` in the loss; the other answers have 1
-_PAIR_WEIGHT = 3.0
+_BATCH_TOKENS = 900
+_STEP_SIZE, _STEP_SIZE_OF_HEADS = 1.2e-3, 4e-3
+_WARM_UP = 40  # steps
+_SENTENCES_A_BATCH = 40  # A mean over each batch would make the sentences of long messages count more.
+_ANSWERS = (*Chances._fields, *TOPICS)
+_WEIGHTS = torch.tensor([{"own": 1.5, "worth_keeping": 3.0}.get(name, 1.0) for name in _ANSWERS])
+# The rare answers count more when they are true, or they would be slow to be learnt at all.
+_COMMON = ("own", "worth_keeping", "lasting", "event", "plan", "about_others")
+_WEIGHTS_WHEN_TRUE = torch.tensor([1.0 if name in _COMMON else 2.5 for name in _ANSWERS])
+_PAIR_WEIGHT = 4.0
+# An epoch mostly sees what is still got wrong: an example's chance is its last loss over this.
+_HARD, _LEAST_CHANCE = 1.2, 0.12
+
+Example = Message | Pair
 
 
 @dataclass(frozen=True)
 class Batch:
     passages: list[Passage]
     wanted: list[Line] | list[Pair]
+    examples: list[Example]  # that each of `wanted` is from
 
 
-def fit(tokenizer: Tokenizing, data: Path, epochs: int, out: Path) -> None:
+def fit(
+    tokenizer: Tokenizing, data: Path, epochs: int, out: Path, start_from: Path | None, speed: float
+) -> None:
     torch.manual_seed(0)
     chance, network = random.Random(0), Network()
+    if start_from:
+        network.load_arrays(np.load(start_from))
     real, written = labelled.real_for_training(data), labelled.written()
     pairs = labelled.split_pairs()[0]
     variations = labelled.Variations(real + written, chance)
-    plan = []
-    for _ in range(epochs):
-        messages = [each for each in real if each.codes or chance.random() < _EMPTY_SHARE] + written
-        batches = _of_messages(tokenizer, list(map(variations.of, messages)), chance)
-        batches += _of_pairs(tokenizer, pairs, chance)
-        plan.append(chance.sample(batches, len(batches)))
-    optimiser = torch.optim.AdamW(network.parameters(), _STEP_SIZE, weight_decay=0.05, fused=True)
-    steps = sum(map(len, plan))
-    pace = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 60, 1 - step / steps))
-    for epoch, batches in enumerate(plan, 1):
-        began, losses = time.monotonic(), []
-        for batch in batches:
-            loss = _loss(network, batch)
-            loss.backward()
-            losses.append(loss.item())
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            pace.step()
-        print(f"epoch {epoch}: loss {np.mean(losses):.3f}, {time.monotonic() - began:.0f} s", flush=True)
+    hardness: dict[Example, float] = {each: _HARD * (0.5 if each.codes else 0.15) for each in real}
+    hardness |= {each: _HARD * (1 if each.codes else 0.5) for each in written} | dict.fromkeys(pairs, _HARD)
+    thin = [*network.up, *network.down]
+    heads = [network.marks, *network.sentence.parameters(), *network.pair.parameters()]
+    optimiser = torch.optim.AdamW([{"params": thin}, {"params": heads}], weight_decay=0.05, fused=True)
+    for epoch in range(epochs):
+        began = time.monotonic()
+        seen = [each for each, loss in hardness.items() if chance.random() < max(_LEAST_CHANCE, loss / _HARD)]
+        batches = _of_messages(tokenizer, [a for a in seen if isinstance(a, Message)], variations, chance)
+        batches += _of_pairs(tokenizer, [a for a in seen if isinstance(a, Pair)], chance)
+        losses: dict[Example, float] = {}
+        for step, batch in enumerate(chance.sample(batches, len(batches))):
+            pace = min(epoch + (step + 1) / _WARM_UP, 1 - (epoch + step / len(batches)) / epochs)
+            for group, size in zip(optimiser.param_groups, (_STEP_SIZE, _STEP_SIZE_OF_HEADS), strict=True):
+                group["lr"] = size * pace * speed
+            for example, loss in zip(batch.examples, _step(network, optimiser, batch), strict=True):
+                losses[example] = max(loss, losses.get(example, 0))
+        hardness |= {example: loss for example, loss in losses.items() if example in hardness}
+        spent = time.monotonic() - began
+        print(
+            f"epoch {epoch + 1}: {len(seen)} examples, loss {np.mean([*losses.values()]):.2f}, {spent:.0f} s"
+        )
         np.savez_compressed(out, **network.arrays())
 
 
-def _loss(network: Network, batch: Batch) -> torch.Tensor:
+def _step(network: Network, optimiser: torch.optim.Optimizer, batch: Batch) -> list[float]:
+    losses = _losses(network, batch)
+    (losses.sum() / _SENTENCES_A_BATCH).backward()
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    optimiser.step()
+    optimiser.zero_grad()
+    return losses.tolist()
+
+
+def _losses(network: Network, batch: Batch) -> torch.Tensor:
     if isinstance(batch.wanted[0], Pair):
         relations = torch.tensor([pair.relation for pair in batch.wanted])
-        scores = network.of_pairs(batch.passages)
-        return _PAIR_WEIGHT * functional.cross_entropy(scores, relations, label_smoothing=0.03)
-    scores = network.of_sentences(batch.passages)
+        return _PAIR_WEIGHT * functional.cross_entropy(
+            network.of_pairs(batch.passages), relations, reduction="none"
+        )
+    scores, groups = network.of_sentences(batch.passages).split([len(_ANSWERS), len(GROUPS)], dim=1)
     answers = torch.tensor([line.answers for line in batch.wanted], dtype=torch.float32)
-    weights = torch.ones(answers.shape[1])
-    weights[: len(_WEIGHTS)] = torch.tensor(_WEIGHTS)
-    loss = functional.binary_cross_entropy_with_logits(
-        scores[:, : -len(GROUPS)], answers, weights, reduction="sum"
+    filed = torch.tensor([-100 if line.group is None else line.group for line in batch.wanted])
+    losses = functional.binary_cross_entropy_with_logits(
+        scores, answers, _WEIGHTS, reduction="none", pos_weight=_WEIGHTS_WHEN_TRUE
     )
-    groups = torch.tensor([-100 if line.group is None else line.group for line in batch.wanted])
-    loss += 0.5 * functional.cross_entropy(scores[:, -len(GROUPS) :], groups, reduction="sum")
-    return loss / 40  # about the sentences of a batch. A mean would make those of long messages count more.
+    return losses.sum(dim=1) + 0.5 * functional.cross_entropy(groups, filed, reduction="none")
 
 
-def _of_messages(tokenizer: Tokenizing, messages: Sequence[Message], chance: random.Random) -> list[Batch]:
+def _of_messages(
+    tokenizer: Tokenizing, messages: Sequence[Message], variations: labelled.Variations, chance: random.Random
+) -> list[Batch]:
     every = []
     for message in messages:
-        text, lines = message.laid_out()
-        for passage in passages.of_message(tokenizer, text, list(lines), message.previous):
-            every.append((passage, [lines[span] for span in passage.spans]))
-    sizes = [len(passage.ids) for passage, _ in every]
-    return [
-        Batch([every[index][0] for index in chosen], [line for index in chosen for line in every[index][1]])
-        for chosen in labelled.batches_of(sizes, _BATCH_TOKENS, chance)
-    ]
+        varied = variations.of(message)
+        text, lines = varied.laid_out()
+        for passage in passages.of_message(tokenizer, text, list(lines), varied.previous):
+            every.append(Batch([passage], [lines[a] for a in passage.spans], [message] * len(passage.spans)))
+    return _batched(every, chance)
 
 
 def _of_pairs(tokenizer: Tokenizing, pairs: Sequence[Pair], chance: random.Random) -> list[Batch]:
-    """With some of strangers' statements paired at random, since most facts have nothing to do with a new one."""
+    """With some statements paired at random, since most facts have nothing to do with a new one."""
     strangers = []
     for pair in chance.sample(pairs, len(pairs) // 8):
         other = chance.choice(pairs)
         if pair.earlier.isascii() == other.later.isascii():
             strangers.append(Pair(0, pair.earlier, other.later))
-    pairs = [*pairs, *strangers]
 
     def varied(text: str) -> str:
         return labelled.sloppy(text) if chance.random() < 0.2 else text
 
-    every = [passages.of_pair(tokenizer, varied(pair.earlier), varied(pair.later)) for pair in pairs]
-    return [
-        Batch([every[index] for index in chosen], [pairs[index] for index in chosen])
-        for chosen in labelled.batches_of([len(passage.ids) for passage in every], _BATCH_TOKENS, chance)
+    every = [
+        Batch([passages.of_pair(tokenizer, varied(pair.earlier), varied(pair.later))], [pair], [pair])
+        for pair in (*pairs, *strangers)
     ]
+    return _batched(every, chance)
+
+
+def _batched(singles: Sequence[Batch], chance: random.Random) -> list[Batch]:
+    """Passages of about one length go together, so that little is spent on padding."""
+    batches = [Batch([], [], [])]
+    for single in sorted(singles, key=lambda each: len(each.passages[0].ids) * chance.uniform(0.9, 1.1)):
+        if sum(len(passage.ids) for passage in batches[-1].passages) >= _BATCH_TOKENS:
+            batches.append(Batch([], [], []))
+        batches[-1].passages.extend(single.passages)
+        batches[-1].wanted.extend(single.wanted)
+        batches[-1].examples.extend(single.examples)
+    return batches

@@ -3,7 +3,8 @@
 import json
 import random
 import re
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,13 @@ LABELS = Path(__file__).parents[1] / "data" / "reader"
 DEVELOPMENT = ("en-persuasion", "zh-tencent-chat")
 RELATIONS = "-=>xd"  # in the order of `Relation`
 _PAIRS_LEFT_OUT = 24
+# A colon does not always open pasted text.
+_LEAD_INS = {
+    False: "fyi|Great news|my situation|Context|one more thing|Quick update|about me|Note|for the record"
+    "|The problem|some background|Worth knowing|small thing|Bad news|where I'm at"
+    "|Full disclosure|also|Life update",
+    True: "好消息|我的情况|背景|补充一点|更新一下|先说明一下|顺便说一句|问题是|坏消息|交代下现状|备注|说个事",
+}
 _NOT_OWN = frozenset("XKAB")
 _KEPT = frozenset("LEPI")
 _CODES = "LEPICWFSZDRToj"  # in the order of `Chances`, after its first two
@@ -64,11 +72,14 @@ class Pair:
     later: str
 
 
-def real(data: Path, name: str) -> list[Message]:
-    texts = _texts(data, name)
+def real(data: Path, name: str, folder: str = "real") -> list[Message]:
+    """A record is found by its text's checksum, as another copy of a set may number them otherwise."""
+    texts = {f"{zlib.crc32(text.encode()):08x}": text for text in _texts(data, name)}
     messages = []
-    for row in (LABELS / "real" / f"{name}.tsv").read_text().splitlines():
-        record, *sentences = row.split("\t")
+    for row in (LABELS / folder / f"{name}.tsv").read_text().splitlines():
+        _, record, *sentences = row.split("\t")
+        if record not in texts:
+            continue
         lines = []
         for span, *codes in map(str.split, sentences):
             start, end = map(int, span.split("-"))
@@ -111,13 +122,13 @@ def _written_message(block: str) -> Message:
     return Message(tuple(lines), previous)
 
 
-def _texts(data: Path, name: str) -> dict[str, str]:
+def _texts(data: Path, name: str) -> list[str]:
     if (path := data / "speech" / f"{name}.jsonl").exists():
-        return {row["id"]: row["text"] for row in map(json.loads, path.read_text().splitlines())}
+        return [row["text"] for row in map(json.loads, path.read_text().splitlines())]
     sessions = (
         each for person in json.loads((data / f"{name}.json").read_text()) for each in person["sessions"]
     )
-    return {turn["external_id"]: turn["content"] for session in sessions for turn in session["messages"]}
+    return [turn["content"] for session in sessions for turn in session["messages"]]
 
 
 class Variations:
@@ -134,10 +145,16 @@ class Variations:
 
     def of(self, message: Message) -> Message:
         chance, chinese = self._chance, message.is_chinese
-        if "X" in message.codes and len(message.lines) > 1 and chance.random() < 0.4:
+        if "X" in message.codes and len(message.lines) > 1 and chance.random() < 0.25:
             message = self._with_other_paste(message)
         elif not message.codes & (_NOT_OWN | set("SZ")) and chance.random() < 0.12:
-            message = replace(message, lines=message.lines + chance.choice(self._plain[chinese]).lines)
+            pool = self._telling if message.codes & _KEPT else self._plain
+            for other in chance.sample(pool[chinese], chance.choice((1, 1, 2))):
+                message = replace(message, lines=message.lines + other.lines)
+        if not message.codes & _NOT_OWN and chance.random() < 0.06:
+            first, *rest = message.lines
+            lead_in = chance.choice(_LEAD_INS[chinese].split("|")) + ("：" if chinese else ": ")
+            message = replace(message, lines=(replace(first, text=lead_in + first.text), *rest))
         if not message.previous and not message.codes & set("DR") and chance.random() < 0.15:
             message = replace(message, previous=chance.choice(self._turns[chinese]).previous)
         if chance.random() < 0.25:
@@ -162,15 +179,3 @@ def sloppy(text: str) -> str:
 
 def _by_language(messages: Sequence[Message]) -> dict[bool, list[Message]]:
     return {chinese: [each for each in messages if each.is_chinese == chinese] for chinese in (False, True)}
-
-
-def batches_of(sizes: Sequence[int], tokens: int, chance: random.Random) -> Iterator[list[int]]:
-    """The indices of `sizes`, in batches of about `tokens` whose members are alike in size."""
-    batch: list[int] = []
-    for index in sorted(range(len(sizes)), key=lambda index: sizes[index] * chance.uniform(0.9, 1.1)):
-        batch.append(index)
-        if len(batch) * sizes[index] >= tokens:
-            yield batch
-            batch = []
-    if batch:
-        yield batch

@@ -1,6 +1,6 @@
 """The reader in PyTorch, which only training needs: the base model, fixed, with thin learned additions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -51,12 +51,19 @@ class Network(nn.Module):
 
     def arrays(self) -> dict[str, np.ndarray]:
         """As the product loads them."""
+        return {name: value.detach().half().numpy() for name, value in self._named().items()}
+
+    def _named(self) -> dict[str, nn.Parameter]:
         named = {
             name: value for name, value in self.named_parameters() if not name.startswith(("up", "down"))
         }
         for name, down, up in zip(self.changed, self.down, self.up, strict=True):
             named |= {f"{name}.down": down, f"{name}.up": up}
-        return {name: value.detach().half().numpy() for name, value in named.items()}
+        return named
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for name, value in self._named().items():
+            value.data = torch.tensor(arrays[name], dtype=torch.float32)
 
     def _pooled(self, passages: Sequence[Passage]) -> torch.Tensor:
         longest = -(-max(len(passage.ids) for passage in passages) // 4) * 4

@@ -1,6 +1,6 @@
 """The reader's answers against the labels that are kept for development.
 
-Thresholds were chosen with these in sight, so they are no held-out figures: `facts` gives those.
+Thresholds were chosen with these in sight, so they are no held-out figures: `real-facts` gives those.
 """
 
 import argparse

@@ -11,8 +11,10 @@ from memoryhub.inference.reader.provider import WEIGHTS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="the folder of public data sets")
-    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
+    parser.add_argument("--speed", type=float, default=1.0, help="a factor on the step size")
+    parser.add_argument("--start-from", type=Path, help="weights to go on from, as after adding labels")
 
 
 def main(options: argparse.Namespace) -> None:
@@ -20,4 +22,11 @@ def main(options: argparse.Namespace) -> None:
 
     base = Choice(DEFAULT_MODEL)
     embedders.prepare_choice(base, print)
-    fit(load_tokenizer(embedders.folder_of(base)), options.data, options.epochs, options.out)
+    fit(
+        load_tokenizer(embedders.folder_of(base)),
+        options.data,
+        options.epochs,
+        options.out,
+        options.start_from,
+        options.speed,
+    )
