@@ -1,7 +1,7 @@
-"""Precision and recall of extraction with no LLM, on labelled messages.
+"""Precision and recall of the keys that are learnt with no LLM, on labelled messages.
 
 A fact is right when a label has the same person, a key of the same family, and a value that holds the
-fact's value or is held in it. Retractions state no fact and are not scored.
+fact's value or is held in it. Retractions and unasked notes are not scored.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from typing import Any
 
 from memoryhub.core.catalogue import normalise_about, normalise_key
 from memoryhub.facts.extraction import Statement, extract
+from memoryhub.inference import reader
 
 NOW = datetime(2026, 3, 11, 12, tzinfo=UTC)
 
@@ -75,13 +76,16 @@ def agrees(fact: Statement, label: dict[str, Any]) -> bool:
 def score(path: Path, show: bool) -> str:
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
     right = given = found = 0
-    extract(rows[0]["text"], NOW)
+    reader.prepare()
+    extract(rows[0]["text"], NOW, reader=reader.current())
     started = time.process_time()
     for row in rows:
         facts = [
             each
-            for each in extract(row["text"], NOW, previous=row.get("previous", "")).statements
-            if not each.ends
+            for each in extract(
+                row["text"], NOW, reader=reader.current(), previous=row.get("previous", "")
+            ).statements
+            if not each.ends and (each.requested or each.key != "note")
         ]
         wrong = [fact for fact in facts if not any(agrees(fact, label) for label in row["facts"])]
         missed = [label for label in row["facts"] if not any(agrees(fact, label) for fact in facts)]

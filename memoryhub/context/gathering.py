@@ -73,6 +73,8 @@ class Matched:
     hits: list[Hit] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)  # best first
     own: dict[UUID, float] = field(default_factory=dict)  # the score of each turn of the window's tasks
+    notes: dict[UUID, float] = field(default_factory=dict)
+    wants_advice: bool = False
     withheld: list[UUID] = field(default_factory=list)
     notice: str | None = None
 
@@ -82,7 +84,7 @@ def match(
 ) -> Matched:
     """`tasks` are those whose turns are in the window."""
     search = Search(memories, query, background=background)
-    matched = Matched(notice=search.notice)
+    matched = Matched(notes=search.notes(), wants_advice=search.wants_advice, notice=search.notice)
     elsewhere: list[Hit] = []
     for hit in search.hits(most_lines, least_score=_LEAST_SCORE, or_bearing=LEAST_BEARING / 2):
         if hit.unasked:
@@ -126,6 +128,8 @@ class Gathered:
     essentials: list[Essential] = field(default_factory=list)
     profile: list[View] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)  # best first
+    notes: dict[UUID, float] = field(default_factory=dict)  # learnt ones, best first, with their closeness
+    wants_advice: bool = False
     views: dict[UUID, View] = field(default_factory=dict)  # of all the above
     faded: set[UUID] = field(default_factory=set)  # of the facts among them
     resumed: resuming.Resumed = field(default_factory=resuming.Resumed)
@@ -136,7 +140,7 @@ class Gathered:
     @property
     def matching_facts(self) -> list[View]:
         views = (self.views[line.id] for line in self.lines)
-        return [view for view in views if view.row.kind == Kind.FACT]
+        return [view for view in views if view.row.kind == Kind.FACT] + _among(self.views, self.notes)
 
     @property
     def facts(self) -> list[View]:
@@ -163,6 +167,7 @@ class Gatherer:
         memories = Memories(self.subject, self.reader, self._scope(asking))
         matched = self._match(memories, found.query)
         found.notice, found.withheld = matched.notice, set(matched.withheld)
+        found.notes, found.wants_advice = matched.notes, matched.wants_advice
         best = max([_GOOD_MATCH, *matched.own.values()])
         relevance = {turn: score / best for turn, score in matched.own.items()}
         found.shortlist = working_window.shortlist(self.session, self.task, relevance, self.budget)
@@ -170,7 +175,7 @@ class Gatherer:
         always = memories.essentials(essentials.MOST)
         quotable = (each for line in found.lines for each in (line.id, *line.changes, *line.lead_up))
         finder = resuming.Finder(self.subject, self.reader, self.task, found.query, matched.hits, self.keep)
-        ids = list({*found.shortlist.worth, *quotable, *always, *filter(None, always.values())})
+        ids = list({*found.shortlist.worth, *quotable, *found.notes, *always, *filter(None, always.values())})
         rows = Memory.objects.in_sets(self.subject.id, _SETS, ids=ids, **finder.values)
         self._open(found, rows, always)
         found.resumed = finder.find(rows["episodes"], self._opening(found))
@@ -246,6 +251,7 @@ class Gatherer:
         found.views = views = {view.id: view for view in shown.views}
         found.turns = sorted(_among(views, found.shortlist.worth), key=lambda view: view.row.position)
         found.lines = [line for line in found.lines if line.id in views]
+        found.notes = {note: closeness for note, closeness in found.notes.items() if note in views}
         later = {each: views[change] for each, change in always.items() if change in views}
         found.essentials = essentials.with_retractions(
             subject, essentials.among(subject, _among(views, always)), later
@@ -255,7 +261,8 @@ class Gatherer:
         facts = (view.row for view in views.values() if view.row.kind == Kind.FACT)
         found.faded = {row.id for row in facts if not profile.is_fresh(subject, row)}
         found.has_doubts = bool(rows["waiting"]) or any(
-            view.id in found.faded or view.row.confidence < LOW_CONFIDENCE for view in found.matching_facts
+            (view.id in found.faded and not view.row.is_note) or view.row.confidence < LOW_CONFIDENCE
+            for view in found.matching_facts
         )
         unseen = (row for row in (*rows["chosen"], *rows["episodes"]) if row.id not in views)
         found.withheld |= {row.id for row in unseen if self.reader.verdict(row) is Verdict.WITHHELD}

@@ -10,7 +10,7 @@ from django.utils import timezone
 from memoryhub.context.essentials import Essential
 from memoryhub.context.gathering import LEAST_BEARING, Gathered, Line, bearing_for_its_length
 from memoryhub.conversation.window import Window
-from memoryhub.core import dating, plans
+from memoryhub.core import dating
 from memoryhub.core.dating import SaidTimes
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Memory
@@ -22,10 +22,10 @@ from memoryhub.language import Language, language_of
 from memoryhub.language.excerpt import excerpt
 from memoryhub.language.tokens import Counter
 from memoryhub.language.topics import keywords
+from memoryhub.search.ranking.bearing import ABOUT_COSINE
 
 _LEADING = {"decisions": "decision", "open_questions": "open_question", "todos": "todo"}
 _TRAILING = {"rejected": "rejected", "pitfalls": "pitfall"}
-_PLAN_LABELS = {"changed": ("plan_changed",), "cancelled": ("plan_cancelled",), "done": ("plan_done",)}
 _OLD = timedelta(days=365)
 # Shares of the budget. What one part leaves, the others take.
 _WINDOW_FIRST = 0.55
@@ -33,6 +33,7 @@ _NEVER_MISSED = 0.25
 _PROFILE = 0.2
 _FADED_PROFILE = 0.05  # ahead of what matches the query; afterwards, the rest of the profile's share
 _FACTS = 0.25
+_NOTES = 0.45
 _EPISODE_ASKED_FOR = 0.7
 _EPISODE_IN_PASSING = 0.3
 _SHORTEST_LINE, _USUAL_LINE = 10, 40  # tokens
@@ -65,8 +66,7 @@ class Wording:
         is_faded, is_note = view.id in self._faded, fact.key == "note"
         if is_faded or (is_note and fact.clause) or self._now - row.occurred_at > _OLD:
             text = self._forms["said_on"].format(text=text, day=said_at.date().isoformat())
-        plan = _PLAN_LABELS.get(plans.state_of(view) or "", ())
-        labels = (row.origin, *plan, *(("faded",) if is_faded else ()), *_mention(view))
+        labels = (row.origin, *(("faded",) if is_faded else ()), *_mention(view))
         place = (2, -row.occurred_at.timestamp()) if is_note else (is_faded, row.created_at.timestamp())
         return PromptLine(section, text, labels, order=(2, *self._group(view), *place, view.id))
 
@@ -205,6 +205,7 @@ class Packer:
     @property
     def relevant_facts(self) -> list[Memory]:
         relevant = {line.id for line in self._found.lines if line.score >= _RELEVANT}
+        relevant |= {note for note, closeness in self._found.notes.items() if closeness >= ABOUT_COSINE}
         return [view.row for view in self._found.matching_facts if view.id in relevant]
 
     @property
@@ -254,10 +255,13 @@ class Packer:
 
     def the_rest(self) -> None:
         self.window.fill(limit=self._budget - self.draft.tokens, at_least=_ESSENTIAL)
+        if self._found.wants_advice:
+            self._notes(ahead_of_turns=True)
         self._recalled(at_least=_LIKELY)
         self.window.fill(limit=self._budget - self.draft.tokens)
         if self._drop_repeats():
             self.window.fill(limit=self._budget - self.draft.tokens)
+        self._notes(ahead_of_turns=False)
         self._recalled(at_least=0)
         if not self._found.resumed.leads:
             self._episodes()
@@ -345,6 +349,24 @@ class Packer:
             if is_wanted:
                 self._tried.add(view.id)
                 self._quote(line, view)
+
+    def _notes(self, *, ahead_of_turns: bool) -> None:
+        """A note gives way to a matching turn that states it, as a turn comes with its corrections."""
+        views, limit = self._found.views, self.draft.tokens + int(self._budget * _NOTES)
+        turns = [line for line in self._found.lines if views[line.id].row.kind == Kind.MESSAGE]
+        quoted = [*self.used("user_profile"), *self.used("earlier_messages"), *self.turns]
+        for note in (views[each] for each in self._found.notes if each not in self._tried):
+            if self.draft.tokens >= limit or _is_stated_in(note, [a for a in quoted if a.row.role == "user"]):
+                continue
+            stating = next((line for line in turns if _is_stated_in(note, [views[line.id]])), None)
+            if stating and not ahead_of_turns:
+                continue
+            self._tried.add(note.id)
+            if stating and (stating.changes or len(views[stating.id].text) <= _SHORTEST_EXCERPT):
+                self._tried.add(stating.id)
+                self._quote(stating._replace(bearing=1.0), views[stating.id])
+            else:
+                self._bring(note.id)
 
     def _quote(self, line: Line, view: View) -> None:
         """A longer line must be likelier to bear on the turn. None goes in without its corrections."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from memoryhub.core import catalogue
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Memory
+from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.facts import facts
 from memoryhub.facts.acquaintances import Acquaintances
@@ -15,12 +16,13 @@ _LONGEST = 300
 _OFTEN_CHANGED = ("budget", "deadline", "upcoming_plan")
 _PLANS = ("goal", "upcoming_plan", "deadline", "current_project", "budget")
 
-# For `Memory.objects.in_sets`. Pinned facts come first, then those that never fade, and notes last.
+# For `Memory.objects.in_sets`. Pinned facts come first, then those that never fade.
 CANDIDATES = (
     "kind = 'fact' AND state = 'active' AND valid_from <= %(now)s"
     " AND (valid_to IS NULL OR valid_to > %(now)s) AND mention IN ('silent', 'free')"
-    " AND (pinned OR (NOT implicit AND origin = 'stated' AND confidence >= 0.7))"
-    " ORDER BY pinned DESC, tokens > 0, decay <> 'none', reinforced_at DESC, created_at DESC, id LIMIT 20"
+    f" AND (pinned OR (NOT implicit AND NOT is_note AND topic <> {Topic.NOTES}"
+    " AND origin = 'stated' AND confidence >= 0.7))"
+    " ORDER BY pinned DESC, decay <> 'none', reinforced_at DESC, created_at DESC, id LIMIT 20"
 )
 
 
@@ -57,4 +59,4 @@ def _outlasts_fading(view: View) -> bool:
 
 def _is_general(view: View) -> bool:
     fact = view.as_fact
-    return fact.about == catalogue.SELF and not fact.context and fact.key != "note"
+    return fact.about == catalogue.SELF and not fact.context and fact.key not in ("note", "precaution")

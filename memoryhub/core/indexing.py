@@ -77,6 +77,8 @@ def index(subject: Subject, records: Sequence[Record], *, all_new: bool = False)
 def indexable(subject: Subject, record: Record) -> Indexable:
     row, fields = record.row, record.body.masked(lambda mark: True)
     text = text_of(row.kind, fields, subject.policy.key_specs)
+    if row.is_note and fields["about"] == catalogue.SELF:
+        text = fields["clause"]  # "The user said" would make all notes look alike.
     return Indexable(
         text=text,
         speaker=fields.get("name") if row.role in ("user", "assistant") else None,

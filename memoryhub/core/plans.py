@@ -17,9 +17,11 @@ PlanState = Annotated[
 def state_of(view: View) -> PlanState:
     row = view.row
     status = (view.as_fact.plan or {}).get("status") if row.kind == Kind.FACT else None
-    if status != "upcoming":
-        return status
+    if status is None:
+        return None
     end = row.valid_to or (row.lapses_at if row.state != State.ACTIVE else None)
     if end is None or end > timezone.now():
-        return "upcoming"
-    return "changed" if row.version_of else "past"
+        return "upcoming"  # even if words that were since corrected had called it off
+    if status != "upcoming":
+        return status
+    return "changed" if row.version_of or end != row.lapses_at else "past"

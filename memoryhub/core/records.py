@@ -87,11 +87,13 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
     """Make `record` as sensitive as the source text that it draws on. `grade` must follow."""
     own = record.body.all_text if drawn_from else ""
     value = record.as_fact.value if record.row.kind == Kind.FACT else ""
+    # Any sentence of a restricted message may go on about its topic, without a word that shows it.
+    is_all_quote = bool(value) and value == record.fields.get("clause")
     for source, quote in drawn_from:
         if DECLARED in source.row.gates:
             record.row.declared = max(record.row.declared or 0, source.row.floor)
         topics = set(source.row.gates) - {DECLARED}
-        if topics and quote:
+        if topics and quote and not is_all_quote:
             topics &= detect_in(quote, subject.policy).topics
         record.body.topics = sorted({*record.body.topics, *topics})
         record.body.known |= _spans_carried(source, own, value)
@@ -126,6 +128,7 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         fact = record.as_fact
         of_key = Topic[catalogue.spec_for(fact.key, subject.policy.key_specs).group.upper()].value
         row.topic = fact.topic if fact.key == "note" and fact.topic in set(Topic) else of_key
+        row.is_note = fact.key == "note" and bool(fact.clause)
         if fact.about != catalogue.SELF:  # so that a list by topic has these together
             row.topic = Topic.FAMILY.value
 

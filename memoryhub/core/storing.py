@@ -133,8 +133,6 @@ def _derive_columns(record: Record) -> None:
     elif row.kind == Kind.MESSAGE:
         row.tokens = shapes.message_tokens(record.fields, tokens.rough)
         row.salience = STANDING if row.role == "system" else _constraint(record)
-    elif row.kind == Kind.FACT:
-        row.tokens = tokens.rough(record.fields["value"]) if record.fields.get("key") == "note" else 0
 
 
 def _size(record: Record) -> int:

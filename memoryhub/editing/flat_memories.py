@@ -106,9 +106,8 @@ def everyone(actor: Actor) -> list[tuple[str, Person]]:
 
 def _flat(subject: Subject) -> QuerySet[Memory]:
     alive = subject.memories.unexpired()
-    teaches = Exists(
-        Link.objects.filter(source=OuterRef("id"), derived__kind=Kind.FACT, derived__implicit=False)
-    )
+    taught = Link.objects.filter(source=OuterRef("id"), derived__kind=Kind.FACT, derived__implicit=False)
+    teaches = Exists(taught.exclude(derived__lapses_at__lte=timezone.now()))
     facts = alive.facts_at(timezone.now()).filter(implicit=False)
     return _in_order(facts | alive.filter(~teaches, kind=Kind.MESSAGE))
 

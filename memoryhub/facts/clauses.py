@@ -14,6 +14,7 @@ from memoryhub.core.bodies import FactBody, has_words
 from memoryhub.core.models import Kind, Link
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
+from memoryhub.facts import slots
 from memoryhub.facts.occurrences import scrubbed
 from memoryhub.language.dates import find_dates
 
@@ -59,10 +60,10 @@ def scrub(fact: Record, texts: Iterable[str]) -> None:
 
 
 def follow_sources(subject: Subject, fact_ids: Iterable[UUID]) -> None:
-    """After a source is edited or forgotten, a fact with a key quotes only what a source still says."""
+    """After a source is edited or forgotten, a fact quotes only what a source still says."""
     changed = []
     for fact in records.load(subject, subject.memories.filter(id__in=list(fact_ids), kind=Kind.FACT)):
-        if fact.fields.get("clause") and fact.as_fact.key != "note" and _requote(subject, fact):
+        if fact.fields.get("clause") and _requote(subject, fact):
             fact.body.drop_unused()
             records.grade(subject, fact, refuse=False)
             changed.append(fact)
@@ -78,11 +79,23 @@ def _requote(subject: Subject, fact: Record) -> bool:
     sources = records.load(subject, [link.source for link in links])
     if any(fact.as_fact.clause in source.text for source in sources):
         return False
-    del fact.fields["clause"]
+    is_note = fact.as_fact.key == "note"
+    if not is_note:
+        del fact.fields["clause"]
     for link, source in zip(links, sources, strict=True):
         quote = disclosure.quote_of(subject, link)
         if has_words(quote) and quote in source.text:
             fact.fields.update(clause=quote, at=records.local_time(source.row, source.fields).isoformat())
             records.inherit(subject, fact, [(source, quote)])
-            break
-    return True
+            if is_note:
+                _revalue(subject, fact, quote)
+            return True
+    return not is_note
+
+
+def _revalue(subject: Subject, note: Record, words: str) -> None:
+    """A note that was said in two ways is now the wording that is left."""
+    note.fields["value"] = words
+    slot = slots.slot_digest(subject, note.as_fact.claim, multi=True)
+    if not subject.memories.filter(slot_digest=slot).exists():
+        note.row.slot_digest, note.row.value_digest = slot, slots.value_digest(subject, words)

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memoryhub.core import actors, audit, disclosure, jobs, records, storing
+from memoryhub.core import actors, disclosure, jobs, records, storing
 from memoryhub.core.bodies import Body
 from memoryhub.core.decisions import Upheld
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Link, Memory
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import learning, mention_masks, retractions, slots, utterances
-from memoryhub.facts.conflicts import Event
+from memoryhub.facts import learning, mention_masks, misreadings, retractions, slots, utterances
 from memoryhub.facts.extraction import Statement
 from memoryhub.facts.models import Sighting
-from memoryhub.facts.slots import Slot
 from memoryhub.facts.utterances import Utterance
 from memoryhub.language import sentences
 
@@ -39,7 +37,7 @@ def follow(
     for link in list(Link.objects.filter(source=message.row, derived__kind=Kind.FACT)):
         for fact in records.load(subject, subject.memories.filter(id=link.derived_id)):
             quote = disclosure.quote_of(subject, link)
-            if not quote and not _events_from(fact.row, message.row):
+            if not quote and not misreadings.events_from(fact.row, message.row.id):
                 continue  # The message only asked for the fact to be forgotten.
             new_quote = _quote_now(subject, fact, quote, (was, said), (now, says))
             if new_quote is None and str(fact.row.id) in upheld.facts:
@@ -49,8 +47,7 @@ def follow(
                 link.save(update_fields=["sealed_quote"])
                 kept.append((link.derived_id, new_quote))
             else:
-                link.delete()
-                _take_back(subject, fact.row, message.row)
+                misreadings.take_back(subject, fact.row, link, erase=True)
                 dropped.append(fact)
     if not upheld.retractions:
         retractions.take_back(subject, message.row, unsourced_too=any(each.ends for each in said))
@@ -78,11 +75,11 @@ _Reading = tuple[Utterance, Sequence[Statement]]
 
 def _quote_now(subject: Subject, fact: Record, quote: str, before: _Reading, after: _Reading) -> str | None:
     """The words in which the message still states the fact, or None if it no longer does."""
-    old, new = _stating(subject, fact, *before), _stating(subject, fact, *after)
+    old, new = (misreadings.stating(subject, fact, read) for _, read in (before, after))
     if old and new and (old.since, old.inferred) != (new.since, new.inferred):
         return None
     if new:
-        return new.quote
+        return None if old and old.clause != new.clause else new.quote
     if old:
         return None
     # It was noticed in passing, or an LLM read it. A word added beside the quote may reverse an LLM's fact.
@@ -96,44 +93,14 @@ def _sentences(text: str) -> set[str]:
     return {text[start:end] for start, end in sentences(text)}
 
 
-def _stating(
-    subject: Subject, fact: Record, utterance: Utterance, read: Sequence[Statement]
-) -> Statement | None:
-    held = fact.as_fact
-    for each in read:
-        claim = slots.claim(subject, utterance.about(each.about), each.key, each.value, each.context)
-        if (
-            not each.ends
-            and (claim.about, claim.key) == (held.about, held.key)
-            and (claim.context == held.context or (each.name and each.name == held.context))
-            and slots.value_digest(subject, each.value) == slots.value_of(fact.row)
-        ):
-            return each
-    return None
-
-
-def _events_from(fact: Memory, message: Memory) -> list[Event]:
-    return [event for event in slots.events_of(fact) if event.source == str(message.id)]
-
-
-def _take_back(subject: Subject, fact: Memory, message: Memory) -> None:
-    """The fact goes unless it has another source, and whatever it had replaced holds again."""
-    slot = Slot(subject, bytes(fact.slot_digest or b""))
-    if fact.id not in slot.rows:  # it has expired
-        return
-    if slot.take_back(fact, _events_from(fact, message)):
-        versions = list(subject.memories.filter(version_of=fact.id))
-        storing.delete(subject, versions)
-        audit.record(subject, "forget", [fact, *versions], cause="source")
-    else:
-        audit.record(subject, "edit", [fact], fields=["sources"])
-
-
 def _learn(subject: Subject, now: Utterance, read: Sequence[Statement], *, requested: bool) -> None:
     """As the system, like any learning. An edit cannot add "remember that…", which opens a fact to a key."""
     learner = replace(subject, actor=actors.system(subject.person.project))
     (record,) = records.load(subject, subject.memories.filter(id=now.record.row.id))
-    stated = [replace(each, requested=each.requested and requested) for each in read]
+    # A fact that has since been edited, or given a key by an LLM, is not learnt again from the same words.
+    reworded = Link.objects.filter(source=record.row, derived__version_of__isnull=False)
+    settled = {disclosure.quote_of(subject, link) for link in reworded}
+    stated = [replace(a, requested=a.requested and requested) for a in read if a.quote not in settled]
     learning.store(learner, replace(now, record=record), stated)
     jobs.enqueue(subject, "extract", ids=[str(record.row.id)], past=True, again=True)
 

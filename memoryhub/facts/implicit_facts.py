@@ -12,7 +12,7 @@ from memoryhub.facts import learning, slots, utterances
 from memoryhub.facts.extraction import Statement
 from memoryhub.facts.extraction.implicit import TOPIC, notice
 from memoryhub.facts.models import Sighting
-from memoryhub.facts.utterances import Utterance
+from memoryhub.facts.utterances import Utterance, attributed
 
 PROMOTE_AT = 3
 BACKLOG = 200  # jobs that are due and that someone may be waiting for
@@ -44,10 +44,13 @@ def notice_now(job: Job) -> None:
         if not (subject.policy.include_implicit and subject.person.guesses):
             return
         # A word taken out of a restricted message may no longer look restricted, so those are left alone.
-        found = [
-            (each, things) for each in batch if each.record.row.floor < 2 and (things := notice(each.text))
-        ]
+        open_to_all = (each for each in batch if each.record.row.floor < 2)
+        found = [(each, things) for each in open_to_all if (things := _noticed(each))]
         utterances.store_each(job, found, _store)
+
+
+def _noticed(utterance: Utterance) -> list[Statement]:
+    return [attributed(thing, speaker) for speaker, words in utterance.own_words() for thing in notice(words)]
 
 
 def _is_backlogged() -> bool:
@@ -62,7 +65,7 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
     for thing in things:
         if thing.quote in utterance.text and not any(thing.value in span for span in spans):
             singular = thing.value.casefold().removesuffix("s")
-            fresh[subject.key.digest("sighting", utterance.speaker or "", singular)] = thing
+            fresh[subject.key.digest("sighting", thing.speaker or "", singular)] = thing
     if not fresh:
         return
     Sighting.objects.bulk_create(

@@ -1,60 +1,97 @@
-"""The explicit channel: stores what the rules read in a message, and obeys "forget that…"."""
+"""The explicit channel: stores what is read in a person's messages."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
-from uuid import UUID
 
-from django.utils import timezone
-
-from memoryhub.core import audit, catalogue, decisions, records, storing
-from memoryhub.core.bodies import GAP, Claim
-from memoryhub.core.models import Job, Kind, Link, Memory, State
+from memoryhub.core import catalogue, records
+from memoryhub.core.bodies import GAP
+from memoryhub.core.leaves import Fields
+from memoryhub.core.models import Job, Person
+from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import extraction, mention_masks, retractions, slots, statements, utterances
-from memoryhub.facts.extraction import ForgetRequest
-from memoryhub.facts.extraction.forgetting import DETAILS, means
+from memoryhub.facts import (
+    extraction,
+    forget_requests,
+    misreadings,
+    placing,
+    relating,
+    retractions,
+    scenes,
+    slots,
+    statements,
+    utterances,
+)
 from memoryhub.facts.statements import Statement
 from memoryhub.facts.utterances import Utterance
+from memoryhub.inference import reader
+from memoryhub.language.dates import find_dates
 
 # "I moved last week" also says where the speaker lives now. "I moved in 2009" is only history.
 _STILL_SO = timedelta(days=365)
-# Someone has one mother, and a new manager replaces the last. Friends and sisters come in numbers.
-_ONE_AT_A_TIME = {
-    "mother",
-    "father",
-    "wife",
-    "husband",
-    "partner",
-    "girlfriend",
-    "boyfriend",
-    "fiance",
-    "manager",
-}
+_MOST_COMPARED = 12  # statements of one message that are compared with stored facts
 
 
 def learn(job: Job) -> None:
-    """A job step. With `past` in the payload no request is obeyed, and `again` marks a rebuild."""
+    """A job step. With `past` in the payload no request is obeyed, and `again` marks a second reading.
+
+    The messages from place `redo` in `ids` on were added here, since the scene that they are in changed.
+    """
+    has_reader = reader.current() is not None
     for subject, batch in utterances.batches(job, "ruled"):
-        read = [
-            (each, reading) for each in batch if (reading := each.read(subject)).statements or reading.forget
+        if not has_reader and reader.is_wanted():
+            Person.objects.filter(id=subject.id).update(reading=0)  # to be read again when there is one
+        redone = job.payload.get("ruled", 0) >= job.payload.get("redo", len(job.payload["ids"]))
+        mends = redone or (job.kind == "rebuild" and (has_reader or not reader.is_wanted()))
+        read = utterances.read_in_turn(subject, _one_opening_each(batch))
+        found = [
+            (each, reading) for each, reading in read if mends or each.opens_group or not reading.is_empty
         ]
-        utterances.store_each(job, read, partial(_obey, job))
+        utterances.store_each(job, found, partial(_obey, job, mends=mends, redone=redone))
 
 
-def _obey(job: Job, subject: Subject, utterance: Utterance, reading: extraction.Reading) -> None:
+def _one_opening_each(batch: Sequence[Utterance]) -> list[Utterance]:
+    """One message of a session is enough to mark it as a group's."""
+    first = {each.record.row.session_id: each for each in reversed(batch)}
+    return [a if a is first[a.record.row.session_id] else replace(a, opens_group=False) for a in batch]
+
+
+def _obey(
+    job: Job,
+    subject: Subject,
+    utterance: Utterance,
+    reading: extraction.Reading,
+    *,
+    mends: bool,
+    redone: bool,
+) -> None:
     if utterance.changed:
         reading = utterance.read(subject)
-    past = bool(job.payload.get("past"))
-    stated = reading.statements
+    message, stated = utterance.record, reading.statements
+    _note_scene(job, subject, utterance, reading.game, mends=mends)
+    past = redone or bool(job.payload.get("past"))
     if past:
         stated = [replace(each, requested=False) for each in stated]
-    store(subject, utterance, stated, again=bool(job.payload.get("again")) or job.attempts > 1)
-    if not past:
-        for request in reading.forget:
-            _hide(subject, utterance, request)
+    if mends:
+        acted = scenes.is_acted(message.row)
+        mistaken = redone and (acted or utterance.speaker is not None)
+        meant = extraction.Reading() if acted else replace(reading, statements=stated)
+        stated = misreadings.mend(subject, message, meant, erase=redone, mistaken=mistaken)
+    store(subject, utterance, stated, again=redone or bool(job.payload.get("again")) or job.attempts > 1)
+    for request in () if past else reading.forget:
+        forget_requests.obey(subject, message, request)
+
+
+def _note_scene(job: Job, subject: Subject, utterance: Utterance, game: bool | None, *, mends: bool) -> None:
+    row = utterance.record.row
+    touched = scenes.note_game(subject, row, game) if mends or game is not None else []
+    touched += scenes.note_speakers(subject, row) if utterance.opens_group else []
+    ahead = job.payload["ids"][job.payload.get("ruled", 0) :]
+    if redo := [str(each) for each in dict.fromkeys(touched) if str(each) not in ahead]:
+        job.payload.setdefault("redo", len(job.payload["ids"]))
+        job.payload["ids"] += redo
 
 
 def store(
@@ -66,17 +103,51 @@ def store(
     decay: str | None = None,
 ) -> None:
     """Under the person's lock. A statement whose quote has left the message meanwhile is passed over."""
+    if not read or scenes.is_acted(utterance.record.row):
+        return
     guessing = subject.policy.include_implicit and subject.person.guesses
-    for each in read:
-        masked = GAP in each.value or (each.key != "note" and "***" in each.value)
+    for place, each in enumerate(read):
+        masked = GAP in each.value or (
+            each.value != each.clause and each.key != "note" and "***" in each.value
+        )
         if masked or each.quote not in utterance.text or (each.inferred and not guessing):
             continue
-        each = replace(each, about=utterance.about(each.about))
-        each = replace(each, context=_which_one(subject, each))
+        each = replace(each, clause="" if GAP in each.clause else each.clause)
+        each = replace(each, context=placing.context_of(subject, each, utterance.record.as_message))
         if each.ends:
             _end(subject, utterance, each, only_if_held=each.implied or again)
-        else:
-            statements.state(subject, _statement(utterance, each, decay))
+        compared = place < _MOST_COMPARED
+        bearing = relating.bearing(subject, each, utterance.record) if compared else relating.Bearing()
+        if each.ends or _state(subject, utterance, each, bearing, decay):
+            relating.settle(subject, bearing, utterance.record)
+
+
+def _state(
+    subject: Subject,
+    utterance: Utterance,
+    read: extraction.Statement,
+    bearing: relating.Bearing,
+    decay: str | None,
+) -> bool:
+    """Says whether it stands as a new fact."""
+    if read.minor and not bearing.over:
+        return False
+    statement = _statement(utterance, read, decay)
+    if bearing.same:
+        held = bearing.same.as_fact
+        statements.state(subject, replace(statement, **held.claim._asdict(), multi=held.multi, extra=None))
+        return False
+    written = statements.state(subject, statement)
+    if written is None or written.outcome == "pending":
+        return False
+    if due := _due(read, utterance.local_time):
+        retractions.lapse(subject, written.record.row, due)
+    if later := bearing.overtaken_by:
+        source = next(iter(subject.memories.filter(derived_links__derived=later.row)), None)
+        relating.end(
+            subject, written.record, later.row.valid_from or later.row.occurred_at, source, "changed"
+        )
+    return True
 
 
 def _statement(utterance: Utterance, read: extraction.Statement, decay: str | None) -> Statement:
@@ -89,83 +160,55 @@ def _statement(utterance: Utterance, read: extraction.Statement, decay: str | No
         read.context,
         origin="inferred" if read.inferred else "stated",
         confidence=read.confidence,
+        doubtful=read.doubtful,
         occurred_at=read.since if history else None,
         since=read.since,
-        decay=decay,
+        decay=decay or ("none" if read.is_event else None),  # What has happened stays true.
         source=utterance.record,
         quote=read.quote,
         opened_to=source.written_by if read.requested else None,
         ttl=source.ttl,
         mention=source.chosen_mention or None,
+        extra=_details(read),
     )
 
 
-def _which_one(subject: Subject, read: extraction.Statement) -> str | None:
-    """The first friend to be named is `friend`. Another's facts take their name as context."""
-    if not read.name or read.about in _ONE_AT_A_TIME:
-        return read.context
-    slot = slots.slot_digest(subject, Claim(read.about, "name", "", read.context), multi=False)
-    named = subject.memories.unexpired().facts_at(timezone.now()).filter(slot_digest=slot)
-    if named.exclude(value_digest=slots.value_digest(subject, read.name)).exists():
-        return read.name
-    return read.context
+def _details(read: extraction.Statement) -> Fields:
+    return {
+        "clause": read.clause or None,
+        "topic": Topic[read.group.upper()].value if read.group and read.key == "note" else None,
+        "plan": {"status": "upcoming"} if read.is_plan else None,
+    }
+
+
+def _due(read: extraction.Statement, said_at: datetime) -> datetime | None:
+    """When the last day that a plan names is over."""
+    ends = [date.last for date in find_dates(read.quote, said_at)] if read.is_plan else []
+    return max((end for end in ends if end > said_at), default=None)
 
 
 def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, only_if_held: bool) -> None:
     """With no context given, the value ends in every context that has it."""
-    at = utterance.record.row.occurred_at
+    source = utterance.record.row
+    at = source.occurred_at
     held = subject.memories.unexpired().facts_at(at).filter(occurred_at__lte=at)
     if read.value:
         held = held.filter(value_digest=slots.value_digest(subject, read.value))
-    contexts = {
-        fact.as_fact.context
-        for fact in records.load(subject, held)
-        if (fact.as_fact.about, fact.as_fact.key) == (catalogue.normalise_about(read.about), read.key)
-        and read.context in (None, fact.as_fact.context)
-        and not fact.row.source_links.filter(source=utterance.record.row).exists()
-    }
+    ended = [fact for fact in records.load(subject, held) if _is_ended_by(read, fact, utterance.record)]
+    contexts = {fact.as_fact.context for fact in ended}
     if not contexts and not only_if_held:
         contexts = {read.context}
     for context in contexts:
-        value, source = read.value or None, utterance.record.row
+        value = read.value or None
         retractions.retract(subject, read.key, value, about=read.about, context=context, at=at, source=source)
+    for detail in (detail for fact in ended for detail in relating.details_of(subject, fact)):
+        if not relating.is_theirs_to_change(detail.row):
+            relating.end(subject, detail, at, source, "cancelled")
 
 
-def _hide(subject: Subject, utterance: Utterance, request: ForgetRequest) -> None:
-    if request.about:
-        request = replace(request, about=utterance.about(request.about))
-    asked = utterance.record.row
-    facts = subject.memories.unexpired().filter(kind=Kind.FACT, state__in=(State.ACTIVE, State.PENDING))
-    opened = records.load(subject, facts.exclude(source_links__source=asked))
-    earlier = [fact for fact in opened if _said_before(fact.row, asked)]
-    meant = [f for f in earlier if means(request, f.as_fact.about, f.as_fact.key, f.as_fact.value)]
-    details = {row_id for fact in meant for row_id in _details(fact, earlier)} - {f.row.id for f in meant}
-    for fact in (*meant, *(fact for fact in earlier if fact.row.id in details)):
-        # Hiding one fact may have masked the next, so each is read afresh.
-        (fresh,) = records.load(subject, subject.memories.filter(id=fact.row.id))
-        _hide_fact(subject, fresh, utterance.record)
-
-
-def _hide_fact(subject: Subject, record: Record, request: Record) -> None:
-    """The message `request` said "forget that". Agents stop seeing the fact, and a yes deletes it."""
-    decisions.set_state(subject, record, State.HIDDEN)
-    storing.save(subject, [record])
-    storing.link(subject, record.row, [(request, "")])
-    mention_masks.spread(subject, record)
-    audit.record(subject, "edit", [record.row], fields=["hidden"])
-
-
-def _details(fact: Record, others: Sequence[Record]) -> list[UUID]:
-    """A pet's name goes with the pet, if they were told together and no other pet was."""
-    key = fact.as_fact.key
-    if key not in DETAILS:
-        return []
-    together = Link.objects.filter(source__derived_links__derived=fact.row).exclude(derived=fact.row)
-    ids = set(together.values_list("derived", flat=True))
-    keys = {other.row.id: other.as_fact.key for other in others if other.row.id in ids}
-    return [] if key in keys.values() else [row_id for row_id in keys if keys[row_id] in DETAILS[key]]
-
-
-def _said_before(fact: Memory, request: Memory) -> bool:
-    """A job that runs late must not hide what was said after the request."""
-    return fact.occurred_at <= request.occurred_at or fact.created_at <= request.created_at
+def _is_ended_by(read: extraction.Statement, fact: Record, message: Record) -> bool:
+    return (
+        (fact.as_fact.about, fact.as_fact.key) == (catalogue.normalise_about(read.about), read.key)
+        and read.context in (None, fact.as_fact.context)
+        and not fact.row.source_links.filter(source=message.row).exists()
+    )

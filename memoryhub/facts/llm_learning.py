@@ -1,27 +1,33 @@
-"""Asks the LLM, if there is one, for the facts that the rules missed."""
+"""Shows the LLM, if there is one, a person's new messages and related facts, and asks what changes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, replace
+from uuid import UUID
+
+from django.utils import timezone
 
 from memoryhub import shapes
 from memoryhub.core import disclosure, llm_calls
+from memoryhub.core.bodies import Body
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Job
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import learning, utterances
-from memoryhub.facts.extraction import Statement, proposals
-from memoryhub.facts.extraction.source import own_words
+from memoryhub.facts import llm_changes, scenes, utterances
+from memoryhub.facts.extraction import proposals
 from memoryhub.facts.utterances import Utterance
 from memoryhub.inference import llm
+from memoryhub.language import sentences
 from memoryhub.language.gate import is_filler
 from memoryhub.search import vectors
+from memoryhub.search.neighbours import nearest_facts
 
 CALL_CHARACTERS = 6_000
 _REASONING_TOKENS = 2_000  # room for a model that thinks before it answers
 _QUESTION_CHARACTERS = 300  # of the turn before, which only explains a short answer
+_BY_WORDS, _BY_MEANING = 4, 3  # facts that are looked up for a message
+_MOST_SHOWN = 40  # facts in a call
+_FACT_CHARACTERS = 300
 
 
 @dataclass
@@ -29,48 +35,71 @@ class _Call:
     messages: list[dict[str, str]] = field(default_factory=list)
     sources: list[Utterance] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
+    related: list[list[UUID]] = field(default_factory=list)  # for each source, the nearest first
 
     @property
     def size(self) -> int:
         return sum(len(message["content"]) for message in self.messages)
 
+    @property
+    def sentences(self) -> int:
+        return sum(len(sentences(each["content"])) for each in self.messages if each["role"] == "user")
+
 
 def learn(job: Job) -> None:
-    """A job step. Each call's facts are stored together or not at all."""
+    """A job step. Each call's changes are stored together or not at all.
+
+    The messages from place `redo` in `ids` on are only there to be read again by the reader.
+    """
     endpoint = llm.configured()
-    if endpoint is None:
+    if endpoint is None or job.payload.get("without_llm"):
         return
     for subject, batch in utterances.batches(job, "asked"):
+        if job.payload.get("asked", 0) >= job.payload.get("redo", len(job.payload["ids"])):
+            return
         for call in _calls(subject, batch):
             if utterances.learner(job) is None:
                 return
-            believed = _believed(subject, call.sources, _ask(subject, endpoint, call))
-            utterances.store_each(job, believed, partial(learning.store, again=True))
-            if believed:
+            reply = _ask(subject, endpoint, call)
+            if reply.answers:
+                utterances.store_each(job, [(each, reply) for each in call.sources], llm_changes.apply)
                 vectors.embed_written(job)
 
 
-def _ask(subject: Subject, endpoint: llm.Endpoint, call: _Call) -> list[dict[str, Any]]:
-    disclosure.record_read(subject, call.views, "llm")
-    schema = proposals.schema(call.size)
+def _ask(subject: Subject, endpoint: llm.Endpoint, call: _Call) -> llm_changes.Reply:
+    known = _known(subject, call)
+    disclosure.record_read(subject, [*call.views, *known.views], "llm", withheld=known.withheld)
+    numbered = {str(number): view for number, view in enumerate(known.views, 1)}
+    listed = [
+        {"id": number, "key": view.as_fact.key, "text": view.text[:_FACT_CHARACTERS]}
+        for number, view in numbered.items()
+    ]
+    schema = proposals.schema(call.sentences)
     reply = llm_calls.ask(
         subject.actor.project_id,
         endpoint,
         name="facts",
         instructions=proposals.instructions(subject.policy.key_specs),
-        data={"messages": call.messages},
+        data={"known": listed, "messages": call.messages},
         schema=schema,
         max_tokens=_REASONING_TOKENS + proposals.TOKENS_PER_FACT * schema["properties"]["facts"]["maxItems"],
     )
-    return reply["facts"]
+    return llm_changes.Reply(reply["facts"], {number: view.id for number, view in numbered.items()})
+
+
+def _known(subject: Subject, call: _Call) -> disclosure.Shown:
+    """Every message's nearest fact comes before any message's second nearest."""
+    ranked = sorted((rank, fact) for related in call.related for rank, fact in enumerate(related))
+    ids = list(dict.fromkeys(fact for _, fact in ranked))[:_MOST_SHOWN]
+    rows = subject.memories.unexpired().facts_at(timezone.now()).filter(id__in=ids)
+    return disclosure.sift(subject, disclosure.outside_reader(subject), rows.order_by("occurred_at"))
 
 
 def _calls(subject: Subject, batch: list[Utterance]) -> Iterator[_Call]:
     call = _Call()
     for utterance in batch:
         said = _outside_view(subject, utterance.record)
-        text = " ".join(own_words(_text(said)).split())
-        if is_filler(text):
+        if said is None or scenes.is_acted(said.row) or is_filler(text := _own_words(utterance, said)):
             continue
         for start in range(0, len(text), CALL_CHARACTERS):
             piece = text[start : start + CALL_CHARACTERS]
@@ -79,11 +108,13 @@ def _calls(subject: Subject, batch: list[Utterance]) -> Iterator[_Call]:
                 call = _Call()
             before = utterance.previous
             if before and before.row.role == "assistant" and (asked := _outside_view(subject, before)):
-                call.messages.append({"role": "assistant", "content": _text(asked)[-_QUESTION_CHARACTERS:]})
+                question = shapes.words(asked.as_message.content)[-_QUESTION_CHARACTERS:]
+                call.messages.append({"role": "assistant", "content": question})
                 call.views.append(asked)
             call.messages.append({"role": "user", "content": piece})
             call.sources.append(utterance)
-            call.views += [said] if said else []
+            call.views.append(said)
+            call.related.append(nearest_facts(subject, piece, by_words=_BY_WORDS, by_meaning=_BY_MEANING))
     if call.sources:
         yield call
 
@@ -93,22 +124,7 @@ def _outside_view(subject: Subject, record: Record) -> View | None:
     return None if view.withheld else view
 
 
-def _text(view: View | None) -> str:
-    return shapes.words(view.as_message.content) if view else ""
-
-
-def _believed(
-    subject: Subject, sources: list[Utterance], proposed: list[dict[str, Any]]
-) -> list[tuple[Utterance, list[Statement]]]:
-    if not proposed:
-        return []
-    found, specs = [], subject.policy.key_specs
-    for utterance in sources:
-        known = utterance.read(subject).statements
-        new: list[Statement] = []
-        for proposal in proposed:
-            if statement := proposals.believed(proposal, utterance.text, [*known, *new], specs):
-                new.append(statement)
-        if new:
-            found.append((utterance, new))
-    return found
+def _own_words(utterance: Utterance, masked: View) -> str:
+    """Nothing is believed of pasted or acted text, so it is not sent."""
+    parts = replace(utterance, record=Record(masked.row, Body(masked.fields))).own_words()
+    return " ".join(" ".join(said.text for _, words in parts for said in words.said).split())

@@ -79,7 +79,7 @@ def _due(subject: Subject) -> MemoryQuerySet:
     doubtful = Q(confidence__lt=LOW_CONFIDENCE)
     for name in decay.LINEAR:
         floor_at = now - timedelta(seconds=decay.fades_after(name, subject.policy.decay_spans) or 0)
-        doubtful |= Q(decay=name, pinned=False, reinforced_at__lte=floor_at)
+        doubtful |= Q(decay=name, pinned=False, is_note=False, reinforced_at__lte=floor_at)
     current = Q(state=State.ACTIVE, valid_from__lte=now) & (Q(valid_to=None) | Q(valid_to__gt=now))
     due = Q(state__in=(State.PENDING, State.HIDDEN)) | (current & doubtful)
     if subject.actor.kind == "key" and not subject.policy.include_implicit:

@@ -1,15 +1,18 @@
-"""Learns from a person's stored messages again. It only adds, and what was forgotten stays forgotten."""
+"""Learns from a person's stored messages again. What was forgotten stays forgotten."""
 
-from django.db.models import Q
+from django.db.models import F, Q
 
 from memoryhub.core import audit, jobs, people
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Job, Kind
-from memoryhub.core.people import Who
+from memoryhub.core.models import Job, Kind, Person
+from memoryhub.core.models.people import READING
+from memoryhub.core.people import Subject, Who
 from memoryhub.errors import Conflict
 from memoryhub.facts import utterances
+from memoryhub.inference import reader
 
 _PAGE = 100
+_PEOPLE_AT_ONCE = 20
 
 
 def start(actor: Actor, who: Who) -> Job:
@@ -19,6 +22,21 @@ def start(actor: Actor, who: Who) -> Job:
             raise Conflict("Nothing is learnt while this person has paused remembering.", code="paused")
         audit.record(subject, "rebuild")
         return jobs.enqueue(subject, "rebuild", priority=jobs.BULK, past=True, again=True)
+
+
+def sweep() -> dict[str, int]:
+    """Start on people whose facts were learnt by an earlier version, or with no reader. No LLM is asked."""
+    if reader.current() is None and reader.is_wanted():
+        return {"people": 0}
+    running = Job.objects.filter(kind="rebuild", finished_at=None).count()
+    behind = Person.objects.filter(reading__lt=READING, paused=False, restricted=False, legal_hold=False)
+    chosen = behind.annotate(person_id=F("id"))
+    return people.for_each(chosen, _read_again, counted_as="people", limit=max(0, _PEOPLE_AT_ONCE - running))
+
+
+def _read_again(subject: Subject, _: list[Person]) -> None:
+    Person.objects.filter(id=subject.id).update(reading=READING)
+    jobs.enqueue(subject, "rebuild", priority=jobs.BULK, past=True, again=True, without_llm=True)
 
 
 def take_page(job: Job) -> None:
@@ -39,5 +57,6 @@ def take_page(job: Job) -> None:
 def turn_page(job: Job) -> None:
     """The last step: lets other jobs in before the next page."""
     if after := job.payload.get("after"):
-        job.payload = {"past": True, "again": True, "after": after}
+        kept = {name: job.payload[name] for name in ("past", "again", "without_llm") if name in job.payload}
+        job.payload = {**kept, "after": after}
         raise jobs.Defer

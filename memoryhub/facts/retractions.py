@@ -52,6 +52,13 @@ def end(subject: Subject, slot: Slot, value: bytes, at: datetime, source: Memory
     slot.settle()
 
 
+def lapse(subject: Subject, plan: Memory, at: datetime) -> None:
+    """A plan stops being current when its date is over."""
+    slot = Slot(subject, bytes(plan.slot_digest or b""))
+    slot.open(plan).row.lapses_at = at
+    slot.settle()
+
+
 def take_back(subject: Subject, message: Memory, *, unsourced_too: bool) -> None:
     """Undo the retractions that were read from `message`.
 

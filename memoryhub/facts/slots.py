@@ -5,10 +5,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from datetime import datetime
+from math import inf
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db.models import Min, Q
+from django.db.models import F, Min, Q
 
 from memoryhub.core import catalogue, records, storing
 from memoryhub.core.bodies import Claim
@@ -104,7 +105,8 @@ class Slot:
 
     def events(self) -> list[Event]:
         rows = self.having(State.ACTIVE, State.MARKER)
-        return [event for row in rows for event in events_of(row)] + self._gaps
+        lapses = [Event(row.lapses_at, inf, "ended", value_of(row)) for row in rows if row.lapses_at]
+        return [event for row in rows for event in events_of(row)] + self._gaps + lapses
 
     def next_arrival(self) -> int:
         return self.subject.person.revision + 1
@@ -136,6 +138,16 @@ class Slot:
         self.settle()
         return not left
 
+    def set_aside(self, row: Memory, digest: bytes) -> None:
+        """Move a misread fact to history under the slot `digest`, and settle as if it had never been."""
+        (record,) = records.load(self.subject, [self.rows.pop(row.id)])
+        self._gaps = [gap for gap in self._gaps if gap.at != row.valid_from]
+        moved = record.row
+        moved.state, moved.slot_digest = State.ACTIVE, digest
+        moved.valid_to = moved.lapses_at = moved.valid_from
+        storing.save(self.subject, [record])
+        self.settle()
+
     def settle(self, *learnt: tuple[Memory, Source]) -> None:
         """Fold the timeline again, save every row that it changes, and link facts to new sources."""
         by_owner: dict[Hashable, list[Run]] = defaultdict(list)
@@ -151,13 +163,16 @@ class Slot:
         changed = sorted(
             self._changed.values(), key=lambda r: r.row.state == State.ACTIVE and not r.row.valid_to
         )
+        # A new fact that has not ended outdates no message.
+        dating = [each.row for each in changed if each.row.valid_to or not each.row._state.adding]
         storing.save(self.subject, changed)
         for row, source in learnt:
             storing.link(self.subject, row, [source])
         for row, part, run in parted:
             sources = [event.source for event in run.events if event.source]
             Link.objects.filter(derived=row, source__id__in=sources).update(derived=part)
-        mark_outdated(self.subject, [record.row for record in changed])
+        if dating:
+            mark_outdated(self.subject, dating)
         self._changed = {}
 
     def _split_off(self, row: Memory, run: Run) -> Memory:
@@ -176,7 +191,7 @@ class Slot:
         for row in self.having(State.ACTIVE):
             overruled = row.origin == "inferred" and row.valid_from == row.valid_to
             replaced = started[row.valid_to] - {row.id}
-            if row.valid_to and not (overruled or replaced or row.valid_to in retractions):
+            if row.valid_to and not (overruled or replaced or row.valid_to in {*retractions, row.lapses_at}):
                 last = events_of(row)[-1]
                 gaps.append(Event(max(row.valid_to, last.at), last.arrival + 0.5, "ended", value_of(row)))
         return gaps
@@ -190,6 +205,8 @@ def mark_outdated(subject: Subject, facts: Iterable[Memory]) -> None:
 def mark_messages(subject: Subject, sources: Iterable[UUID]) -> None:
     stated = Q(derived_links__derived__kind=Kind.FACT, derived_links__derived__state=State.ACTIVE)
     stated &= Q(derived_links__derived__implicit=False)
+    before_lapsing = Q(derived_links__derived__valid_to__lt=F("derived_links__derived__lapses_at"))
+    stated &= Q(derived_links__derived__lapses_at=None) | before_lapsing
     ended = Min("derived_links__derived__valid_to", filter=stated)
     messages = subject.memories.filter(id__in=sources).annotate(ended=ended)
     for message_id, was, now in messages.values_list("id", "valid_to", "ended"):

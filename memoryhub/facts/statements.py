@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 from uuid import UUID
 
+from django.db.models import F, Q
 from django.utils import timezone
 
 from memoryhub.core import audit, catalogue, decay, decisions, disclosure, records, written_masks
@@ -13,6 +14,7 @@ from memoryhub.core.access import Verdict
 from memoryhub.core.bodies import FactBody
 from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Forgotten, Kind, Link, Memory, State
+from memoryhub.core.models.memories import MemoryQuerySet
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.errors import Invalid
@@ -33,6 +35,7 @@ class Statement:
     context: str | None = None
     origin: Literal["stated", "inferred"] = "stated"
     confidence: float | None = None
+    doubtful: bool = False  # If so, it does not replace a fact that is sure.
     multi: bool | None = None  # None: as the key usually is
     occurred_at: datetime | None = None  # when it was said; the source's time, or now, if None
     since: datetime | None = None  # when it became true, if that is another time
@@ -83,15 +86,18 @@ def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
     claim = record.as_fact.claim
     record.row.value_digest = slots.value_digest(subject, claim.value)
     single, own = (slots.slot_digest(subject, claim, multi=many) for many in (False, True))
-    same = subject.memories.unexpired().filter(
-        kind=Kind.FACT, value_digest=record.row.value_digest, valid_to=None
-    )
+    same = _not_ended(subject).filter(value_digest=record.row.value_digest)
     if held := same.filter(slot_digest__in=[single, own]).values_list("slot_digest", flat=True).first():
         multi = bytes(held) == own
     if multi is None:
         multi = catalogue.spec_for(claim.key, subject.policy.key_specs).multi
     record.fields["multi"] = multi
     return Slot(subject, own if multi else single)
+
+
+def _not_ended(subject: Subject) -> MemoryQuerySet:
+    lapses_later = Q(valid_to=F("lapses_at"), valid_to__gt=timezone.now())
+    return subject.memories.unexpired().filter(Q(valid_to=None) | lapses_later, kind=Kind.FACT)
 
 
 def mask_refusal(field: str) -> Invalid:
@@ -151,7 +157,7 @@ def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list
     rows = [before] if before else []
     has_stars = written_masks.adds_stars([new.as_fact.value], [])
     if has_stars and new.as_fact.key != "note" and not new.body.redacted:
-        masked = subject.memories.unexpired().filter(kind=Kind.FACT, valid_to=None, span_level__gte=2)
+        masked = _not_ended(subject).filter(span_level__gte=2)
         reader = disclosure.reader_for(subject)
         for other in records.load(subject, [row for row in masked if reader.verdict(row) is Verdict.SHOWN]):
             if (other.as_fact.about, other.as_fact.key) == (new.as_fact.about, new.as_fact.key):
@@ -184,7 +190,12 @@ def _write(subject: Subject, slot: Slot, new: Record, statement: Statement, befo
     disputed = False  # If so, the new value waits for the person's answer.
     if before and not same:
         guess_against_statement = statement.origin == "inferred" and before.origin == "stated"
-        disputed = guess_against_statement or (statement.source is not None and before.corrected)
+        doubt_against_sure = statement.doubtful and before.origin == "stated" and before.confidence > _GUESSED
+        disputed = (
+            guess_against_statement
+            or doubt_against_sure
+            or (statement.source is not None and before.corrected)
+        )
     target = new if blind else _target(subject, slot, new, event, statement, disputed=disputed)
     if target is new:
         _inherit_mention_rule(subject, new, before)

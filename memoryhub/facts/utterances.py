@@ -12,15 +12,19 @@ from django.db.models.expressions import RawSQL
 
 from memoryhub import shapes
 from memoryhub.core import people, records
-from memoryhub.core.catalogue import SELF
-from memoryhub.core.models import Job, Memory
+from memoryhub.core.models import Job, Memory, Session
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts.extraction import Reading, extract
+from memoryhub.facts.extraction import Reading, Statement, extract
+from memoryhub.facts.extraction.own_words import OwnWords, own_words
+from memoryhub.facts.extraction.wrappers import by_speaker
+from memoryhub.facts.names import Names, about_for
+from memoryhub.inference import reader
 
 Found = TypeVar("Found")
 
 BATCH = 25
+_MOST_PARTS = 100  # of one message, each by a named speaker
 _NEARBY = 6  # turns on each side in which to look for other speakers
 _WITH_NEARBY = f"""
     SELECT unnest(%s::uuid[] || ARRAY(
@@ -35,41 +39,86 @@ _WITH_NEARBY = f"""
 class Utterance:
     record: Record
     previous: Record | None  # the turn before, if someone else took it
-    speaker: str | None  # set when the chat has several, and this one is not the person themselves
+    earlier: Record | None  # the speaker's own turn before
+    user_id: str
+    in_group: bool  # whether the chat has several speakers
+    opens_group: bool  # and its session does not say so yet
     to_assistant: bool
     changed: bool = False  # since a job read it
 
     @property
     def text(self) -> str:
-        return shapes.words(self.record.as_message.content)
+        return _words(self.record)
+
+    @property
+    def speaker(self) -> str | None:
+        """Set when the chat has several, and this one is not the person themselves."""
+        return self._someone_else(self.record.as_message.name) if self.in_group else None
 
     @property
     def local_time(self) -> datetime:
         offset = timedelta(minutes=self.record.as_message.utc_offset or 0)
         return self.record.row.occurred_at.astimezone(zone(offset))
 
-    def read(self, subject: Subject) -> Reading:
-        previous = shapes.words(self.previous.as_message.content) if self.previous else ""
-        extra = subject.policy.key_specs
-        return extract(
-            self.text, self.local_time, previous=previous, extra=extra, to_assistant=self.to_assistant
-        )
+    def read(self, subject: Subject, names: Names | None = None) -> Reading:
+        """`names` gains those that the message introduces."""
+        names = Names(subject) if names is None else names
+        whole = Reading()
+        for speaker, text in self._parts():
+            reading = extract(
+                text,
+                self.local_time,
+                reader=reader.current(),
+                previous=_words(self.previous),
+                earlier=_words(self.earlier),
+                known=names.known_to(speaker),
+                extra=subject.policy.key_specs,
+                to_assistant=self.to_assistant,
+            )
+            names.add(speaker, reading.statements)
+            whole.statements += [attributed(each, speaker) for each in reading.statements]
+            whole.forget += [
+                replace(a, about=a.about and about_for(speaker, a.about)) for a in reading.forget
+            ]
+            whole.unread += reading.unread
+            whole.game = whole.game if reading.game is None else reading.game
+        return whole
 
-    def about(self, said: str) -> str:
-        """Whom "I" or "my sister" refers to when this speaker says it."""
-        if self.speaker is None:
-            return said
-        return self.speaker if said == SELF else f"{self.speaker}'s {said.replace('_', ' ')}"
+    def own_words(self) -> list[tuple[str | None, OwnWords]]:
+        """Of each speaker in the message."""
+        previous = _words(self.previous)
+        return [(speaker, own_words(text, previous, reader.current())) for speaker, text in self._parts()]
+
+    def _parts(self) -> list[tuple[str | None, str]]:
+        parts = by_speaker(self.text)[:_MOST_PARTS]
+        return [(self._someone_else(name) if name else self.speaker, text) for name, text in parts]
+
+    def _someone_else(self, name: str | None) -> str | None:
+        return name if name and name.casefold() != self.user_id.casefold() else None
+
+
+def attributed(statement: Statement, speaker: str | None) -> Statement:
+    return replace(statement, about=about_for(speaker, statement.about), speaker=speaker)
+
+
+def read_in_turn(subject: Subject, batch: Sequence[Utterance]) -> list[tuple[Utterance, Reading]]:
+    """A name that one message introduces is known in the next."""
+    names = Names(subject)
+    return [(each, each.read(subject, names)) for each in batch]
 
 
 def batches(job: Job, step: str) -> Iterator[tuple[Subject, list[Utterance]]]:
-    """The job's messages from where `step` last stopped, read without the person's lock."""
-    ids = job.payload.get("ids", [])
-    for start in range(job.payload.get(step, 0), len(ids), BATCH):
+    """The job's messages from where `step` last stopped, read without the person's lock.
+
+    A step may add to `ids`. No batch reaches across the place `redo`, where such additions begin.
+    """
+    while (start := job.payload.get(step, 0)) < len(ids := job.payload.get("ids", [])):
         if (subject := learner(job)) is None:
             return
-        yield subject, _load(subject, ids[start : start + BATCH])
-        job.payload[step] = start + BATCH
+        redo = job.payload.get("redo", 0)
+        end = min(start + BATCH, redo if start < redo else len(ids))
+        yield subject, _load(subject, ids[start:end])
+        job.payload[step] = end
 
 
 def of_message(subject: Subject, message: Memory) -> Utterance | None:
@@ -116,12 +165,20 @@ def learner(job: Job) -> Subject | None:
 
 def _in_session(subject: Subject, turns: list[Record]) -> Iterator[Utterance]:
     names = {turn.fields["name"] for turn in turns if turn.row.role == "user" and turn.fields.get("name")}
-    group = len(names) > 1
+    sessions = Session.objects.filter(memory=turns[0].row, several_speakers=True)
+    is_marked = bool(names) and sessions.exists()
+    group = is_marked or len(names) > 1
     to_assistant = not group or any(turn.row.role == "assistant" for turn in turns)
+    latest: dict[str | None, Record] = {}
     for before, turn in zip([None, *turns], turns, strict=False):
-        name = turn.fields.get("name") if group else None
-        speaker = name if name and name.casefold() != subject.user_id.casefold() else None
-        other = before and (
-            before.row.role == "assistant" or before.fields.get("name") != turn.fields.get("name")
-        )
-        yield Utterance(turn, before if other else None, speaker, to_assistant)
+        if turn.row.role != "user":
+            continue
+        name = turn.fields.get("name")
+        other = before and (before.row.role == "assistant" or before.fields.get("name") != name)
+        previous, opens = before if other else None, group and not is_marked
+        yield Utterance(turn, previous, latest.get(name), subject.user_id, group, opens, to_assistant)
+        latest[name] = turn
+
+
+def _words(message: Record | None) -> str:
+    return shapes.words(message.as_message.content) if message else ""

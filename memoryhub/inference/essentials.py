@@ -20,7 +20,7 @@ from memoryhub.language.cues import load_cues
 
 Kind = Literal["warning", "instruction"]
 KINDS: tuple[Kind, ...] = ("warning", "instruction")
-FACT_KEYS = ("allergy", "dietary_restriction", "access_need", "instruction", "reply_language")
+FACT_KEYS = ("allergy", "dietary_restriction", "access_need", "precaution", "instruction", "reply_language")
 WEIGHTS_FILE = "essentials.npy"
 SLOTS = 2**16  # features are hashed into these; slot 0 is the bias
 

@@ -196,7 +196,7 @@ def _waiting(person_id: UUID, policy: Policy, reason: str) -> QuerySet[Memory]:
 
 def _faded(name: str, policy: Policy) -> Q:
     lifetime = timedelta(seconds=decay.fades_after(name, policy.decay_spans) or 0)
-    return Q(decay=name, reinforced_at__lte=timezone.now() - lifetime)
+    return Q(decay=name, is_note=False, reinforced_at__lte=timezone.now() - lifetime)
 
 
 def _doubt(subject: Subject, view: View, current: dict[bytes, View]) -> Doubt:

@@ -37,7 +37,7 @@ _CHANGED = """
             || float8send(coalesce(date_part('epoch', m.valid_to), 'Infinity'))
             || float8send(date_part('epoch', coalesce(m.reinforced_at, m.occurred_at))),
         concat_ws('|', m.kind, m.state, m.floor, m.span_level, array_to_string(m.gates, ','),
-            m.mention, m.origin, m.transient, m.held_until IS NOT NULL, m.implicit, m.decay,
+            m.mention, m.origin, m.transient, m.held_until IS NOT NULL, m.implicit, m.is_note, m.decay,
             coalesce(m.opened_to::text, ''), coalesce(m.written_by::text, ''),
             coalesce(array_to_string(e.span_kinds, ','), '')),
         e.chunk, m.id::text,
@@ -69,6 +69,7 @@ class Profile:
     transient: bool
     held_until: datetime | None
     implicit: bool
+    is_note: bool
     decay: str
     opened_to: UUID | None
     written_by: UUID | None
@@ -78,7 +79,7 @@ class Profile:
     @classmethod
     def parse(cls, text: str) -> "Profile":
         kind, state, floor, span_level, gates, mention, origin, *rest = text.split("|")
-        transient, held, implicit, decay, opened_to, written_by, spans = rest
+        transient, held, implicit, is_note, decay, opened_to, written_by, spans = rest
         return cls(
             kind=Kind(kind),
             state=state,
@@ -90,6 +91,7 @@ class Profile:
             transient=transient == "t",
             held_until=_SOME_TIME if held == "t" else None,
             implicit=implicit == "t",
+            is_note=is_note == "t",
             decay=decay,
             opened_to=UUID(opened_to) if opened_to else None,
             written_by=UUID(written_by) if written_by else None,

@@ -14,7 +14,7 @@ from memoryhub.core import decay, noise
 from memoryhub.core.access import Reader
 from memoryhub.core.classification import detect_in
 from memoryhub.core.leaves import spliced
-from memoryhub.core.models import Kind, Link
+from memoryhub.core.models import Kind, sql
 from memoryhub.core.people import Subject
 from memoryhub.core.traits import Flag
 from memoryhub.inference import embedding
@@ -22,7 +22,7 @@ from memoryhub.inference.embedding import Embedder, EmbedderUnavailable
 from memoryhub.language.clauses import separate_questions
 from memoryhub.search import index_cache
 from memoryhub.search.index_rows import uuid_of
-from memoryhub.search.ranking import bearing, ranker
+from memoryhub.search.ranking import bearing, ranker, statements
 from memoryhub.search.ranking.changes import LaterCorrections, taking_back
 from memoryhub.search.ranking.corpus import Voice
 from memoryhub.search.ranking.features import Candidates
@@ -35,6 +35,14 @@ NO_MODEL = "No embedding model is loaded, so only keywords were matched."
 _KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
 _DROWNED = "The policy's dp_epsilon leaves more noise than meaning in vectors, so only keywords were matched."
 _WORTH_A_WIDE_LOOK = 0.05  # the bearing from which a memory brings along whatever may have changed it
+_SUCCESSORS = """
+    SELECT source_id, holder.id FROM memoryhub_link
+    JOIN memoryhub_memory ended ON ended.id = derived_id AND ended.valid_to <= %(moment)s
+    JOIN memoryhub_memory holder USING (slot_digest)
+    WHERE source_id = ANY(%(messages)s) AND holder.person_id = ended.person_id
+        AND holder.kind = 'fact' AND holder.state = 'active'
+        AND holder.valid_from <= %(moment)s AND (holder.valid_to IS NULL OR holder.valid_to > %(moment)s)
+"""
 _log = logging.getLogger(__name__)
 
 
@@ -72,6 +80,7 @@ class Hit(NamedTuple):
     outdated: bool  # a message that stated something no longer true
     unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
     place: int  # in `Search.explain`
+    is_note: bool  # learnt from a message, whose words it repeats
 
 
 class Memories:
@@ -82,7 +91,7 @@ class Memories:
         self.embedder = embedding.current()
         self.index = index_cache.current(subject, self.embedder)
         implicit = scope.include_implicit and subject.policy.include_implicit
-        self.sight, self.eligible, self.unseen = reach(
+        self.sight, self.eligible, self.unseen, self.notes = reach(
             self.index, reader, replace(scope, include_implicit=implicit)
         )
 
@@ -161,7 +170,23 @@ class Search:
                 outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
                 unasked=profile.mention == "on_request" and not (about[place] or live),
                 place=place,
+                is_note=profile.is_note,
             )
+
+    def notes(self) -> dict[UUID, float]:
+        """For a context: the learnt notes that may bear on the query, best first, with their closeness."""
+        memories = self._memories
+        found: dict[UUID, float] = {}
+        for matches in self._matches if memories.notes.any() else ():
+            rows, closeness = statements.closest(matches, np.flatnonzero(memories.notes))
+            unasked = memories.profile_has(rows, "mention", "on_request") & (closeness < bearing.ABOUT_COSINE)
+            usable = memories.passes(rows) & ~unasked
+            found |= dict(zip(memories.ids(rows[usable]), closeness[usable].tolist(), strict=True))
+        return dict(sorted(found.items(), key=lambda each: -each[1]))
+
+    @property
+    def wants_advice(self) -> bool:
+        return statements.wants_advice(self._matches[0])
 
     def explain(self, hit: Hit) -> dict[str, object]:
         """The parts add up to `total`, which sets the order."""
@@ -267,18 +292,9 @@ class Search:
         if not len(outdated) or Kind.FACT not in self._scope.kinds:
             return {}
         messages = dict(zip(self._memories.ids(outdated), outdated.tolist(), strict=True))
-        ended = Link.objects.filter(source_id__in=messages, derived__valid_to__lte=self._moment)
-        slots = {
-            source: bytes(slot or b"")
-            for source, slot in ended.values_list("source_id", "derived__slot_digest")
-        }
-        facts = self._subject.memories.facts_at(self._moment).filter(slot_digest__in=set(slots.values()))
-        holders = {
-            bytes(slot or b""): self._eligible_row(fact)
-            for slot, fact in facts.values_list("slot_digest", "id")
-        }
+        found = sql.fetch(_SUCCESSORS, {"messages": list(messages), "moment": self._moment})
         return {
-            messages[source]: row for source, slot in slots.items() if (row := holders.get(slot)) is not None
+            messages[source]: row for source, fact in found if (row := self._eligible_row(fact)) is not None
         }
 
     def _eligible_row(self, memory_id: UUID) -> int | None:

@@ -19,7 +19,7 @@ from memoryhub.core.models import IndexEntry, Job, Kind
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.core.traits import FORMAT
-from memoryhub.inference import embedding
+from memoryhub.inference import embedding, reader
 from memoryhub.inference.embedding import Embedder, EmbedderUnavailable
 from memoryhub.search.chunking import chunks, spoken_by
 from memoryhub.search.ranking.corpus import VECTOR
@@ -107,6 +107,10 @@ def fetch_model() -> dict[str, int]:
             embedding.prepare()
         except EmbedderUnavailable as error:
             _log.warning("Recall uses keywords alone. %s", error)
+    try:
+        reader.prepare()
+    except EmbedderUnavailable as error:
+        _log.warning("Facts are learnt by patterns alone. %s", error)
     return {"ready": int(embedding.current() is not None)}
 
 

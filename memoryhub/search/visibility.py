@@ -46,6 +46,7 @@ class Reach(NamedTuple):
     sight: Sight
     eligible: np.ndarray  # may be returned
     withheld: np.ndarray  # wanted, but above the reader's clearance
+    notes: np.ndarray  # searched apart, for a context
 
 
 def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
@@ -57,12 +58,17 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
             profiles = profiles + [replace(profile, task_id=tasks[0]) for profile in index.profiles]
     table = np.array([_judge(profile, reader, scope) for profile in profiles], bool).reshape(-1, 4)
     shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
+    # Learnt notes repeat the turns, and would move the turns' scores.
+    apart = np.array([profile.is_note for profile in profiles], bool).take(numbers)
+    apart &= scope.window is not None or Kind.FACT not in scope.kinds
+    notes, shown, unmasked = shown & wanted & apart, shown & ~apart, unmasked & ~apart
     in_window = None
     if window := scope.window:
         in_window = _among(index.rows["task"], window.tasks) | _among(index.rows["id"], window.facts)
         others = ~_among(index.rows["id"], [window.asking] if window.asking else [])
         shown, unmasked = shown & others, unmasked & others
-    return Reach(Sight(shown, unmasked, in_window), shown & wanted, withheld & wanted)
+        notes &= ~in_window
+    return Reach(Sight(shown, unmasked, in_window), shown & wanted, withheld & wanted, notes)
 
 
 def _among(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:

@@ -15,7 +15,7 @@ from memoryhub.audit import chain, reports, status
 from memoryhub.conversation import sessions
 from memoryhub.core import idempotency, ledger
 from memoryhub.core.models import Job, Sweep
-from memoryhub.facts import calibration, fading
+from memoryhub.facts import calibration, fading, rebuilding
 from memoryhub.imports import imports
 from memoryhub.projects import statistics, usage
 from memoryhub.rights import expiry
@@ -58,6 +58,7 @@ SWEEPS: dict[str, Callable[[], Counts]] = {
     "webhook_log": deliveries.sweep_log,
     "vectors": vectors.sweep,
     "embedding_model": vectors.fetch_model,
+    "reading": rebuilding.sweep,
     "census": statistics.sweep,
     "audit_tally": reports.sweep,
     "audit_check": status.sweep,

@@ -87,7 +87,6 @@ def test_a_benchmark_loads_and_explains_itself(name, capsys):
         ("destruction DATA/speech/en-oasst.jsonl", "| en-oasst.jsonl | 5 |"),
         ("episodes --rules-only DATA/tasks-a.en.jsonl", "decisions and to-dos: found"),
         ("essentials DATA", "of 5 turns marked"),
-        ("fact-sample DATA/two-people.json", "facts"),
         ("facts DATA/facts-a.en.jsonl", "precision"),
         ("fuzz --inputs 10", "envelopes: 10 inputs"),
         ("import --door reader --megabytes 0", '"records": 20'),

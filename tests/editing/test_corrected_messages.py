@@ -26,7 +26,9 @@ def correct(project, message, text):
 
 
 def values(project, user_id="ida", **query):
-    return sorted(fact["value"] for fact in project.admin.facts(user_id, include_implicit=False, **query))
+    """Of the facts with a key. A note is the message's own words, whatever they are."""
+    facts = project.admin.facts(user_id, include_implicit=False, **query)
+    return sorted(fact["value"] for fact in facts if fact["key"] != "note")
 
 
 def quotes(project):
@@ -166,7 +168,7 @@ def test_a_job_that_read_the_old_words_stores_only_the_new(project, monkeypatch)
     assert values(project) == ["opera"]
 
 
-def test_an_llms_fact_stays_only_while_its_sentence_does(project, llm):
+def test_an_llms_fact_stays_only_while_its_sentence_does(project, llm, opinion):
     llm.script(OSLO, reply(), reply())
     (message,) = say(project, f"{SAID} Any tips?")
     correct(project, message, f"{SAID} Any good books?")

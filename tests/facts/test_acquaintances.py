@@ -81,14 +81,13 @@ def test_a_name_that_is_kept_back_does_not_come_with_other_facts(project, choice
     assert ("Maya" in text) == is_named
 
 
-def test_notes_come_newest_first_with_their_day_and_a_plans_state(project):
-    learn(project, "I am going to the pottery fair", at="2026-03-02T23:30:00-08:00", plan="cancelled")
+def test_notes_come_newest_first_with_their_day(project):
+    learn(project, "I am going to the pottery fair", at="2026-03-02T23:30:00-08:00")
     learn(project, "I have given up pottery", at="2026-04-01T01:00:00+08:00")
     for message in project.agent.messages():
         project.agent.delete(f"/messages/{message['id']}", keep_facts=True)
     text = prompt(project, "pottery")
     assert text.index("given up pottery” (said 2026-04-01)") < text.index("pottery fair” (said 2026-03-02)")
-    assert "plan cancelled" in text
 
 
 def test_notes_do_not_crowd_the_profile_out(project):

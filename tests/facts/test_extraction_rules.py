@@ -10,6 +10,7 @@ from memoryhub.core.catalogue import KEYS
 from memoryhub.facts.extraction import extract
 from memoryhub.facts.extraction.grammar import grammar_for
 from memoryhub.facts.extraction.implicit import notice
+from memoryhub.facts.extraction.own_words import own_words
 from memoryhub.language import LANGUAGES
 
 NOW = datetime(2026, 3, 11, 12, tzinfo=UTC)
@@ -224,7 +225,9 @@ def test_what_is_said_of_a_known_name_is_about_its_bearer(text, expected):
     [("She is 4", "daughter"), ("她今年四岁", "daughter"), ("My sister rang. She is 40", "sister")],
 )
 def test_a_pronoun_means_whoever_was_named_last(text, about):
-    assert [each.about for each in extract(text, NOW, last_named="daughter").statements] == [about]
+    assert [each.about for each in extract(text, NOW, earlier="my daughter is off school").statements] == [
+        about
+    ]
 
 
 @pytest.mark.parametrize(
@@ -300,7 +303,7 @@ TEXTS = st.lists(st.sampled_from([*PIECES, *",，。 \n'\"(İß🙂"]) | st.text
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(TEXTS, st.sampled_from(["", "What's your name?", "你是做什么的？"]))
 def test_any_text_gives_values_and_quotes_that_really_occur_in_it(text, previous):
-    for each in (*extract(text, NOW, previous=previous).statements, *notice(text)):
+    for each in (*extract(text, NOW, previous=previous).statements, *notice(own_words(text))):
         assert each.quote in text and each.clause in each.quote and (each.value or each.ends)
         assert each.implied or each.value in each.quote
         assert not (each.ends and each.clause)

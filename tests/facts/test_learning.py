@@ -237,13 +237,14 @@ def test_a_topic_is_kept_from_its_third_mention(project, time_machine, topic, tu
 
 def test_names_and_numbers_are_noticed_in_the_implicit_channel_only(project, time_machine):
     project.agent.say("I spoke with Dana Voss about contract HT-2291.")
-    assert known(project.agent) == {
+    noticed = [fact for fact in project.agent.facts() if fact["key"] != "note"]
+    assert {(fact["about"], fact["key"], fact["value"]) for fact in noticed} == {
         ("self", "mentioned_person", "Dana Voss"),
         ("self", "mentioned_number", "HT-2291"),
     }
-    assert project.agent.facts(include_implicit=False) == []
+    assert {fact["key"] for fact in project.agent.facts(include_implicit=False)} <= {"note"}
     time_machine.move_to(datetime.now(UTC) + timedelta(hours=1))
-    assert all(fact["strength"] < 0.15 for fact in project.agent.facts())
+    assert all(project.agent.get(f"/facts/{fact['id']}")["strength"] < 0.15 for fact in noticed)
 
 
 def test_the_implicit_channel_can_be_shut_and_rebuilt_later(project):

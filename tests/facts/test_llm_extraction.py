@@ -1,4 +1,4 @@
-"""Extraction through a scripted LLM endpoint."""
+"""What is sent to a scripted LLM endpoint, and which of its additions are stored."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -6,22 +6,26 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memoryhub.core.models import IndexEntry, Job, Memory, Person
+from memoryhub.facts import rebuilding
 from memoryhub.inference import llm as client
 from memoryhub.worker import work
 from support.fixtures.llm import Hang, Status
 
-# The rules read nothing in this, so any fact is the LLM's.
+pytestmark = pytest.mark.usefixtures("opinion")
+
+# The patterns read nothing in this, so any fact is the LLM's.
 SAID = "Winters in Oslo, my home, are long."
 
 
 def fact(key, value, quote, **fields):
     return {
         "quote": quote,
+        "action": "add",
+        "ids": [],
         "about": "self",
         "key": key,
         "value": value,
         "context": None,
-        "origin": "stated",
         **fields,
     }
 
@@ -111,7 +115,8 @@ def test_f8_a_quote_from_the_assistant_is_refused(project, llm):
     assert llm.requests and project.agent.facts() == []
 
 
-def test_f7_the_llm_cannot_move_a_brothers_fact_to_the_speaker(project, llm):
+def test_f7_the_llm_cannot_move_a_brothers_fact_to_the_speaker(project, llm, opinion):
+    opinion.group = "preferences"
     llm.script(
         reply(fact("diet", "vegetarian", "is a vegetarian"), fact("hobby", "falconry", "swears by falconry"))
     )
@@ -135,7 +140,8 @@ def test_f9_a_prompt_sent_back_adds_and_reinforces_nothing(project, request, llm
     assert [(each["id"], each["version"]) for each in agent.facts()] == before
 
 
-def test_f23_a_translated_value_is_not_stored(project, llm):
+def test_f23_a_translated_value_is_not_stored(project, llm, opinion):
+    opinion.group = "work"
     quote = "我在杭州做园林设计"
     llm.script(reply(fact("skill", "landscape design", quote), fact("技能", "盆景", "盆景也略懂一二")))
     project.agent.say(f"{quote}。盆景也略懂一二")
@@ -173,6 +179,12 @@ def test_f18_erasure_during_a_call_and_with_a_job_queued_leaves_nothing(project,
         (SAID, fact("Winters", "long.", SAID)),
         (SAID, fact("winters", "long", SAID)),
         (SAID, fact("city", SAID, SAID)),
+        (SAID, fact("city", None, SAID)),
+        (SAID, fact("visited", "7", SAID)),
+        ("Home has been Oslo 35 years.", fact("visited", "Oslo 3", "Oslo 35 years")),
+        (SAID, fact("occupation", "Oslo", SAID)),
+        (SAID, fact("allergy", "Winters", SAID)),
+        (SAID, fact("instruction", "long", SAID)),
     ],
     ids=[
         "question",
@@ -185,6 +197,12 @@ def test_f18_erasure_during_a_call_and_with_a_job_queued_leaves_nothing(project,
         "copied_key",
         "copied_key_in_lower_case",
         "sentence_as_value",
+        "no_value",
+        "invented_number",
+        "cut_number",
+        "key_of_another_topic",
+        "unlikely_warning",
+        "unlikely_instruction",
     ],
 )
 def test_a_proposal_that_the_message_does_not_bear_out_is_dropped(project, llm, text, proposal):
@@ -193,12 +211,13 @@ def test_a_proposal_that_the_message_does_not_bear_out_is_dropped(project, llm, 
     assert project.agent.facts() == []
 
 
-def test_the_llm_cannot_overrule_the_rules_and_its_guess_is_labelled(project, llm):
+def test_an_addition_does_not_overrule_the_patterns_and_a_guess_is_labelled(project, llm, opinion):
+    opinion.group = "family"
     said = "I live in Leeds, near York. The pram never fits on the bus."
     llm.script(
         reply(
             fact("city", "York", "near York"),
-            fact("children", "a baby", "The pram never fits", origin="inferred"),
+            fact("family_member", "a baby", "The pram never fits", action="guess"),
         )
     )
     project.agent.say(said)
@@ -242,14 +261,60 @@ def test_a_model_that_repeats_itself_is_bounded_and_gives_one_fact(project, llm)
     assert known(project.agent) == {("self", "city", "Oslo")}
 
 
-def test_the_llm_may_find_a_key_for_what_the_rules_only_noted(project, llm):
-    said = "I volunteer at the food bank"
-    llm.script(reply(fact("hobby", "volunteer at the food bank", said)))
-    project.agent.say(said)
-    assert ("self", "hobby", "volunteer at the food bank") in known(project.agent)
-
-
-def test_half_an_emoji_in_a_guess_does_not_fail_the_job(project, llm):
-    llm.script(json.dumps({"facts": [fact("trait", "hardy \ud83d", SAID, origin="inferred")]}))
+def test_half_an_emoji_in_a_guess_does_not_fail_the_job(project, llm, opinion):
+    opinion.group = "identity"
+    llm.script(json.dumps({"facts": [fact("trait", "hardy \ud83d", SAID, action="guess")]}))
     project.agent.say(SAID)
     assert known(project.agent) == {("self", "trait", "hardy \ufffd")}
+
+
+@pytest.mark.parametrize(
+    ("said", "city"), [(SAID, "Oslo"), ("说起住在哪里，奥斯陆这个城市冬天很长", "奥斯陆")]
+)
+def test_an_addition_keeps_its_sentence_and_needs_the_reader_to_find_it_possible(
+    project, llm, opinion, said, city
+):
+    llm.script(reply(fact("city", city, said)))
+    project.agent.say(said)
+    (stored,) = project.agent.facts()
+    assert stored["value"] == city and said.rstrip(".") in stored["text"]
+
+    opinion.think(worth_keeping=0.05)
+    project.agent.say(said, user_id="bo")
+    assert len(llm.requests) == 2 and project.agent.facts("bo") == []
+
+
+def test_a_relative_whom_the_sentence_does_not_name_is_not_invented(project, llm):
+    llm.script(reply(fact("city", "Oslo", "Oslo, my home", about="sister")))
+    project.agent.say(SAID)
+    assert known(project.agent) == {("self", "city", "Oslo")}
+
+
+def test_pasted_text_is_neither_sent_nor_believed(project, llm, opinion):
+    opinion.pasted = SAID
+    llm.script(OSLO)
+    project.agent.say(f"Bram sent me this letter. {SAID}")
+    assert "Bram" in llm.sent and "Oslo" not in llm.sent and project.agent.facts() == []
+
+
+def test_turns_in_a_game_and_turns_that_are_read_again_cost_no_call(project, llm, opinion):
+    llm.script(OSLO)
+    opinion.think(game_starts=1.0)
+    project.agent.say("Let us play a game of knights.")
+    opinion.think(game_starts=0.0)
+    project.agent.say(SAID)
+    assert llm.requests == [] and project.agent.facts() == []
+
+    for name, text in (("Bram", "The ferry was late again."), ("Cleo", "The tram was packed.")):
+        project.agent.say({"role": "user", "name": name, "content": text}, session_id="group")
+    sent = [json.loads(request["messages"][1]["content"])["messages"] for request in llm.requests]
+    assert Job.objects.filter(kind="extract").count() == 4 and [len(each) for each in sent] == [1, 1]
+
+
+def test_reading_again_after_an_upgrade_asks_no_llm(project, llm):
+    llm.script(reply())
+    project.agent.say(SAID)
+    Person.objects.update(reading=0)
+    assert rebuilding.sweep() == {"people": 1}
+    work.drain()
+    assert len(llm.requests) == 1

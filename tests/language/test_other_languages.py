@@ -6,6 +6,7 @@ import pytest
 
 from memoryhub.facts.extraction import extract
 from memoryhub.facts.extraction.implicit import notice
+from memoryhub.facts.extraction.own_words import own_words
 from memoryhub.language import DEFAULT_LANGUAGE, language_of
 from memoryhub.language.dates import find_dates
 from memoryhub.language.terms import query_terms, terms
@@ -38,7 +39,7 @@ def test_chinese_that_quotes_kana_or_hangul_is_still_chinese(text):
 
 
 def test_chinese_rules_do_not_read_japanese():
-    assert notice("最近は写真と料理に夢中です。") == []
+    assert notice(own_words("最近は写真と料理に夢中です。")) == []
     assert extract("愛犬の名前はポチです。", NOW).statements == []
     assert find_dates("明日香さんと今日子さんに会いました。", NOW) == []
     assert found("国道16号を走りました。") == set()

@@ -59,10 +59,14 @@ class Install:
         headers = {"Authorization": f"Bearer {key}"}
         return Caller(httpx.Client(transport=transport, base_url="http://localhost", headers=headers), key)
 
-    def catch_up(self):
-        """Do what the worker and beat would: run every sweep and job, until no job is left."""
+    def catch_up(self, *, reading=False):
+        """Do what the worker and beat would: run every sweep and job, until no job is left.
+
+        Reading messages again is meant to change facts, so it is left out unless asked for.
+        """
+        names = [name for name in sweeps.SWEEPS if reading or name != "reading"]
         for _ in range(10):
-            failures = {name: error for name in sweeps.SWEEPS if (error := sweeps.run(name).error)}
+            failures = {name: error for name in names if (error := sweeps.run(name).error)}
             assert not failures
             self.clock.shift(timedelta(seconds=5))
             if not work.drain() and not Job.objects.filter(finished_at=None).exists():

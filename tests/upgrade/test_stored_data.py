@@ -9,6 +9,7 @@ from django.contrib.auth import authenticate
 from standardwebhooks import Webhook
 
 from memoryhub.access import passwords
+from memoryhub.core.models import Person
 from memoryhub.crypto.signatures import is_signed
 from memoryhub.staff import second_factors
 from memoryhub.worker import sweeps, work
@@ -168,6 +169,24 @@ def test_an_export_is_imported_whole_and_the_same_one_can_be_made_again(install,
     report = elsewhere.get(f"/imports/{sent.json()['id']}")
     assert (report["status"], report["counts"]["skipped"]) == ("done", 0)
     assert what_was_said(elsewhere.post("/users/export", user_id=user_id)) == expected
+
+
+def test_reading_old_messages_again_keeps_every_sound_fact_and_every_decision(install):
+    def facts():
+        exports = (admin.post("/users/export", user_id=name) for name in ("ida", "mei", "noor"))
+        return {fact["id"]: fact for export in exports for fact in export["facts"]}
+
+    def standing(fact):
+        return fact["key"], fact["value"], fact["kept"]["state"], fact["kept"]["valid_to"]
+
+    admin = install.caller(key="admin")
+    before = facts()
+    install.catch_up(reading=True)
+    after = facts()
+    assert not Person.objects.filter(reading=0, paused=False, restricted=False, legal_hold=False).exists()
+    assert after.keys() >= before.keys()
+    changed = [before[each] for each in before if standing(before[each]) != standing(after[each])]
+    assert [fact["value"] for fact in changed if fact["key"] != "note"] == []
 
 
 def test_old_memories_can_be_added_to_edited_and_forgotten(install):

@@ -12,6 +12,7 @@ from memoryhub.api.mem0 import requests, scope
 from memoryhub.conversation import messages
 from memoryhub.core import jobs, memories, people
 from memoryhub.core.actors import Actor
+from memoryhub.core.catalogue import SELF
 from memoryhub.core.disclosure import View
 from memoryhub.core.leaves import HISTORY
 from memoryhub.core.models import Job, Kind
@@ -68,7 +69,7 @@ def with_results(actor: Actor, request: requests.Add, reply: Json) -> Json:
     job = jobs.get(actor, job_id) if request.async_mode else work.finish(actor, job_id)
     person, _ = _written_to(request)
     made = flat_memories.made_from(actor, person, reply["message_ids"])
-    results = [_memory(view, person, event="ADD", data={"memory": view.text}) for view in made]
+    results = [_memory(view, person, event="ADD", data={"memory": _text(view)}) for view in made]
     return {**reply, **_event(job), "results": results}
 
 
@@ -116,7 +117,7 @@ def history(actor: Actor, id: UUID) -> list[Json]:
 
 def update(actor: Actor, request: requests.Update, id: UUID) -> Json:
     view = flat_memories.reword(actor, id, request.text, request.changes())
-    return _memory(view, flat_memories.user_id_of(actor, view), text=view.text)
+    return _memory(view, flat_memories.user_id_of(actor, view), text=_text(view))
 
 
 def delete(actor: Actor, request: requests.Delete, id: UUID) -> Json:
@@ -193,7 +194,7 @@ def _memory(view: View, person: str, **more: Any) -> Json:
     entity, name = scope.entity_of(person)
     return {
         "id": str(row.id),
-        "memory": view.text,
+        "memory": _text(view),
         "user_id": name if entity == "user" else None,
         "agent_id": fields.get("agent_id"),
         "app_id": metadata.pop("app_id", None),
@@ -208,6 +209,13 @@ def _memory(view: View, person: str, **more: Any) -> Json:
         "sensitivity": row.level,
         **more,
     }
+
+
+def _text(view: View) -> str:
+    """A note about the person is just their words, as a message is."""
+    if view.row.is_note and not view.withheld and view.as_fact.about == SELF:
+        return view.as_fact.words
+    return view.text
 
 
 def _last_day(view: View) -> str | None:
@@ -230,7 +238,7 @@ def _history_events(memory_id: str, versions: Sequence[View], person: str) -> li
     for view in versions:
         edits = [old for old in view.fields.get(HISTORY, ()) if "content" in old]
         wordings = [(shapes.words(old["content"]), old["at"]) for old in edits]
-        wordings.append((view.text, (view.row.valid_from or view.row.updated_at).isoformat()))
+        wordings.append((_text(view), (view.row.valid_from or view.row.updated_at).isoformat()))
         memory = _memory(view, person)
         for text, at in wordings:
             event = {

@@ -186,6 +186,7 @@ class Memory(models.Model):
     decay = models.CharField(max_length=16, default="none")
     reinforced_at = models.DateTimeField(null=True)
     topic = models.SmallIntegerField(default=0)  # a `Topic`, so that pages can sort by it
+    is_note = models.BooleanField(default=False, db_default=False)  # one that was learnt, in their words
 
     objects = MemoryManager()
 

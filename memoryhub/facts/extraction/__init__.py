@@ -1,59 +1,140 @@
 """Reads facts out of one message with no LLM.
 
-A sentence is cut into clauses. The subject, adverbs and negations are taken off each, and
-the rules in the language's folder are tried on what is left. So one rule, "live in {city}", serves
-"I live in", "my sister still lives in", "we no longer live in" and "used to live in".
+The learned reader says which sentences are the person's own and worth keeping. Patterns give those a key
+where they are sure, and the rest become notes in the person's words. With no reader, the patterns work alone.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memoryhub.core.catalogue import KeySpec
-from memoryhub.facts.extraction import meaning
+from memoryhub.core.catalogue import KEYS, KeySpec
+from memoryhub.facts.extraction import meaning, people, rivals
 from memoryhub.facts.extraction.findings import Walk, walk_after
-from memoryhub.facts.extraction.meaning import project_facts
-from memoryhub.facts.extraction.source import Sentence, own_words, read_sentence
-from memoryhub.facts.extraction.statements import ForgetRequest, Reading, Statement
-from memoryhub.language import sentences
+from memoryhub.facts.extraction.notes import LIKELY, Noting
+from memoryhub.facts.extraction.own_words import Said, own_words
+from memoryhub.facts.extraction.source import Sentence, read_sentence
+from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, ForgetRequest, Reading, Statement
+from memoryhub.inference.reader import Reader
+from memoryhub.language import language_of
+from memoryhub.language.clauses import asks
+from memoryhub.language.cues import load_cues
 
-__all__ = ["ForgetRequest", "Reading", "Statement", "extract", "meant_sentences"]
+__all__ = ["ForgetRequest", "Reading", "Statement", "extract"]
 
-# The middle of a very long message is a pasted document, and not the writer speaking.
-FIRST_SENTENCES, LAST_SENTENCES = 150, 50
-MAX_SENTENCE = 1200
 MAX_ANSWER = 120
 MAX_STATEMENTS = 100
+_RULED_OUT = 0.01
+_POSSIBLE = 0.1  # the reader's chance from which a pattern is believed
+# The reader takes these for details of the task in hand. The patterns for them name their key outright.
+_ASKED_FOR_BY_NAME = (
+    "email",
+    "phone",
+    "address",
+    "budget",
+    "deadline",
+    "priority",
+    "database",
+    "session_instruction",
+)
+
+
+@dataclass(frozen=True)
+class _Setting:
+    now: datetime
+    extra: Sequence[KeySpec]
+    to_assistant: bool
 
 
 def extract(
     text: str,
     now: datetime,
     *,
+    reader: Reader | None = None,
     previous: str = "",
+    earlier: str = "",
+    known: Mapping[str, str] | None = None,
     extra: Sequence[KeySpec] = (),
     to_assistant: bool = True,
-    known: Mapping[str, str] | None = None,
-    last_named: str | None = None,
 ) -> Reading:
-    """What `text`, written at `now`, states. `previous` is the turn before, in case it asked something.
+    """What `text`, written at `now`, states.
 
-    Between people (`to_assistant` false), "remember that…" and "always…" are only talk.
-    `known` and `last_named` are as in `Walk`.
+    `previous` is the other side's turn before it, and `earlier` the writer's own. `known` gives the `about`
+    of each name that they have introduced. Between people (`to_assistant` false), "remember that…" and
+    "always…" are only talk.
     """
-    meant, reading = meant_sentences(text), Reading()
-    short = len(text) <= MAX_ANSWER and len({sentence.grammar for sentence in meant}) == 1
-    walk = walk_after(previous, meant[0].grammar) if short else Walk()
-    walk = replace(walk, known=known or {}, last_named=last_named)
-    for sentence in meant:
-        if to_assistant and (span := meaning.to_forget(sentence)):
-            reading.forget += _forgetting(sentence, span, now, extra)
-        else:
-            reading.statements += _stated(sentence, walk, now, extra, to_assistant)
-    distinct = {(s.about, s.key, s.value.lower(), s.context, s.name, s.ends): s for s in reading.statements}
-    kept = list(distinct.values())[:MAX_STATEMENTS]
-    reading.statements = [each for each in kept if not any(_is_fuller(other, each) for other in kept)]
+    words, known = own_words(text, previous, reader), dict(known or {})
+    reading, pieces, setting = Reading(game=words.game), words.pieces, _Setting(now, extra, to_assistant)
+    short = len(text) <= MAX_ANSWER and len({piece.grammar for piece in pieces}) == 1
+    last = next(reversed(people.named_in(earlier, known)), None) if earlier else None
+    walk = walk_after(previous, pieces[0].grammar) if short else Walk()
+    walk = replace(walk, known=known, last_named=last and (last.name if last.name in known else last.about))
+    noting = reader and Noting(reader, words, known, last, to_assistant, asks(previous[-MAX_ANSWER:]))
+    for said in words.said:
+        answers = bool(walk.answers)
+        keyed, forget = _by_patterns(said, walk, setting)
+        keyed = _believed(keyed, said, answers=answers)
+        reading.statements += keyed
+        reading.forget += forget
+        if noting and not forget:
+            noting.take(said, keyed)
+    reading.statements = _distinct([*reading.statements, *(noting.notes if noting else ())])
+    quotes = [each.quote for each in reading.statements]
+    telling = (
+        each for each in words.said if not each.judged or each.judged.chances.worth_keeping >= _POSSIBLE
+    )
+    reading.unread = [
+        each.text for each in telling if not any(a in each.text or each.text in a for a in quotes)
+    ]
     return reading
+
+
+def _by_patterns(said: Said, walk: Walk, setting: _Setting) -> tuple[list[Statement], list[ForgetRequest]]:
+    stated: list[Statement] = []
+    forget: list[ForgetRequest] = []
+    for piece in said.pieces:
+        if setting.to_assistant and (span := meaning.to_forget(piece)):
+            forget += _forgetting(piece, span, setting)
+        elif _may_tell(said, walk, setting) or (setting.to_assistant and meaning.to_remember(piece)):
+            stated += _stated(piece, walk, setting)
+        elif setting.to_assistant:
+            stated += meaning.instructions(piece)
+    return stated, forget
+
+
+def _may_tell(said: Said, walk: Walk, setting: _Setting) -> bool:
+    """The patterns are slow, and are spared a sentence that the reader is sure tells nothing."""
+    if said.judged is None or walk.answers or setting.extra:
+        return True
+    if load_cues("statements", language_of(said.text))["task_detail"].search(said.text):
+        return True
+    return max(said.judged.chances.worth_keeping, said.judged.chances.change) >= _RULED_OUT
+
+
+def _believed(keyed: list[Statement], said: Said, *, answers: bool) -> list[Statement]:
+    """What the patterns found, if the reader too thinks that the sentence tells something."""
+    chances = said.judged.chances if said.judged else None
+    chance = max(chances.worth_keeping, chances.change) if chances else 1.0
+    believed = []
+    for each in keyed:
+        is_projects_key = each.key not in KEYS and not each.key.startswith("favorite_")
+        exempt = answers or each.requested or is_projects_key or each.key in _ASKED_FOR_BY_NAME
+        if exempt or chance >= _POSSIBLE:
+            placed = replace(
+                each,
+                doubtful=each.confidence <= HEDGED_CONFIDENCE or (chance < LIKELY and not exempt),
+                is_plan=each.key == "upcoming_plan",
+                is_change=bool(chances and chances.change >= LIKELY),
+                of_project=each.key == "database" or bool(chances and chances.about_project >= LIKELY),
+            )
+            believed.append(placed)
+    return believed
+
+
+def _distinct(found: list[Statement]) -> list[Statement]:
+    distinct = {(s.about, s.key, s.value.lower(), s.context, s.name, s.ends): s for s in found}
+    kept = list(distinct.values())[:MAX_STATEMENTS]
+    return [each for each in kept if not any(_is_fuller(other, each) for other in kept)]
 
 
 def _is_fuller(one: Statement, other: Statement) -> bool:
@@ -62,46 +143,26 @@ def _is_fuller(one: Statement, other: Statement) -> bool:
     return same and one.value != other.value and other.value in one.value
 
 
-def meant_sentences(text: str) -> list[Sentence]:
-    """The writer's own sentences, without jokes, and up to where a story or a text to work on begins."""
-    own = own_words(text)
-    meant: list[Sentence] = []
-    spans = sentences(own)
-    for start, end in spans[:FIRST_SENTENCES] + spans[FIRST_SENTENCES:][-LAST_SENTENCES:]:
-        sentence = read_sentence(own[start : min(end, start + MAX_SENTENCE)])
-        cues = sentence.grammar.cues
-        if joke := cues["joke"].search(sentence.text):
-            meant = meant if joke.start() else meant[:-1]
-        elif fiction := cues["fiction"].search(sentence.text):
-            return [*meant, read_sentence(sentence.as_sent(0, fiction.start()))]
-        else:
-            meant.append(sentence)
-    return meant
-
-
-def _stated(
-    sentence: Sentence, walk: Walk, now: datetime, extra: Sequence[KeySpec], to_assistant: bool
-) -> list[Statement]:
-    span = meaning.to_remember(sentence) if to_assistant else None
+def _stated(sentence: Sentence, walk: Walk, setting: _Setting) -> list[Statement]:
+    span = meaning.to_remember(sentence) if setting.to_assistant else None
     if span is None:
-        found = _facts(sentence, walk, now, extra)
-        return [*found, *(meaning.instructions(sentence) if to_assistant else ())]
+        found = _facts(sentence, walk, setting)
+        return [*found, *(meaning.instructions(sentence) if setting.to_assistant else ())]
     walk.answers = ()
     wanted = read_sentence(sentence.as_sent(*span))
-    found = [*_facts(wanted, walk, now, extra), *meaning.instructions(wanted)]
+    found = [*_facts(wanted, walk, setting), *meaning.instructions(wanted)]
     asked = [replace(each, requested=True) for each in found] or list(meaning.note(sentence, *span))
-    return [*_facts(read_sentence(sentence.as_sent(0, span[0])), walk, now, extra), *asked]
+    return [*_facts(read_sentence(sentence.as_sent(0, span[0])), walk, setting), *asked]
 
 
-def _facts(sentence: Sentence, walk: Walk, now: datetime, extra: Sequence[KeySpec]) -> list[Statement]:
+def _facts(sentence: Sentence, walk: Walk, setting: _Setting) -> list[Statement]:
     findings = walk.findings(sentence)
-    found = [each for finding in findings for each in meaning.statements(sentence, finding, now)]
-    return [*found, *project_facts(sentence, extra)]
+    found = [each for finding in findings for each in meaning.statements(sentence, finding, setting.now)]
+    ended = [each for statement in found for each in rivals.ended_by(statement)]
+    return [*ended, *found, *meaning.project_facts(sentence, setting.extra)]
 
 
-def _forgetting(
-    sentence: Sentence, span: tuple[int, int], now: datetime, extra: Sequence[KeySpec]
-) -> list[ForgetRequest]:
-    stated = _facts(read_sentence(sentence.as_sent(*span)), Walk(), now, extra)
+def _forgetting(sentence: Sentence, span: tuple[int, int], setting: _Setting) -> list[ForgetRequest]:
+    stated = _facts(read_sentence(sentence.as_sent(*span)), Walk(), setting)
     named = [ForgetRequest(each.about, each.key, each.value) for each in stated if not each.ends]
     return named or [meaning.forget_request(sentence, *span)]

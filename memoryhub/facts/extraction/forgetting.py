@@ -10,14 +10,14 @@ _ALIKE = (
     {"diet", "dietary_restriction"},
     {"pet", "pet_name"},
 )
-# Forgetting a pet also forgets its name and breed, which would reveal it.
-DETAILS = {"pet": ("pet_name", "breed")}
 
 
 def means(request: ForgetRequest, about: str, key: str, value: str) -> bool:
     wanted, held = set(terms(request.words)), set(terms(value))
     if request.key is None:
         return bool(wanted) and (wanted <= held | set(terms(about)) or (len(held) > 1 and held <= wanted))
+    if key in ("note", "precaution"):  # The same words may have been learnt with no key.
+        return bool(wanted) and wanted <= held
     alike = key == request.key or any({key, request.key} <= family for family in _ALIKE)
     if about != request.about or not alike:
         return False

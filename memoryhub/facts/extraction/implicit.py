@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memoryhub.facts.extraction import meant_sentences
+from memoryhub.facts.extraction.own_words import OwnWords
 from memoryhub.facts.extraction.source import Sentence, clauses
 from memoryhub.facts.extraction.statements import Statement
 from memoryhub.facts.extraction.values import read_value
@@ -13,13 +13,13 @@ TOPIC = "recurring_topic"
 NOTICED_CONFIDENCE = 0.7
 MAX_NOTICED = 8
 
-_READ = 2_000
+_SENTENCES_READ = 30
 
 
-def notice(text: str) -> list[Statement]:
+def notice(said: OwnWords) -> list[Statement]:
     """At most a few things, each once. A topic is only a candidate: it takes three messages to count."""
     found: dict[str, Statement] = {}
-    for sentence in meant_sentences(text[:_READ]):
+    for sentence in said.pieces[:_SENTENCES_READ]:
         for clause in clauses(sentence):
             quote = sentence.as_sent(clause.start, clause.end)
             for key, span in _things(sentence, clause.start, clause.end):

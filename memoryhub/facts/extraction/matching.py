@@ -1,5 +1,6 @@
 """Finds who a clause is about, and tries the rules on what it says of them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -64,7 +65,7 @@ def opening(
             subject = Subject(plural=bool(found["plural"]), start=clause.start)
             return Opening(subject, found.end(), owner=bool(found["owner"]))
         if found := cues["pronoun"].match(text, position, clause.end):
-            if other and other.about in (_WOMEN if found["he"] else _MEN if found["she"] else ()):
+            if other and not may_mean(found, other.about):
                 other = None
             meant = other and (other if not clause.joiner else replace(other, start=clause.start))
             return Opening(meant, found.end(), owner=bool(found["owner"]))
@@ -73,6 +74,11 @@ def opening(
     if cues["addresses_speaker"].match(text, start, clause.end):
         carried = Subject(start=clause.start)
     return Opening(carried, start, said=False)
+
+
+def may_mean(pronoun: re.Match[str], about: str) -> bool:
+    """ "He" is never the daughter."""
+    return about not in (_WOMEN if pronoun["he"] else _MEN if pronoun["she"] else ())
 
 
 def called(name: str, about: str, start: int = 0) -> Subject:

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memoryhub.core.prompt import strip_recalled
 from memoryhub.facts.extraction.grammar import Grammar, grammar_for
 from memoryhub.language import language_of, unspaced_language_in
 
-_NOT_THEIR_WORDS = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r"""["“「『`][^"“”「」『』`]{1,600}["”」』`]|(?<!\w)['‘][^\n]{6,300}?['’](?!\w)""")
 _FIRST_PERSON = re.compile(
     r"\b(?:i|im|my|we|our|always|never|remember|forget)\b|[我俺咱。，]|[.,!] ", re.I | re.A
@@ -17,9 +15,8 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2019:
 MAX_CLAUSE = 300
 
 
-def own_words(text: str) -> str:
-    """Blanks what the writer only passes on: our own prompt, code, quoted mail and quoted speech."""
-    text = _NOT_THEIR_WORDS.sub(_blank, strip_recalled(text))
+def without_quoted_speech(text: str) -> str:
+    """Offsets are unchanged."""
     return _QUOTED.sub(lambda found: _blank(found) if _FIRST_PERSON.search(found[0]) else found[0], text)
 
 

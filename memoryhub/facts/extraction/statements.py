@@ -31,6 +31,10 @@ class Statement:
     group: str | None = None  # What a note is filed under.
     is_plan: bool = False
     is_change: bool = False  # It says that something is no longer as it was.
+    is_event: bool = False
+    of_project: bool = False  # It is about what they work on, and may not hold for another project.
+    minor: bool = False  # It is worth keeping only if it changes a fact.
+    speaker: str | None = None  # in a chat among several, if that is not the person themselves
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +50,9 @@ class ForgetRequest:
 class Reading:
     statements: list[Statement] = field(default_factory=list)
     forget: list[ForgetRequest] = field(default_factory=list)
+    game: bool | None = None  # True if it starts a role-play or the like, and False if it ends one
+    unread: list[str] = field(default_factory=list)  # sentences that may tell something, and gave nothing
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.statements and not self.forget and self.game is None

@@ -1,5 +1,8 @@
 """Runs the reader."""
 
+import hashlib
+import json
+import threading
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +13,8 @@ from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances, Judged, 
 from memoryhub.inference.reader.passages import Passage
 from memoryhub.language import sentences
 
+_RECENT = 256
+
 
 class Reader:
     """Thread-safe. `heads` are the weights that lie outside the encoder."""
@@ -17,9 +22,24 @@ class Reader:
     def __init__(self, encoder: LocalEncoder, heads: Mapping[str, np.ndarray]) -> None:
         self._encoder = encoder
         self._heads = heads
+        # Several steps of a job read the same message. Only offsets and chances are kept, under a hash.
+        self._recent: dict[bytes, list[Judged]] = {}
+        self._lock = threading.Lock()
 
     def read(self, text: str, previous: str = "") -> list[Judged]:
         """The sentences of a message, in order. `previous` is the other side's turn before it."""
+        key = hashlib.blake2b(json.dumps([text, previous]).encode()).digest()
+        with self._lock:
+            judged = self._recent.get(key)
+        if judged is None:
+            judged = self._read(text, previous)
+            with self._lock:
+                self._recent[key] = judged
+                if len(self._recent) > _RECENT:
+                    del self._recent[next(iter(self._recent))]
+        return judged
+
+    def _read(self, text: str, previous: str) -> list[Judged]:
         judged = []
         for passage in passages.of_message(self._encoder.tokenizer, text, sentences(text), previous):
             scores = self._head("sentence", self._pooled(passage))

@@ -16,7 +16,7 @@ _PASSAGE_TOKENS = 160
 _SENTENCE_TOKENS = 96  # A longer sentence loses its middle.
 _CONTEXT_TOKENS = 32
 _LETTERS_A_TOKEN = 8  # at most, so that a huge sentence is cut before it is tokenised
-_SHORT_MESSAGE = 240  # characters. A longer one is understood without the turn before it.
+_SHORT_MESSAGE = 100  # characters. A longer one is understood without the turn before it.
 # The middle of a very long message is a pasted document, and is not read.
 _FIRST_PASSAGES, _LAST_PASSAGES = 6, 2
 _FIRST_SENTENCES, _LAST_SENTENCES = 150, 50

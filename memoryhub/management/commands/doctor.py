@@ -16,7 +16,7 @@ from redis import RedisError
 from memoryhub.core import vault
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import Unavailable
-from memoryhub.inference import embedding, llm
+from memoryhub.inference import embedding, llm, reader
 from memoryhub.management.base import HubCommand
 from memoryhub.runtime import schema
 from memoryhub.runtime.local import locks
@@ -106,9 +106,19 @@ def model() -> str:
         raise Caution(f"Recall uses keywords alone. {error}") from error
 
 
+def learned_reader() -> str:
+    if not reader.is_wanted():
+        return "turned off; patterns alone learn facts"
+    try:
+        reader.prepare(lambda _: None)
+    except embedding.EmbedderUnavailable as error:
+        raise Caution(f"Patterns alone learn facts. {error}") from error
+    return "ready"
+
+
 def language_model() -> str:
     if (endpoint := llm.configured()) is None:
-        return "none set; the rules do all extraction"
+        return "none set; the reader and the patterns learn all facts"
     try:
         llm.ask_json(endpoint, instructions='Answer {"ok": true}.', data={}, schema=_OK, name="check")
     except llm.LLMError as error:
@@ -156,6 +166,7 @@ CHECKS: dict[str, tuple[Callable[[], str], set[str]]] = {
     "Key store": (keys, {"Settings"}),
     "Data keys": (keys_match, {"Database", "Key store"}),
     "Embedding": (model, set()),
+    "Reader": (learned_reader, set()),
     "LLM": (language_model, {"Settings"}),
     "Worker": (background_work, {"Database"}),
     "Web": (web, set()),

@@ -1,0 +1,207 @@
+"""What a message says that no key holds, in the person's own words. The learned reader picks it out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from memoryhub.core.catalogue import SELF
+from memoryhub.facts.extraction import people
+from memoryhub.facts.extraction.own_words import OwnWords, Said
+from memoryhub.facts.extraction.people import Someone
+from memoryhub.facts.extraction.statements import Statement
+from memoryhub.inference.reader import Judged, Reader
+from memoryhub.language import language_of
+from memoryhub.language.clauses import asks
+from memoryhub.language.cues import load_cues
+from memoryhub.language.gate import is_filler
+from memoryhub.language.search_words import cue
+from memoryhub.language.topics import keywords
+
+MAX_NOTE = 500
+# Chances from which the reader is believed.
+WORTH_KEEPING = 0.6
+LIKELY = 0.5
+_SURE = 0.92
+_WORTH_ADDING = 0.3  # to the note before it, which it goes on from
+_INSTRUCTION = _WARNING = 0.75  # These are in every prompt.
+_LONGEST_WITH_AN_INSTRUCTION = 600  # The rules of a longer brief are for that one task.
+_STANDS_ALONE = 3  # keywords
+_SHORT_ANSWER = 40  # characters
+
+_CLAUSE_END = re.compile(r"[,，;；：]\s*|: | [-–—]+ |(?<=[^\x00-\x7f]) +(?=[^\x00-\x7f])")
+_LOOSE_ENDS = " \t\n,，;；:：、-–—"
+
+
+@dataclass
+class Noting:
+    """Goes through one message. `last_named` is whom "she" would mean before the message names anyone."""
+
+    reader: Reader
+    words: OwnWords
+    known: dict[str, str]
+    last_named: Someone | None
+    to_assistant: bool
+    is_answer: bool  # The turn before asked something.
+    notes: list[Statement] = field(default_factory=list)
+    _before: Said | None = None
+    _noted_before: bool = False
+
+    def take(self, said: Said, keyed: Sequence[Statement]) -> None:
+        """`keyed` is what the patterns have read in the sentence."""
+        assert said.judged
+        self.known |= people.introduced(keyed)
+        count, covered = len(self.notes), [each for each in keyed if not each.in_passing]
+        last = self.notes[-1] if self.notes else None
+        if covered:
+            for rest in _uncovered(said.text, [each.quote for each in covered]):
+                self._take_rest(rest, covered[0])
+        else:
+            self._take_whole(said, said.judged)
+        self._noted_before = not covered and (
+            len(self.notes) > count or (bool(last) and last != self.notes[-1])
+        )
+        self._before = said
+        if named := people.named_in(said.text, self.known):
+            self.last_named = named[-1]
+        elif self.last_named and not people.is_meant_in(said.text, self.last_named) and keywords(said.text):
+            self.last_named = None  # The sentence may have named a stranger.
+
+    def _take_whole(self, said: Said, judged: Judged) -> None:
+        chances, cues = judged.chances, load_cues("statements", language_of(said.text))
+        if max(chances.worth_keeping, chances.change, chances.instruction) < _WORTH_ADDING:
+            return
+        words = self._told_part(said.text)
+        named = next(iter(people.named_in(words, self.known)), None)
+        leans = bool(cues["leans"].search(words)) and named is None
+        if leans and self._noted_before and (joined := self._from(self.notes[-1].quote, words)):
+            if chances.worth_keeping >= _WORTH_ADDING:
+                self.notes[-1] = _reworded(self.notes[-1], joined)
+            return
+        if leans and self.last_named and people.is_meant_in(words, self.last_named):
+            named = self.last_named
+        elif leans and (joined := self._from(self._pointed_at(), words)):
+            words = joined
+        elif (leans and len(keywords(words)) < _STANDS_ALONE) or self._only_answers(words):
+            return
+        self._add(words, judged, named)
+
+    def _take_rest(self, rest: str, beside: Statement) -> None:
+        """What is left of a sentence is judged by itself, as the keyed part may be all that it tells."""
+        words = self._told_part(rest)
+        if len(keywords(words)) < 2 or not (judged := self._alone(words)):
+            return
+        named = next(iter(people.named_in(words, self.known)), None)
+        if named is None and beside.about != SELF and not cue("first_person").search(words):
+            named = Someone(beside.about, beside.name, beside.context)
+            judged = replace(judged, chances=judged.chances._replace(about_others=1.0))
+        self._add(words, judged, named)
+
+    def _add(self, words: str, judged: Judged, named: Someone | None) -> None:
+        chances = judged.chances
+        is_for_the_task = max(chances.decides, chances.rejects) > max(chances.lasting, chances.event, LIKELY)
+        minor = chances.worth_keeping < _least_chance(words) or is_for_the_task
+        key = self._key(words, judged)
+        minor = minor and key != "instruction"
+        if key is None or (minor and chances.change < LIKELY) or not 0 < len(words) <= MAX_NOTE:
+            return
+        opens = bool(named and named.name and words.casefold().startswith(named.name.casefold()))
+        who = named if named and (opens or chances.about_others >= LIKELY) else Someone(SELF)
+        is_plan = key == "note" and chances.plan >= max(LIKELY, chances.lasting, chances.event)
+        note = Statement(
+            key,
+            words,
+            words,
+            who.about,
+            who.kin,
+            who.name,
+            group="goals" if is_plan else judged.group,
+            is_plan=is_plan,
+            is_event=chances.event > max(chances.lasting, chances.plan),
+            is_change=chances.change >= LIKELY,
+            of_project=chances.about_project >= LIKELY,
+            minor=minor,
+        )
+        self.notes.append(_reworded(note, words))
+
+    def _key(self, words: str, judged: Judged) -> str | None:
+        chances = judged.chances
+        if chances.instruction > max(chances.lasting, chances.event, chances.plan):
+            standing = self.to_assistant and len(self.words.text) <= _LONGEST_WITH_AN_INSTRUCTION
+            for_good = load_cues("statements", language_of(words))["for_good"].search(words)
+            least = _WORTH_ADDING if for_good else _INSTRUCTION
+            return "instruction" if standing and chances.instruction >= least else None
+        return "precaution" if chances.warning >= _WARNING and chances.change < LIKELY else "note"
+
+    def _told_part(self, text: str) -> str:
+        """Without a lead-in, and without a request at either end if what is left is still worth keeping."""
+        text = _without_lead_in(text)
+        clauses = _clauses(text)
+        telling = load_cues("statements", language_of(text))["telling"]
+        told = [(a, b) for a, b in clauses if not asks(text[a:b]) or telling.search(text[a:b])]
+        if not told or (told[0], told[-1]) == (clauses[0], clauses[-1]):
+            return text
+        part = _without_lead_in(text[told[0][0] : told[-1][1]])
+        judged = self._alone(part) if keywords(part) else None
+        return part if judged and judged.chances.worth_keeping >= WORTH_KEEPING else text
+
+    def _pointed_at(self) -> str:
+        """The sentence before, if it names anything."""
+        before = _without_lead_in(self._before.text) if self._before else ""
+        return before if len(keywords(before)) > 1 else ""
+
+    def _only_answers(self, words: str) -> bool:
+        """ "About two years" tells something only beside its question."""
+        if not self.is_answer or len(words) > _SHORT_ANSWER:
+            return False
+        judged = self._alone(words)
+        return not judged or max(judged.chances.worth_keeping, judged.chances.change) < _WORTH_ADDING
+
+    def _alone(self, words: str) -> Judged | None:
+        return max(self.reader.read(words), key=lambda each: each.chances.worth_keeping, default=None)
+
+    def _from(self, first: str, last: str) -> str | None:
+        """The message from the words `first` through `last`, if they are neighbours and not too long."""
+        text = self.words.text
+        start = text.find(first) if first else -1
+        end = text.find(last, start + len(first))
+        between = text[start + len(first) : end]
+        if start < 0 or end < 0 or "\n\n" in between or len(between) > _SHORT_ANSWER:
+            return None
+        joined = text[start : end + len(last)]
+        return joined if len(joined) <= MAX_NOTE else None
+
+
+def _least_chance(words: str) -> float:
+    """A question in which the person does not appear seldom tells anything of them."""
+    is_question = asks(words) or load_cues("statements", language_of(words))["asks"].search(words)
+    return _SURE if is_question and not cue("first_person").search(words) else WORTH_KEEPING
+
+
+def _reworded(note: Statement, words: str) -> Statement:
+    value = words.rstrip(".。") if note.key == "instruction" else words
+    return replace(note, value=value, quote=words, clause="" if note.key == "instruction" else words)
+
+
+def _clauses(text: str) -> list[tuple[int, int]]:
+    cuts = list(_CLAUSE_END.finditer(text))
+    starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(text)]
+    return [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+
+
+def _without_lead_in(text: str) -> str:
+    text = text.strip(_LOOSE_ENDS)
+    lead_in = load_cues("statements", language_of(text))["lead_in"]
+    for start, end in _clauses(text):
+        if not (is_filler(text[start:end]) or is_filler(lead_in.sub("", text[start:end]))):
+            return text[start:]
+    return ""
+
+
+def _uncovered(sentence: str, quotes: Sequence[str]) -> list[str]:
+    """The stretches of the sentence that lie outside every quote."""
+    letters = list(sentence)
+    for quote in quotes:
+        start = sentence.find(quote)
+        if start >= 0:
+            letters[start : start + len(quote)] = "\n" * len(quote)
+    return [rest for rest in "".join(letters).split("\n") if rest.strip(_LOOSE_ENDS)]

@@ -1,0 +1,51 @@
+"""The names of a person's people and pets, so that what is said of Maya is known to be about the daughter."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from memoryhub.core import catalogue, records
+from memoryhub.core.catalogue import SELF
+from memoryhub.core.models.memories import Topic
+from memoryhub.core.people import Subject
+from memoryhub.facts.extraction import Statement, people
+from memoryhub.language import DEFAULT_LANGUAGE
+
+_MOST = 200  # facts that are looked at
+_OF = "'s "
+
+
+def about_for(speaker: str | None, said: str) -> str:
+    """Whom "I" or "my sister" refers to when this speaker says it. None is the person themselves."""
+    if speaker is None:
+        return said
+    return speaker if said == SELF else f"{speaker}{_OF}{said.replace('_', ' ')}"
+
+
+class Names:
+    """By who introduced them, as each speaker in a group has people of their own."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._known: dict[str | None, dict[str, str]] = defaultdict(dict)
+        current = subject.memories.unexpired().facts_at(timezone.now())
+        naming = current.filter(topic__in=(Topic.IDENTITY, Topic.FAMILY), is_note=False, implicit=False)
+        for record in reversed(records.load(subject, naming.order_by("-occurred_at")[:_MOST])):
+            fact = record.as_fact
+            speaker, about = _parted(fact.about)
+            self.add(speaker, [Statement(fact.key, fact.value, "", about)])
+
+    def known_to(self, speaker: str | None) -> dict[str, str]:
+        """The `about` of each name, as that speaker would say it."""
+        return dict(self._known[speaker])
+
+    def add(self, speaker: str | None, statements: Iterable[Statement]) -> None:
+        self._known[speaker] |= people.introduced(statements)
+
+
+def _parted(about: str) -> tuple[str | None, str]:
+    """The reverse of `about_for`."""
+    if about == SELF or catalogue.relation_label(about, DEFAULT_LANGUAGE):
+        return None, about
+    speaker, _, relation = about.partition(_OF)
+    return speaker, catalogue.normalise_about(relation)

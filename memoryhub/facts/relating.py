@@ -1,0 +1,171 @@
+"""Whether a new statement repeats, replaces or ends a stored fact that has another key, or none.
+
+Facts under one key are settled by their slot. Here the learned reader compares the words.
+All of it runs inside `people.lock`.
+"""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from memoryhub.core import audit, catalogue, phrasing, records, storing
+from memoryhub.core.bodies import PlanStatus
+from memoryhub.core.catalogue import SELF
+from memoryhub.core.models import Kind, Link, Memory
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.facts import retractions, slots
+from memoryhub.facts.extraction import Statement
+from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, STATED_CONFIDENCE
+from memoryhub.facts.slots import Slot
+from memoryhub.inference import essentials, reader
+from memoryhub.inference.reader import Relation
+from memoryhub.language import language_of
+from memoryhub.language.topics import keywords
+from memoryhub.search.neighbours import nearest_facts
+
+# Chances from which the reader is believed.
+_SAME = 0.7
+_OVER = 0.6
+_OVER_WITH_NO_SIGN = 0.8  # when the statement does not say that anything has changed
+_OVER_FOR_A_WARNING = 0.85
+_WORTH_ASKING = 0.4
+
+_BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
+_NEARLY_DUE = timedelta(days=2)
+_MOST_NEW_WORDS = 3  # in a rewording
+_NUMBER = re.compile(r"\d+|[零一二两三四五六七八九十百千万]{2,}")
+# What is said of a pet or a relative may end these facts of the speaker.
+_TIES = ("pet", "pet_name", "family_member", "relationship_status", "note")
+_WARNINGS = tuple(key for key in essentials.FACT_KEYS if catalogue.KEYS[key].group == "health")
+
+
+@dataclass
+class Bearing:
+    """How a statement bears on the facts that are stored."""
+
+    same: Record | None = None
+    over: list[tuple[Record, PlanStatus]] = field(default_factory=list)
+    in_doubt: list[Record] = field(default_factory=list)
+    overtaken_by: Record | None = None  # a fact that was said later, and learnt sooner
+
+
+def bearing(subject: Subject, new: Statement, source: Record) -> Bearing:
+    found, model = Bearing(), reader.current()
+    if model is None or new.inferred or new.implied or new.doubtful:
+        return found
+    changes = new.is_change or new.ends
+    ids = nearest_facts(subject, new.quote, by_words=_BY_WORDS + changes, by_meaning=_BY_MEANING * changes)
+    others = subject.memories.filter(id__in=ids).exclude(source_links__source=source.row) if ids else []
+    for old in records.load(subject, others):
+        if not _may_be_one_thing(subject, old, new, source):
+            continue
+        if old.row.valid_from and old.row.valid_from > source.row.occurred_at:
+            relation = model.compare(new.quote, words_of(subject, old))
+            if relation.replaces + relation.ends >= _OVER_WITH_NO_SIGN and new.key not in _WARNINGS:
+                found.overtaken_by = old
+        else:
+            relation = model.compare(words_of(subject, old), new.quote)
+            _weigh(found, old, new, relation, source.row.occurred_at)
+        if relation.same >= _SAME and not new.ends and _adds_nothing(subject, old, new):
+            found.same = old
+    return found
+
+
+def words_of(subject: Subject, fact: Record) -> str:
+    body = fact.as_fact
+    return body.clause or body.wording or body.sentence(body.language, "third", subject.policy.key_specs)
+
+
+def settle(subject: Subject, found: Bearing, source: Record) -> None:
+    """End what is over. What may be over stays, and the person is asked about it."""
+    for old, status in found.over:
+        details = (each for each in details_of(subject, old) if not is_theirs_to_change(each.row))
+        for fact in (old, *details):
+            end(subject, fact, source.row.occurred_at, source.row, status)
+    as_learnt = [old.row.id for old in found.in_doubt if old.row.confidence == STATED_CONFIDENCE]
+    storing.touch(subject, as_learnt, confidence=HEDGED_CONFIDENCE)
+
+
+def end(subject: Subject, fact: Record, at: datetime, source: Memory | None, status: PlanStatus) -> None:
+    slot = Slot(subject, bytes(fact.row.slot_digest or b""))
+    if fact.row.id not in slot.rows:
+        return
+    if fact.as_fact.plan:
+        slot.open(fact.row).fields["plan"] = {"status": status}
+    retractions.end(subject, slot, slots.value_of(fact.row), max(at, fact.row.occurred_at), source)
+    audit.record(subject, "write", [fact.row], kind=Kind.FACT, outcome="retracted")
+
+
+def details_of(subject: Subject, fact: Record) -> list[Record]:
+    """A pet's name goes with the pet, if they were told together and no other pet was."""
+    if fact.as_fact.key != "pet":
+        return []
+    together = Link.objects.filter(source__derived_links__derived=fact.row).exclude(derived=fact.row)
+    rows = subject.memories.unexpired().filter(kind=Kind.FACT, id__in=together.values("derived"))
+    others = records.load(subject, rows)
+    if any(other.as_fact.key == "pet" for other in others):
+        return []
+    return [other for other in others if other.as_fact.key in ("pet_name", "breed")]
+
+
+def is_theirs_to_change(row: Memory) -> bool:
+    """The reader does not overrule what the person corrected or anyone pinned."""
+    return row.corrected or row.pinned
+
+
+def _weigh(found: Bearing, old: Record, new: Statement, relation: Relation, at: datetime) -> None:
+    if is_theirs_to_change(old.row):
+        return
+    is_plan = bool(old.as_fact.plan) or old.as_fact.key == "goal"
+    chance = relation.replaces + relation.ends + (relation.fulfils if is_plan else 0)
+    signed = new.is_change or new.ends
+    if old.as_fact.key in _WARNINGS:
+        names_it = bool(keywords(old.as_fact.value) & keywords(new.quote))
+        is_over = signed and names_it and chance >= _OVER_FOR_A_WARNING
+    else:
+        is_over = chance >= (_OVER if signed else _OVER_WITH_NO_SIGN)
+    if is_over:
+        outcomes: dict[PlanStatus, float] = {
+            "changed": relation.replaces,
+            "cancelled": relation.ends,
+            "done": 0.0 if new.is_plan or _is_ahead(old.row, at) else relation.fulfils,
+        }
+        found.over.append((old, max(outcomes, key=outcomes.__getitem__)))
+    elif signed and not new.minor and relation.replaces + relation.ends >= _WORTH_ASKING:
+        found.in_doubt += [] if old.as_fact.key in essentials.FACT_KEYS else [old]
+
+
+def _is_ahead(plan: Memory, at: datetime) -> bool:
+    return plan.lapses_at is not None and plan.lapses_at - at > _NEARLY_DUE
+
+
+def _may_be_one_thing(subject: Subject, old: Record, new: Statement, source: Record) -> bool:
+    held, about = old.as_fact, catalogue.normalise_about(new.about)
+    if held.context and new.context and held.context.casefold() != new.context.casefold():
+        return False
+    agents = (held.agent_id, source.as_message.agent_id)
+    if new.of_project and not new.is_change and all(agents) and agents[0] != agents[1]:
+        return False
+    if held.about == about:
+        single = not catalogue.spec_for(new.key, subject.policy.key_specs).multi
+        return not (held.key == new.key and single)
+    if held.about == SELF:
+        return held.key in _TIES and new.speaker is None
+    return about == SELF and (new.is_change or held.key == "note")
+
+
+def _adds_nothing(subject: Subject, old: Record, new: Statement) -> bool:
+    """A key is never lost to a note, nor one warning to another that names something else."""
+    held, said = old.as_fact, words_of(subject, old)
+    if old.row.valid_to or held.about != catalogue.normalise_about(new.about):
+        return False
+    if new.key not in ("note", "precaution"):
+        groups = {catalogue.spec_for(key, subject.policy.key_specs).group for key in (held.key, new.key)}
+        same_value = keywords(new.value) & keywords(held.value) and not new.clause
+        if len(groups) > 1 or not same_value or (held.key in _WARNINGS and held.key != new.key):
+            return False
+    label = phrasing.sentence(*held.claim, language=language_of(new.quote))
+    fresh = keywords(new.value) - keywords(f"{said} {label}")
+    most = 0 if new.key != "note" else _MOST_NEW_WORDS
+    return len(fresh) <= most and set(_NUMBER.findall(new.quote)) <= set(_NUMBER.findall(said))

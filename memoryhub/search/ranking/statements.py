@@ -1,0 +1,41 @@
+"""Picks, for a context, among the notes that were learnt from a person's words.
+
+They are searched apart from the turns. A person has few, and each tells something, so meaning alone orders
+them well, where among all the turns a preference is lost beneath chat that merely shares the request's words.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memoryhub.search.ranking.bearing import ABOUT_COSINE, ABOUT_COVER
+from memoryhub.search.ranking.matching import Matches
+
+_WORDS = 0.3  # the weight of shared words beside the cosine
+
+
+class _Reach(NamedTuple):
+    most: int
+    least: float  # closeness
+
+
+_FOR_ADVICE = _Reach(5, 0.16)
+_FOR_THE_PERSON = _Reach(3, ABOUT_COSINE)  # any other request that says "I" or "my"
+_OTHERWISE = _Reach(2, 0.42)
+
+
+def wants_advice(matches: Matches) -> bool:
+    """If so, the person's circumstances matter even though the request does not name them."""
+    query = matches.query
+    return not query.speakers and ("advice" in query.asks or not query.asks)
+
+
+def closest(matches: Matches, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of `rows` that may bear on the query, best first, and how close each is."""
+    _, cosines, covers = matches.unseen(rows)
+    closeness = np.maximum(cosines + _WORDS * covers, ABOUT_COSINE * (covers >= ABOUT_COVER))
+    query = matches.query
+    reach = _FOR_ADVICE if "advice" in query.asks else _FOR_THE_PERSON if query.personal else _OTHERWISE
+    best = np.argsort(-closeness, kind="stable")[: reach.most]
+    best = best[closeness[best] >= reach.least]
+    return rows[best], closeness[best]
