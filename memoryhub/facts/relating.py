@@ -149,7 +149,8 @@ def _may_be_one_thing(subject: Subject, old: Record, new: Statement, source: Rec
         return False
     if held.about == about:
         single = not catalogue.spec_for(new.key, subject.policy.key_specs).multi
-        return not (held.key == new.key and single)
+        # The reader does not know which tools replace each other: `extraction.rivals` does.
+        return not (held.key == new.key and (single or (new.key == "tool" and not new.ends)))
     if held.about == SELF:
         return held.key in _TIES and new.speaker is None
     return about == SELF and (new.is_change or held.key == "note")
