@@ -4,7 +4,6 @@ Facts under one key are settled by their slot. Here the learned reader compares 
 All of it runs inside `people.lock`.
 """
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -21,6 +20,7 @@ from memoryhub.facts.slots import Slot
 from memoryhub.inference import essentials, reader
 from memoryhub.inference.reader import Relation
 from memoryhub.language import language_of
+from memoryhub.language.cues import load_cues
 from memoryhub.language.topics import keywords
 from memoryhub.search.neighbours import nearest_facts
 
@@ -30,11 +30,12 @@ _OVER = 0.6
 _OVER_WITH_NO_SIGN = 0.8  # when the statement does not say that anything has changed
 _OVER_FOR_A_WARNING = 0.85
 _WORTH_ASKING = 0.4
+_ONE_FIGURE, _ONE_RUNNING_FIGURE = 0.45, 0.15  # that two statements with different figures are of one thing
+_ALIKE = 3  # keywords in common
 
 _BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
 _NEARLY_DUE = timedelta(days=2)
 _MOST_NEW_WORDS = 3  # in a rewording
-_NUMBER = re.compile(r"\d+|[零一二两三四五六七八九十百千万]{2,}")
 # What is said of a pet or a relative may end these facts of the speaker.
 _TIES = ("pet", "pet_name", "family_member", "relationship_status", "note")
 _WARNINGS = tuple(key for key in essentials.FACT_KEYS if catalogue.KEYS[key].group == "health")
@@ -60,13 +61,14 @@ def bearing(subject: Subject, new: Statement, source: Record) -> Bearing:
     for old in records.load(subject, others):
         if not _may_be_one_thing(subject, old, new, source):
             continue
+        said = words_of(subject, old)
         if old.row.valid_from and old.row.valid_from > source.row.occurred_at:
-            relation = model.compare(new.quote, words_of(subject, old))
+            relation = model.compare(new.quote, said)
             if relation.replaces + relation.ends >= _OVER_WITH_NO_SIGN and new.key not in _WARNINGS:
                 found.overtaken_by = old
         else:
-            relation = model.compare(words_of(subject, old), new.quote)
-            _weigh(found, old, new, relation, source.row.occurred_at)
+            relation = model.compare(said, new.quote)
+            _weigh(found, old, said, new, relation, source.row.occurred_at)
         if relation.same >= _SAME and not new.ends and _adds_nothing(subject, old, new):
             found.same = old
     return found
@@ -114,7 +116,7 @@ def is_theirs_to_change(row: Memory) -> bool:
     return row.corrected or row.pinned
 
 
-def _weigh(found: Bearing, old: Record, new: Statement, relation: Relation, at: datetime) -> None:
+def _weigh(found: Bearing, old: Record, said: str, new: Statement, relation: Relation, at: datetime) -> None:
     if is_theirs_to_change(old.row):
         return
     is_plan = bool(old.as_fact.plan) or old.as_fact.key == "goal"
@@ -124,7 +126,8 @@ def _weigh(found: Bearing, old: Record, new: Statement, relation: Relation, at: 
         names_it = bool(keywords(old.as_fact.value) & keywords(new.quote))
         is_over = signed and names_it and chance >= _OVER_FOR_A_WARNING
     else:
-        is_over = chance >= (_OVER if signed else _OVER_WITH_NO_SIGN)
+        is_over = _is_new_figure(said, new.quote, relation)
+        is_over |= chance >= (_OVER if signed or _shared(said, new.quote) >= _ALIKE else _OVER_WITH_NO_SIGN)
     if is_over:
         outcomes: dict[PlanStatus, float] = {
             "changed": relation.replaces,
@@ -134,6 +137,23 @@ def _weigh(found: Bearing, old: Record, new: Statement, relation: Relation, at: 
         found.over.append((old, max(outcomes, key=outcomes.__getitem__)))
     elif signed and not new.minor and relation.replaces + relation.ends >= _WORTH_ASKING:
         found.in_doubt += [] if old.as_fact.key in essentials.FACT_KEYS else [old]
+
+
+def _is_new_figure(old: str, new: str, relation: Relation) -> bool:
+    """The reader sees that two sentences are about one thing better than it sees that a figure has moved."""
+    before, now = _figures(old), _figures(new)
+    if not (before - now and now - before) or _shared(old, new) < _ALIKE:
+        return False
+    is_running = load_cues("statements", language_of(new))["running"].search(new)
+    return 1 - relation.both_hold >= (_ONE_RUNNING_FIGURE if is_running else _ONE_FIGURE)
+
+
+def _figures(text: str) -> set[str]:
+    return set(load_cues("statements", language_of(text))["figure"].findall(text.casefold()))
+
+
+def _shared(one: str, other: str) -> int:
+    return len(keywords(one) & keywords(other))
 
 
 def _is_ahead(plan: Memory, at: datetime) -> bool:
@@ -169,4 +189,4 @@ def _adds_nothing(subject: Subject, old: Record, new: Statement) -> bool:
     label = phrasing.sentence(*held.claim, language=language_of(new.quote))
     fresh = keywords(new.value) - keywords(f"{said} {label}")
     most = 0 if new.key != "note" else _MOST_NEW_WORDS
-    return len(fresh) <= most and set(_NUMBER.findall(new.quote)) <= set(_NUMBER.findall(said))
+    return len(fresh) <= most and _figures(new.quote) <= _figures(said)

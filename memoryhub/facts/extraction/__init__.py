@@ -72,6 +72,8 @@ def extract(
     noting = reader and Noting(reader, words, known, last, to_assistant, asks(previous[-MAX_ANSWER:]))
     for said in words.said:
         answers = bool(walk.answers)
+        if said.judged and walk.other is None:
+            walk.speaking = True  # The reader has ruled out a CV or a table, whose lines lack subjects too.
         keyed, forget = _by_patterns(said, walk, setting)
         keyed = _believed(keyed, said, answers=answers)
         reading.statements += keyed

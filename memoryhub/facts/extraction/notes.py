@@ -19,7 +19,7 @@ from memoryhub.language.topics import keywords
 
 MAX_NOTE = 500
 # Chances from which the reader is believed.
-WORTH_KEEPING = 0.6
+WORTH_KEEPING = 0.5
 LIKELY = 0.5
 _SURE = 0.92
 _WORTH_ADDING = 0.3  # to the note before it, which it goes on from
@@ -87,7 +87,7 @@ class Noting:
 
     def _take_rest(self, rest: str, beside: Statement) -> None:
         """What is left of a sentence is judged by itself, as the keyed part may be all that it tells."""
-        words = self._told_part(rest)
+        words = self._told_part(load_cues("statements", language_of(rest))["dangling"].sub("", rest))
         if len(keywords(words)) < 2 or not (judged := self._alone(words)):
             return
         named = next(iter(people.named_in(words, self.known)), None)
@@ -138,6 +138,9 @@ class Noting:
         clauses = _clauses(text)
         telling = load_cues("statements", language_of(text))["telling"]
         told = [(a, b) for a, b in clauses if not asks(text[a:b]) or telling.search(text[a:b])]
+        # After a request that tells something, the rest of the sentence is still that request.
+        if any(cue("asking").search(text[start:end]) for start, end in told):
+            told.append(clauses[-1])
         if not told or (told[0], told[-1]) == (clauses[0], clauses[-1]):
             return text
         part = _without_lead_in(text[told[0][0] : told[-1][1]])
