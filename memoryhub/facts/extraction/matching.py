@@ -11,7 +11,7 @@ from memoryhub.facts.extraction.values import Value, read_value, run_on
 from memoryhub.language.words import Span
 
 PET = "pet"
-_PETS = ("dog", "cat")
+PETS = ("dog", "cat")
 # Whom "he" cannot mean, and whom "she" cannot.
 _WOMEN = {
     *("mother", "wife", "girlfriend", "daughter", "sister", "grandmother", "granddaughter", "aunt", "niece"),
@@ -88,7 +88,7 @@ def called(name: str, about: str, start: int = 0) -> Subject:
 
 def as_known(subject: Subject) -> Subject:
     """ "My dog Rex" is Rex."""
-    return called(subject.name, PET, subject.start) if subject.name and subject.about in _PETS else subject
+    return called(subject.name, PET, subject.start) if subject.name and subject.about in PETS else subject
 
 
 def _known_at(sentence: Sentence, position: int, clause: Clause, known: Mapping[str, str]) -> Opening | None:

@@ -28,9 +28,10 @@ def named_in(text: str, known: Mapping[str, str]) -> list[Someone]:
     for name, about in known.items():
         if place := _place_of(name, sentence.text):
             found[place.start()] = Someone(name if about == matching.PET else about, name)
+    has_named_pet = any(known[each.name or ""] == matching.PET for each in found.values())
     for mark in sentence.grammar.cues["mention"].finditer(sentence.text):
         opening = matching.relative_at(sentence, mark.start(), whole)
-        if opening and opening.subject:
+        if opening and opening.subject and not (has_named_pet and opening.subject.about in matching.PETS):
             found[mark.start()] = Someone(opening.subject.about, opening.subject.name, opening.subject.kin)
     return [found[place] for place in sorted(found)]
 
