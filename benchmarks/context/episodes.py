@@ -16,6 +16,8 @@ from benchmarks.context.agent import Agent, Json, scratch_agent
 from memoryhub.core import outline as outlines
 from memoryhub.core.outline import Said
 from memoryhub.episodes.summarising.extractive import summarise
+from memoryhub.episodes.summarising.reading import Rationed
+from memoryhub.inference import reader
 
 Writer = Callable[[str, Json], tuple[Json | None, list[str]]]
 PARTS = ("decisions", "todos", "open_questions")
@@ -40,9 +42,9 @@ def through_hub(agent: Agent, person: str, task: Json) -> tuple[Json | None, lis
     return next(iter(agent.episodes(person)), None), ids
 
 
-def by_rules(person: str, task: Json) -> tuple[Json | None, list[str]]:
+def in_process(model: reader.Reader | None, person: str, task: Json) -> tuple[Json | None, list[str]]:
     said = [Said(str(at), turn["role"], turn["content"]) for at, turn in enumerate(task["messages"])]
-    outline = summarise(said)
+    outline = summarise(said, Rationed(model))
     return outline.to_fields() if outline else None, [turn.id for turn in said]
 
 
@@ -83,15 +85,20 @@ def sample(write: Writer, path: Path, seed: int, wanted: int) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--rules-only", action="store_true", help="start no hub, and use no reader")
+    way = parser.add_mutually_exclusive_group()
+    way.add_argument("--no-hub", action="store_true", help="summarise in this process, with the reader")
+    way.add_argument("--rules-only", action="store_true", help="start no hub, and use no reader")
     parser.add_argument("--sample", type=int, metavar="SEED", help="print dialogues with their lines")
     parser.add_argument("--lines", type=int, default=100, help="how many lines a sample has")
 
 
 def main(options: argparse.Namespace) -> None:
     with ExitStack() as stack:
-        write: Writer = by_rules
-        if not options.rules_only:  # A default key would be refused a task about health or money.
+        write: Writer = partial(in_process, None)
+        if options.no_hub:
+            reader.prepare()
+            write = partial(in_process, reader.current())
+        elif not options.rules_only:  # A default key would be refused a task about health or money.
             write = partial(through_hub, stack.enter_context(scratch_agent(clearance=3)))
         for path in options.files:
             if options.sample is None:

@@ -91,6 +91,8 @@ def lines(talk, reader=None):
         ),
         ("快递丢了 | 可以补发或者理赔。 | 补发吧 | 抱歉，缺货。 | 那退款吧 | 好的。", "那退款吧"),
         ("想买扫地机 | 石头或者科沃斯。 | 就石头吧 | 要延保吗？ | 延保不要了 | 好。", "就石头吧"),
+        ("耳机坏了想换货 | 请问订单号？ | 算了不换了 直接退款吧 | 好的。", "直接退款吧"),
+        ("铺什么地面 | 瓷砖或者多层实木。 | 听你的，多层实木 | 好。", "听你的，多层实木"),
         ("Pick a city | Lisbon or Porto. | Lisbon it is. | Good.", "Lisbon it is."),
     ],
 )
@@ -139,6 +141,11 @@ def test_what_is_unclear_failed_withdrawn_answered_done_or_pasted_is_no_current_
         (
             "plan my trip | Is your passport still valid? | ugh, i need to renew that this week | Ok.",
             "passport",
+        ),
+        ("帮我安排游泳 | 好的。 | 泳镜找不着了，明天得重新买一副 | 好。", "泳镜"),
+        (
+            "new kettle? | Bosch or Breville. | Bosch it is | Remember to register it for the warranty.",
+            "Bosch",
         ),
         ("帮我安排出行 | 好的。 | 护照快过期了，我明天得去换那个 | 好。", "护照"),
     ],
@@ -215,6 +222,56 @@ def test_the_reader_finds_what_has_no_telling_word_and_sees_the_turn_before():
         "rejected": ["bonds, ew."],
     }
     assert reader.asked[1][1] == "A fix, bonds or easy access."
+
+
+@pytest.mark.parametrize(
+    ("talk", "words"),
+    [
+        ("my basil wilts, water or light? | How do you water? | a can, mornings | I see.", "a can"),
+        ("铺瓷砖还是地板 | 家里有地暖吗？ | 有地暖，在北方 | 明白。", "有地暖"),
+        ("somewhere to eat? | Casa Verde is open late. | Ok. | Anything else?", "Ok"),
+        ("找个饭馆 | 南山食堂是川菜馆。 | 恩。 | 还需要什么？", "恩"),
+    ],
+)
+def test_an_answer_of_fact_or_a_bare_ok_is_no_choice_whatever_the_reader_says(talk, words):
+    assert lines(talk, Scripted({words: {"decides": 0.95}})) == {}
+
+
+@pytest.mark.parametrize(
+    ("talk", "words", "part", "answer"),
+    [
+        (
+            "my lamp broke | I can offer a new shade or a refund. | Send the new shade. | Ok.",
+            "Send",
+            "decisions",
+            "decides",
+        ),
+        ("考学硕还是专硕 | 专硕名额更多。 | 那我报专硕 | 好。", "那我", "decisions", "decides"),
+        (
+            "paint or paper? | Either. | Paint it is | Ok. | the hall still needs sanding | Ok.",
+            "hall",
+            "todos",
+            "to_do",
+        ),
+        ("刷漆还是贴纸 | 都行。 | 就刷漆吧 | 好。 | 墙面打磨归我 | 好。", "墙面", "todos", "to_do"),
+    ],
+)
+def test_loose_wording_counts_in_its_place_unless_the_reader_rules_it_out(talk, words, part, answer):
+    for chance, is_line in ((0.2, True), (0, False)):
+        reader = Scripted({words: {"decides": 0, "to_do": 0, answer: chance}})
+        assert any(words in line for line in lines(talk, reader).get(part, ())) == is_line
+
+
+@pytest.mark.parametrize(
+    ("talk", "todos"),
+    [
+        ("new desk? | Oak or pine. | Oak it is | Measure the alcove first.", ["Measure the alcove first."]),
+        ("买书桌 | 橡木或者松木。 | 就橡木吧 | 下单前量一下墙的宽度。", ["下单前量一下墙的宽度。"]),
+        ("new desk? | Oak or pine. | Oak it is | Please call again.", None),
+    ],
+)
+def test_the_assistants_step_after_a_choice_is_a_to_do(talk, todos):
+    assert lines(talk).get("todos") == todos
 
 
 @pytest.mark.parametrize("answers", [{"castle": {"own": 0.1}}, {"play": {"game_starts": 0.9}}])

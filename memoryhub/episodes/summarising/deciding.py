@@ -14,6 +14,7 @@ from memoryhub.episodes.summarising.reasons import reason_nearby, split_reason
 from memoryhub.language.topics import keywords
 
 _COMMA = re.compile("[,，]")
+_TELLING = 3  # words with which a to-do says enough, though its "it" is not made out
 _JUST_NOW = 4  # turns within which "never mind" means the last choice
 
 
@@ -47,7 +48,7 @@ class Course:
             self._withdraw(sentence)
         for move in made:
             if move.kind == TODO:
-                self._add(move, references.remark(move.phrase, sentence))
+                self._add(move, references.remark(move.phrase, sentence) or self._step_in_context(move))
             elif move.kind == REJECTED:
                 self._reject(move)
             elif not _is_refused(move):
@@ -76,6 +77,17 @@ class Course:
         same = [each for each in self.outline[DECISION] if words and words <= keywords(each.text)]
         if not same or details.kinds(choice):
             self._add(move, line)
+
+    def _step_in_context(self, move: Move) -> Item | None:
+        """ "Register it after delivery" is shown with the choice just made, or else with the task's title."""
+        phrase, before = move.phrase, move.turn.before
+        if len(references.content(phrase)) < _TELLING:
+            return None
+        just_now = {move.turn.id, before.id if before else ""}
+        chosen = [each for each in self.outline[DECISION] if each.sources[0] in just_now]
+        context = chosen[0] if len(chosen) == 1 else self.outline.title
+        sources = tuple(dict.fromkeys((move.turn.id, *context.sources)))
+        return Item(aside(tidy(phrase.text), context.text), sources)
 
     def _new_detail(self, choice: Phrase, before: Outline) -> Item | None:
         """ "Make it Friday" is said of the line that it has just changed."""
@@ -189,6 +201,8 @@ def _led_to(move: Move, line: Item, booking: Booking) -> bool:
         move.kind == TODO and move.phrase.says("soon") and not move.phrase.says("books")
     ):
         return False
+    if booking.line and move.kind == DECISION and not move.phrase.says("decided"):
+        return True  # It only narrowed the search.
     is_request = move.phrase.says("books") or not references.stands_alone(move.phrase)
     return bool(is_request or booking.name & keywords(line.text) or move.turn is booking.turn.before)
 

@@ -1,6 +1,7 @@
 """What each clause does in the conversation: decide, reject, take on a to-do, or leave something open.
 
-Sure wording counts alone. Looser wording counts unless the reader is against it. The reader finds the rest.
+Sure wording counts alone. Looser wording counts unless the reader is against it. The reader finds the rest,
+with the help of a sentence's place: people weigh options, settle on one, and then talk about how to do it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,18 +10,23 @@ from dataclasses import dataclass
 from memoryhub.episodes.summarising import details
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn
 from memoryhub.episodes.summarising.reasons import split_reason
-from memoryhub.episodes.summarising.references import content
+from memoryhub.episodes.summarising.references import content, points_elsewhere
 from memoryhub.language import topics
 from memoryhub.language.search_words import myself
 
 DECISION, TODO, OPEN, REJECTED = "decisions", "todos", "open_questions", "rejected"
 _LIKELY = 0.6  # a chance at which the reader needs no cue
-_UNLIKELY = 0.05  # and one below which it overrules loose wording
+_POSSIBLE = 0.1  # one that is enough in the right place
+_UNLIKELY = 0.05  # one below which it overrules loose wording
+_RULED_OUT = 0.01  # and one below which it overrules wording and place together
 _OPTIONS_LAST = 12  # turns for which an option stays on the table
+_JUST_OFFERED = 3  # and for which a choice need not name it
+_BRIEF = 3  # sentences. A longer turn is a story or a how-to, where loose wording turns up by chance
 _MOST_ADVICE = 3  # to-dos taken from one turn of the assistant
 _EARLY = 4
 _CLOSING = 3
-_NO_MOVE = ("question", "searches", "pleasantry", "small_talk", "aside")
+_NO_STEP = ("question", "pleasantry", "small_talk")
+_NO_MOVE = (*_NO_STEP, "searches", "aside")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +44,13 @@ def moves(turns: Sequence[Turn]) -> list[Move]:
     found: list[Move] = []
     decided = False
     for turn in turns:
+        # Before anything is settled, a step is one option among others.
+        settled = decided or turn.index >= len(turns) - _CLOSING
         if turn.by_user:
-            made = [move for sentence in turn.sentences for move in _persons_moves(sentence)]
+            made = [move for sentence in turn.sentences for move in _persons_moves(sentence, settled)]
             decided = decided or any(move.kind == DECISION for move in made)
             found += made
         elif not turn.on_other_words:
-            # Before anything is settled, the assistant's advice is one option among others.
-            settled = decided or turn.index >= len(turns) - _CLOSING
             advice = [each for each in turn.sentences if _is_advice(each, settled)]
             found += [Move(TODO, each, each) for each in advice[:_MOST_ADVICE]]
     return found
@@ -58,14 +64,14 @@ def names_option(phrase: Phrase) -> bool:
     return bool(phrase.says("ordinal")) or any(phrase.words & each.words for each in offers)
 
 
-def _persons_moves(sentence: Phrase) -> Iterator[Move]:
+def _persons_moves(sentence: Phrase, settled: bool) -> Iterator[Move]:
     turn = sentence.turn
     resumes = topics.resumes(sentence.text) and (turn.index == 0 or not sentence.says("decided"))
     if resumes and not sentence.says_any("announces", "changes", "unsettled", "task"):
         return
     clauses = sentence.clauses()
     kinds = [_by_wording(clause, sentence) for clause in clauses]
-    if set(kinds) <= {None, REJECTED} and (kind := _by_reader(sentence) or _by_place(sentence)):
+    if set(kinds) <= {None, REJECTED} and (kind := _by_reader(sentence, settled) or _by_place(sentence)):
         kinds = _placed(kind, clauses, kinds)
     groups: list[tuple[str | None, str]] = []
     for clause, kind in zip(clauses, kinds, strict=True):
@@ -78,14 +84,18 @@ def _persons_moves(sentence: Phrase) -> Iterator[Move]:
 
 def _placed(kind: str, clauses: Sequence[Phrase], kinds: Sequence[str | None]) -> list[str | None]:
     """Gives what the whole sentence does to the clause that is likeliest to do it."""
-    free = [at for at, each in enumerate(clauses) if not kinds[at] and not each.says_any(*_NO_MOVE)]
+    barred = _NO_STEP if kind == TODO else _NO_MOVE
+    free = [at for at, each in enumerate(clauses) if not kinds[at] and not each.says_any(*barred)]
     if kind == DECISION and not free and REJECTED in kinds:
         return [DECISION if each else None for each in kinds]  # "no repair just a new one"
     if kind == DECISION and clauses[0].says("accepts"):
         free = [at for at in free if names_option(clauses[at]) and _is_plain(clauses[at])] or [0]
     if not free or (kind == REJECTED and REJECTED in kinds):
         return list(kinds)
-    best = max(free, key=lambda at: (names_option(clauses[at]), bool(clauses[at].words), -at))
+    cues = ("step",) if kind == TODO else ("leaning", "command")
+    best = max(
+        free, key=lambda at: (clauses[at].says_any(*cues), names_option(clauses[at]), bool(clauses[at].words))
+    )
     return [kind if at == best else each for at, each in enumerate(kinds)]
 
 
@@ -93,14 +103,36 @@ def _is_plain(clause: Phrase) -> bool:
     return not clause.says_any("past", "hedge", "merit")
 
 
+def _is_an_option(clause: Phrase) -> bool:
+    is_remark = clause.says("describes") and not clause.says("command")
+    return not is_remark and not clause.says_any(*_NO_MOVE) and _is_plain(clause) and names_option(clause)
+
+
+def _answers_which(phrase: Phrase) -> bool:
+    asked = phrase.turn.prompt
+    return bool(asked and asked.says("asks_choice") and content(phrase) and not phrase.says_any(*_NO_MOVE))
+
+
+def _answers_a_fact(phrase: Phrase) -> bool:
+    """ "How do you water?" "Sprinkler, evenings." It sounds like a choice, and says how things are."""
+    asked = phrase.turn.prompt
+    if not asked or phrase is not phrase.turn.sentences[0]:
+        return False
+    return not asked.says_any("asks_choice", "proposal", "asks_approval", "either_or")
+
+
 def _goes_with(current: str | None, so_far: Phrase, kind: str | None, clause: Phrase) -> bool:
     """Whether the clause belongs in one line with the words before it."""
     if clause.says("aside"):
         return False
     if current is None:
+        if kind == DECISION and points_elsewhere(clause) and _answers_which(so_far):
+            return True
         is_lead = so_far.says("states_question") or details.kinds(so_far) or so_far.says("question")
         return bool(kind and is_lead and (kind == OPEN or not so_far.says_any("question", "searches")))
     if kind is None:
+        if current == DECISION and not content(so_far) and _is_an_option(clause):
+            return True
         if so_far.says("accepts"):
             return bool(clause.says("because"))
         if clause.says_any("question", "searches", "pleasantry", "small_talk"):
@@ -140,18 +172,66 @@ def _by_wording(clause: Phrase, sentence: Phrase) -> str | None:
         return None if hedged and not (clause.says("when") and clause.says("task")) else TODO
     if clause.says("rejected") and not hedged:
         return REJECTED
-    is_doubted = clause.chances and clause.chances.decides < _UNLIKELY
-    is_leaning = clause.says("leaning") and (names_option(clause) or _follows_refusal(clause, sentence))
-    return DECISION if is_leaning and not hedged and not is_doubted else None
+    return DECISION if not hedged and _leans_to_an_option(clause, sentence) else None
 
 
-def _by_reader(sentence: Phrase) -> str | None:
+def _leans_to_an_option(clause: Phrase, sentence: Phrase) -> bool:
+    if not clause.says("leaning"):
+        return False
+    if _follows_refusal(clause, sentence):
+        return True
+    least = _UNLIKELY if clause.turn.says("searches") else _RULED_OUT
+    is_doubted = clause.chances and clause.chances.decides < least
+    return names_option(clause) and not is_doubted and not _answers_a_fact(sentence)
+
+
+def _by_reader(sentence: Phrase, settled: bool) -> str | None:
     chances = sentence.chances
     if not chances or (sentence.turn.index == 0 and sentence.turn.after) or _is_hedged(sentence):
         return None
-    if max(chances.decides, chances.to_do) >= _LIKELY:
-        return DECISION if chances.decides >= chances.to_do else TODO
+    if sentence.says("small_talk") or all(
+        each.says_any("small_talk", "pleasantry") for each in sentence.clauses()
+    ):
+        return None  # A bare "ok" may only mean "I see". Its place tells.
+    if chances.to_do >= max(_LIKELY, chances.decides):
+        return None if sentence.says("searches") and not sentence.says_any("task", "intends") else TODO
+    is_refusal = chances.rejects >= _LIKELY > chances.decides
+    if chances.decides >= chances.to_do and not is_refusal and _is_choice(sentence, chances.decides):
+        return DECISION
+    if settled and chances.to_do >= _RULED_OUT and _is_next_step(sentence):
+        return TODO
     return REJECTED if chances.rejects >= _LIKELY and names_option(sentence) else None
+
+
+def _is_choice(sentence: Phrase, chance: float) -> bool:
+    """The less sure the reader is, the more the wording and the place must show."""
+    turn, clauses = sentence.turn, sentence.clauses()
+    is_worded = any(each.says_any("leaning", "command") for each in clauses)
+    if _answers_a_fact(sentence) or (
+        sentence.says("describes") and not is_worded and not turn.says("assent")
+    ):
+        return False
+    is_agreed = turn.says("assent") or turn.says("because") or _answers_which(sentence)
+    signs = sum(map(bool, (is_worded, names_option(sentence), is_agreed)))
+    if len(turn.sentences) > _BRIEF and not is_worded:
+        return False
+    if chance >= _LIKELY:
+        return bool(signs) or any(
+            each.says("weighs") or each.says("offer") for each in turn.earlier(_JUST_OFFERED)
+        )
+    if turn.says("searches") or sentence.says_any("question", "books", "past"):
+        return False
+    return chance >= _RULED_OUT and signs >= (1 if chance >= _POSSIBLE and not turn.prompt else 2)
+
+
+def _is_next_step(sentence: Phrase) -> bool:
+    if (
+        sentence.says_any(*_NO_STEP, "supposes")
+        or sentence.turn.says("searches")
+        or _is_request(sentence, sentence)
+    ):
+        return False
+    return any(clause.says("step") and not clause.says("past") for clause in sentence.clauses())
 
 
 def _by_place(sentence: Phrase) -> str | None:
@@ -205,15 +285,23 @@ def _is_errand(clause: Phrase) -> bool:
 def _is_todo(clause: Phrase) -> bool:
     if clause.says("past") and not clause.says("delegated"):
         return False
-    if clause.says("leaning") and not clause.says("soon") and names_option(clause):
+    is_chosen = clause.chances and clause.chances.decides >= _LIKELY > clause.chances.to_do
+    if clause.says("leaning") and not clause.says("soon") and (is_chosen or names_option(clause)):
         return False
-    if not clause.says_any("task", "delegated") and not (clause.says("soon") and clause.says("intends")):
+    is_dated = clause.says("soon") or (
+        clause.says("when")
+        and clause.chances
+        and clause.chances.to_do >= _POSSIBLE
+        and not clause.turn.says("searches")
+    )
+    if not clause.says_any("task", "delegated") and not (is_dated and clause.says("intends")):
         return False
     ends_the_talk = clause.turn.after is None and clause.says("task")
     if ends_the_talk or (clause.says("action") and clause.says("soon")):
         return True
+    is_errand = clause.says_any("action", "delegated")
     is_doubted = (
-        clause.chances.to_do < _UNLIKELY if clause.chances else not clause.says_any("action", "delegated")
+        clause.chances.to_do < (_RULED_OUT if is_errand else _UNLIKELY) if clause.chances else not is_errand
     )
     return not is_doubted and not _is_circumstance(clause)
 
@@ -236,13 +324,20 @@ def _is_circumstance(clause: Phrase) -> bool:
 
 def _is_advice(sentence: Phrase, settled: bool) -> bool:
     """Whether the assistant leaves the person, or itself, something to do after the talk."""
-    if sentence.says_any("question", "supposes", "pleasantry", "offers_help", "reference"):
+    if sentence.says_any("question", "supposes", "pleasantry", "reassures"):
         return False
-    reply = sentence.turn.after
+    turn, reply = sentence.turn, sentence.turn.after
     taken_up = bool(reply and reply.by_user and reply.says("commits"))
+    if sentence.says("reminder") and not (sentence.says("offers_help") and turn.says("question")):
+        return settled or taken_up or sentence.says_any("soon", "deadline")
     if sentence.says("promise"):
-        return bool(sentence.says_any("soon", "deadline"))
-    if sentence.says("reminder"):
-        return settled or taken_up
+        is_last_word = not (reply and reply.after) and not sentence.says_any("books", "searches")
+        return is_last_word or sentence.says_any("soon", "deadline")
+    if sentence.says_any("offers_help", "reference") or (sentence.says("pitfall") and sentence.says("past")):
+        return False
     is_due = taken_up or (settled and sentence.says_any("soon", "deadline"))
-    return bool(is_due and sentence.says("imperative") and not sentence.says("optional"))
+    if is_due and sentence.says("imperative") and not sentence.says("optional"):
+        return True
+    is_unasked = turn.before and not turn.before.says("searches")
+    is_brief = len(turn.sentences) <= _BRIEF and not turn.says("confirms")
+    return bool(settled and is_unasked and is_brief and sentence.says("advised_step"))
