@@ -286,6 +286,11 @@ def test_the_readers_comparison_finds_a_change_that_shares_no_word():
     assert len(lines(talk, Scripted({}))["decisions"]) == 2
 
 
+def test_a_date_for_a_choice_does_not_replace_it_whatever_the_reader_says():
+    talk = "Team day? | Karting or a hike. | Let's do the hike. | When? | Make it Friday, the office is shut."
+    assert "Let's do the hike." in lines(talk, Scripted({"|": {"replaces": 0.9}}))["decisions"]
+
+
 def test_a_long_task_takes_a_bounded_number_of_passes():
     reader = Scripted({})
     outline(" | ".join(f"Note {n} on the racks." for n in range(300)), reader)

@@ -118,6 +118,8 @@ class Course:
                 return True
         if is_reversal and is_last and (turn.says("retracts") or words & old):
             return True
+        if move.phrase.says("changes") and details.kinds(move.phrase) - details.kinds(alone(line.text)):
+            return False  # "Make it Thursday" dates a choice, and does not undo it.
         return bool(is_reversal or words & old) and changes.replaces(line, move.phrase, self._reader)
 
     def _reject(self, move: Move) -> None:

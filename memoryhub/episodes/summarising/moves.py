@@ -15,10 +15,10 @@ from memoryhub.language import topics
 from memoryhub.language.search_words import myself
 
 DECISION, TODO, OPEN, REJECTED = "decisions", "todos", "open_questions", "rejected"
-_LIKELY = 0.6  # a chance at which the reader needs no cue
-_POSSIBLE = 0.1  # one that is enough in the right place
-_UNLIKELY = 0.05  # one below which it overrules loose wording
-_RULED_OUT = 0.01  # and one below which it overrules wording and place together
+_LIKELY = 0.4  # a chance at which the reader needs no cue
+_POSSIBLE = 0.05  # one that is enough in the right place
+_UNLIKELY = 0.03  # one below which it overrules loose wording
+_RULED_OUT = 0.003  # and one below which it overrules wording and place together
 _OPTIONS_LAST = 12  # turns for which an option stays on the table
 _JUST_OFFERED = 3  # and for which a choice need not name it
 _BRIEF = 3  # sentences. A longer turn is a story or a how-to, where loose wording turns up by chance
