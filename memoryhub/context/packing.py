@@ -323,13 +323,14 @@ class Packer:
         """Its allowance ignores the rest of the prompt, so that it stays the same from call to call."""
         faded = self._found.faded
         for view in sorted(self._found.profile, key=lambda view: view.id in faded):
-            if view.id in self._tried or self.is_in_window(view):
+            if view.id in self._tried or view.text in self._said or self.is_in_window(view):
                 continue
             entry = self._wording.fact(view, "user_profile")
             cost = self.draft.cost_of(entry)
             share = faded_share if view.id in faded else _PROFILE
             if self._spent["profile"] + cost <= self._budget * share and self.add(entry, view):
                 self._tried.add(view.id)
+                self._said.add(view.text)
                 self._spent["profile"] += cost
 
     def _recalled(self, *, at_least: float) -> None:

@@ -9,12 +9,15 @@ from memoryhub.facts.extraction import ForgetRequest
 from memoryhub.facts.extraction.forgetting import means
 
 
-def obey(subject: Subject, message: Record, request: ForgetRequest) -> None:
-    """Under the person's lock."""
+def obey(subject: Subject, message: Record, request: ForgetRequest, last_turn: Record | None) -> None:
+    """Under the person's lock. `last_turn` is their own, before `message`."""
     facts = subject.memories.unexpired().filter(kind=Kind.FACT, state__in=(State.ACTIVE, State.PENDING))
     opened = records.load(subject, facts.exclude(source_links__source=message.row))
     earlier = {fact.row.id: fact for fact in opened if _said_before(fact.row, message.row)}
     meant = [f for f in earlier.values() if means(request, f.as_fact.about, f.as_fact.key, f.as_fact.value)]
+    if request.last_turn and last_turn:
+        taught = facts.filter(source_links__source=last_turn.row, implicit=False).values_list("id", flat=True)
+        meant = [earlier[each] for each in taught if each in earlier]
     details = [detail for fact in meant for detail in relating.details_of(subject, fact)]
     for fact_id in dict.fromkeys(fact.row.id for fact in (*meant, *details) if fact.row.id in earlier):
         # Hiding one fact may have masked the next, so each is read afresh.

@@ -81,7 +81,7 @@ def _obey(
         stated = misreadings.mend(subject, message, meant, erase=redone, mistaken=mistaken)
     store(subject, utterance, stated, again=redone or bool(job.payload.get("again")) or job.attempts > 1)
     for request in () if past else reading.forget:
-        forget_requests.obey(subject, message, request)
+        forget_requests.obey(subject, message, request, utterance.earlier)
 
 
 def _note_scene(job: Job, subject: Subject, utterance: Utterance, game: bool | None, *, mends: bool) -> None:
@@ -106,6 +106,7 @@ def store(
     if not read or scenes.is_acted(utterance.record.row):
         return
     guessing = subject.policy.include_implicit and subject.person.guesses
+    has_ended = False
     for place, each in enumerate(read):
         masked = GAP in each.value or (
             each.value != each.clause and each.key != "note" and "***" in each.value
@@ -115,9 +116,11 @@ def store(
         each = replace(each, clause="" if GAP in each.clause else each.clause)
         each = replace(each, context=placing.context_of(subject, each, utterance.record.as_message))
         if each.ends:
-            _end(subject, utterance, each, only_if_held=each.implied or again)
-        compared = place < _MOST_COMPARED
-        bearing = relating.bearing(subject, each, utterance.record) if compared else relating.Bearing()
+            has_ended |= _end(subject, utterance, each, only_if_held=each.implied or again)
+        bearing = relating.Bearing()
+        if place < _MOST_COMPARED:
+            is_single = not (each.ends or catalogue.spec_for(each.key, subject.policy.key_specs).multi)
+            bearing = relating.bearing(subject, each, utterance.record, is_settled=has_ended or is_single)
         if each.ends or _state(subject, utterance, each, bearing, decay):
             relating.settle(subject, bearing, utterance.record)
 
@@ -187,8 +190,8 @@ def _due(read: extraction.Statement, said_at: datetime) -> datetime | None:
     return max((end for end in ends if end > said_at), default=None)
 
 
-def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, only_if_held: bool) -> None:
-    """With no context given, the value ends in every context that has it."""
+def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, only_if_held: bool) -> bool:
+    """With no context given, the value ends in every context that has it. Says whether any did."""
     source = utterance.record.row
     at = source.occurred_at
     held = subject.memories.unexpired().facts_at(at).filter(occurred_at__lte=at)
@@ -204,6 +207,7 @@ def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, 
     for detail in (detail for fact in ended for detail in relating.details_of(subject, fact)):
         if not relating.is_theirs_to_change(detail.row):
             relating.end(subject, detail, at, source, "cancelled")
+    return bool(ended)
 
 
 def _is_ended_by(read: extraction.Statement, fact: Record, message: Record) -> bool:

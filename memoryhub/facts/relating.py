@@ -1,6 +1,7 @@
 """Whether a new statement repeats, replaces or ends a stored fact that has another key, or none.
 
-Facts under one key are settled by their slot. Here the learned reader compares the words.
+Facts under one key are settled by their slot. Here the learned reader compares the words. It takes almost
+any announced change for a change of whatever it is shown, so the two must first be seen to share a subject.
 All of it runs inside `people.lock`.
 """
 
@@ -17,7 +18,7 @@ from memoryhub.facts import retractions, slots
 from memoryhub.facts.extraction import Statement
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, STATED_CONFIDENCE
 from memoryhub.facts.slots import Slot
-from memoryhub.inference import essentials, reader
+from memoryhub.inference import embedding, essentials, reader
 from memoryhub.inference.reader import Relation
 from memoryhub.language import language_of
 from memoryhub.language.cues import load_cues
@@ -31,6 +32,7 @@ _OVER_WITH_NO_SIGN = 0.8  # when the statement does not say that anything has ch
 _OVER_FOR_A_WARNING = 0.85
 _WORTH_ASKING = 0.4
 _ONE_FIGURE, _ONE_RUNNING_FIGURE = 0.45, 0.15  # that two statements with different figures are of one thing
+_NEAR, _NEAR_WITH_A_WORD = 0.3, 0.15  # cosines
 _ALIKE = 3  # keywords in common
 
 _BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
@@ -51,27 +53,63 @@ class Bearing:
     overtaken_by: Record | None = None  # a fact that was said later, and learnt sooner
 
 
-def bearing(subject: Subject, new: Statement, source: Record) -> Bearing:
+def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: bool) -> Bearing:
+    """`is_settled` says that the statement's key has already found what it changes."""
     found, model = Bearing(), reader.current()
     if model is None or new.inferred or new.implied or new.doubtful:
         return found
     changes = new.is_change or new.ends
     ids = nearest_facts(subject, new.quote, by_words=_BY_WORDS + changes, by_meaning=_BY_MEANING * changes)
     others = subject.memories.filter(id__in=ids).exclude(source_links__source=source.row) if ids else []
+    by_meaning_alone: list[tuple[float, Record, str, Relation]] = []
     for old in records.load(subject, others):
         if not _may_be_one_thing(subject, old, new, source):
             continue
         said = words_of(subject, old)
-        if old.row.valid_from and old.row.valid_from > source.row.occurred_at:
-            relation = model.compare(new.quote, said)
-            if relation.replaces + relation.ends >= _OVER_WITH_NO_SIGN and new.key not in _WARNINGS:
-                found.overtaken_by = old
-        else:
-            relation = model.compare(said, new.quote)
-            _weigh(found, old, said, new, relation, source.row.occurred_at)
+        is_later = bool(old.row.valid_from and old.row.valid_from > source.row.occurred_at)
+        relation = model.compare(new.quote, said) if is_later else model.compare(said, new.quote)
         if relation.same >= _SAME and not new.ends and _adds_nothing(subject, old, new):
             found.same = old
+        if 1 - relation.both_hold < _ONE_RUNNING_FIGURE or not _can_change(subject, old):
+            continue
+        nearness = _nearness(said, new.quote)
+        if _shared(_subject_words(old, said), new.quote) and (
+            nearness is None or nearness >= _NEAR_WITH_A_WORD
+        ):
+            if not is_later:
+                _weigh(found, old, said, new, relation, source.row.occurred_at)
+            elif relation.replaces + relation.ends >= _OVER_WITH_NO_SIGN and new.key not in _WARNINGS:
+                found.overtaken_by = old
+        elif changes and not is_later and nearness is not None and nearness >= _NEAR:
+            by_meaning_alone.append((nearness, old, said, relation))
+    # With no word in common, a change is taken to be of one thing only: the nearest, if it names no other.
+    if by_meaning_alone and not (found.over or is_settled):
+        _, old, said, relation = max(by_meaning_alone, key=lambda each: each[0])
+        if 1 - relation.both_hold >= _OVER_WITH_NO_SIGN and old.as_fact.about in (SELF, new.about):
+            _weigh(found, old, said, new, relation, source.row.occurred_at)
     return found
+
+
+def _nearness(one: str, other: str) -> float | None:
+    """None with no embedder in this process."""
+    embedder = embedding.current()
+    if embedder is None or embedder.remote:
+        return None
+    first, second = embedder.embed([one, other])
+    return float(first @ second)
+
+
+def _subject_words(fact: Record, said: str) -> str:
+    """Without the words of our own sentence round a value."""
+    body = fact.as_fact
+    return said if body.clause or body.wording else f"{body.value} {body.key.replace('_', ' ')}"
+
+
+def _can_change(subject: Subject, fact: Record) -> bool:
+    """A name, a birthday or a home town is replaced only under its own key."""
+    key = fact.as_fact.key
+    lasts = catalogue.spec_for(key, subject.policy.key_specs).decay == "none"
+    return not lasts or key in essentials.FACT_KEYS
 
 
 def words_of(subject: Subject, fact: Record) -> str:

@@ -7,6 +7,7 @@ import pytest
 from memoryhub.core.models import Person
 from memoryhub.facts import rebuilding
 from memoryhub.inference import reader
+from memoryhub.language.dates import find_dates
 from memoryhub.worker import work
 
 
@@ -42,6 +43,8 @@ def say_in_turn(agent, *messages):
         "I prefer |unique, handmade pieces",
         "I avoid street food due to hygiene",
         "i dont drive, never learnt",
+        "I don't enjoy big hotels and prefer to stay somewhere family-run",
+        "I am not a fan of horror films or books",
         "Big news: |I passed my sailing exam",
         "never touch generated/",
         "I made a playlist, called Night Drive",
@@ -183,6 +186,57 @@ def test_what_is_only_near_in_meaning_still_holds(project, embedder, first, seco
     before = {fact["id"] for fact in stated(project.agent)}
     project.agent.say(second, session_id="later")
     assert before and before <= {fact["id"] for fact in stated(project.agent)}
+
+
+@pytest.mark.parametrize(
+    ("held", "changes"),
+    [
+        (
+            [
+                "I have a dog called Biscuit.",
+                "My mum lives in Bala.",
+                "I hate coriander",
+                "I'm learning Portuguese",
+            ],
+            [
+                "sold the fiesta finally, got a skoda",
+                "shorter pls, less grovelling",
+                "got promoted, im a manager now",
+            ],
+        ),
+        (
+            ["我老公叫陈立", "我是做外贸的", "我每天坐地铁上班", "我在备考中级经济师"],
+            ["西安不去了，票都退了", "升职啦 现在是业务主管", "咖啡戒了，改喝茶了"],
+        ),
+    ],
+)
+def test_a_change_ends_nothing_that_it_is_not_about(project, embedder, held, changes):
+    project.agent.say(*held)
+    before = {fact["id"]: fact["confidence"] for fact in stated(project.agent)}
+    say_in_turn(project.agent, *changes)
+    assert len(before) >= len(held)
+    assert before.items() <= {fact["id"]: fact["confidence"] for fact in stated(project.agent)}.items()
+
+
+@pytest.mark.parametrize(
+    ("said", "then", "is_hidden"),
+    [
+        ("ive been applying for a job at Severn Glass", "actually forget that, dont want it saved", True),
+        ("我最近在偷偷准备跳槽", "刚才那句忘掉，别记", True),
+        ("ive been applying for a job at Severn Glass", "forget that, use the shorter draft", False),
+    ],
+)
+def test_forget_that_means_the_turn_before(project, said, then, is_hidden):
+    project.agent.say(said)
+    (fact,) = stated(project.agent)
+    project.agent.say(then)
+    assert (fact["id"] not in {each["id"] for each in stated(project.agent)}) == is_hidden
+
+
+@pytest.mark.parametrize("said", ["the lisbon trip's been pushed to 5 december", "西安的行程改到12月5号了"])
+def test_a_date_that_a_plan_moves_to_lies_ahead(said):
+    (date,) = find_dates(said, datetime(2026, 11, 3, tzinfo=UTC))
+    assert date.first.date().isoformat() == "2026-12-05"
 
 
 def test_a_change_that_is_learnt_first_still_replaces_what_was_said_earlier(project, embedder):

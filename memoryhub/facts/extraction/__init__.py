@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memoryhub.core.catalogue import KEYS, KeySpec
+from memoryhub.core.catalogue import KEYS, SELF, KeySpec
 from memoryhub.facts.extraction import meaning, people, rivals
 from memoryhub.facts.extraction.findings import Walk, walk_after
 from memoryhub.facts.extraction.notes import LIKELY, Noting
@@ -19,11 +19,14 @@ from memoryhub.inference.reader import Reader
 from memoryhub.language import language_of
 from memoryhub.language.clauses import asks
 from memoryhub.language.cues import load_cues
+from memoryhub.language.gate import weighed_length
 
 __all__ = ["ForgetRequest", "Reading", "Statement", "extract"]
 
 MAX_ANSWER = 120
 MAX_STATEMENTS = 100
+_FORGETS = 0.9
+_LONGEST_WITH_NO_SUBJECT = 160  # letters
 _RULED_OUT = 0.01
 _POSSIBLE = 0.1  # the reader's chance from which a pattern is believed
 # The reader takes these for details of the task in hand. The patterns for them name their key outright.
@@ -75,12 +78,19 @@ def extract(
         if said.judged and walk.other is None:
             walk.speaking = True  # The reader has ruled out a CV or a table, whose lines lack subjects too.
         keyed, forget = _by_patterns(said, walk, setting)
+        if to_assistant and not forget and said.judged and said.judged.chances.forget >= _FORGETS:
+            forget = [ForgetRequest(last_turn=True)]
         keyed = _believed(keyed, said, answers=answers)
+        keyed = noting.with_whole_meaning(said, keyed) if noting else keyed
         reading.statements += keyed
         reading.forget += forget
         if noting and not forget:
             noting.take(said, keyed)
     reading.statements = _distinct([*reading.statements, *(noting.notes if noting else ())])
+    if _is_impersonal(words.text, known):
+        reading.statements = [
+            a for a in reading.statements if a.requested or a.key not in KEYS or a.about != SELF
+        ]
     quotes = [each.quote for each in reading.statements]
     telling = (
         each for each in words.said if not each.judged or each.judged.chances.worth_keeping >= _POSSIBLE
@@ -89,6 +99,15 @@ def extract(
         each.text for each in telling if not any(a in each.text or each.text in a for a in quotes)
     ]
     return reading
+
+
+def _is_impersonal(text: str, known: Mapping[str, str]) -> bool:
+    """Chat drops its subjects. A long text with no "I" in it is a brief, whose rules are for one task."""
+    if weighed_length(text) <= _LONGEST_WITH_NO_SUBJECT:
+        return False
+    return not (
+        load_cues("statements", language_of(text))["myself"].search(text) or people.named_in(text, known)
+    )
 
 
 def _by_patterns(said: Said, walk: Walk, setting: _Setting) -> tuple[list[Statement], list[ForgetRequest]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from memoryhub.core.catalogue import SELF
+from memoryhub.core.catalogue import SELF, spec_for
 from memoryhub.facts.extraction import people
 from memoryhub.facts.extraction.own_words import OwnWords, Said
 from memoryhub.facts.extraction.people import Someone
@@ -21,7 +21,7 @@ MAX_NOTE = 500
 # Chances from which the reader is believed.
 WORTH_KEEPING = 0.5
 LIKELY = 0.5
-_SURE = 0.92
+_WITH_NO_SUBJECT, _SURE = 0.75, 0.92
 _WORTH_ADDING = 0.3  # to the note before it, which it goes on from
 _INSTRUCTION = _WARNING = 0.75  # These are in every prompt.
 _LONGEST_WITH_AN_INSTRUCTION = 600  # The rules of a longer brief are for that one task.
@@ -66,6 +66,21 @@ class Noting:
         elif self.last_named and not people.is_meant_in(said.text, self.last_named) and keywords(said.text):
             self.last_named = None  # The sentence may have named a stranger.
 
+    def with_whole_meaning(self, said: Said, keyed: Sequence[Statement]) -> list[Statement]:
+        """A taste is qualified by all else that its sentence tells, so it quotes that unless it is bare."""
+        stated = [each for each in keyed if not (each.ends or each.in_passing)]
+        if not stated or not all(spec_for(each.key).group == "preferences" for each in stated):
+            return list(keyed)
+        words = self._told_part(said.text)
+        rest = " ".join(_uncovered(words, [each.quote for each in keyed]))
+        most = max(len(each.value.split()) if len(stated) > 1 else 0 for each in stated)
+        is_bare = (
+            not keywords(rest) and most < 2 and all(len(keywords(a.value)) < _STANDS_ALONE for a in stated)
+        )
+        if is_bare or len(words) > MAX_NOTE or any(each.value not in words for each in stated):
+            return list(keyed)
+        return [replace(each, quote=words, clause=words) if each in stated else each for each in keyed]
+
     def _take_whole(self, said: Said, judged: Judged) -> None:
         chances, cues = judged.chances, load_cues("statements", language_of(said.text))
         if max(chances.worth_keeping, chances.change, chances.instruction) < _WORTH_ADDING:
@@ -91,7 +106,7 @@ class Noting:
         if len(keywords(words)) < 2 or not (judged := self._alone(words)):
             return
         named = next(iter(people.named_in(words, self.known)), None)
-        if named is None and beside.about != SELF and not cue("first_person").search(words):
+        if named is None and beside.about != SELF and not _says("myself", words):
             named = Someone(beside.about, beside.name, beside.context)
             judged = replace(judged, chances=judged.chances._replace(about_others=1.0))
         self._add(words, judged, named)
@@ -107,6 +122,8 @@ class Noting:
         opens = bool(named and named.name and words.casefold().startswith(named.name.casefold()))
         who = named if named and (opens or chances.about_others >= LIKELY) else Someone(SELF)
         is_plan = key == "note" and chances.plan >= max(LIKELY, chances.lasting, chances.event)
+        if is_plan and _says("wish", words):
+            return
         note = Statement(
             key,
             words,
@@ -174,10 +191,15 @@ class Noting:
         return joined if len(joined) <= MAX_NOTE else None
 
 
+def _says(name: str, words: str) -> bool:
+    return bool(load_cues("statements", language_of(words))[name].search(words))
+
+
 def _least_chance(words: str) -> float:
-    """A question in which the person does not appear seldom tells anything of them."""
-    is_question = asks(words) or load_cues("statements", language_of(words))["asks"].search(words)
-    return _SURE if is_question and not cue("first_person").search(words) else WORTH_KEEPING
+    """Words in which the person does not appear seldom tell anything of them, least of all in a question."""
+    if _says("myself", words):
+        return WORTH_KEEPING
+    return _SURE if asks(words) or _says("asks", words) else _WITH_NO_SUBJECT
 
 
 def _reworded(note: Statement, words: str) -> Statement:
@@ -204,6 +226,8 @@ def _uncovered(sentence: str, quotes: Sequence[str]) -> list[str]:
     """The stretches of the sentence that lie outside every quote."""
     letters = list(sentence)
     for quote in quotes:
+        if sentence in quote:
+            return []
         start = sentence.find(quote)
         if start >= 0:
             letters[start : start + len(quote)] = "\n" * len(quote)

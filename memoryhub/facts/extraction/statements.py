@@ -44,6 +44,7 @@ class ForgetRequest:
     about: str | None = None
     key: str | None = None
     words: str = ""
+    last_turn: bool = False  # It names nothing, and means what the person said just before.
 
 
 @dataclass(slots=True)
