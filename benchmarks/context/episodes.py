@@ -63,10 +63,11 @@ def measure(write: Writer, path: Path) -> None:
         )
 
 
-def sample(write: Writer, path: Path, seed: int, wanted: int) -> None:
+def sample(write: Writer, path: Path, seed: int, wanted: int, skip: int) -> None:
     """Prints dialogues in a random order until `wanted` lines are out. One with no lines is printed too."""
     dialogues = path.read_text(encoding="utf-8").splitlines()[FOR_DEVELOPMENT:]
     random.Random(seed).shuffle(dialogues)
+    del dialogues[:skip]
     printed = sent = 0
     while printed < wanted and sent < len(dialogues):
         dialogue = json.loads(dialogues[sent])
@@ -90,6 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     way.add_argument("--rules-only", action="store_true", help="start no hub, and use no reader")
     parser.add_argument("--sample", type=int, metavar="SEED", help="print dialogues with their lines")
     parser.add_argument("--lines", type=int, default=100, help="how many lines a sample has")
+    parser.add_argument("--skip", type=int, default=0, help="dialogues to pass over, in the seed's order")
 
 
 def main(options: argparse.Namespace) -> None:
@@ -104,4 +106,4 @@ def main(options: argparse.Namespace) -> None:
             if options.sample is None:
                 measure(write, path)
             else:
-                sample(write, path, options.sample, options.lines)
+                sample(write, path, options.sample, options.lines, options.skip)

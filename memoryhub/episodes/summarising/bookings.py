@@ -1,5 +1,6 @@
 """What the assistant booked or ordered, gathered from the turns that settled it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,12 @@ class Booking:
     line: Item | None  # None if it failed, or if what was booked cannot be told
     name: frozenset[str]  # the words of the name of what was asked for
     talk: Sequence[Phrase]  # the sentences that led to it
+
+    @property
+    def replaces_last(self) -> bool:
+        """ "Book the other one instead", where nothing has failed, takes the place of the last booking."""
+        is_swap = any(each.says("books") and each.says("instead") for each in self.talk if each.turn.by_user)
+        return is_swap and not any(fails(each.turn) for each in self.talk)
 
 
 def bookings(turns: Sequence[Turn]) -> Iterator[Booking]:
@@ -43,7 +50,8 @@ def bookings(turns: Sequence[Turn]) -> Iterator[Booking]:
 
 def _named_in(turn: Turn, told: Sequence[Phrase]) -> Phrase | None:
     leading = turn.sentences[: turn.sentences.index(told[0])] if told else []
-    for sentences in (told, leading):
+    numbered = [each for each in turn.sentences if told and any(map(naming.is_number, naming.names(each)))]
+    for sentences in (told, leading, numbered):
         if len(named := [name for each in sentences for name in naming.names(each)]) == 1:
             return named[0]
     return None
@@ -83,19 +91,33 @@ def _rest_of_request(asked: Phrase) -> list[Phrase]:
 def _line(
     told: Sequence[Phrase], talk: Sequence[Phrase], name: Phrase | None, thing: Phrase | None
 ) -> Item | None:
-    what = name or thing
-    if what is None:
+    if name is None:
         return None
-    extras = [thing] if name and thing and naming.is_number(name) else []
-    extras += [each for each in _terms([*told, *talk]) if not (name and each.says("is_limit"))]
-    language = what.language
+    extras = [each for each in _terms([*told, *talk]) if not each.says("is_limit")]
+    if naming.is_number(name):  # It has its own time, which is seldom the one that was asked for.
+        extras = [each for each in extras if not each.says("clock") or each.turn is told[0].turn]
+        thing = thing or _kind_beside(name, [*told, *talk])
+        extras[:0] = [thing.part(details.without(thing, details.kinds(thing)))] if thing else []
+    language = name.language
     text = form("ordered" if any(each.says("orders") for each in told) else "booked", language).format(
-        what.text
+        name.text
     )
     if extras:
         text = aside(text, form("comma", language).join(each.text for each in extras))
-    sources = (talk[0].turn.id, told[0].turn.id, *(each.turn.id for each in (what, *extras)))
+    sources = (talk[0].turn.id, told[0].turn.id, *(each.turn.id for each in (name, *extras)))
     return Item(text, tuple(dict.fromkeys(sources)))
+
+
+def _kind_beside(number: Phrase, talk: Sequence[Phrase]) -> Phrase | None:
+    """ "Flight" in "flight LH410", if the person has used that word too."""
+    said = {word for turn in talk[0].turn.earlier(2 * _LOOK_BACK) if turn.by_user for word in turn.words}
+    code = re.escape(number.text)
+    for sentence in talk:
+        for found in re.finditer(rf"\w+(?= {code})|(?<={code} )\w+(?<!s)(?<!ing)\b", sentence.text):
+            word = sentence.part(found[0].lower())
+            if word.words & said and not word.says_any("books", "attribute", "filler"):
+                return word
+    return None
 
 
 def _terms(talk: Sequence[Phrase]) -> list[Phrase]:

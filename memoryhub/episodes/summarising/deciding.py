@@ -166,6 +166,9 @@ class Course:
         if line := booking.line:
             if why := next((each for each in led_to if each.reason), None):
                 line = replace(line, reason=why.reason, reason_sources=why.reason_sources)
+            if booking.replaces_last:
+                made = [each for each in self.outline[DECISION] if each.sources not in self._moves]
+                self.outline = changes.retired(self.outline, made[-1:])
             head = line.text.partition("(")[0].partition("（")[0].strip().lower()
             self._drop(
                 DECISION, [each for each in self.outline[DECISION] if each.text.lower().startswith(head)]

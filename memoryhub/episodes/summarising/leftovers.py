@@ -55,6 +55,8 @@ def _doubt(move: Move) -> Item | None:
         return Item(tidy(phrase.text), (turn.id,))
     asked = [each for each in turn.sentences[: turn.sentences.index(move.sentence)] if each.says("question")]
     question = asked[-1] if asked else turn.prompt
+    if question and not question.turn.by_user and question.says("books") and turn.says("declines"):
+        return None  # "Shall I book it?" "Not yet."
     if question and references.stands_alone(question) and not question.says("offers_help"):
         return Item(joined([question, phrase]), tuple(dict.fromkeys((turn.id, question.turn.id))))
     return references.remark(phrase, move.sentence) if says_what else None

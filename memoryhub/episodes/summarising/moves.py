@@ -7,7 +7,7 @@ with the help of a sentence's place: people weigh options, settle on one, and th
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memoryhub.episodes.summarising import details
+from memoryhub.episodes.summarising import details, searching
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn
 from memoryhub.episodes.summarising.reasons import split_reason
 from memoryhub.episodes.summarising.references import content, points_elsewhere
@@ -48,6 +48,7 @@ def moves(turns: Sequence[Turn]) -> list[Move]:
         settled = decided or turn.index >= len(turns) - _CLOSING
         if turn.by_user:
             made = [move for sentence in turn.sentences for move in _persons_moves(sentence, settled)]
+            made = [move for move in made if move.kind != TODO or not searching.is_condition(move.phrase)]
             decided = decided or any(move.kind == DECISION for move in made)
             found += made
         elif not turn.on_other_words:
@@ -332,7 +333,7 @@ def _is_advice(sentence: Phrase, settled: bool) -> bool:
         return settled or taken_up or sentence.says_any("soon", "deadline")
     if sentence.says("promise"):
         is_last_word = not (reply and reply.after) and not sentence.says_any("books", "searches")
-        return is_last_word or sentence.says_any("soon", "deadline")
+        return (is_last_word or sentence.says_any("soon", "deadline")) and not sentence.says("hands_it")
     if sentence.says_any("offers_help", "reference") or (sentence.says("pitfall") and sentence.says("past")):
         return False
     is_due = taken_up or (settled and sentence.says_any("soon", "deadline"))

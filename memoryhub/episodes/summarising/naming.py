@@ -1,14 +1,17 @@
 """Finds the names that a sentence puts forward, and the one that the talk is about."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from memoryhub.episodes.summarising import details
 from memoryhub.episodes.summarising.dialogue import Phrase
+from memoryhub.language.words import tagger_for
 
 _LOOK_BACK = 12
+_JUST_NOW = 4
 _LONGEST = 48  # characters
-_MODEL_NUMBER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{1,4}-?\d{3,5}(?![A-Za-z0-9])")
+_MODEL_NUMBER = re.compile(r"(?<![A-Za-z0-9])(?:[A-Za-z]{1,4}-?|[A-Z]{2} )\d{3,5}(?![A-Za-z0-9])")
+_NEVER = re.compile(r"(?!)")
 _BRACKETS = re.compile(r"[(（][^()（）]*[)）]")
 
 
@@ -50,6 +53,10 @@ def wanted(sentence: Phrase) -> Phrase | None:
         thing, _ = _first(sentence.part(sentence.text[lead.end() :]))
         if thing.words and not thing.says("attribute"):
             return thing
+        if share := thing.says("share_of"):  # "a ferry ticket", where no ferry was spoken of
+            thing = thing.part(thing.text[: share.start()])
+            if thing.words and not any(thing.words & each.words for each in sentence.turn.earlier(_JUST_NOW)):
+                return thing
     return None
 
 
@@ -111,9 +118,24 @@ def _first(text: Phrase) -> tuple[Phrase, Phrase]:
     whole = text.text.lstrip(" ,:：")
     article = text.part(whole).says("article")
     whole = whole[article.end() if article else 0 :]
-    end = text.part(_BRACKETS.sub(lambda found: "_" * len(found[0]), whole)).says("name_ends")
-    at = end.start() if end else len(whole)
-    return text.part(whole[:at].strip(" \"'“”")), text.part(whole[at:])
+    masked = text.part(_BRACKETS.sub(lambda found: "_" * len(found[0]), whole))
+    edges = _word_edges(masked)
+    ends = [*(end.start() for end in masked.all("name_ends") if end.start() in edges), len(whole)]
+    at = ends[0]
+    more = text.part(whole[at:]).says("name_goes_on")
+    if more and " " in whole[:at] and whole[: at + more.end()].rstrip(".") in (whole[:end] for end in ends):
+        last = whole[: at + more.end()].split()[-1]
+        if last.istitle() == whole[:at].split()[-1].istitle() and not text.part(last).says("not_a_name"):
+            at += more.end()  # "Harbour Bar and Grill" is one name.
+    return text.part(" ".join(whole[:at].split()).strip("\"'“”")), text.part(whole[at:])
+
+
+def _word_edges(text: Phrase) -> Container[int]:
+    """Where a name may end. In text without spaces, a cue can also turn up inside a word."""
+    if text.language.spaced:
+        return range(len(text.text))
+    words = tagger_for(text.language).cut(text.text, 0, len(text.text), _NEVER)
+    return {edge for word in words for edge in word}
 
 
 def _is_name(name: Phrase, is_sure: bool) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memoryhub.core.outline import Item
-from memoryhub.episodes.summarising import details, naming
+from memoryhub.episodes.summarising import details, naming, searching
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn, aside, form, joined, tidy
 from memoryhub.language.cues import language_file
 
@@ -51,6 +51,8 @@ def choice(phrase: Phrase, sentence: Phrase) -> Item | None:
     if (label := phrase.says("label")) and (option := _labelled(turn, label[0])):
         return _with(phrase, option)
     if stands_alone(phrase):
+        if searching.is_on(turn) and not phrase.says("announces") and not searching.names_a_result(phrase):
+            return None  # It names only a kind of thing, or a condition.
         answers = turn.prompt and turn.prompt.says("lists") and phrase.words <= turn.prompt.words
         is_bare = answers and len(content(phrase)) == 1 and not phrase.says_any("decided", "leaning")
         return _with(phrase, turn.prompt) if is_bare else Item(text, (turn.id,))
@@ -70,7 +72,8 @@ def choice(phrase: Phrase, sentence: Phrase) -> Item | None:
 
 def _accepted(meant: Phrase, sentence: Phrase) -> Item:
     if naming.is_number(meant):
-        meant = next(each for each in meant.turn.sentences if meant.text in each.text)
+        told = next(each for each in meant.turn.sentences if meant.text in each.text)
+        meant = told.part(next(each for each in re.split("[,，]", told.text) if meant.text in each))
     line = form("accepted", sentence.language).format(tidy(meant.text).rstrip(".。?？!！"))
     return Item(line, tuple(dict.fromkeys((sentence.turn.id, meant.turn.id))))
 
@@ -101,6 +104,11 @@ def _with(phrase: Phrase, meant: Phrase | None) -> Item | None:
 def _offered(sentence: Phrase) -> Phrase | None:
     """The one thing that is on the table: a step that was proposed, or else something with a name."""
     before = sentence.turn.before
+    if searching.is_on(sentence.turn):  # Results come and go, so only the one just named is meant.
+        name = naming.in_focus(sentence)
+        return (
+            name if name and (name.turn is sentence.turn or (before and name.words <= before.words)) else None
+        )
     if before and not before.by_user and not any(map(naming.names, before.sentences)):
         steps = list(_proposals(before))
         if steps:
