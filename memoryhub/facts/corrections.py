@@ -79,7 +79,7 @@ def _quote_now(subject: Subject, fact: Record, quote: str, before: _Reading, aft
     if old and new and (old.since, old.inferred) != (new.since, new.inferred):
         return None
     if new:
-        return None if old and old.clause != new.clause else new.quote
+        return new.quote
     if old:
         return None
     # It was noticed in passing, or an LLM read it. A word added beside the quote may reverse an LLM's fact.

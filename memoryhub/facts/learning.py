@@ -108,9 +108,7 @@ def store(
     guessing = subject.policy.include_implicit and subject.person.guesses
     has_ended = False
     for place, each in enumerate(read):
-        masked = GAP in each.value or (
-            each.value != each.clause and each.key != "note" and "***" in each.value
-        )
+        masked = GAP in each.value or ("***" in each.value and not (each.key == "note" and each.requested))
         if masked or each.quote not in utterance.text or (each.inferred and not guessing):
             continue
         each = replace(each, clause="" if GAP in each.clause else each.clause)

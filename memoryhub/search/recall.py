@@ -1,8 +1,7 @@
 """Answers a query with the memories that the reader may see, best first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -14,7 +13,7 @@ from memoryhub.core.access import Reader
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter, compile_filter
-from memoryhub.core.models import Kind, Link, Memory, Session
+from memoryhub.core.models import Kind, Memory, Session
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.errors import Invalid
@@ -126,7 +125,7 @@ def _divide(ranked: Search, ask: Ask) -> tuple[list[Hit], list[tuple[Hit, Reason
     listed: list[Hit] = []
     missed: list[tuple[Hit, Reason]] = []
     explained = _CUTS_EXPLAINED if ask.explain else 0
-    for hit in _without_repeats(ranked.hits(2 * ask.limit), ask):
+    for hit in ranked.hits(2 * ask.limit):
         if hit.unasked:
             missed.append((hit, "on_request"))
         elif hit.score >= ask.min_score and len(listed) < ask.limit:
@@ -136,17 +135,6 @@ def _divide(ranked: Search, ask: Ask) -> tuple[list[Hit], list[tuple[Hit, Reason
         else:
             break
     return listed, missed[:explained]
-
-
-def _without_repeats(hits: Iterator[Hit], ask: Ask) -> Iterator[Hit]:
-    """A learnt note gives way to the message that it repeats, if that is listed and not outdated."""
-    leading = list(islice(hits, 2 * ask.limit))
-    others = [hit for hit in leading if not (hit.is_note or hit.unasked)][: ask.limit]
-    sources = [hit.id for hit in others if hit.score >= ask.min_score and not hit.outdated]
-    notes = [hit.id for hit in leading if hit.is_note]
-    links = Link.objects.filter(derived__in=notes, source__in=sources)
-    repeats = set(links.values_list("derived", flat=True)) if notes and sources else set()
-    return chain((hit for hit in leading if hit.id not in repeats), hits)
 
 
 def screen_of(subject: Subject, reader: Reader, keep: Filter) -> Screen:

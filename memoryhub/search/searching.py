@@ -80,7 +80,6 @@ class Hit(NamedTuple):
     outdated: bool  # a message that stated something no longer true
     unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
     place: int  # in `Search.explain`
-    is_note: bool  # learnt from a message, whose words it repeats
 
 
 class Memories:
@@ -170,7 +169,6 @@ class Search:
                 outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
                 unasked=profile.mention == "on_request" and not (about[place] or live),
                 place=place,
-                is_note=profile.is_note,
             )
 
     def notes(self) -> dict[UUID, float]:

@@ -14,6 +14,7 @@ from memoryhub.core.bodies import Mark
 from memoryhub.core.models import Kind, State
 from memoryhub.search.index_cache import PersonIndex
 from memoryhub.search.index_rows import Profile
+from memoryhub.search.ranking.corpus import Voice
 from memoryhub.search.ranking.matching import Sight
 
 # Says which of some memories pass a test that needs them decrypted.
@@ -60,7 +61,8 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
     # Learnt notes repeat the turns, and would move the turns' scores.
     apart = np.array([profile.is_note for profile in profiles], bool).take(numbers)
-    apart &= scope.window is not None or Kind.FACT not in scope.kinds
+    if scope.window is None and Kind.FACT in scope.kinds and apart.any():
+        apart &= _is_repeated(index, shown & wanted) if scope.screen is None else False
     notes, shown, unmasked = shown & wanted & apart, shown & ~apart, unmasked & ~apart
     in_window = None
     if window := scope.window:
@@ -69,6 +71,12 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
         shown, unmasked = shown & others, unmasked & others
         notes &= ~in_window
     return Reach(Sight(shown, unmasked, in_window), shown & wanted, withheld & wanted, notes)
+
+
+def _is_repeated(index: PersonIndex, eligible: np.ndarray) -> np.ndarray:
+    """Whether a turn that may be returned was said at each row's time, as a note's source was."""
+    places = index.corpus.places
+    return np.isin(places["time"], places["time"][eligible & (places["voice"] == Voice.USER)])
 
 
 def _among(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:

@@ -83,7 +83,7 @@ def test_what_was_said_while_paused_still_goes(project, idle):
 def test_what_the_person_has_hidden_since_stays_hidden(project, idle):
     first, *_ = project.agent.say("I dropped a vase.", "I live in Ghent.", "Hello")["messages"]
     idle()
-    (city,) = project.agent.facts()
+    (city,) = (fact for fact in project.agent.facts() if fact["key"] == "city")
     project.admin.patch(f"/facts/{city['id']}", mention="never")
     project.admin.patch(f"/messages/{first['id']}", mention="never")
     window = str(contents(context(project.agent, "Well?")))

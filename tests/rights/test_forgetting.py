@@ -87,7 +87,7 @@ def test_deleting_a_session_forgets_what_only_it_taught(project, keep_facts):
     assert [
         session["session_id"] for session in project.agent.get("/sessions", user_id="ida")["results"]
     ] == ["other"]
-    assert "kiln" not in held(project)
+    assert ("kiln" in held(project)) == keep_facts  # as a note
 
 
 def test_forgetting_everything_keeps_the_persons_choices(project):

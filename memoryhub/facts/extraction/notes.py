@@ -11,7 +11,7 @@ from memoryhub.facts.extraction.people import Someone
 from memoryhub.facts.extraction.statements import Statement
 from memoryhub.inference.reader import Judged, Reader
 from memoryhub.language import language_of
-from memoryhub.language.clauses import asks
+from memoryhub.language.clauses import asks, only_asks
 from memoryhub.language.cues import load_cues
 from memoryhub.language.gate import is_filler
 from memoryhub.language.search_words import cue
@@ -72,7 +72,10 @@ class Noting:
         if not stated or not all(spec_for(each.key).group == "preferences" for each in stated):
             return list(keyed)
         words = self._told_part(said.text)
-        rest = " ".join(_uncovered(words, [each.quote for each in keyed]))
+        pieces = _uncovered(words, [each.quote for each in keyed])
+        if _says("myself", stated[0].quote) and any(_says("own_subject", each) for each in pieces):
+            return list(keyed)  # The rest is a statement of its own.
+        rest = " ".join(pieces)
         most = max(len(each.value.split()) if len(stated) > 1 else 0 for each in stated)
         is_bare = (
             not keywords(rest) and most < 2 and all(len(keywords(a.value)) < _STANDS_ALONE for a in stated)
@@ -197,9 +200,9 @@ def _says(name: str, words: str) -> bool:
 
 def _least_chance(words: str) -> float:
     """Words in which the person does not appear seldom tell anything of them, least of all in a question."""
-    if _says("myself", words):
-        return WORTH_KEEPING
-    return _SURE if asks(words) or _says("asks", words) else _WITH_NO_SUBJECT
+    if (only_asks(words) or _says("asks", words)) and not _says("telling", words):
+        return _SURE
+    return WORTH_KEEPING if _says("myself", words) else _WITH_NO_SUBJECT
 
 
 def _reworded(note: Statement, words: str) -> Statement:
