@@ -67,12 +67,12 @@ def judge(person: Conversation, question: Question, reply: Json, count: tokens.C
 
 
 def measure(
-    agent: Agent, data: Path, name: str, count: tokens.Counter, *, keep_questions: bool
+    agent: Agent, data: Path, name: str, count: tokens.Counter, *, keep_questions: bool, most: int | None
 ) -> dict[str, list[Outcome]]:
     """The outcomes in each order."""
     people = public_set(data, name)
     outcomes = defaultdict(list)
-    for person in people:
+    for person in people[:most]:
         store(agent, person)
         share = _UNRELATED_A_SET // len(people)
         unrelated = unrelated_requests(data, _UNRELATED[person.language], person, share)
@@ -128,6 +128,7 @@ def _counter() -> Callable[[str], int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks sources`")
     parser.add_argument("--only", nargs="+", choices=PUBLIC_SETS, default=PUBLIC_SETS)
+    parser.add_argument("--people", type=int, help="only the first so many of each set")
     parser.add_argument("--keep-questions", action="store_true", help="leave each one among the memories")
 
 
@@ -135,7 +136,9 @@ def main(options: argparse.Namespace) -> None:
     count = _counter()
     with scratch_agent() as agent:
         for name in options.only:
-            outcomes = measure(agent, options.data, name, count, keep_questions=options.keep_questions)
+            outcomes = measure(
+                agent, options.data, name, count, keep_questions=options.keep_questions, most=options.people
+            )
             stored, by_query = figures(outcomes["stored"]), figures(outcomes["query"])
             print(f"{f'{name}, {BUDGETS[name]} tokens':40} {'stored':>8} {'query':>8}")
             for figure, value in stored.items():

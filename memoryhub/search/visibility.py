@@ -61,9 +61,7 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
     # Learnt notes repeat the turns, and would move the turns' scores.
     apart = np.array([profile.is_note for profile in profiles], bool).take(numbers)
-    if Kind.FACT not in scope.kinds:
-        apart = np.array([profile.kind == Kind.FACT for profile in profiles], bool).take(numbers)
-    elif scope.window is None and apart.any():
+    if scope.window is None and Kind.FACT in scope.kinds and apart.any():
         apart &= _is_repeated(index, shown & wanted) if scope.screen is None else False
     notes, shown, unmasked = shown & wanted & apart, shown & ~apart, unmasked & ~apart
     in_window = None

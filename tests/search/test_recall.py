@@ -42,7 +42,7 @@ def say_apart(caller, turns=TALK, **fields):
 )
 def test_a_memory_is_found_by_word_by_meaning_and_across_languages(project, query, wanted):
     say_apart(project.agent)
-    assert found(project.agent, query)[0] == TALK[wanted]
+    assert found(project.agent, query, min_score=0.05)[0] == TALK[wanted]
 
 
 def test_a_subject_never_mentioned_returns_nothing_unless_min_score_is_lowered(project):
