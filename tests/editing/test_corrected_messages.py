@@ -168,7 +168,7 @@ def test_a_job_that_read_the_old_words_stores_only_the_new(project, monkeypatch)
     assert values(project) == ["opera"]
 
 
-def test_an_llms_fact_stays_only_while_its_sentence_does(project, llm, opinion):
+def test_an_llms_fact_stays_only_while_its_sentence_does(project, llm):
     llm.script(OSLO, reply(), reply())
     (message,) = say(project, f"{SAID} Any tips?")
     correct(project, message, f"{SAID} Any good books?")

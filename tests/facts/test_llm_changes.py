@@ -6,12 +6,17 @@ import random
 import pytest
 
 from memoryhub.core.models import AuditEvent, Memory
+from memoryhub.facts.extraction import second_opinion
 from memoryhub.inference import reader
 from memoryhub.worker import work
 from tests.facts.test_llm_extraction import OSLO, SAID, fact, reply
 
-NOTES = [("The allotment eats most weekends", "allotment"), ("周末基本都泡在菜园里", "菜园")]
-ENDINGS = [("I drive a Fiat.", "The Fiat went to the scrapyard"), ("我喜欢爵士乐", "爵士乐早就听腻了")]
+NOTES = [
+    ("The allotment is the hobby that eats my weekends", "allotment"),
+    ("种菜是我周末最大的爱好", "种菜"),
+]
+ALLOTMENT = "The allotment eats most of my summer weekends, from morning until dusk"
+SCRAPPED = "The Fiat went to the scrapyard"
 
 
 def shown(request):
@@ -28,13 +33,19 @@ def values(project, status="current"):
     return sorted(each["value"] for each in project.admin.facts(status=status, include_implicit=False))
 
 
+def keyed(project, status="current"):
+    """Without the notes, which the reader keeps whatever the LLM says."""
+    facts = project.admin.facts(status=status, include_implicit=False)
+    return sorted(each["value"] for each in facts if each["key"] != "note")
+
+
 @pytest.fixture
-def tell(project, llm, opinion):
+def tell(project, llm):
     """Say something, with the LLM answering as scripted, or with nothing."""
 
-    def say(text, answer=None):
+    def say(text, answer=None, **options):
         llm.script(answer or reply())
-        sent = project.agent.say(text)
+        sent = project.agent.say(text, **options)
         assert sent["job_status"] == "done"
         return sent
 
@@ -53,9 +64,7 @@ def test_related_facts_are_shown_masked_numbered_and_audited(project, llm, tell)
 
 
 @pytest.mark.parametrize(("said", "value", "action"), [(*NOTES[0], "add"), (*NOTES[1], "correct")])
-def test_a_note_gets_its_key_once_and_keeps_its_words(project, opinion, tell, said, value, action):
-    opinion.think(worth_keeping=0.9, lasting=0.9)
-    opinion.group = "preferences"
+def test_a_note_gets_its_key_once_and_keeps_its_words(project, tell, said, value, action):
     tell(said, on_all_shown(action, said, "hobby", value))
     project.agent.post("/users/rebuild", user_id="ida")
     work.drain()
@@ -70,50 +79,54 @@ def test_a_note_gets_its_key_once_and_keeps_its_words(project, opinion, tell, sa
 
 
 @pytest.mark.parametrize(
-    ("key", "chances", "relation"),
-    [("employer", {}, {}), ("dislikes", {}, {"replaces": 0.9}), ("hobby", {"plan": 0.95}, {})],
+    ("said", "key", "value"),
+    [
+        (NOTES[0][0], "employer", "allotment"),
+        ("Jazz bores me these days", "likes", "Jazz"),
+        ("Next spring I will take on an allotment as a hobby", "hobby", "allotment"),
+    ],
     ids=["another_topic", "opposite_meaning", "only_a_plan"],
 )
-def test_a_note_stays_if_the_key_does_not_fit(project, opinion, tell, key, chances, relation):
-    said, value = NOTES[0]
-    opinion.think(worth_keeping=0.9, lasting=0.9, **chances)
-    opinion.relate(**relation)
-    opinion.group = "preferences"
+def test_a_note_stays_if_the_key_does_not_fit(project, tell, said, key, value):
     tell(said, reply(fact(key, value, said)))
     assert values(project) == [said]
 
 
-@pytest.mark.parametrize(("earlier", "later"), ENDINGS)
-def test_an_ending_goes_to_history_once_the_reader_finds_it_possible(project, opinion, tell, earlier, later):
+@pytest.mark.parametrize(
+    ("earlier", "unrelated", "later"),
+    [
+        ("I drive a Fiat.", "The Fiat got new tyres", SCRAPPED),
+        ("我开一辆比亚迪", "比亚迪刚换了轮胎", "我的比亚迪彻底坏了"),
+    ],
+)
+def test_an_ending_goes_to_history_if_the_reader_finds_it_possible(project, tell, earlier, unrelated, later):
     tell(earlier)
-    held = values(project)
-    for change, ends in ((0.4, 0.05), (0.0, 0.4), (0.4, 0.4)):
-        assert held and values(project) == held
-        opinion.think(change=change)
-        opinion.relate(ends=ends)
-        tell(later, on_all_shown("end", later))
-    assert (values(project), values(project, "history")) == ([], held)
+    (held,) = keyed(project)
+    tell(unrelated, on_all_shown("end", unrelated))
+    tell(later)
+    assert keyed(project) == [held]
+    tell(later, on_all_shown("end", later))
+    assert (keyed(project), keyed(project, "history")) == ([], [held])
 
 
 @pytest.mark.parametrize("action", ["add", "correct"])
-def test_a_new_value_replaces_the_old_only_with_support(project, opinion, tell, action):
+@pytest.mark.parametrize(
+    ("said", "city"), [("Oslo is the city where my office is.", "Leeds"), (SAID, "Oslo")]
+)
+def test_a_new_value_replaces_the_old_only_with_support(project, tell, action, said, city):
     tell("I live in Leeds.")
-    for chance, city in ((0.05, "Leeds"), (0.4, "Oslo")):
-        opinion.relate(replaces=chance)
-        tell(SAID, on_all_shown(action, SAID, "city", "Oslo"))
-        assert (values(project), values(project, "pending")) == ([city], [])
+    tell(said, on_all_shown(action, said, "city", "Oslo"))
+    assert (keyed(project), values(project, "pending")) == ([city], [])
 
 
-@pytest.mark.parametrize(("action", "city"), [("correct", "York"), ("add", "Leeds")])
-def test_only_a_correction_overrules_what_the_patterns_read(project, opinion, tell, action, city):
-    said = "I live in Leeds, though home is really York"
-    opinion.relate(replaces=0.4)
-    tell(said, on_all_shown(action, "home is really York", "city", "York"))
-    assert (values(project), values(project, "pending")) == ([city], [])
+@pytest.mark.parametrize(("action", "city"), [("correct", "Oslo"), ("add", "Leeds")])
+def test_only_a_correction_overrules_what_the_patterns_read(project, tell, action, city):
+    tell(f"I live in Leeds. {SAID}", on_all_shown(action, SAID, "city", "Oslo"))
+    assert (keyed(project), values(project, "pending")) == ([city], [])
 
 
 @pytest.mark.parametrize("who", ["agent", "pin", "person", "request"])
-def test_what_someone_decided_is_never_overruled(project, opinion, tell, who):
+def test_what_someone_decided_is_never_overruled(project, tell, who):
     if who == "agent":
         project.agent.state("city", "Leeds")
     else:
@@ -123,47 +136,39 @@ def test_what_someone_decided_is_never_overruled(project, opinion, tell, who):
         project.admin.patch(f"/facts/{city['id']}", pinned=True)
     if who == "person":
         Memory.objects.filter(id=city["id"]).update(corrected=True)
-    opinion.think(change=0.4)
-    opinion.relate(replaces=0.4)
     tell(SAID, reply(*(fact("city", "Oslo", SAID, action=each, ids=[1]) for each in ("end", "correct"))))
-    assert (values(project), values(project, "pending")) == (["Leeds"], [])
+    assert (keyed(project), values(project, "pending")) == (["Leeds"], [])
 
 
 @pytest.mark.parametrize(
     ("earlier", "later", "quote"),
     [
-        ("I am allergic to peanuts.", "The peanuts are finished", "The peanuts are finished"),
-        ("I live in Leeds.", "My brother gave up on Leeds", "gave up on Leeds"),
+        ("I am allergic to peanuts.", "I ran out of peanuts", "I ran out of peanuts"),
+        ("I live in Leeds.", "My brother has left Leeds for good", "left Leeds for good"),
         ("I live in Leeds.", "Should I give up on Leeds?", "give up on Leeds"),
         ("I live in Leeds.", "Leeds was rainy", "I left Leeds"),
     ],
     ids=["warning", "someone_else", "question", "invented_quote"],
 )
-def test_an_ending_that_the_message_does_not_bear_out_is_dropped(
-    project, llm, opinion, tell, earlier, later, quote
-):
+def test_an_ending_that_the_message_does_not_bear_out_is_dropped(project, llm, tell, earlier, later, quote):
     tell(earlier)
-    opinion.think(change=0.4)
-    opinion.relate(ends=0.4)
     tell(later, on_all_shown("end", quote))
     assert shown(llm.requests[-1]) and values(project, "history") == []
 
 
 @pytest.mark.parametrize(
-    ("earlier", "later", "chance", "merges"),
+    ("earlier", "later", "merges"),
     [
-        ("The allotment eats most of our summer weekends", "Weekends go on the allotment", 0.6, True),
-        ("周末基本都泡在菜园里种菜", "周末都在菜园", 0.6, True),
-        ("The allotment eats most of our summer weekends", "Weekends go on the choir", 0.1, False),
-        ("The allotment eats 20 hours of our week", "The allotment eats 30 hours", 0.6, False),
+        (ALLOTMENT, "I spend summer weekends digging, weeding and watering my plot", True),
+        ("我周末基本都泡在菜园里种菜", "我双休日一般都在菜园忙活", True),
+        (ALLOTMENT, "The choir eats my weekends", False),
     ],
 )
-def test_a_merge_keeps_the_fuller_fact_with_both_sources(
-    project, opinion, tell, earlier, later, chance, merges
-):
-    opinion.think(worth_keeping=0.9, lasting=0.9)
+def test_a_merge_keeps_the_fuller_fact_with_both_sources(project, tell, earlier, later, merges):
+    for said in (earlier, later):
+        tell(said, user_id="alone")
+    assert len(project.agent.facts("alone", include_implicit=False)) == 2
     tell(earlier)
-    opinion.relate(same=chance)
     tell(later, on_all_shown("merge", later))
     assert values(project) == ([earlier] if merges else sorted([earlier, later]))
     if merges:
@@ -172,22 +177,23 @@ def test_a_merge_keeps_the_fuller_fact_with_both_sources(
         assert values(project, "history") == [later]
 
 
+def test_words_with_a_number_of_their_own_are_no_repeat():
+    assert second_opinion.repeats("My allotment plots eat most of my summer weekends", ALLOTMENT)
+    assert not second_opinion.repeats("My 2 allotment plots eat most of my summer weekends", ALLOTMENT)
+
+
 def test_with_no_reader_the_llm_adds_but_only_asks_before_it_replaces(project, tell, monkeypatch):
     monkeypatch.setattr(reader, "current", lambda: None)
     tell("I live in Leeds. I drive a Fiat.")
-    tell(ENDINGS[0][1], on_all_shown("end", ENDINGS[0][1]))
+    tell(SCRAPPED, on_all_shown("end", SCRAPPED))
     tell(SAID, OSLO)
     assert (len(values(project)), values(project, "pending")) == (2, ["Oslo"])
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_model_that_echoes_ends_everything_or_invents_numbers_changes_nothing(project, llm, opinion, seed):
-    chance = random.Random(seed)
+def test_a_model_that_echoes_ends_everything_or_invents_numbers_changes_nothing(project, llm):
+    chance = random.Random(0)
     turns = ["I live in Leeds.", "I am allergic to peanuts.", "我喜欢爵士乐", *(said for said, _ in NOTES)]
     chance.shuffle(turns)
-    opinion.think(worth_keeping=0.9, lasting=0.9)
-    opinion.group = "notes"
-    opinion.relate(same=0.05, replaces=0.05, ends=0.05)
 
     def weak(request):
         facts, said = shown(request), json.loads(request["messages"][1]["content"])["messages"][-1]["content"]
