@@ -37,7 +37,8 @@ _ALIKE = 3  # keywords in common
 
 _BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
 _NEARLY_DUE = timedelta(days=2)
-_MOST_NEW_WORDS = 3  # in a rewording
+_NEAR_FOR_A_REWORDING = 0.55
+_MOST_NEW_WORDS = 2  # in a rewording
 # What is said of a pet or a relative may end these facts of the speaker.
 _TIES = ("pet", "pet_name", "family_member", "relationship_status", "note")
 _WARNINGS = tuple(key for key in essentials.FACT_KEYS if catalogue.KEYS[key].group == "health")
@@ -162,7 +163,12 @@ def _weigh(found: Bearing, old: Record, said: str, new: Statement, relation: Rel
     signed = new.is_change or new.ends
     if old.as_fact.key in _WARNINGS:
         names_it = bool(keywords(old.as_fact.value) & keywords(new.quote))
-        is_over = signed and names_it and chance >= _OVER_FOR_A_WARNING
+        # Throwing out the peanuts does not end an allergy to them.
+        cues = load_cues("essentials", language_of(new.quote))
+        of_the_risk = new.ends or any(
+            cues[name].search(new.quote) for name in ("allergy", "access", "medicine")
+        )
+        is_over = signed and names_it and of_the_risk and chance >= _OVER_FOR_A_WARNING
     else:
         is_over = _is_new_figure(said, new.quote, relation)
         is_over |= chance >= (_OVER if signed or _shared(said, new.quote) >= _ALIKE else _OVER_WITH_NO_SIGN)
@@ -227,4 +233,7 @@ def _adds_nothing(subject: Subject, old: Record, new: Statement) -> bool:
     label = phrasing.sentence(*held.claim, language=language_of(new.quote))
     fresh = keywords(new.value) - keywords(f"{said} {label}")
     most = 0 if new.key != "note" else _MOST_NEW_WORDS
-    return len(fresh) <= most and _figures(new.quote) <= _figures(said)
+    if len(fresh) > most or not _figures(new.quote) <= _figures(said) or not _shared(said, new.quote):
+        return False
+    nearness = _nearness(said, new.quote)
+    return nearness is None or nearness >= _NEAR_FOR_A_REWORDING

@@ -157,7 +157,7 @@ class Noting:
         text = _without_lead_in(text)
         clauses = _clauses(text)
         telling = load_cues("statements", language_of(text))["telling"]
-        told = [(a, b) for a, b in clauses if not asks(text[a:b]) or telling.search(text[a:b])]
+        told = [(a, b) for a, b in clauses if not _is_request(text, a, b) or telling.search(text[a:b])]
         # After a request that tells something, the rest of the sentence is still that request.
         if any(cue("asking").search(text[start:end]) for start, end in told):
             told.append(clauses[-1])
@@ -192,6 +192,13 @@ class Noting:
             return None
         joined = text[start : end + len(last)]
         return joined if len(joined) <= MAX_NOTE else None
+
+
+def _is_request(text: str, start: int, end: int) -> bool:
+    """After an aside, "are long" goes on with the statement, though a question could open that way too."""
+    clause = text[start:end]
+    goes_on = start > 0 and _says("predicate", clause) and not clause.endswith(("?", "？"))
+    return asks(clause) and not goes_on
 
 
 def _says(name: str, words: str) -> bool:
