@@ -22,6 +22,8 @@ from memoryhub.search.visibility import Scope, Window
 
 # A line of the usual length is quoted if it has this chance of bearing on the turn.
 LEAST_BEARING = 0.001
+# If no match has this bearing, the turn needs no memory, and gets only a note that is clearly close to it.
+_NEEDS_MEMORY, _CLEARLY_CLOSE = 0.01, 0.45
 _LEAST_SCORE = 0.02  # for a turn of the window, or an episode
 _OUT_OF_THE_WINDOW = 0.05  # turns the score of such a turn into a bearing
 _TOKENS_A_LINE = 30
@@ -98,6 +100,8 @@ def match(
             matched.hits.append(hit)
         elif not tasks:
             break
+    if elsewhere and max(hit.bearing for hit in elsewhere) < _NEEDS_MEMORY:
+        matched.notes = {note: close for note, close in matched.notes.items() if close >= _CLEARLY_CLOSE}
     quotable = _worth_opening(elsewhere, budget)
     for hit in matched.hits:
         if hit.id in matched.own:
