@@ -15,9 +15,8 @@ run: install
 	@echo "Starting with a demo project. To start without it: $(BIN)/memoryhub up"
 	@exec $(BIN)/memoryhub up --demo --port $(PORT)
 
-# Three workers even on two cores, since many tests wait for a server.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

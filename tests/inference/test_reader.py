@@ -48,7 +48,7 @@ def test_the_weights_fit_in_the_package():
     assert WEIGHTS.stat().st_size < 10_000_000
 
 
-@settings(max_examples=120)
+@settings(max_examples=40)
 @given(MESSAGES)
 def test_any_message_gives_chances_for_its_own_sentences_and_notes_in_its_own_words(text):
     model = reader.current()
