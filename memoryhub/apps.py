@@ -7,3 +7,9 @@ class MemoryHubConfig(AppConfig):
     name = "memoryhub"
     verbose_name = "MemoryHub"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from memoryhub.core import storing
+        from memoryhub.facts import mention_masks
+
+        storing.writing.connect(mention_masks.cover)

@@ -15,7 +15,7 @@ from memoryhub.core.paging import Page, Paging
 from memoryhub.errors import Conflict, NotFound
 from memoryhub.inputs import Id, Identifier, Input, Level, Moment
 from memoryhub.projects import redaction
-from memoryhub.rights import forgetting
+from memoryhub.rights import reckoning
 
 
 class Wanted(Input):
@@ -48,12 +48,12 @@ def waiting(actor: Actor, *, at_most: int) -> int:
     return _matching(actor, Wanted()).order_by("-created_at")[:at_most].count()
 
 
-def reach(actor: Actor, memory_ids: list[UUID]) -> forgetting.Reach:
+def reach(actor: Actor, memory_ids: list[UUID]) -> reckoning.Reach:
     """What deleting these would take with them."""
     chosen = list(Memory.objects.unexpired().filter(project_id=actor.project_id, id__in=memory_ids))
-    found = forgetting.Reach([], [])
+    found = reckoning.Reach([], [])
     for subject in people.among(actor, {row.person_id for row in chosen}):
-        theirs = forgetting.reach(subject, [row for row in chosen if row.person_id == subject.id])
+        theirs = reckoning.reach(subject, [row for row in chosen if row.person_id == subject.id])
         found.facts.extend(row for row in theirs.facts if row.state != State.MARKER)
         found.episodes.extend(theirs.episodes)
     return found

@@ -18,6 +18,8 @@ from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.core.session_rows import Which, get, get_or_404, name_of, title_of
+from memoryhub.language import HAN
+from memoryhub.language.terms import terms
 from memoryhub.shapes import tools
 
 _A_DAY = 86_400
@@ -130,9 +132,9 @@ def listing(
 
 def drop_titles(subject: Subject, values: Iterable[str]) -> None:
     """Remove the task titles that contain a word of a forgotten value."""
-    words = [word for value in values for word in value.lower().split()]
+    words = {term for value in values for term in terms(value) if not HAN.fullmatch(term) or len(value) == 1}
     titled = Task.objects.filter(person_id=subject.id, sealed_title__isnull=False) if words else ()
-    naming = [task.id for task in titled if any(word in title_of(subject, task).lower() for word in words)]
+    naming = [task.id for task in titled if not words.isdisjoint(terms(title_of(subject, task)))]
     if naming:
         Task.objects.filter(id__in=naming).update(sealed_title=None)
 

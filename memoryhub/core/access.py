@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal, Protocol
 from uuid import UUID
 
-from memoryhub.core.bodies import MENTION_MASK, Mark
+from memoryhub.core.bodies import MENTION_MASK, MENTION_MASK_LEVEL, Mark
 from memoryhub.core.classification import DECLARED
 from memoryhub.sensitivity import is_certain_secret, is_credential
 
@@ -55,6 +55,8 @@ class Reader:
         return Verdict.WITHHELD
 
     def hides(self, memory: Guarded, mark: Mark) -> bool:
+        if mark.category == MENTION_MASK and mark.level > MENTION_MASK_LEVEL:
+            return self.role == "agent"
         if mark.category == MENTION_MASK and memory.task_id in self.idle_tasks:
             return True
         if self.is_live(memory):

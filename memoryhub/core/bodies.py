@@ -20,7 +20,7 @@ from pydantic.json_schema import SkipJsonSchema
 from memoryhub import shapes
 from memoryhub.core import phrasing
 from memoryhub.core.catalogue import KeySpec
-from memoryhub.core.leaves import HISTORY, Fields, Leaf, leaves, rewritten, spliced
+from memoryhub.core.leaves import HISTORY, Fields, Leaf, leaves, rewritten, spliced, whole_words
 from memoryhub.core.outline import Outline
 from memoryhub.inputs import (
     MAX_MESSAGE,
@@ -45,6 +45,10 @@ _ENTRIES_KEPT = 20
 _CHARACTERS_KEPT = 1_000_000
 MENTION_MASK = "veil"  # the stored category of text that a `never` mention rule covers
 MENTION_MASK_LEVEL = 4
+# Rules of a mask that even the conversation in progress obeys. Each has a level, so that columns tell.
+FORGETTING = "forgetting"  # The person has asked to forget it, and has yet to confirm.
+DOUBTFUL = "doubtful"  # It may give away something that was forgotten. The person decides.
+MASK_LEVELS = {"never": MENTION_MASK_LEVEL, FORGETTING: 5, DOUBTFUL: 6}
 GAP = "[…]"
 
 
@@ -310,6 +314,19 @@ class Body:
         """The text and category of each mark, mention masks included."""
         texts = [leaf.text for leaf in leaves(self.fields)] if self.marks else []
         return [(texts[mark.leaf][mark.start : mark.end], mark.category) for mark in self.marks]
+
+    def texts_under(self, *rules: str) -> set[str]:
+        """What the mention masks with these rules cover."""
+        return {
+            text for mask in self.mention_masks.values() if mask["rule"] in rules for text in mask["texts"]
+        }
+
+    def hides_its_value(self, *rules: str) -> bool:
+        """Whether it is a fact that says nothing without the words that such masks cover."""
+        if "role" in self.fields or "value" not in self.fields:
+            return False
+        claimed = [self.fields.get(name) or "" for name in ("value", "wording", "context")]
+        return any(whole_words(text, each) for text in self.texts_under(*rules) for each in claimed)
 
     def drop_unused(self) -> None:
         """After words have left the fields, keep no copy of them in `known` or `mention_masks`."""

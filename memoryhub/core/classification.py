@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memoryhub.core.bodies import MENTION_MASK, MENTION_MASK_LEVEL, Body, Mark, masked_text
+from memoryhub.core.bodies import MASK_LEVELS, MENTION_MASK, Body, Mark, masked_text
 from memoryhub.core.leaves import Fields, Leaf, leaves, occurrences, rewritten, spliced, whole_words
 from memoryhub.core.policy import Policy
 from memoryhub.errors import Rejected
@@ -173,12 +173,10 @@ def _without_topics(text: str, topics: set[str], policy: Policy) -> str:
 
 
 def _mention_marks(body: Body) -> list[Mark]:
-    texts = {
-        text for mask in body.mention_masks.values() if mask["rule"] == "never" for text in mask["texts"]
-    }
     return [
-        Mark(leaf.number, start, end, MENTION_MASK, MENTION_MASK_LEVEL)
-        for leaf in (leaves(body.fields) if texts else ())
-        for text in sorted(texts)
+        Mark(leaf.number, start, end, MENTION_MASK, level)
+        for leaf in (leaves(body.fields) if body.mention_masks else ())
+        for rule, level in MASK_LEVELS.items()
+        for text in sorted(body.texts_under(rule))
         for start, end in whole_words(text, leaf.text)
     ]

@@ -4,7 +4,7 @@ Take a `snapshot` before the change, and `note` it afterwards. `recovery.decisio
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -13,6 +13,7 @@ from django.db.models import Q
 
 from memoryhub.core import cuts, ledger
 from memoryhub.core.bodies import FactDetails
+from memoryhub.core.leaves import leaves, whole_words
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.outline import PARTS
 from memoryhub.core.people import Subject
@@ -66,9 +67,20 @@ def note_edit(
 
 def note_scrub(subject: Subject, was: Record, now: Record, forgotten: Sequence[Memory]) -> None:
     """Words were taken out to forget facts. A backup may have the words, and be older than the facts."""
-    oldest = min(forgotten, key=lambda fact: fact.created_at)
-    if oldest.created_at > was.row.created_at and (described := _cuts(was, now)):
-        _write(subject, was.row, {"cuts": described, "to_forget": str(oldest.id)})
+    oldest = min(forgotten, key=lambda fact: fact.created_at, default=None)
+    if (oldest is None or oldest.created_at > was.row.created_at) and (described := _cuts(was, now)):
+        _write(subject, was.row, {"cuts": described} | ({"to_forget": str(oldest.id)} if oldest else {}))
+
+
+def note_mask(subject: Subject, record: Record, key: str, rule: str, texts: Iterable[str]) -> None:
+    """The mask under `key` now covers `texts`. A place is a leaf's number and size, a start and an end."""
+    places = [
+        (leaf.number, len(leaf.text), *at)
+        for leaf in leaves(record.fields)
+        for text in texts
+        for at in whole_words(text, leaf.text)
+    ]
+    _write(subject, record.row, {"mask": {"key": key, "rule": rule, "places": places}})
 
 
 def note_rejection(subject: Subject, fact: Memory) -> None:

@@ -219,7 +219,7 @@ def quotes(subject: Subject, reader: Reader, derived: Memory, *, limit: int = 20
         if reader.verdict(link.source) is Verdict.SHOWN:
             (source,) = records.load(subject, [link.source])
             message = view(subject, reader, source)
-            quote = _masked_quote(reader, source, quote_of(subject, link))
+            quote = masked_quote(reader, source, quote_of(subject, link))
             found.append(Quote(message, quote or message.text))
     return found
 
@@ -230,7 +230,7 @@ def quote_of(subject: Subject, link: Link) -> str:
     return subject.key.unseal(link.sealed_quote, "link.quote", link.source_id).decode()
 
 
-def _masked_quote(reader: Reader, source: Record, quote: str) -> str:
+def masked_quote(reader: Reader, source: Record, quote: str) -> str:
     for leaf in leaves(source.fields) if quote else ():
         if (start := leaf.text.find(quote)) >= 0:
             marks = [m for m in source.body.marks if m.leaf == leaf.number and reader.hides(source.row, m)]

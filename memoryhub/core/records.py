@@ -9,10 +9,10 @@ from typing import Any
 from django.utils import timezone
 
 from memoryhub.core import catalogue
-from memoryhub.core.bodies import MENTION_MASK, Body, Typed, text_of
+from memoryhub.core.bodies import MASK_LEVELS, MENTION_MASK, Body, Typed, text_of
 from memoryhub.core.classification import DECLARED, classify, detect_in
 from memoryhub.core.leaves import Fields
-from memoryhub.core.models import Kind, Memory
+from memoryhub.core.models import Kind, Memory, State
 from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
@@ -89,6 +89,7 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
     value = record.as_fact.value if record.row.kind == Kind.FACT else ""
     # Any sentence of a restricted message may go on about its topic, without a word that shows it.
     is_all_quote = bool(value) and value == record.fields.get("clause")
+    clause = record.fields.get("clause")
     for source, quote in drawn_from:
         if DECLARED in source.row.gates:
             record.row.declared = max(record.row.declared or 0, source.row.floor)
@@ -98,7 +99,8 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
         record.body.topics = sorted({*record.body.topics, *topics})
         record.body.known |= _spans_carried(source, own, value)
         for fact_id, mask in source.body.mention_masks.items():
-            if texts := [text for text in mask["texts"] if text in own]:
+            texts = [text for text in mask["texts"] if text in own]
+            if texts := texts + [clause for text in mask["texts"] if clause and clause in text]:
                 earlier = record.body.mention_masks.get(fact_id, {}).get("texts", [])
                 together = sorted({*earlier, *texts})
                 record.body.mention_masks[fact_id] = {"rule": mask["rule"], "texts": together}
@@ -123,6 +125,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     usual = row.chosen_mention or ("on_request" if restricted else "silent")
     on_request = any(mask["rule"] == "on_request" for mask in record.body.mention_masks.values())
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
+    if row.state != State.HIDDEN and record.body.hides_its_value(*MASK_LEVELS):
+        row.mention = "never"
     hold_for_consent(subject, row)
     if row.kind == Kind.FACT and record.fields:  # A marker has none.
         fact = record.as_fact

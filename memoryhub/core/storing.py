@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection
+from django.dispatch import Signal
 from django.utils import timezone
 
 from memoryhub import shapes
@@ -24,6 +25,9 @@ STANDING = 3  # the salience of a system message; 1 and 2 are strengths of const
 _READ = 8_000  # characters of a message that are searched for a constraint
 _BATCH = 2_000
 
+# Sent with the `subject` and the records `written`, before new words are sealed. A receiver may mask them.
+writing = Signal()
+
 
 def next_revisions(subject: Subject, count: int = 1) -> range:
     with connection.cursor() as cursor:
@@ -37,6 +41,8 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     """Seal, store and index. Without `edited` the version stays, as after a reclassification."""
     if not records:
         return
+    if written := [each for each in records if _may_have_new_words(each.row, edited=edited)]:
+        writing.send(None, subject=subject, written=written)
     now = timezone.now()
     for record, revision in zip(records, next_revisions(subject, len(records)), strict=True):
         row = record.row
@@ -56,6 +62,11 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     if indexing.index(subject, searchable, all_new=not changed) and "embed" not in subject.queued:
         subject.queued.add("embed")
         jobs.enqueue(subject, "embed")
+
+
+def _may_have_new_words(row: Memory, *, edited: bool) -> bool:
+    """A fact is saved again whenever its slot settles, and its words are then the same."""
+    return row.state != State.MARKER and (row._state.adding or (edited and row.kind != Kind.FACT))
 
 
 def agent_digest(project_id: UUID, agent_id: str) -> bytes:

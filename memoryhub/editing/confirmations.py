@@ -14,7 +14,7 @@ from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.editing import edits
 from memoryhub.errors import Conflict
-from memoryhub.facts import facts, mention_masks, retractions, slots
+from memoryhub.facts import facts, forget_requests, mention_masks, retractions, slots
 from memoryhub.facts.conflicts import Event
 from memoryhub.facts.slots import Slot
 from memoryhub.rights import forgetting
@@ -56,6 +56,7 @@ def archive(actor: Actor, fact_id: UUID) -> View:
             raise Conflict("Only a current fact can be archived.")
         decisions.set_state(subject, record, State.ARCHIVED)
         storing.save(subject, [record])
+        mention_masks.spread(subject, record)
         audit.record(subject, "edit", [record.row], fields=["archived"])
         return memories.written_view(subject, record)
 
@@ -72,6 +73,7 @@ def unarchive(actor: Actor, fact_id: UUID) -> View:
         decisions.set_state(subject, record, State.ACTIVE)
         record.row.reinforced_at = timezone.now()
         slot.settle()
+        mention_masks.follow(subject, record)
         audit.record(subject, "edit", [row], fields=["restored"])
         return memories.written_view(subject, record)
 
@@ -81,9 +83,11 @@ def _settle_request(subject: Subject, slot: Slot, record: Record, *, forget: boo
         forgetting.forget_rows(subject, [record.row])
         return "forgotten"
     decisions.set_state(subject, record, State.ACTIVE)
+    records.grade(subject, record, refuse=False)
     slot.settle()
-    mention_masks.lift(subject, record)
-    mention_masks.spread(subject, record)
+    mention_masks.follow(subject, record)
+    if forget_requests.is_stand_in(subject, record.row):
+        storing.delete(subject, [record.row])
     return "kept"
 
 

@@ -192,6 +192,8 @@ def _edit_message(
     row = message.row
     if "sensitivity" in changes or "mention" in changes:
         _guard_its_facts(subject, message)
+    if mention_masks.rule_of(was) != mention_masks.rule_of(message):
+        mention_masks.follow(subject, message)
     if not changes.keys().isdisjoint(_DRAWN_ON):
         episode_store.rewrite(subject, episode_store.drawing_on(subject, [row]), [row.id])
     if row.task_id and "metadata" in changes:

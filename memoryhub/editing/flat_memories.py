@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from memoryhub.core import audit, bodies, disclosure, memories, people
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import has_words
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
 from memoryhub.core.leaves import HISTORY
@@ -22,7 +23,6 @@ from memoryhub.core.records import Record
 from memoryhub.editing import edits
 from memoryhub.errors import Invalid
 from memoryhub.facts import extraction
-from memoryhub.facts.occurrences import is_blank
 from memoryhub.language import sentences
 
 _BATCH = 1_000
@@ -47,7 +47,7 @@ def listing(actor: Actor, who: Who, *, start: int, limit: int, keep: Filter | No
     for first in range(0, len(ids), _BATCH):
         rows = _in_order(subject.memories.filter(id__in=ids[first : first + _BATCH]))
         shown = disclosure.sift(subject, reader, rows)
-        matches = [view for view in shown.views if not is_blank(view.text)]
+        matches = [view for view in shown.views if has_words(view.text)]
         if keep:
             matches = [view for view in matches if keep(view.filterable)]
         views += matches[max(0, start - total) : max(0, start + limit - total)]

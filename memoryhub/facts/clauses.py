@@ -15,7 +15,7 @@ from memoryhub.core.models import Kind, Link
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.facts import slots
-from memoryhub.facts.occurrences import scrubbed
+from memoryhub.facts.scrubbing import scrubbed
 from memoryhub.language.dates import find_dates
 
 

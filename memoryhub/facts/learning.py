@@ -15,6 +15,7 @@ from memoryhub.core.records import Record
 from memoryhub.facts import (
     extraction,
     forget_requests,
+    mention_masks,
     misreadings,
     placing,
     relating,
@@ -110,6 +111,8 @@ def store(
     for place, each in enumerate(read):
         masked = GAP in each.value or ("***" in each.value and not (each.key == "note" and each.requested))
         if masked or each.quote not in utterance.text or (each.inferred and not guessing):
+            continue
+        if mention_masks.is_being_forgotten(utterance.record, each.quote, each.value):
             continue
         each = replace(each, clause="" if GAP in each.clause else each.clause)
         each = replace(each, context=placing.context_of(subject, each, utterance.record.as_message))

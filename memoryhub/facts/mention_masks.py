@@ -1,40 +1,154 @@
-"""Carries a fact's mention rule to the sentence it came from, the assistant's repeat of it, and episodes."""
+"""Carries a memory's rule to everything else that gives it away, now and later.
 
-from collections.abc import Sequence
+The rule is its mention rule, or follows from being put away or from a request to forget it.
+All of it runs inside `people.lock`.
+"""
 
-from memoryhub.core import records, storing
-from memoryhub.core.models import State
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+
+from memoryhub.core import decisions, people, records, storing
+from memoryhub.core.bodies import DOUBTFUL, FORGETTING, MENTION_MASK_LEVEL
+from memoryhub.core.models import Job, Kind, Link, Memory, State
+from memoryhub.core.models.memories import HAS_A_RULE
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import occurrences
+from memoryhub.facts import candidates, carriers, information
+from memoryhub.facts.carriers import Carrier
+from memoryhub.facts.information import Information
+from memoryhub.language.terms import terms
+
+_PASSES_AT_A_WRITE = 6  # of the reader, for one rule whose words the new text has
+_PASSES_IN_A_JOB = 60  # for all rules, which are then also looked for in other words
 
 
-def rule_of(fact: Record) -> str | None:
-    if fact.row.state == State.HIDDEN:
+def rule_of(record: Record) -> str | None:
+    row = record.row
+    if row.state == State.HIDDEN:
+        return FORGETTING
+    if row.state == State.ARCHIVED and not row.implicit:  # A guess is put away merely for having faded.
         return "never"
-    return fact.row.chosen_mention if fact.row.chosen_mention in ("never", "on_request") else None
+    return row.chosen_mention if row.chosen_mention in ("never", "on_request") else None
 
 
-def spread(subject: Subject, fact: Record) -> None:
-    """Call when a fact gains a rule or a source. Does nothing for a fact with no rule to carry."""
-    if rule := rule_of(fact):
-        changed = []
-        for record, texts in occurrences.find(subject, [fact]):
-            mask = {"rule": rule, "texts": sorted(texts)}
-            if record.body.mention_masks.get(str(fact.row.id)) != mask:
-                record.body.mention_masks[str(fact.row.id)] = mask
-                changed.append(record)
-        _save(subject, changed)
+def spread(subject: Subject, record: Record, also: Sequence[Information] = ()) -> None:
+    """Call when a fact or a message gains a rule or a source. `also` is hidden and lifted with it."""
+    if rule := rule_of(record):
+        (own,) = _informations(subject, [record])
+        found = carriers.find(subject, [*own, *also], without=[record.row.id])
+        save(subject, [a.record for a in found if put(subject, a.record, record.row.id, rule, a.texts)])
 
 
-def lift(subject: Subject, fact: Record) -> None:
-    """Take away whatever `spread` did for this fact."""
-    masked = subject.memories.filter(span_level__gte=4) | subject.memories.filter(mention="on_request")
-    others = occurrences.each(subject, masked.exclude(id=fact.row.id))
-    _save(subject, [record for record in others if record.body.mention_masks.pop(str(fact.row.id), None)])
+def lift(subject: Subject, record: Record) -> None:
+    """Take away whatever `spread` did for this memory."""
+    others = masked(subject, without=[record.row.id])
+    save(subject, [each for each in others if take(subject, each, record.row.id)])
 
 
-def _save(subject: Subject, changed: Sequence[Record]) -> None:
+def follow(subject: Subject, record: Record) -> None:
+    """Call when its rule may have changed."""
+    lift(subject, record)
+    spread(subject, record)
+
+
+def masked(subject: Subject, without: Collection[UUID] = ()) -> Iterable[Record]:
+    """Every memory that may have a mask."""
+    may_have = Q(span_level__gte=MENTION_MASK_LEVEL) | Q(mention__in=("on_request", "never"))
+    return candidates.each(subject, subject.memories.filter(may_have).exclude(id__in=list(without)))
+
+
+def put(subject: Subject, record: Record, key: UUID | str, rule: str, texts: Iterable[str]) -> bool:
+    """Add to the record's mask under `key`, and say whether that changed it. `save` must follow."""
+    was = record.body.mention_masks.get(str(key))
+    mask = {"rule": rule, "texts": sorted({*texts, *(was["texts"] if was else ())})}
+    if mask == was or not mask["texts"]:
+        return False
+    record.body.mention_masks[str(key)] = mask
+    if rule in (FORGETTING, DOUBTFUL) and not record.row._state.adding:
+        decisions.note_mask(subject, record, str(key), rule, mask["texts"])
+    return True
+
+
+def take(subject: Subject, record: Record, key: UUID | str) -> list[str]:
+    """Remove the record's mask under `key`, and give its texts. `save` must follow."""
+    mask = record.body.mention_masks.pop(str(key), None)
+    if mask and mask["rule"] in (FORGETTING, DOUBTFUL):
+        decisions.note_mask(subject, record, str(key), mask["rule"], [])
+    return mask["texts"] if mask else []
+
+
+def save(subject: Subject, changed: Sequence[Record]) -> None:
     for record in changed:
         records.grade(subject, record, refuse=False)
     storing.save(subject, changed, edited=False)
+    if changed:
+        storing.drop_stored_replies(subject, [record.row.id for record in changed])
+
+
+def is_being_forgotten(message: Record, *words: str) -> bool:
+    """Whether any of `words` lie in a part of the message that is hidden because of a forgetting."""
+    hidden = message.body.texts_under(FORGETTING, DOUBTFUL)
+    return any(each and each in text for text in hidden for each in words)
+
+
+def cover(subject: Subject, written: Sequence[Record], **_: Any) -> None:
+    """Receives `storing.writing`, so that text which has a rule's words is never stored without its mask."""
+    ruled = _ruled(subject)
+    said = {term for record in written for term in terms(record.body.all_text)} if ruled else set()
+    changed = {}
+    for owner, informations in ruled:
+        if named := [
+            each for each in informations if not said.isdisjoint(information.telling_terms(each.words))
+        ]:
+            found = carriers.find(
+                subject, named, without=[owner.row.id], among=written, passes=_PASSES_AT_A_WRITE
+            )
+            changed |= _cover(subject, owner, found)
+    for record in changed.values():
+        records.grade(subject, record, refuse=False)
+
+
+def cover_by_meaning(job: Job) -> None:
+    """A job step, for the messages in `payload["ids"]` and what has been learnt from them."""
+    if not job.person_id or not Memory.objects.filter(HAS_A_RULE, person=job.person_id).exists():
+        return
+    with people.lock_for_job(job.person_id) as subject:
+        if subject is None:
+            return
+        ids, ruled, changed = job.payload.get("ids", []), _ruled(subject), {}
+        learnt = Link.objects.filter(source__in=ids).values("derived")
+        written = records.load(subject, subject.memories.unexpired().filter(Q(id__in=ids) | Q(id__in=learnt)))
+        passes = max(1, _PASSES_IN_A_JOB // max(1, len(ruled)))
+        for owner, informations in ruled[:_PASSES_IN_A_JOB]:
+            found = carriers.find(subject, informations, without=[owner.row.id], among=written, passes=passes)
+            changed |= _cover(subject, owner, found)
+        save(subject, list(changed.values()))
+
+
+def _cover(subject: Subject, owner: Record, found: Iterable[Carrier]) -> dict[UUID, Record]:
+    changed = {}
+    for carrier in found:
+        record, rule = carrier.record, rule_of(owner) or "never"
+        if mask := record.body.mention_masks.get(str(owner.row.id)):
+            rule = mask["rule"]
+        elif rule == FORGETTING and record.row.role == "user":
+            rule = "never"  # They have brought it up again, so the conversation in progress may see it.
+        if put(subject, record, owner.row.id, rule, carrier.texts):
+            changed[record.row.id] = record
+    return changed
+
+
+def _ruled(subject: Subject) -> list[tuple[Record, list[Information]]]:
+    """The memories that have a rule, newest first."""
+    rows = subject.memories.unexpired().filter(HAS_A_RULE).order_by("-updated_at")
+    owners = records.load(subject, rows)
+    return list(zip(owners, _informations(subject, owners), strict=True))
+
+
+def _informations(subject: Subject, owners: Sequence[Record]) -> list[list[Information]]:
+    facts = [each for each in owners if each.row.kind == Kind.FACT]
+    of_facts = {each.fact_id: [each] for each in information.of_facts(subject, facts)} if facts else {}
+    return [of_facts.get(each.row.id) or information.of_message(each) for each in owners]

@@ -231,8 +231,9 @@ def _target(
         return new
     record = slot.open(row)
     was = decisions.snapshot(record)
-    if row.state == State.HIDDEN and event.kind == "stated" and event.at > row.updated_at:
-        row.state = State.ACTIVE  # said again, after asking to forget it
+    is_said_again = row.state == State.HIDDEN and event.kind == "stated" and event.at > row.updated_at
+    if is_said_again or (row.state == State.ARCHIVED and not row.implicit):
+        row.state = State.ACTIVE  # after asking to forget it, or putting it away
         mention_masks.lift(subject, record)
     _reinforce(subject, record, new, statement)
     decisions.note(subject, was, record)

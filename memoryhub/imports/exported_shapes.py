@@ -54,7 +54,7 @@ class Session(Input):
 
 
 class MentionMask(Input):
-    rule: Literal["never", "on_request"]
+    rule: Literal["never", "on_request", "forgetting", "doubtful"]
     texts: list[Annotated[Text, Field(min_length=1)]]
 
 

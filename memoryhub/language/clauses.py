@@ -10,6 +10,7 @@ from memoryhub.language.search_words import cue
 # A longer query is a passage, and the caller wants similar text. A "when" or "today" in it is not a question.
 LONGEST_QUESTION = 300
 _CLAUSE_END = re.compile(r"[,，;；:：]\s*| - |(?<=[^\x00-\x7f]) +(?=[^\x00-\x7f])")
+_PAUSE = re.compile(r"(?:[，；]|[,;](?!\d))\s*| [-–—] |(?<=[^\x00-\x7f]) +(?=[^\x00-\x7f])")
 _SHORTEST_STATEMENT = 8  # letters: less is a lead-in, such as "by the way"
 _MOST_QUESTIONS = 4
 
@@ -38,6 +39,22 @@ def separate_questions(text: str) -> list[str]:
             else:
                 found.append(question)
     return found[:_MOST_QUESTIONS] if len(found) > 1 else []
+
+
+def clauses(sentence: str) -> list[tuple[int, int]]:
+    """The offsets of each clause. One that is too short to say anything stays with its neighbour."""
+    pauses = [pause.span() for pause in _PAUSE.finditer(sentence)]
+    for joint in cue("next_statement").finditer(sentence):
+        pauses.append((len(sentence[: joint.start()].rstrip()), joint.start()))
+    found: list[tuple[int, int]] = []
+    start = 0
+    for end, following in [*sorted(pauses), (len(sentence), len(sentence))]:
+        if weighed_length(sentence[start:end]) >= _SHORTEST_STATEMENT:
+            found.append((start, end))
+            start = following
+    if start < len(sentence):
+        found.append((found.pop()[0] if found else 0, len(sentence)))
+    return found
 
 
 def _statements(sentence: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ from memoryhub.core.people import Subject
 from memoryhub.editing import confirmations, edits
 from memoryhub.errors import Conflict
 from memoryhub.portal import browsing
-from memoryhub.rights import forgetting
+from memoryhub.rights import forgetting, reckoning
 
 _NAMED_IN_A_WARNING = 5
 
@@ -85,7 +85,7 @@ def preview_forgetting_session(actor: Actor, session_id: UUID) -> Loss:
 
 
 def _loss(subject: Subject, rows: list[Memory]) -> Loss:
-    reach = forgetting.reach(subject, rows)
+    reach = reckoning.reach(subject, rows)
     reader = disclosure.reader_for(subject)
     parts = []
     for going in (rows, reach.facts, reach.episodes):

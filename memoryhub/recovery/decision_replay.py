@@ -14,13 +14,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryhub.core import cuts, decisions, records, storing
-from memoryhub.core.bodies import GAP
+from memoryhub.core.bodies import DOUBTFUL, FORGETTING, GAP
+from memoryhub.core.leaves import leaves
 from memoryhub.core.models import Kind, Memory, Person, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.editing import confirmations, edits, review
 from memoryhub.errors import Conflict, HubError, Unavailable
-from memoryhub.facts import facts, mention_masks, retractions, slots
+from memoryhub.facts import facts, mention_masks, passages, retractions, slots
 from memoryhub.rights import forgetting
 
 LedgerEntry = dict[str, Any]
@@ -68,6 +69,9 @@ class DecisionReplay:
             return
         record = _load(subject, entry["id"])
         if record is None:
+            return
+        if "mask" in entry:
+            _mask_again(subject, record, **entry["mask"])
             return
         if entry.get("withdrawn"):
             if "history" in entry and facts.status_of(record.row) != "history":
@@ -158,6 +162,19 @@ def _edit(
         forgetting.remove(subject, list(subject.memories.filter(id=record.row.id)))
     finally:
         subject.person.legal_hold = held
+
+
+def _mask_again(subject: Subject, record: Record, key: str, rule: str, places: list[list[int]]) -> None:
+    """If the places do not fit this copy of the memory, all of it is hidden for the person to check."""
+    stored = {(leaf.number, len(leaf.text)): leaf.text for leaf in leaves(record.fields)}
+    if all((number, size) in stored for number, size, _, _ in places):
+        texts = [stored[number, size][start:end] for number, size, start, end in places]
+    else:
+        texts = [passage.stored for passage in passages.of(record)]
+    is_asked_about = rule == FORGETTING and subject.memories.filter(id=key).exists()
+    mention_masks.take(subject, record, key)
+    mention_masks.put(subject, record, key, rule if is_asked_about else DOUBTFUL, texts)
+    mention_masks.save(subject, [record])
 
 
 def _withdraw(subject: Subject, fact: Memory, at: datetime) -> None:

@@ -121,6 +121,7 @@ def _of_person(redo: Callable[[Subject, LedgerEntry, datetime], object]) -> Call
 def _forget(memories: DecisionReplay, subject: Subject, entry: LedgerEntry, at: datetime) -> None:
     if rows := list(subject.memories.filter(id__in=memories.rows_for(entry["ids"]))):
         forgetting.remove(subject, rows, keep_facts=entry["keep_facts"])
+    storing.delete(subject, list(subject.memories.filter(id__in=memories.rows_for(entry.get("also", [])))))
     forgetting.never_again(subject, map(bytes.fromhex, entry["facts"]), at)
     Session.objects.filter(id=entry["session"], person_id=subject.id).delete()
 

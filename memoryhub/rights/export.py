@@ -14,11 +14,12 @@ from memoryhub.access import devices
 from memoryhub.core import audit, disclosure, people, records, session_rows
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import DOUBTFUL
 from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, State, Task
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.projects import redaction
-from memoryhub.rights import FORMAT, VERSION, controls
+from memoryhub.rights import FORMAT, VERSION, controls, destroying
 
 # How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
 _LIFECYCLE = ("state", "version", "created_at", "updated_at", "ttl", "expires_at")
@@ -85,6 +86,8 @@ def _sessions(subject: Subject, reader: Reader | None) -> list[dict[str, Any]]:
 def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> dict[str, list[dict[str, Any]]]:
     sources = defaultdict(list)
     opened = records.load(subject, rows)
+    if subject.actor.kind == "key":
+        opened = [_less_what_is_in_doubt(each) for each in opened if not each.body.hides_its_value(DOUBTFUL)]
     by_id = {record.row.id: record for record in opened}
     for link in Link.objects.filter(person_id=subject.id).order_by("id"):
         source = None if reader else by_id.get(link.source_id)
@@ -111,6 +114,14 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
             }
         )
     return sections
+
+
+def _less_what_is_in_doubt(record: Record) -> Record:
+    """What a forgetting has hidden is for the person alone. A blank takes its place, and no mask names it."""
+    if hidden := record.body.texts_under(DOUBTFUL):
+        destroying.take_out(record, hidden)
+        record.body.marks = []  # They no longer fit, and are not exported.
+    return record
 
 
 def _activity(subject: Subject) -> list[dict[str, Any]]:

@@ -1,19 +1,18 @@
-"""Forgets one memory, one session or everything, together with all that was derived from it."""
+"""Forgets one memory, one session, one subject or everything, together with all that was derived from it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.conversation import sessions
 from memoryhub.core import (
     audit,
-    decisions,
     disclosure,
     ledger,
     people,
@@ -23,24 +22,26 @@ from memoryhub.core import (
     tellings,
 )
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import DOUBTFUL
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Forgotten, Job, Kind, Link, Memory, Session, State
 from memoryhub.core.models.memories import by_kind
 from memoryhub.core.people import Subject, Who
-from memoryhub.core.records import Record
 from memoryhub.episodes import episode_store
-from memoryhub.facts import clauses, occurrences, slots
-from memoryhub.facts.occurrences import scrubbed
+from memoryhub.facts import candidates, clauses, mention_masks, slots
+from memoryhub.facts.carriers import Carrier
+from memoryhub.rights import destroying, reckoning
+from memoryhub.rights.reckoning import Reckoning
 
 Counts = dict[str, int]
+_IN_DOUBT = UUID(int=0)  # the key of a mask that belongs to no fact
 
 
 @dataclass(frozen=True)
-class Reach:
-    """What a forgetting takes with it, for the page that asks before it is done."""
-
-    facts: list[Memory]  # earlier versions of a fact, and facts with no other source than these messages
-    episodes: list[Memory]  # rewritten, or deleted if nothing is left of them
+class Forgetting:
+    deleted: Counts
+    cut: Counts  # memories that have lost a sentence or more
+    hidden: Counts  # memories of which something is hidden, for the person to decide
 
 
 def forget(actor: Actor, memory_id: UUID, *, kind: str | None = None, keep_facts: bool = False) -> Counts:
@@ -91,7 +92,7 @@ def _forget_matches(subject: Subject, keep: Filter) -> Counts:
     subject.refuse_if_held()
     reader = disclosure.reader_for(subject)
     matches, shared = [], []
-    for record in occurrences.each(subject, subject.memories.all()):
+    for record in candidates.each(subject, subject.memories.all()):
         shown = disclosure.view(subject, reader, record).filterable
         told = tellings.of(
             record.fields if record.row.kind == Kind.FACT else {**shown, tellings.ALSO_TOLD: ()}
@@ -114,62 +115,103 @@ def _forget_matches(subject: Subject, keep: Filter) -> Counts:
     return forget_rows(subject, matches)
 
 
+def forget_about(actor: Actor, who: Who, text: str) -> Forgetting:
+    """Whatever gives the subject away, whether or not a fact was learnt from it."""
+    actor.require("write")
+    if people.get(actor, who) is None:
+        return Forgetting(count([]), count([]), count([]))
+    with people.lock(actor, who) as subject:
+        subject.refuse_if_held()
+        reckoned = reckoning.of_subject(subject, text)
+        cut = [each.record.row for each in reckoned.carriers if each.sure and not each.as_a_whole]
+        hidden = [a.record.row for a in reckoned.carriers if a.doubtful and not a.is_sure_as_a_whole]
+        also = _carry_out(subject, reckoned, causes=[])
+        gone = [*reckoned.gone.values(), *also]
+        ledger.note(subject, "forget", **ledger_entry(subject, [], gone))
+        audit.record(subject, "forget", [*gone, *cut], scope="subject")
+        return Forgetting(count(gone), count(cut), count(hidden))
+
+
 def forget_rows(
     subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False, session: UUID | None = None
 ) -> Counts:
     subject.refuse_if_held()
-    gone = remove(subject, rows, keep_facts=keep_facts)
-    facts = [slots.fact_digest(subject, row).hex() for row in gone if row.kind == Kind.FACT]
-    ids = [str(row.id) for row in gone]
-    ledger.note(
-        subject, "forget", ids=ids, keep_facts=keep_facts, facts=facts, session=session and str(session)
-    )
-    gone = [row for row in gone if row.state != State.MARKER]
+    gone, also = remove(subject, rows, keep_facts=keep_facts)
+    entry = ledger_entry(subject, gone, also) | {
+        "keep_facts": keep_facts,
+        "session": session and str(session),
+    }
+    ledger.note(subject, "forget", **entry)
+    gone = [row for row in (*gone, *also) if row.state != State.MARKER]
     audit.record(subject, "forget", gone)
     return count(gone)
 
 
-def reach(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False) -> Reach:
-    messages = {row.id for row in rows if row.kind == Kind.MESSAGE}
-    derived = list(subject.memories.filter(source_links__source__in=messages).distinct()) if messages else []
-    learnt = [] if keep_facts else _only_from(messages, [row for row in derived if row.kind == Kind.FACT])
-    facts = [row for row in rows if row.kind == Kind.FACT]
-    whole_slots = [row.slot_digest for row in facts if row.state != State.PENDING and not _is_history(row)]
-    versions = slots.with_versions(subject, whole_slots)
-    versions |= Q(version_of__in=[row.id for row in (*facts, *learnt)])
-    own = {row.id for row in rows}
-    related = (*learnt, *subject.memories.filter(versions, kind=Kind.FACT))
-    going = {row.id: row for row in related if row.id not in own}
-    episodes = [row for row in derived if row.kind == Kind.EPISODE and row.id not in own]
-    return Reach(list(going.values()), episodes)
+def ledger_entry(subject: Subject, forgotten: Sequence[Memory], deleted: Sequence[Memory]) -> dict[str, Any]:
+    """A restore looks again for what gives the `forgotten` away, and only deletes the `deleted`."""
+    facts = [slots.fact_digest(subject, row).hex() for row in (*forgotten, *deleted) if row.kind == Kind.FACT]
+    ids, also = ([str(row.id) for row in rows] for rows in (forgotten, deleted))
+    return {"ids": ids, "also": also, "facts": facts, "keep_facts": False, "session": None}
 
 
-def remove(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False) -> list[Memory]:
-    """The work of forgetting, without its audit event and ledger entry. Returns every row deleted."""
-    reached = reach(subject, rows, keep_facts=keep_facts)
-    gone = {row.id: row for row in (*rows, *reached.facts)}
-    facts = [row for row in gone.values() if row.kind == Kind.FACT and row.state != State.MARKER]
-    to_scrub = []
-    opened = records.load(subject, facts)
-    for record, texts in occurrences.find(subject, opened):
-        if record.row.kind == Kind.FACT and not occurrences.only_quotes(record):
-            gone.setdefault(record.row.id, record.row)
-        elif record.row.id not in gone:
-            to_scrub.append((record, texts))
-    never_again(subject, (slots.fact_digest(subject, row) for row in gone.values() if row.kind == Kind.FACT))
-    never_again(subject, (slots.word_digest(subject, fact.as_fact.value) for fact in opened))
-    scrubbed_rows = [record.row for record, _ in to_scrub]
-    drew_on = {row.id: row for row in (*reached.episodes, *episode_store.drawing_on(subject, scrubbed_rows))}
-    # An LLM's episode may hold the fact in other words too, so a match anywhere has it written again.
-    drew_on |= {row.id: row for row in scrubbed_rows if row.kind == Kind.EPISODE and row.task_id}
-    _scrub(subject, to_scrub, facts)
+def remove(
+    subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = False
+) -> tuple[list[Memory], list[Memory]]:
+    """The work of forgetting, without its audit event and ledger entry.
+
+    Returns the rows forgotten, and the further facts that were deleted for giving them away.
+    """
+    reckoned = reckoning.of_rows(subject, rows, keep_facts=keep_facts)
     messages = [] if keep_facts else [row.id for row in rows if row.kind == Kind.MESSAGE]
     taught = list(Link.objects.filter(source__in=messages).values_list("derived", flat=True))
-    storing.delete(subject, list(gone.values()))
+    also = _carry_out(subject, reckoned, causes=[fact.row for fact in reckoned.facts])
     clauses.follow_sources(subject, taught)
-    sessions.drop_titles(subject, (fact.as_fact.value for fact in opened))
-    episode_store.rewrite(subject, list(drew_on.values()), [*gone, *(row.id for row in scrubbed_rows)])
-    return list(gone.values())
+    return list(reckoned.gone.values()), also
+
+
+def _carry_out(subject: Subject, reckoned: Reckoning, causes: Sequence[Memory]) -> list[Memory]:
+    """Destroy what is sure and hide what is doubtful. A restore that has `causes` can find it all again."""
+    also = [each.record.row for each in reckoned.carriers if each.is_sure_as_a_whole]
+    gone = reckoned.gone | {row.id: row for row in also}
+    staying = [each for each in reckoned.carriers if each.record.row.id not in gone]
+    never_again(subject, (slots.fact_digest(subject, row) for row in gone.values() if row.kind == Kind.FACT))
+    never_again(subject, (slots.word_digest(subject, each.words) for each in reckoned.informations))
+    hidden = _hide(subject, staying, gone)
+    cut = [(each.record, each.sure) for each in staying if each.sure]
+    reworded = [record.row for record, _ in cut]
+    episodes = [*reckoned.reach.episodes, *destroying.episodes_to_rewrite(subject, reworded)]
+    episodes += _paraphrasing(subject, hidden)
+    destroying.cut(subject, cut, causes)
+    storing.delete(subject, list(gone.values()))
+    sessions.drop_titles(subject, (each.words for each in reckoned.informations))
+    episode_store.rewrite(subject, episodes, [*gone, *(row.id for row in reworded)])
+    return also
+
+
+def _hide(subject: Subject, found: Sequence[Carrier], gone: Mapping[UUID, Memory]) -> list[Memory]:
+    """What is sure is hidden too, for the moment: a restore that cannot cut it out then still hides it.
+
+    A mask that one of the `gone` had put on a memory must not simply be lifted, so it turns doubtful.
+    """
+    opened = {each.record.row.id: each.record for each in found}
+    texts = {each.record.row.id: each.texts for each in found}
+    if any(row.chosen_mention or row.state != State.ACTIVE for row in gone.values()) and subject.has_key:
+        for each in mention_masks.masked(subject, without=gone):
+            record = opened.get(each.row.id, each)
+            for key in [key for key in record.body.mention_masks if UUID(key) in gone]:
+                opened[record.row.id] = record
+                texts.setdefault(record.row.id, set()).update(mention_masks.take(subject, record, key))
+    for memory_id, record in opened.items():
+        mention_masks.put(subject, record, _IN_DOUBT, DOUBTFUL, texts[memory_id])
+    to_be_cut = {each.record.row.id for each in found if each.sure}
+    mention_masks.save(subject, [record for record in opened.values() if record.row.id not in to_be_cut])
+    return [record.row for record in opened.values()]
+
+
+def _paraphrasing(subject: Subject, hidden: Sequence[Memory]) -> list[Memory]:
+    """The episodes that an LLM wrote from these turns. Their other words may hold what is now hidden."""
+    episodes = records.load(subject, episode_store.drawing_on(subject, hidden))
+    return [each.row for each in episodes if each.as_episode.method == "llm"]
 
 
 def never_again(subject: Subject, digests: Iterable[bytes], at: datetime | None = None) -> None:
@@ -196,46 +238,3 @@ def wipe(subject: Subject, until: datetime, revision: int) -> Counts:
 
 def count(rows: Iterable[Memory]) -> Counts:
     return by_kind(Counter(row.kind for row in rows if row.state != State.MARKER))
-
-
-def _is_history(row: Memory) -> bool:
-    return row.valid_to is not None and row.valid_to <= timezone.now()
-
-
-def _only_from(messages: set[UUID], facts: list[Memory]) -> list[Memory]:
-    """A fact that an agent wrote, or the person confirmed, has a source of its own."""
-    elsewhere = set(
-        Link.objects.filter(derived__in=facts).exclude(source__in=messages).values_list("derived", flat=True)
-    )
-    return [
-        row
-        for row in facts
-        if row.id not in elsewhere and all(event.source for event in slots.events_of(row))
-    ]
-
-
-def _scrub(subject: Subject, found: Sequence[tuple[Record, set[str]]], facts: Sequence[Memory]) -> None:
-    for record, texts in found:
-        was, body = decisions.snapshot(record), record.body
-        if record.row.kind == Kind.FACT:
-            clauses.scrub(record, texts)
-        else:
-            body.fields = scrubbed(body.fields, texts)
-        decisions.note_scrub(subject, was, record, facts)
-        for mask in body.mention_masks.values():
-            mask["texts"] = scrubbed({"texts": mask["texts"]}, texts)["texts"]
-        body.drop_unused()
-        records.grade(subject, record, refuse=False)
-        _scrub_quotes(subject, record, texts)
-    storing.save(subject, [record for record, _ in found])
-    storing.drop_stored_replies(subject, [record.row.id for record, _ in found])
-
-
-def _scrub_quotes(subject: Subject, message: Record, texts: set[str]) -> None:
-    """Other facts may quote the same sentence."""
-    for link in Link.objects.filter(source=message.row).exclude(sealed_quote=None):
-        quote = scrubbed({"quote": disclosure.quote_of(subject, link)}, texts)["quote"]
-        link.sealed_quote = storing.sealed_quote(
-            subject, message.row, quote if quote in message.body.all_text else ""
-        )
-        link.save(update_fields=["sealed_quote"])

@@ -26,7 +26,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.models import Job
 from memoryhub.episodes import summaries
 from memoryhub.errors import HubError, Unavailable
-from memoryhub.facts import implicit_facts, learning, llm_learning, rebuilding
+from memoryhub.facts import implicit_facts, learning, llm_learning, mention_masks, rebuilding
 from memoryhub.imports import import_runs
 from memoryhub.inference import llm
 from memoryhub.projects import lifespans, policies
@@ -47,8 +47,14 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     ],
     "share_metadata": [summaries.share_metadata],
     "embed": [vectors.embed],
-    "embed_written": [vectors.embed_written],
-    "extract": [learning.learn, implicit_facts.notice_or_put_off, vectors.embed_written, llm_learning.learn],
+    "embed_written": [mention_masks.cover_by_meaning, vectors.embed_written],
+    "extract": [
+        learning.learn,
+        implicit_facts.notice_or_put_off,
+        mention_masks.cover_by_meaning,
+        vectors.embed_written,
+        llm_learning.learn,
+    ],
     "notice": [implicit_facts.notice_now, vectors.embed_written],
     "rebuild": [
         rebuilding.take_page,

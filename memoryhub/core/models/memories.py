@@ -69,6 +69,13 @@ IN_DOUBT = (
     | Q(held_until__isnull=False)
     | (STANDING_FACT & Q(origin="inferred"))
 )
+# Memories whose rule also covers what is said later: see facts.mention_masks.
+HAS_A_RULE = (
+    Q(chosen_mention__in=("never", "on_request"), kind__in=(Kind.FACT, Kind.MESSAGE))
+    | Q(state=State.HIDDEN)
+    | Q(state=State.ARCHIVED, implicit=False)
+)
+HIDDEN_IN_DOUBT = Q(span_level=6)  # the level of the mask `doubtful`
 
 
 # `MemoryQuerySet.unexpired`, for hand-written SQL. A test holds the two together.
@@ -241,6 +248,8 @@ class Memory(models.Model):
                 condition=Q(pinned=True) | Q(mention="never") | Q(state=State.ARCHIVED),
                 name="memory_set_apart",
             ),
+            models.Index(fields=["person"], condition=HAS_A_RULE, name="memory_with_a_rule"),
+            models.Index(fields=["person"], condition=HIDDEN_IN_DOUBT, name="memory_hidden_in_doubt"),
             # The review queue, and one for each of its filters. Ordinary memories are in none of them.
             models.Index(fields=["project", "created_at", "id"], condition=AWAITS_REVIEW, name="unreviewed"),
             models.Index(fields=["project", "created_at", "id"], condition=REVIEWED, name="reviewed"),

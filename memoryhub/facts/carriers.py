@@ -1,0 +1,265 @@
+"""Finds the sentences, episode lines and facts that carry a piece of information.
+
+Every control rests on this. What is *sure* may be destroyed: the words that a fact was learnt from, the
+reply that repeats them, and a sentence on which the words and the reader agree. Anything less is
+*doubtful*, and may only be hidden. Nothing is changed or shown here.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from uuid import UUID
+
+from memoryhub.core.models import Kind
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.facts import unlearnt
+from memoryhub.facts.candidates import Candidates
+from memoryhub.facts.information import Information, Overlap, Wording, telling_terms, worded
+from memoryhub.facts.passages import Passage, stands_alone
+from memoryhub.inference import reader as learned
+from memoryhub.language import sentences
+from memoryhub.language.gate import is_filler
+from memoryhub.language.terms import terms
+
+# The reader's chance that a sentence states the information, at which one that names it is sure.
+_STATES = 0.9
+# Its chance that a sentence gives anything away, at which the sentence is doubtful.
+_DOUBTFUL = {Overlap.NAMED: 0.2, Overlap.MUCH: 0.35, Overlap.SOME: 0.6, Overlap.NONE: 0.75}
+_DOUBTFUL_BESIDE = 0.5  # the same, for a sentence beside a source or in the reply to one
+_OTHER_SENSE = 0.1  # below this, a reply that repeats the words is only doubtful
+
+PASSES = 400  # of the reader, in one search
+_PASSES_EACH = 120  # for one information
+_LONGEST_READ = 400  # characters. The reader would not see the middle of a longer sentence.
+_COPIED = 0.7  # of a line's words, that it shares with the sentence that it was drawn from
+
+
+@dataclass
+class Carrier:
+    """Each text is a sentence or a clause, exactly as the record's fields have it."""
+
+    record: Record
+    sure: set[str] = field(default_factory=set)
+    doubtful: set[str] = field(default_factory=set)
+    as_a_whole: bool = False  # It is a fact, and not only the words that it quotes carry the information.
+    is_sure_as_a_whole: bool = False
+
+    @property
+    def texts(self) -> set[str]:
+        return self.sure | self.doubtful
+
+
+class Carries(IntEnum):
+    NO = 0
+    DOUBTFUL = 1
+    SURE = 2
+
+
+def find(
+    subject: Subject,
+    informations: Sequence[Information],
+    *,
+    without: Collection[UUID] = (),
+    among: Sequence[Record] | None = None,
+    passes: int = PASSES,
+) -> list[Carrier]:
+    """Each memory that carries any of `informations`, oldest first. Their own facts are left out.
+
+    So are the memories in `without`. With `among`, only those records are looked at, saved or not.
+    """
+    if not informations:
+        return []
+    left_out = {*without, *(each.fact_id for each in informations if each.fact_id)}
+    search = _Search(subject, Candidates(subject, informations, left_out, among))
+    if among is None:
+        informations = unlearnt.with_sources(subject, informations, without)
+    search.run(informations, passes)
+    return search.carriers()
+
+
+class _Search:
+    def __init__(self, subject: Subject, candidates: Candidates) -> None:
+        self._subject, self._candidates = subject, candidates
+        self._found: dict[tuple[UUID, str, str], tuple[Passage, Carries]] = {}
+
+    def run(self, informations: Sequence[Information], passes: int) -> None:
+        candidates = self._candidates
+        sources = {source for each in informations for source in each.sources}
+        replies = candidates.replies(sources) if sources else {}
+        turns = sources.union(*replies.values())
+        drawn = candidates.drawn_from(turns) if turns else {}
+        candidates.open(turns.union(*drawn.values()))
+        for place, information in enumerate(informations):
+            allowed = min(_PASSES_EACH, passes // (len(informations) - place))
+            said = [*information.sources, *(a for each in information.sources for a in replies.get(each, ()))]
+            near = dict.fromkeys([*said, *(derived for turn in said for derived in drawn.get(turn, ()))])
+            judge = _Judge(self._subject, information, candidates.wording(information), near, allowed)
+            self._judge_all(judge, information, near)
+            passes -= allowed - judge.passes
+        self._follow_copies()
+
+    def _judge_all(self, judge: "_Judge", information: Information, near: Collection[UUID]) -> None:
+        by_words = self._candidates.by_words(judge.wording)
+        naming = [each for each in by_words if judge.overlap(each) >= Overlap.MUCH]
+        for passage in dict.fromkeys([*self._candidates.of(near), *naming]):
+            self._note(judge.parts_of(passage))
+        if judge.passes:
+            judged = {*self._candidates.of(near), *naming}
+            for passage in _in_turn(by_words, self._candidates.by_meaning(information), judged):
+                if not judge.passes:
+                    break
+                self._note(judge.parts_of(passage))
+
+    def _note(self, verdicts: Iterable[tuple[Passage, Carries]]) -> None:
+        for passage, verdict in verdicts:
+            key = (passage.record.row.id, passage.field, passage.stored)
+            if verdict > self._found.get(key, (passage, Carries.NO))[1]:
+                self._found[key] = (passage, verdict)
+
+    def _follow_copies(self) -> None:
+        """An episode's line, a note or a fact's quote goes the way of the sentence that it was drawn from."""
+        said = [each for each in self._found.values() if each[0].record.row.kind == Kind.MESSAGE]
+        drawn = self._candidates.drawn_from({passage.record.row.id for passage, _ in said}) if said else {}
+        self._candidates.open(each for ids in drawn.values() for each in ids)
+        for original, verdict in said:
+            for passage in self._candidates.of(drawn.get(original.record.row.id, ())):
+                if passage.field == "clause" or not stands_alone(passage.record):
+                    copies = (part for part in passage.clauses() if is_copy(part.text, original.text))
+                    self._note((part, verdict) for part in copies)
+
+    def carriers(self) -> list[Carrier]:
+        return merged(_carrier(*each) for each in self._found.values())
+
+
+class _Judge:
+    """Decides for one information. `near` are its sources, the replies to them, and what draws on either."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        information: Information,
+        wording: Wording,
+        near: Collection[UUID],
+        passes: int,
+    ) -> None:
+        self._subject, self._information, self._near = subject, information, near
+        self._reader = learned.current() if hasattr(learned, "Giveaway") else None
+        self._read: dict[str, learned.Giveaway] = {}
+        self.wording, self.passes = wording, passes if self._reader else 0
+
+    def overlap(self, passage: Passage) -> Overlap:
+        return self.wording.overlap(passage.text, passage.terms)
+
+    def parts_of(self, passage: Passage) -> list[tuple[Passage, Carries]]:
+        """A sentence goes whole, unless it has clauses that lack the words and give nothing away."""
+        verdict = self._verdict(passage)
+        if verdict is Carries.NO:
+            return []
+        parts = passage.clauses()
+        most = max(self.wording.share(part.terms) for part in parts)
+        rest = [part for part in parts if self.wording.share(part.terms) < most / 4]
+        if self._is_quoted(passage):
+            quote = self._information.sources[passage.record.row.id]
+            rest = rest or [part for part in parts if not _overlaps(part.stored, quote)]
+        if not rest or len(rest) == len(parts):
+            return [(passage, verdict)]
+        return [(part, self._beside(part) if part in rest else verdict) for part in parts]
+
+    def _verdict(self, passage: Passage) -> Carries:
+        if self._is_quoted(passage):
+            return Carries.SURE
+        record, overlap = passage.record, self.overlap(passage)
+        is_claim = stands_alone(record) and passage.field != "clause"
+        if is_claim and self._information.claim:
+            return self._of_another_fact(passage, overlap)
+        if record.row.id in self._near or record.row.implicit:
+            if self.wording.is_repeated_in(passage.text, passage.terms):
+                said = self._ask(passage)
+                return Carries.DOUBTFUL if said and 1 - said.nothing < _OTHER_SENSE else Carries.SURE
+            if overlap < Overlap.MUCH and not record.row.implicit:
+                return self._beside(passage)
+        return self._by_agreement(passage, overlap)
+
+    def _by_agreement(self, passage: Passage, overlap: Overlap) -> Carries:
+        said = self._ask(passage)
+        if said is None:
+            return Carries.DOUBTFUL if overlap >= Overlap.MUCH else Carries.NO
+        if overlap >= Overlap.NAMED and said.states >= _STATES:
+            return Carries.SURE
+        return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL.get(overlap, 0) else Carries.NO
+
+    def _of_another_fact(self, passage: Passage, overlap: Overlap) -> Carries:
+        """One stated in its own right is never destroyed for another, nor hidden for mere likeness."""
+        if overlap < Overlap.MUCH:
+            return Carries.NO
+        return min(self._by_agreement(passage, overlap), Carries.DOUBTFUL)
+
+    def _beside(self, passage: Passage) -> Carries:
+        said = self._ask(passage)
+        return Carries.DOUBTFUL if said and 1 - said.nothing >= _DOUBTFUL_BESIDE else Carries.NO
+
+    def _is_quoted(self, passage: Passage) -> bool:
+        quote = self._information.sources.get(passage.record.row.id)
+        return bool(quote) and passage.field == "content" and _overlaps(passage.stored, quote or "")
+
+    def _ask(self, passage: Passage) -> "learned.Giveaway | None":
+        """None if the reader cannot say, or has had its passes."""
+        text = self._as_read(passage)
+        if text not in self._read:
+            if not (self._reader and self.passes) or len(text) > _LONGEST_READ or is_filler(text):
+                return None
+            self.passes -= 1
+            self._read[text] = self._reader.gives_away(self._information.text, text)
+        return self._read[text]
+
+    def _as_read(self, passage: Passage) -> str:
+        if passage.field == "value" and passage.record.as_fact.key != "note":
+            fact = passage.record.as_fact
+            return worded(self._subject, fact.claim, fact.language)
+        if len(passage.text) > _LONGEST_READ:
+            parts = (part.text for part in passage.clauses() if self.wording.share(part.terms))
+            return replace(passage, text=" ".join(parts) or passage.text[:_LONGEST_READ]).reading
+        return passage.reading
+
+
+def _overlaps(text: str, quote: str) -> bool:
+    return quote in text or text in quote
+
+
+def is_copy(line: str, sentence: str) -> bool:
+    """Whether a line of an episode or a fact was drawn from that sentence of its source."""
+    words = telling_terms(line).keys()
+    return sentence in line or len(words & terms(sentence)) >= _COPIED * max(1, len(words))
+
+
+def merged(found: Iterable[Carrier]) -> list[Carrier]:
+    """One for each memory, oldest first. What is sure for one information is not doubtful for another."""
+    by_id: dict[UUID, Carrier] = {}
+    for each in found:
+        carrier = by_id.setdefault(each.record.row.id, Carrier(each.record))
+        carrier.sure |= each.sure
+        carrier.doubtful |= each.doubtful
+        carrier.as_a_whole |= each.as_a_whole
+        carrier.is_sure_as_a_whole |= each.is_sure_as_a_whole
+    for carrier in by_id.values():
+        if carrier.as_a_whole and not carrier.is_sure_as_a_whole:
+            carrier.sure, carrier.doubtful = set(), carrier.texts
+        carrier.doubtful -= carrier.sure
+    return sorted(by_id.values(), key=lambda each: (each.record.row.occurred_at, each.record.row.position))
+
+
+def _carrier(passage: Passage, verdict: Carries) -> Carrier:
+    record, texts = passage.record, {passage.stored}
+    whole = record.row.kind == Kind.FACT and passage.field in ("value", "wording", "context")
+    if whole and stands_alone(record) and len(sentences(record.fields[passage.field])) > 1:
+        verdict = Carries.DOUBTFUL  # It says other things too, and no message holds them.
+    if verdict is Carries.SURE:
+        return Carrier(record, sure=texts, as_a_whole=whole, is_sure_as_a_whole=whole)
+    return Carrier(record, doubtful=texts, as_a_whole=whole)
+
+
+def _in_turn(first: Sequence[Passage], second: Sequence[Passage], done: set[Passage]) -> list[Passage]:
+    queues = [[each for each in queue if each not in done] for queue in (first, second)]
+    mixed = (queue[at] for at in range(max(map(len, queues))) for queue in queues if at < len(queue))
+    return list(dict.fromkeys(mixed))

@@ -1,0 +1,133 @@
+"""A piece of information that a control is about, and how much of it the words of a text hold."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from math import log
+from uuid import UUID
+
+from memoryhub import shapes
+from memoryhub.core import disclosure, phrasing
+from memoryhub.core.bodies import GAP, Claim, has_words
+from memoryhub.core.models import Link
+from memoryhub.core.people import Subject
+from memoryhub.core.records import Record
+from memoryhub.language import HAN, sentences
+from memoryhub.language.gate import is_filler
+from memoryhub.language.terms import WEAK, query_terms, terms
+
+# Shares of an information's words, each weighed by its rarity.
+_MOST = 0.65
+_MUCH = 0.45
+_RARITY_AMONG = 50  # Words are weighed as if there were at least so many memories.
+_LONGEST_VALUE = 4  # words. Anything longer is a statement, whose first capital makes no name.
+_NAME = re.compile(r"(?<![^\W\d_])[A-Z][A-Za-z]{2,}|\d{5,}")
+_CODE = re.compile(r"\d{5,}|(?=\w*[a-z])(?=\w*\d)\w{5,}")
+_SAYS_LITTLE = re.compile(r"[\W_]*(?:\d{1,4}(?:[.,:]\d+)?|[a-z]|true|false|none|null)?[\W_]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Information:
+    text: str  # as a sentence, or as the subject that the person named
+    words: str  # those that name it
+    sources: Mapping[UUID, str] = field(default_factory=dict)  # each message that said it, and its words
+    claim: Claim | None = None  # if it is a fact's
+    fact_id: UUID | None = None
+
+
+def of_facts(subject: Subject, facts: Sequence[Record]) -> list[Information]:
+    """One for each fact, in order."""
+    sources: dict[UUID, dict[UUID, str]] = defaultdict(dict)
+    for link in Link.objects.filter(derived__in=[fact.row.id for fact in facts]):
+        sources[link.derived_id][link.source_id] = disclosure.quote_of(subject, link)
+    found = []
+    for record in facts:
+        fact, said_in = record.as_fact, sources[record.row.id]
+        if record.row.implicit:  # What was only noticed in a sentence is no reason to lose the rest of it.
+            said_in = dict.fromkeys(said_in, "")
+        text = fact.wording or worded(subject, fact.claim, fact.language)
+        found.append(Information(text, fact.value, said_in, fact.claim, record.row.id))
+    return found
+
+
+def worded(subject: Subject, claim: Claim, language: str) -> str:
+    if claim.key == "note":
+        return claim.value
+    return phrasing.sentence(*claim, language=language, voice="third", extra=subject.policy.key_specs)
+
+
+def of_sentence(message: Record, sentence: str) -> Information:
+    return Information(sentence, sentence, {message.row.id: sentence})
+
+
+def of_message(message: Record) -> list[Information]:
+    """One for each sentence that says something."""
+    text = shapes.words(message.fields.get("content"))
+    said = (text[start:end] for start, end in sentences(text))
+    return [of_sentence(message, each) for each in said if has_words(each) and not is_filler(each)]
+
+
+def of_subject(text: str) -> Information:
+    """For a subject as a person names it, such as "my divorce"."""
+    return Information(text, text)
+
+
+class Overlap(IntEnum):
+    """How much of an information's words a text has."""
+
+    NONE = 0
+    SOME = 1
+    MUCH = 2
+    NAMED = 3  # nearly all, or a name that is among them
+    UNMISTAKABLE = 4  # a long number, a code or a name of several words, in full
+
+
+def telling_terms(words: str) -> dict[str, float]:
+    """Single Chinese characters count only where there is nothing else."""
+    found = query_terms(words.replace(GAP, " "))
+    longer = {term: weight for term, weight in found.items() if not HAN.fullmatch(term)}
+    return longer if any(weight > WEAK for weight in longer.values()) else found
+
+
+class Wording:
+    """`holders` says how many of the person's `size` memories have each term."""
+
+    def __init__(self, words: str, holders: Mapping[str, int], size: int) -> None:
+        among = max(size, _RARITY_AMONG)
+        self.weights = {
+            term: weight * log(1 + among / max(1, holders.get(term, 0)))
+            for term, weight in telling_terms(words).items()
+        }
+        self._total = sum(self.weights.values())
+        is_value = len(words.split()) <= _LONGEST_VALUE
+        starts = set() if is_value else {start for start, _ in sentences(words)}
+        names = [name[0] for name in _NAME.finditer(words) if name.start() not in starts]
+        self._names = {name: self.weights.keys() & terms(name) for name in names}
+        self._is_value = is_value
+        self._says_little = bool(_SAYS_LITTLE.fullmatch(words)) or is_filler(words)
+        self._is_unmistakable = is_value and (len(names) > 1 or bool(_CODE.search(words.lower())))
+
+    def share(self, held: Collection[str]) -> float:
+        return sum(weight for term, weight in self.weights.items() if term in held) / (self._total or 1)
+
+    def overlap(self, text: str, held: Collection[str]) -> Overlap:
+        """`held` are the terms of `text`."""
+        share = self.share(held)
+        if not share:
+            return Overlap.NONE
+        if self._says_little:  # "20" or "yes" is a coincidence anywhere else.
+            return Overlap.SOME
+        if share >= _MOST:
+            is_whole = all(term in held for term in self.weights)
+            return Overlap.UNMISTAKABLE if self._is_unmistakable and is_whole else Overlap.NAMED
+        if any(
+            own and name in text and all(term in held for term in own) for name, own in self._names.items()
+        ):
+            return Overlap.NAMED if self._is_value else Overlap.MUCH
+        return Overlap.MUCH if share >= _MUCH else Overlap.SOME
+
+    def is_repeated_in(self, text: str, held: Collection[str]) -> bool:
+        """For a text that answers the source, where a short value is no coincidence."""
+        return self.share(held) >= _MOST or self.overlap(text, held) >= Overlap.NAMED
