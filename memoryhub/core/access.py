@@ -75,9 +75,11 @@ class Reader:
     def is_live(self, memory: Guarded) -> bool:
         if self.key_id is None or memory.written_by != self.key_id or memory.task_id is None:
             return False
+        if self.restricted:
+            return False
         if memory.task_id in self.idle_tasks:
             # An idle task may be old, so it obeys the restrictions that the person has set since.
-            return not (self.restricted or memory.transient or memory.mention == "never")
+            return not (memory.transient or memory.mention == "never")
         return memory.task_id == self.live_task
 
     def _is_unused(self, memory: Guarded) -> bool:

@@ -8,7 +8,18 @@ from uuid import UUID
 from django.utils import timezone
 from pydantic import Field
 
-from memoryhub.core import audit, catalogue, decisions, disclosure, memories, people, records, stamps, storing
+from memoryhub.core import (
+    audit,
+    catalogue,
+    decisions,
+    disclosure,
+    memories,
+    people,
+    records,
+    reviews,
+    stamps,
+    storing,
+)
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import Claim, Content, FactBody, FactDetails, Tags
 from memoryhub.core.disclosure import View
@@ -226,9 +237,8 @@ def set_fields(subject: Subject, record: Record, changes: dict[str, Any]) -> Non
         changes = _as_stored(subject, changes)
     fields = {**record.fields, **changes}
     fields = {name: value for name, value in fields.items() if value is not None or name not in _REMOVABLE}
-    if fields != record.fields:
-        record.row.lowered_to = record.row.reviewed_at = None  # A reviewer judged the old text, not this.
     record.body.fields = fields
+    reviews.follow_change(subject, record, was.fields)
     if record.row.kind != Kind.FACT:
         return
     clauses.follow_edit(record, was.as_fact, said_at)

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import F, Q
 from django.utils import timezone
 
-from memoryhub.core import audit, catalogue, decay, decisions, disclosure, records, written_masks
+from memoryhub.core import audit, catalogue, decay, decisions, disclosure, records, reviews, written_masks
 from memoryhub.core.access import Verdict
 from memoryhub.core.bodies import FactBody
 from memoryhub.core.leaves import Fields
@@ -244,7 +244,9 @@ def _reinforce(subject: Subject, record: Record, new: Record, statement: Stateme
     row, fresh = record.row, new.row
     clauses.told_again(record, new)
     if metadata := new.as_fact.metadata:
+        before = dict(record.fields)
         record.fields["metadata"] = {**(record.as_fact.metadata or {}), **metadata}
+        reviews.follow_change(subject, record, before)
         record.body.redacted = sorted({*record.body.redacted, *new.body.redacted})
     if row.implicit and not fresh.implicit:
         row.implicit, row.decay = False, fresh.decay

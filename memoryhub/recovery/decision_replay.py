@@ -13,7 +13,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memoryhub.core import cuts, decisions, records, storing
+from memoryhub.core import cuts, decisions, records, reviews, storing
 from memoryhub.core.bodies import DOUBTFUL, FORGETTING, GAP
 from memoryhub.core.leaves import leaves
 from memoryhub.core.models import Kind, Memory, Person, State
@@ -41,7 +41,11 @@ class DecisionReplay:
         for entry in decided:
             if "cuts" in entry and self._lacks(entry):
                 self._edits[entry["id"]].append(entry)
-        self._reworded = set(self._edits)
+        self._reworded = {
+            memory_id
+            for memory_id, made in self._edits.items()
+            if any(entry["cuts"].keys() - reviews.BESIDE_THE_WORDS for entry in made)
+        }
         self._old_value_in: dict[str, str] = {}
         owners = Person.objects.filter(id__in={entry["person"] for entry in decided if "related" in entry})
         self._revisions = {str(person_id): last for person_id, last in owners.values_list("id", "revision")}

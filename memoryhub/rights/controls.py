@@ -53,7 +53,7 @@ def change(actor: Actor, who: Who, changes: ControlPatch) -> Person:
     else:
         actor.require("portal")
     with people.lock(actor, who, create=True) as subject:
-        if subject.person.erasure_requested and named.get("restricted") is False:
+        if subject.person.erasure_requested and False in (named.get("restricted"), named.get("paused")):
             raise Conflict("Use stays restricted while an erasure waits for a legal hold.", code="legal_hold")
         set_standing(subject, **named)
         detail: dict[str, Any] = {name: "none" if value is None else value for name, value in named.items()}
@@ -106,6 +106,8 @@ def set_standing(subject: Subject, **standing: Any) -> None:
 
 def apply_standing(subject: Subject, standing: dict[str, Any], at: datetime) -> None:
     person = subject.person
+    if standing.get("erasure_requested"):  # Until it can be carried out, nothing is used and nothing learnt.
+        standing = standing | {"restricted": True, "paused": True}
     changed = {name for name, value in standing.items() if getattr(person, name) != value}
     categories = set(person.consents) ^ set(standing.get("consents", person.consents))
     for name in changed:

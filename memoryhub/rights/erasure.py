@@ -24,7 +24,7 @@ def erase(actor: Actor, who: Who) -> dict[str, Any] | None:
     with people.lock(actor, who) as subject:
         if not subject.person.legal_hold:
             return _erase(subject)
-        controls.set_standing(subject, erasure_requested=True, restricted=True)
+        controls.set_standing(subject, erasure_requested=True)
         audit.record(subject, "erase_request")
         return None
 

@@ -18,6 +18,7 @@ HARMLESS = "harmless"
 CUE_REACH = 48
 HARMLESS_REACH = 16
 LEAD_REACH = 40
+ID_REACH = 60
 
 
 def _compact(value: str) -> str:
@@ -105,6 +106,9 @@ def _shapes(group: str) -> list[Shape]:
 _GATED_SHAPES = [(pattern(_DATA[group]["gate"], _PARTS), _shapes(group)) for group in _DATA["groups"]]
 _VALUES = {category: pattern(source, _PARTS) for category, source in _DATA["values"].items()}
 _NOT_A_VALUE = pattern(_DATA["not_a_value"], _PARTS)
+_MARKUP = pattern(_DATA["markup"])
+_PLATFORM_ID = any_language("identifiers", "platform_id")
+_SNOWFLAKE = re.compile(r"[0-9]{17,20}")  # the ids of Discord, X and the like
 _DIGIT = re.compile(r"[0-9]")
 _LINK = any_language("identifiers", "link")
 _BREAK = any_language("identifiers", "break")
@@ -139,12 +143,21 @@ def find_identifiers(folded: Folded) -> list[Span]:
     """Spans with the best evidence come first, which settles what a number is called."""
     context = _Context(folded.lower)
     shaped = list(_shaped(context))
-    return [
+    spans = [
         *(span for span, certain in shaped if certain),
         *_announced(context),
         *(span for span, certain in shaped if not certain),
         *(Span("phone", *found.span()) for found in _labelled_afterwards(context)),
     ]
+    return [span for span in spans if not _is_a_platforms_id(folded.lower, span)]
+
+
+def _is_a_platforms_id(text: str, span: Span) -> bool:
+    """One in ten passes a card's check. A real identity number may well be filed as a user id."""
+    if not _SNOWFLAKE.fullmatch(text, span.start, span.end):
+        return False
+    before = text[max(0, span.start - ID_REACH) : span.start]
+    return bool(_MARKUP.search(before) or (span.type == "card" and _PLATFORM_ID.search(before)))
 
 
 def _shaped(context: _Context) -> Iterator[tuple[Span, bool]]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from memoryhub.core import audit, bodies, disclosure, patching, records, stamps, storing
+from memoryhub.core import audit, bodies, disclosure, patching, records, reviews, stamps, storing
 from memoryhub.core.bodies import Claim, FactDetails
 from memoryhub.core.disclosure import View
 from memoryhub.core.leaves import HISTORY, Fields
@@ -226,8 +226,9 @@ def _keep_as_version(subject: Subject, fact: Record, at: float, changes: Fields)
 
 def _keep_within(subject: Subject, record: Record, at: float, values: Fields) -> None:
     """Keep overruled values in the history of a message or an episode, which keeps its version."""
+    before = dict(record.fields)
     record.fields[HISTORY] = bodies.extended_history(record.fields, datetime.fromtimestamp(at, UTC), values)
-    record.row.lowered_to = record.row.reviewed_at = None  # nobody has judged the overruled text
+    reviews.follow_change(subject, record, before)
     records.grade(subject, record)
     storing.save(subject, [record], edited=False)
 

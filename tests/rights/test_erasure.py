@@ -17,7 +17,7 @@ from memoryhub.core import ledger, vault
 from memoryhub.core.models import Memory, Person
 from memoryhub.errors import Forbidden
 from memoryhub.rights import erasure, export
-from memoryhub.worker import sweeps
+from memoryhub.worker import sweeps, work
 
 INVENTORY = {
     model: declared
@@ -123,6 +123,23 @@ def test_a_legal_hold_blocks_every_deletion_and_the_erasure_completes_when_it_li
     assert project.admin.send("PATCH", "/users/controls", user_id="ida", restricted=False).status_code == 409
     assert project.admin.post("/users/hold", user_id="ida", held=False)["receipt"]["counts"]["facts"] == 2
     assert not Person.objects.exists()
+
+
+@pytest.mark.parametrize("later", ["I work at Quillon.", "我住在杭州。"])
+def test_while_an_erasure_waits_nothing_is_read_or_learnt(project, later):
+    agent = project.agent
+    agent.say("I live in Leeds.")
+    agent.say("I play the cello.", wait=False)
+    project.admin.post("/users/hold", user_id="ida", held=True)
+    project.admin.post("/users/erase", user_id="ida")
+    assert agent.say(later)["paused"] and agent.state("car", "Volvo")["outcome"] == "paused"
+    context = agent.post("/context", user_id="ida", session_id="main", max_tokens=900)
+    assert (context["messages"], context["prompt"], agent.messages()) == ([], "", [])
+    assert agent.recall("Leeds", session_id="main") == []
+    assert project.admin.send("PATCH", "/users/controls", user_id="ida", paused=False).status_code == 409
+    agent.close()
+    work.drain()
+    assert Memory.objects.counts() == {"messages": 3, "facts": 1, "episodes": 0}
 
 
 def test_an_export_by_staff_is_masked(project):

@@ -152,6 +152,13 @@ def test_restricted_memory_is_stored_and_never_recalled(project):
     assert "Quillon" in agent_sees(project)
 
 
+def test_a_restriction_covers_the_open_task_until_it_is_lifted(project):
+    project.agent.say(SAID)
+    for restricted, turns in ((True, 0), (False, 1)):
+        project.admin.patch("/users/controls", user_id="ida", restricted=restricted)
+        assert len(project.agent.messages()) == turns
+
+
 def test_limits_on_age_and_amount_are_previewed_and_spare_what_is_pinned(project):
     for number in range(5):
         when = (timezone.now() - timedelta(days=100 * number)).isoformat()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memoryhub.core.catalogue import KEYS, SELF, KeySpec
-from memoryhub.facts.extraction import meaning, people, rivals
+from memoryhub.facts.extraction import deliveries, meaning, people, rivals
 from memoryhub.facts.extraction.findings import Walk, walk_after
 from memoryhub.facts.extraction.notes import LIKELY, Noting
 from memoryhub.facts.extraction.own_words import Said, own_words
@@ -165,6 +165,8 @@ def _is_fuller(one: Statement, other: Statement) -> bool:
 
 
 def _stated(sentence: Sentence, walk: Walk, setting: _Setting) -> list[Statement]:
+    if setting.to_assistant and (address := deliveries.address_in(sentence)):
+        return [*_facts(sentence, walk, setting), address]
     span = meaning.to_remember(sentence) if setting.to_assistant else None
     if span is None:
         found = _facts(sentence, walk, setting)
