@@ -27,6 +27,7 @@ BENCHMARKS = {
     "reader": ("reader.scores", "The reader's answers against labels that it was not trained on"),
     "facts": ("fact_extraction", "Whether the patterns find the right keys in model-written messages"),
     "real-facts": ("reader.learnt", "The facts that are learnt from other people's text"),
+    "topics": ("reader.restricted", "The restricted topics that are found in other people's text"),
     "llm-facts": ("llm_extraction", "The facts of real turns with an LLM, against those without"),
     "calibration": ("calibration", "Whether calibration finds a simulated decay span"),
     "decay": ("decay_sweep", "Time and memory of the decay sweep"),

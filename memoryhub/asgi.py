@@ -10,7 +10,7 @@ from channels.routing import URLRouter
 from django.db import connection
 from django.urls import get_resolver
 
-from memoryhub.inference import embedding
+from memoryhub.inference import embedding, reader
 from memoryhub.runtime.meter import Meter, Sample
 from memoryhub.serving.handler import Handler
 from memoryhub.serving.limits import Limited
@@ -44,6 +44,7 @@ async def _running() -> AsyncIterator[None]:
     """Do before the first request whatever would make it slow."""
     get_resolver().url_patterns  # noqa: B018 (imports every view)
     embedding.current()
+    reader.current()
     gc.freeze()  # or each full collection would stall a request while it scans all of this
     with _meter.running():
         async with mcp.running():

@@ -10,11 +10,13 @@ from pathlib import Path
 from statistics import mean, median
 
 from benchmarks.context.agent import Agent, Json, scratch_agent
+from benchmarks.reader.learnt import WHOLE
 from benchmarks.search.datasets import Conversation, Question, Turn
 from benchmarks.search.haystacks import PUBLIC_SETS, public_set, unrelated_requests
 from memoryhub.core.prompt import inert
 from memoryhub.inference import embedding
 from memoryhub.language import tokens
+from memoryhub.language.topics import keywords
 
 BUDGETS = dict.fromkeys(PUBLIC_SETS, 1500) | {"en-prefeval": 600}
 _UNRELATED = {"en": "en-oasst", "zh": "zh-task-prompts"}
@@ -27,6 +29,7 @@ _LABELS = re.compile(r"^- (?:\[[^\]]*\] )?")
 class Outcome:
     question: Question
     present: frozenset[str]  # the evidence turns that the prompt quotes
+    kept: frozenset[str]  # those, and the ones whose whole meaning a line gives in other words
     tokens: int
     tokens_besides_profile: int
     lines: int
@@ -53,12 +56,14 @@ def judge(person: Conversation, question: Question, reply: Json, count: tokens.C
     quoted = {each["external_id"] for each in reply["earlier_messages"]}
     evidence = {turn.id: inert(turn.text) for turn in person.turns if turn.id in question.evidence}
     whole = {name for name, text in evidence.items() if text in prompt}
+    present = frozenset(whole | (quoted & question.evidence))
     besides_profile = _PROFILE.sub("", prompt)
     lines = [line for line in besides_profile.splitlines() if line.startswith("- ")]
     on_the_point = [line for line in lines if any(_quotes(line, text) for text in evidence.values())]
     return Outcome(
         question,
-        frozenset(whole | (quoted & question.evidence)),
+        present,
+        present | {name for name, text in evidence.items() if _is_reworded_in(prompt, text)},
         count(prompt),
         count(besides_profile),
         len(lines),
@@ -90,6 +95,7 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     unrelated = [each for each in outcomes if not each.question.evidence]
     found = {
         "evidence in the prompt": mean(len(each.present) / len(each.question.evidence) for each in asked),
+        "or its whole meaning, in a fact": mean(len(a.kept) / len(a.question.evidence) for a in asked),
         "median tokens": median(each.tokens for each in asked),
         "lines beside the point": sum(each.lines_beside_the_point for each in asked)
         / sum(each.lines for each in asked),
@@ -112,6 +118,11 @@ def message_of(turn: Turn) -> dict[str, str]:
     if turn.name:
         message["name"] = turn.name
     return message
+
+
+def _is_reworded_in(prompt: str, text: str) -> bool:
+    wanted = keywords(text)
+    return any(len(wanted & keywords(line)) >= WHOLE * len(wanted) > 0 for line in prompt.splitlines())
 
 
 def _quotes(line: str, text: str) -> bool:

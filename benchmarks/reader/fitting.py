@@ -17,6 +17,8 @@ from memoryhub.inference.embedding.local_encoder import Tokenizing
 from memoryhub.inference.reader import passages
 from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances
 from memoryhub.inference.reader.passages import Passage
+from memoryhub.language import HAN
+from memoryhub.language.topics import keywords
 
 _BATCH_TOKENS = 900
 _STEP_SIZE, _STEP_SIZE_OF_HEADS = 1.2e-3, 4e-3
@@ -49,12 +51,13 @@ def fit(
     if start_from:
         network.load_arrays(np.load(start_from))
     real, written = labelled.real_for_training(data), labelled.written()
-    pairs = labelled.split_pairs()[0]
+    pairs = labelled.split_pairs("pairs")[0] + labelled.split_pairs("carries")[0]
     variations = labelled.Variations(real + written, chance)
     hardness: dict[Example, float] = {each: _HARD * (0.5 if each.codes else 0.15) for each in real}
     hardness |= {each: _HARD * (1 if each.codes else 0.5) for each in written} | dict.fromkeys(pairs, _HARD)
     thin = [*network.up, *network.down]
     heads = [network.marks, *network.sentence.parameters(), *network.pair.parameters()]
+    heads += network.giveaway.parameters()
     optimiser = torch.optim.AdamW([{"params": thin}, {"params": heads}], weight_decay=0.05, fused=True)
     for epoch in range(epochs):
         began = time.monotonic()
@@ -87,13 +90,15 @@ def _step(network: Network, optimiser: torch.optim.Optimizer, batch: Batch) -> l
 
 def _losses(network: Network, batch: Batch) -> torch.Tensor:
     if isinstance(batch.wanted[0], Pair):
-        relations = torch.tensor([pair.relation for pair in batch.wanted])
-        return _PAIR_WEIGHT * functional.cross_entropy(
-            network.of_pairs(batch.passages), relations, reduction="none"
+        answers = torch.tensor([(pair.relation, pair.giveaway) for pair in batch.wanted]).T
+        relation, giveaway = (
+            functional.cross_entropy(scores, wanted, reduction="none")
+            for scores, wanted in zip(network.of_pairs(batch.passages), answers, strict=True)
         )
+        return _PAIR_WEIGHT * (relation + giveaway)
     scores, groups = network.of_sentences(batch.passages).split([len(_ANSWERS), len(GROUPS)], dim=1)
     answers = torch.tensor([line.answers for line in batch.wanted], dtype=torch.float32)
-    filed = torch.tensor([-100 if line.group is None else line.group for line in batch.wanted])
+    filed = torch.tensor([labelled.UNKNOWN if line.group is None else line.group for line in batch.wanted])
     losses = functional.binary_cross_entropy_with_logits(
         scores, answers, _WEIGHTS, reduction="none", pos_weight=_WEIGHTS_WHEN_TRUE
     )
@@ -115,10 +120,13 @@ def _of_messages(
 def _of_pairs(tokenizer: Tokenizing, pairs: Sequence[Pair], chance: random.Random) -> list[Batch]:
     """With some statements paired at random, since most facts have nothing to do with a new one."""
     strangers = []
-    for pair in chance.sample(pairs, len(pairs) // 8):
-        other = chance.choice(pairs)
-        if pair.earlier.isascii() == other.later.isascii():
-            strangers.append(Pair(0, pair.earlier, other.later))
+    for is_chinese in (False, True):
+        alike = [pair for pair in pairs if bool(HAN.search(pair.later)) == is_chinese]
+        changes = [pair for pair in alike if pair.relation > 1 or chance.random() < 0.15]
+        for pair in chance.sample(alike, len(alike) // 4) if changes else ():
+            later = chance.choice(changes).later
+            if not keywords(pair.earlier) & keywords(later):
+                strangers.append(Pair(pair.earlier, later, relation=0, giveaway=0))
 
     def varied(text: str) -> str:
         return labelled.sloppy(text) if chance.random() < 0.2 else text

@@ -14,6 +14,8 @@ from memoryhub.language import HAN
 LABELS = Path(__file__).parents[1] / "data" / "reader"
 DEVELOPMENT = ("en-persuasion", "zh-tencent-chat")
 RELATIONS = "-=>xd"  # in the order of `Relation`
+GIVEAWAYS = "-?!"  # in the order of `Giveaway`
+UNKNOWN = -100  # an answer that PyTorch's losses pass over
 _PAIRS_LEFT_OUT = 24
 # A colon does not always open pasted text.
 _LEAD_INS = {
@@ -67,14 +69,19 @@ class Message:
 
 @dataclass(frozen=True)
 class Pair:
-    relation: int
     earlier: str
     later: str
+    relation: int = UNKNOWN
+    giveaway: int = UNKNOWN
+
+
+def by_checksum(data: Path, name: str) -> dict[str, str]:
+    """A record is found by its text's checksum, as another copy of a set may number them otherwise."""
+    return {f"{zlib.crc32(text.encode()):08x}": text for text in _texts(data, name)}
 
 
 def real(data: Path, name: str, folder: str = "real") -> list[Message]:
-    """A record is found by its text's checksum, as another copy of a set may number them otherwise."""
-    texts = {f"{zlib.crc32(text.encode()):08x}": text for text in _texts(data, name)}
+    texts = by_checksum(data, name)
     messages = []
     for row in (LABELS / folder / f"{name}.tsv").read_text().splitlines():
         _, record, *sentences = row.split("\t")
@@ -100,15 +107,21 @@ def written() -> list[Message]:
     return [message for block in blocks if (message := _written_message(block)).lines]
 
 
-def split_pairs() -> tuple[list[Pair], list[Pair]]:
+def split_pairs(folder: str) -> tuple[list[Pair], list[Pair]]:
     """Those for training, and the last of each file, for development. Neighbours share statements."""
     training, development = [], []
-    for path in sorted((LABELS / "pairs").glob("*.txt")):
+    for path in sorted((LABELS / folder).glob("*.txt")):
         rows = (row.split("\t") for row in path.read_text().splitlines() if row)
-        pairs = [Pair(RELATIONS.index(code), earlier, later) for code, earlier, later in rows]
+        pairs = [_pair(folder, *row) for row in rows]
         training += pairs[:-_PAIRS_LEFT_OUT]
         development += pairs[-_PAIRS_LEFT_OUT:]
     return training, development
+
+
+def _pair(folder: str, code: str, earlier: str, later: str) -> Pair:
+    if folder == "carries":
+        return Pair(earlier, later, giveaway=GIVEAWAYS.index(code))
+    return Pair(earlier, later, RELATIONS.index(code))
 
 
 def _written_message(block: str) -> Message:

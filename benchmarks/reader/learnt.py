@@ -19,7 +19,7 @@ from memoryhub.language.topics import keywords
 _TURNS_A_PERSON = 25
 _STATEMENTS = 300
 _SAMPLE = 200
-_WHOLE = 0.9  # of a sentence's keywords, which a fact with its whole meaning has
+WHOLE = 0.9  # of a sentence's keywords, which a fact with its whole meaning has
 # Turns to draw from each file, for a sample.
 _SAMPLED = {
     "English": {"en-persuasion": 600, "en-counselchat": 40, "en-arena": 100, "en-multiwoz": 200},
@@ -75,8 +75,8 @@ def longmemeval(agent: Agent, data: Path, options: argparse.Namespace) -> None:
             updated.append(is_current and share_held(stale, kept) < 0.5)
             if options.show and not updated[-1]:
                 print(record["question"], answer, *(fact["text"] for fact in current), sep="\n    ")
-    _report("en-longmemeval: the answer is in a fact", answered)
-    _report("en-longmemeval: the newer value is current, and the older is not", updated)
+    report("en-longmemeval: the answer is in a fact", answered)
+    report("en-longmemeval: the newer value is current, and the older is not", updated)
 
 
 def _sentence_with(text: str, answer: str) -> str:
@@ -92,8 +92,8 @@ def _about_the_same(text: str, subject: str) -> str:
 def prefeval(agent: Agent, data: Path, options: argparse.Namespace) -> None:
     texts = [record["preference"] for record in records(data, "en-prefeval")]
     found = learnt_from(agent, "prefeval", texts)
-    whole = [share_held(text, facts) >= _WHOLE for text, facts in zip(texts, found, strict=True)]
-    _report(f"en-prefeval: facts hold {_WHOLE:.0%} of the preference's keywords", whole)
+    whole = [share_held(text, facts) >= WHOLE for text, facts in zip(texts, found, strict=True)]
+    report(f"en-prefeval: facts hold {WHOLE:.0%} of the preference's keywords", whole)
 
 
 def chat(agent: Agent, data: Path, options: argparse.Namespace) -> None:
@@ -106,13 +106,13 @@ def chat(agent: Agent, data: Path, options: argparse.Namespace) -> None:
             max(share_held(line.text, facts) for line in message.lines if "L" in line.codes) > 0
             for message, facts in zip(lasting, found, strict=True)
         ]
-        _report(f"{name}: a turn's lasting statement is found", held)
+        report(f"{name}: a turn's lasting statement is found", held)
 
 
 def prompts(agent: Agent, data: Path, options: argparse.Namespace) -> None:
     for name in ("en-arena", "zh-task-prompts"):
         texts = [each["text"] for each in records(data, name) if not cue("first_person").search(each["text"])]
-        _report(f"{name}: no first person, and a fact", list(map(bool, learnt_from(agent, name, texts))))
+        report(f"{name}: no first person, and a fact", list(map(bool, learnt_from(agent, name, texts))))
 
 
 def sample(agent: Agent, data: Path, options: argparse.Namespace) -> None:
@@ -120,7 +120,7 @@ def sample(agent: Agent, data: Path, options: argparse.Namespace) -> None:
     for language, files in _SAMPLED.items():
         every = []
         for name, count in files.items():
-            texts = chance.sample(list(_user_turns(data, name)), count)
+            texts = chance.sample(list(user_turns(data, name)), count)
             together = 1 if name.endswith(("arena", "prompts")) else _TURNS_A_PERSON
             for text, facts in zip(texts, learnt_from(agent, name, texts, together=together), strict=True):
                 every += [(name, text, fact) for fact in facts]
@@ -131,13 +131,13 @@ def sample(agent: Agent, data: Path, options: argparse.Namespace) -> None:
             )
 
 
-def _user_turns(data: Path, name: str) -> Iterator[str]:
+def user_turns(data: Path, name: str) -> Iterator[str]:
     for record in records(data, name):
         turns = record.get("turns") or [{"role": "user", "content": record["text"]}]
         yield from (turn["content"] for turn in turns if turn["role"] == "user")
 
 
-def _report(title: str, outcomes: Sequence[bool]) -> None:
+def report(title: str, outcomes: Sequence[bool]) -> None:
     print(f"{title}: {sum(outcomes) / len(outcomes):.3f} ({sum(outcomes)}/{len(outcomes)})", flush=True)
 
 

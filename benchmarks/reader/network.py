@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from memoryhub.inference.embedding import checkpoint
 from memoryhub.inference.embedding.choice import DEFAULT_MODEL
-from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances, Relation
+from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances, Giveaway, Relation
 from memoryhub.inference.reader.passages import FIRST_CHANGED_LAYER, Mark, Passage
 
 _RANK = 32
@@ -38,16 +38,19 @@ class Network(nn.Module):
         self.marks = nn.Parameter(torch.randn(len(Mark), width) * 0.05)
         self.sentence = nn.Linear(width, len(Chances._fields) + len(TOPICS) + len(GROUPS))
         self.pair = nn.Linear(3 * width, len(Relation._fields))
+        self.giveaway = nn.Linear(3 * width, len(Giveaway._fields))
         nn.init.constant_(self.sentence.bias, -3)
         nn.init.constant_(self.sentence.bias[:1], 3)
 
     def of_sentences(self, passages: Sequence[Passage]) -> torch.Tensor:
         return self.sentence(self._pooled(passages))
 
-    def of_pairs(self, passages: Sequence[Passage]) -> torch.Tensor:
+    def of_pairs(self, passages: Sequence[Passage]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The scores for a `Relation`, and for a `Giveaway`."""
         pooled = self._pooled(passages)
         first, second = pooled[0::2], pooled[1::2]
-        return self.pair(torch.cat([first, second, first * second], dim=1))
+        both = torch.cat([first, second, first * second], dim=1)
+        return self.pair(both), self.giveaway(both)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """As the product loads them."""
@@ -63,7 +66,8 @@ class Network(nn.Module):
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
         for name, value in self._named().items():
-            value.data = torch.tensor(arrays[name], dtype=torch.float32)
+            if name in arrays:
+                value.data = torch.tensor(arrays[name], dtype=torch.float32)
 
     def _pooled(self, passages: Sequence[Passage]) -> torch.Tensor:
         longest = -(-max(len(passage.ids) for passage in passages) // 4) * 4

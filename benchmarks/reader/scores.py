@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.reader import labelled
 from memoryhub.inference import reader
-from memoryhub.inference.reader.answers import TOPICS, Chances, Relation
+from memoryhub.inference.reader.answers import TOPICS, Chances, Giveaway, Relation
 
 _FEWEST = 10  # positives, below which a figure says nothing
 
@@ -31,10 +31,14 @@ def main(options: argparse.Namespace) -> None:
                     chances.append([*each.chances, *each.topics.values()])
                     answers.append(line.answers)
         _report(name, (*Chances._fields, *TOPICS), np.array(chances), np.array(answers))
-    pairs = labelled.split_pairs()[1]
+    pairs = labelled.split_pairs("pairs")[1]
     chances = [model.compare(pair.earlier, pair.later) for pair in pairs]
     answers = np.eye(len(Relation._fields), dtype=bool)[[pair.relation for pair in pairs]]
     _report("model-written pairs", Relation._fields, np.array(chances), answers)
+    pairs = labelled.split_pairs("carries")[1]
+    chances = [model.gives_away(pair.earlier, pair.later) for pair in pairs]
+    answers = np.eye(len(Giveaway._fields), dtype=bool)[[pair.giveaway for pair in pairs]]
+    _report("model-written giveaways", Giveaway._fields, np.array(chances), answers)
 
 
 def _report(title: str, names: tuple[str, ...], chances: np.ndarray, answers: np.ndarray) -> None:

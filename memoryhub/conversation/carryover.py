@@ -1,14 +1,18 @@
 """What earlier turns reveal about a new one, which detection would miss by reading it alone.
 
 A bare value may answer "What is your passport number?", and a reply may repeat a password without
-saying what it is.
+saying what it is. `echoes` does the same for restricted topics.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
 
 from memoryhub import shapes
+from memoryhub.conversation import echoes
 from memoryhub.core import records
 from memoryhub.core.bodies import Body
 from memoryhub.core.classification import credentials_in, detect_in
@@ -30,8 +34,8 @@ class Carryover:
     """Follows the turns of one write, inside `people.lock`."""
 
     def __init__(self, subject: Subject, session: Session, task: Task) -> None:
-        self._subject, self._session, self._task = subject, session, task
-        self._previous: Record | None = None
+        self._subject, self._task = subject, task
+        self.before = turns_before(subject, session.id, session.length + 1)
 
     def known(self, fields: Fields) -> dict[str, str]:
         """The values in `fields` that are sensitive because of what came before, by category."""
@@ -39,7 +43,7 @@ class Carryover:
 
     def note(self, record: Record, sent: Body) -> None:
         """`sent` is the turn before anything was redacted."""
-        self._previous = record
+        self.before = _worth_following([*self.before, record], record.row.position + 1)
         found = credentials_in(sent, self._subject.policy) if record.row.level == 3 else {}
         hints: list[list[Any]] = [
             [len(value), self._hint(value), name]
@@ -72,13 +76,9 @@ class Carryover:
 
     def _question(self) -> str:
         """The last sentence of the turn before, if the assistant took it."""
-        before = self._subject.memories.filter(
-            session=self._session, kind=Kind.MESSAGE, position=self._session.length - 1
-        )
-        previous = self._previous or next(iter(records.load(self._subject, before)), None)
-        if previous is None or previous.row.role != "assistant":
+        if not self.before or self.before[-1].row.role != "assistant":
             return ""
-        said = shapes.words(previous.fields.get("content"))[-300:]
+        said = shapes.words(self.before[-1].fields.get("content"))[-300:]
         return next((said[start:end] for start, end in reversed(sentences(said))), "")
 
     def _repeats(self, fields: Fields) -> dict[str, str]:
@@ -94,6 +94,33 @@ class Carryover:
     def _hint(self, value: str) -> str:
         """A keyed hash, too short to identify a password. It is dropped when the task ends."""
         return self._subject.key.digest("credential", str(self._task.id), value)[:3].hex()
+
+
+def turns_before(subject: Subject, session_id: UUID | None, position: int) -> list[Record]:
+    """The turn before that position and the restricted ones that lead up to it, in order."""
+    if position <= 1:
+        return []
+    near = subject.memories.filter(
+        Q(position=position - 1) | Q(floor__gt=1),
+        session=session_id,
+        kind=Kind.MESSAGE,
+        position__range=(position - echoes.WITHIN, position - 1),
+    )
+    return records.load(subject, near.order_by("position"))
+
+
+def previous_words(fields: Fields, before: Sequence[Record]) -> str:
+    """Of the turn before a user's, if someone else took it."""
+    if not before or fields["role"] != "user":
+        return ""
+    role, last = before[-1].row.role, before[-1].fields
+    is_another = role == "assistant" or (role == "user" and last.get("name") != fields.get("name"))
+    return shapes.words(last.get("content")) if is_another else ""
+
+
+def _worth_following(turns: Sequence[Record], position: int) -> list[Record]:
+    near = (each for each in turns if each.row.position >= position - echoes.WITHIN)
+    return [each for each in near if each.row.floor > 1 or each.row.position == position - 1]
 
 
 def _is_worth_following(value: str, category: str) -> bool:

@@ -10,8 +10,8 @@ from django.utils import timezone
 from pydantic import Field, model_validator
 
 from memoryhub import shapes
-from memoryhub.conversation import quota, sessions
-from memoryhub.conversation.carryover import Carryover
+from memoryhub.conversation import echoes, quota, sessions
+from memoryhub.conversation.carryover import Carryover, previous_words
 from memoryhub.core import audit, disclosure, jobs, paging, people, records, session_rows, storing
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import Body, Calls, Content, MessageFields, Role, naming_the_member
@@ -111,12 +111,13 @@ def append(
     shared = {"session_id": session_rows.name_of(subject, session)}
     if agent_id:
         shared["agent_id"] = agent_id
-    columns = {"session": session, "task": task, "transient": subject.person.paused}
+    columns: dict[str, Any] = {"session": session, "task": task, "transient": subject.person.paused}
     now, rows, new = timezone.now(), [], []
     carryover = Carryover(subject, session, task)
     for number, (turn, digest) in enumerate(zip(turns, digests, strict=True)):
         if digest not in stored:
             session.length += 1
+            columns["position"] = session.length
             # Turns with no time of their own get distinct ones, so that sorting by time keeps their order.
             received_at = now + timedelta(microseconds=number)
             try:
@@ -124,7 +125,7 @@ def append(
             except Rejected as error:
                 where = f"messages[{number}]."
                 raise Rejected(where + error.message, field=f"{where}{error.field}") from None
-            record.row.position, record.row.external_digest = session.length, digest
+            record.row.external_digest = digest
             new.append(record)
             if digest:
                 stored[digest] = record.row
@@ -218,6 +219,7 @@ def _draft(
         Kind.MESSAGE,
         fields,
         known=known,
+        previous=previous_words(fields, carryover.before),
         role=shapes.role_of(fields),
         occurred_at=occurred_at,
         ttl=turn.ttl,
@@ -225,5 +227,8 @@ def _draft(
         pinned=turn.pinned,
         **columns,
     )
+    if repeated := echoes.repeated(subject, record, carryover.before):
+        echoes.follow(subject, record, repeated)
+        records.grade(subject, record, refuse=False)
     carryover.note(record, Body(fields, known=known))
     return record

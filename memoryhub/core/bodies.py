@@ -288,6 +288,8 @@ class Body:
     topics: list[str] = field(default_factory=list)  # of the source text
     redacted: list[str] = field(default_factory=list)  # categories masked before storing
     mention_masks: dict[str, dict[str, Any]] = field(default_factory=dict)  # fact id: {"rule", "texts"}
+    told: dict[str, Any] = field(default_factory=dict)  # see `told_topics`
+    spared: list[str] = field(default_factory=list)  # topics found on a later reading, which destroy nothing
 
     def to_json(self) -> dict[str, Any]:
         stored = {**vars(self), "marks": _moved(self.marks, self.fields, Readable.offset_in_whole)}
@@ -304,6 +306,8 @@ class Body:
             topics=stored.get("topics", []),
             redacted=stored.get("redacted", []),
             mention_masks=stored.get("veils", {}),
+            told=stored.get("told", {}),
+            spared=stored.get("spared", []),
         )
 
     @property

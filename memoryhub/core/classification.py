@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from memoryhub.core import told_topics
 from memoryhub.core.bodies import MASK_LEVELS, MENTION_MASK, Body, Mark, masked_text
 from memoryhub.core.leaves import Fields, Leaf, leaves, occurrences, rewritten, spliced, whole_words
 from memoryhub.core.policy import Policy
@@ -25,7 +26,12 @@ class Findings:
 
 def scan(body: Body, policy: Policy) -> Findings:
     findings = Findings([], {})
-    for leaf in leaves(body.fields):
+    every = leaves(body.fields)
+    for topic, told in told_topics.sentences_of(body).items():
+        holding = [leaf for leaf in every if any(sentence in leaf.text for sentence in told)]
+        reworded = (leaf for leaf in every if leaf.field in ("content", "value") and leaf.label)
+        findings.topics[topic] = {leaf.number for leaf in holding or reworded}
+    for leaf in every:
         found = _read(leaf, body, policy)
         inherited = _inherited(body.known, leaf.text)
         spans = merge([*found.spans, *inherited], lambda name: policy.strictness.get(name, 0))
@@ -137,7 +143,8 @@ def credentials_in(body: Body, policy: Policy) -> dict[str, str]:
 
 def _refuse_rejected(body: Body, findings: Findings, policy: Policy) -> None:
     places = [(mark.category, mark.leaf) for mark in findings.marks]
-    for category, leaf in places + [(topic, min(found)) for topic, found in findings.topics.items()]:
+    topics = [(topic, found) for topic, found in findings.topics.items() if topic not in body.spared]
+    for category, leaf in places + [(topic, min(found)) for topic, found in topics]:
         if policy.treatment(category).action == "reject":
             field = leaves(body.fields)[leaf].field
             raise Rejected(f"{field} holds '{category}', which this project's policy rejects.", field=field)
@@ -145,10 +152,11 @@ def _refuse_rejected(body: Body, findings: Findings, policy: Policy) -> None:
 
 def _redact(body: Body, findings: Findings, policy: Policy) -> bool:
     def unwanted(category: str) -> bool:
-        return policy.treatment(category).action in ("redact", "reject")
+        return policy.treatment(category).action in ("redact", "reject") and category not in body.spared
 
     marks = [mark for mark in findings.marks if unwanted(mark.category)]
     topics = {topic: found for topic, found in findings.topics.items() if unwanted(topic)}
+    told = told_topics.sentences_of(body) if topics else {}
     by_leaf: dict[int, list[Mark]] = {}
     for mark in marks:
         by_leaf.setdefault(mark.leaf, []).append(mark)
@@ -156,7 +164,8 @@ def _redact(body: Body, findings: Findings, policy: Policy) -> bool:
     def without(leaf: Leaf) -> str:
         text = masked_text(leaf.text, by_leaf.get(leaf.number, []))
         here = {topic for topic, found in topics.items() if leaf.number in found}
-        return _without_topics(text, here, policy) if here else text
+        sentences_told = [sentence for topic in here for sentence in told.get(topic, ())]
+        return _without_topics(text, here, sentences_told, policy) if here else text
 
     body.known = {value: category for value, category in body.known.items() if not unwanted(category)}
     if marks or topics:
@@ -165,9 +174,12 @@ def _redact(body: Body, findings: Findings, policy: Policy) -> bool:
     return bool(marks or topics)
 
 
-def _without_topics(text: str, topics: set[str], policy: Policy) -> str:
+def _without_topics(text: str, topics: set[str], told: list[str], policy: Policy) -> str:
     """Mask the sentences that touch the topics. If that does not remove them, mask the whole text."""
-    found = (at for at in sentences(text) if detect_in(text[at[0] : at[1]], policy).topics & topics)
+    if any(sentence not in text for sentence in told):
+        return FULL_MASK
+    found = [at for at in sentences(text) if detect_in(text[at[0] : at[1]], policy).topics & topics]
+    found += [at for sentence in told for at in occurrences(sentence, text)]
     rest = spliced(text, ((start, end, FULL_MASK) for start, end in found))
     return FULL_MASK if rest == text or detect_in(rest, policy).topics & topics else rest
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryhub.core import catalogue
+from memoryhub.core import catalogue, told_topics
 from memoryhub.core.bodies import MASK_LEVELS, MENTION_MASK, Body, Typed, text_of
 from memoryhub.core.classification import DECLARED, classify, detect_in
 from memoryhub.core.leaves import Fields
-from memoryhub.core.models import Kind, Memory, State
+from memoryhub.core.models import Kind, Memory, Person, State
 from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
@@ -53,9 +53,13 @@ def draft(
     *,
     drawn_from: Sequence[Source] = (),
     known: dict[str, str] | None = None,
+    previous: str = "",
     **columns: Any,
 ) -> Record:
-    """A classified memory, not yet saved. Raises Rejected if the policy does not let it be stored."""
+    """A classified memory, not yet saved. Raises Rejected if the policy does not let it be stored.
+
+    `previous` is the other side's turn before a message.
+    """
     row = Memory(project_id=subject.actor.project_id, person_id=subject.id, kind=kind, **columns)
     row.written_by = row.written_by or subject.actor.key_id
     if row.ttl:
@@ -66,6 +70,10 @@ def draft(
         source, _ = drawn_from[0]
         fields.setdefault("at", local_time(source.row, source.fields).isoformat())
     record = Record(row, Body(fields, known=dict(known or {})))
+    if drawn_from:
+        told_topics.pass_over(record.body)
+    else:
+        told_topics.read(record.body, previous)
     inherit(subject, record, drawn_from)
     grade(subject, record, refuse=not drawn_from)
     return record
@@ -91,12 +99,7 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
     is_all_quote = bool(value) and value == record.fields.get("clause")
     clause = record.fields.get("clause")
     for source, quote in drawn_from:
-        if DECLARED in source.row.gates:
-            record.row.declared = max(record.row.declared or 0, source.row.floor)
-        topics = set(source.row.gates) - {DECLARED}
-        if topics and quote and not is_all_quote:
-            topics &= detect_in(quote, subject.policy).topics
-        record.body.topics = sorted({*record.body.topics, *topics})
+        inherit_restriction(subject, record, source, "" if is_all_quote else quote)
         record.body.known |= _spans_carried(source, own, value)
         for fact_id, mask in source.body.mention_masks.items():
             texts = [text for text in mask["texts"] if text in own]
@@ -106,11 +109,37 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
                 record.body.mention_masks[fact_id] = {"rule": mask["rule"], "texts": together}
 
 
+def inherit_restriction(subject: Subject, record: Record, source: Record, quote: str = "") -> None:
+    """The source's declared level, and those of its topics that `quote` discloses."""
+    if DECLARED in source.row.gates:
+        record.row.declared = max(record.row.declared or 0, source.row.floor)
+    topics = set(source.row.gates) - {DECLARED}
+    if topics and quote:
+        topics &= _disclosed_by(subject, source, quote)
+    record.body.spared = sorted({*record.body.spared, *topics.intersection(source.body.spared)})
+    record.body.topics = sorted({*record.body.topics, *topics})
+
+
+def _disclosed_by(subject: Subject, source: Record, quote: str) -> set[str]:
+    """A topic that the source itself took over cannot be traced to a sentence, so any quote has it."""
+    told = told_topics.sentences_of(source.body)
+    whole = {topic for topic, found in told.items() if any(sentence in quote for sentence in found)}
+    found = {*source.body.topics, *whole, *detect_in(quote, subject.policy).topics}
+    if set(source.row.gates) - found - {DECLARED}:
+        found |= told_topics.topics_in(quote, told_topics.DISCLOSES_IN_PART)
+    return found
+
+
 def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     """Classify again after a change to the fields, the declared level, the mention masks or the policy."""
     row = record.row
     base = row.declared if row.declared is not None else int(row.role != "tool")
     held = subject.person.legal_hold and not (refuse or row._state.adding)
+    if refuse:
+        told_topics.read(record.body)
+        if not record.body.told and subject.person.topics_read:
+            subject.person.topics_read = 0  # to be read once there is a reader
+            Person.objects.filter(id=subject.id).update(topics_read=0)
     found = classify(
         record.body,
         subject.policy.sparing if held else subject.policy,
@@ -127,7 +156,7 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     if row.state != State.HIDDEN and record.body.hides_its_value(*MASK_LEVELS):
         row.mention = "never"
-    hold_for_consent(subject, row)
+    hold_for_consent(subject, row, record.body.spared)
     if row.kind == Kind.FACT and record.fields:  # A marker has none.
         fact = record.as_fact
         of_key = Topic[catalogue.spec_for(fact.key, subject.policy.key_specs).group.upper()].value
@@ -137,9 +166,9 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
             row.topic = Topic.FAMILY.value
 
 
-def hold_for_consent(subject: Subject, row: Memory) -> None:
+def hold_for_consent(subject: Subject, row: Memory, spared: Sequence[str]) -> None:
     policy = subject.policy
-    asked = {name for name in row.categories if policy.treatment(name).action == "ask"}
+    asked = {name for name in row.categories if policy.treatment(name).action == "ask"} - set(spared)
     if asked <= set(subject.person.consents) or row.lowered_to in (0, 1):
         row.held_until = None
     elif row.held_until is None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from datetime import timezone as zone
+from datetime import datetime
 from itertools import groupby
 from typing import TypeVar
 from uuid import UUID
@@ -57,18 +56,19 @@ class Utterance:
 
     @property
     def local_time(self) -> datetime:
-        offset = timedelta(minutes=self.record.as_message.utc_offset or 0)
-        return self.record.row.occurred_at.astimezone(zone(offset))
+        return records.local_time(self.record.row, self.record.fields)
 
     def read(self, subject: Subject, names: Names | None = None) -> Reading:
         """`names` gains those that the message introduces."""
         names = Names(subject) if names is None else names
-        whole = Reading()
+        whole, model = Reading(), reader.current()
+        if model and (scores := self.record.body.told.get("scores")):
+            model.unpack(scores)
         for speaker, text in self._parts():
             reading = extract(
                 text,
                 self.local_time,
-                reader=reader.current(),
+                reader=model,
                 previous=_words(self.previous),
                 earlier=_words(self.earlier),
                 known=names.known_to(speaker),

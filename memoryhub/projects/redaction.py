@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from memoryhub.core import told_topics
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import Body, Mark, masked_text
 from memoryhub.core.classification import scan
@@ -20,19 +21,27 @@ class Redaction:
 def redact(actor: Actor, text: str) -> Redaction:
     """Under the project's policy. A topic has no span, so it raises the level and masks nothing."""
     actor.require("read", "write")
-    found = scan(Body({"content": text}), actor.policy)
+    body = Body({"role": "user", "content": text})
+    told_topics.read(body)
+    found = scan(body, actor.policy)
     categories = sorted({*found.topics, *(mark.category for mark in found.marks)})
     level = max([1, *(actor.policy.treatment(name).level for name in categories)])
-    masked = masked_text(text, [mark for mark in found.marks if mark.level > 1])
-    return Redaction(level, categories, found.marks, masked)
+    return Redaction(level, categories, found.marks, _masked(text, found.marks))
 
 
 def masked_id(actor: Actor, given: str, internal: UUID) -> str:
     """An id that a caller chose. It is personal in itself, so at clearance 0 ours stands in for it."""
-    return redact(actor, given).masked if actor.clearance else f"#{internal.hex[:8]}"
+    if not actor.clearance:
+        return f"#{internal.hex[:8]}"
+    actor.require("read", "write")
+    return _masked(given, scan(Body({"content": given}), actor.policy).marks)
 
 
 def name_of(subject: Subject) -> str:
     if not subject.has_key:
         return f"#{subject.id.hex[:8]}"
     return masked_id(subject.actor, subject.user_id, subject.id)
+
+
+def _masked(text: str, marks: list[Mark]) -> str:
+    return masked_text(text, [mark for mark in marks if mark.level > 1])

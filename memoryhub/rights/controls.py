@@ -134,6 +134,6 @@ def _follow_consent(subject: Subject, categories: set[str]) -> None:
         return
     rows = list(subject.memories.filter(categories__overlap=list(categories)).defer("sealed"))
     for row in rows:
-        records.hold_for_consent(subject, row)
+        records.hold_for_consent(subject, row, spared=())
     subject.memories.bulk_update(rows, ["held_until"], batch_size=500)
     storing.touch(subject, [row.id for row in rows])

@@ -10,7 +10,7 @@ from uuid import UUID
 import numpy as np
 from django.utils import timezone
 
-from memoryhub.core import decay, noise
+from memoryhub.core import decay, noise, told_topics
 from memoryhub.core.access import Reader
 from memoryhub.core.classification import detect_in
 from memoryhub.core.leaves import spliced
@@ -58,7 +58,8 @@ def _embed_query(
     if embedder.remote:
         policy = subject.policy
         found = detect_in(whole_text, policy)
-        if any(policy.treatment(topic).level > 1 for topic in found.topics - set(subject.person.consents)):
+        topics = (found.topics | told_topics.topics_in(whole_text)) - set(subject.person.consents)
+        if any(policy.treatment(topic).level > 1 for topic in topics):
             return nothing, _KEPT_HOME
         if found.spans:  # Out of its sentence a value may not be recognised, so only the whole is sent.
             masked = spliced(whole_text, ((span.start, span.end, FULL_MASK) for span in found.spans))

@@ -31,6 +31,7 @@ SWEEP_SECONDS = {
     "webhook_log": 3_600,
     "vectors": 10,
     "embedding_model": 300,
+    "topics": 10,
     "reading": 10,
     "census": 2,
     "audit_tally": 30,

@@ -17,7 +17,7 @@ from memoryhub.core import idempotency, ledger
 from memoryhub.core.models import Job, Sweep
 from memoryhub.facts import calibration, fading, rebuilding
 from memoryhub.imports import imports
-from memoryhub.projects import statistics, usage
+from memoryhub.projects import rereading, statistics, usage
 from memoryhub.rights import expiry
 from memoryhub.search import vectors
 from memoryhub.staff import staff
@@ -58,6 +58,7 @@ SWEEPS: dict[str, Callable[[], Counts]] = {
     "webhook_log": deliveries.sweep_log,
     "vectors": vectors.sweep,
     "embedding_model": vectors.fetch_model,
+    "topics": rereading.sweep,
     "reading": rebuilding.sweep,
     "census": statistics.sweep,
     "audit_tally": reports.sweep,

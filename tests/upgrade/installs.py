@@ -64,7 +64,7 @@ class Install:
 
         Reading messages again is meant to change facts, so it is left out unless asked for.
         """
-        names = [name for name in sweeps.SWEEPS if reading or name != "reading"]
+        names = [name for name in sweeps.SWEEPS if reading or name not in ("reading", "topics")]
         for _ in range(10):
             failures = {name: error for name in names if (error := sweeps.run(name).error)}
             assert not failures

@@ -62,6 +62,7 @@ _NAMES = {
     "import": _("Import a file"),
     "deliver": _("Deliver a webhook"),
     "share_metadata": _("Update episodes' metadata"),
+    "reread": _("Read stored memories for restricted topics"),
     "reclassify": _("Apply a policy change"),
     "apply_periods": _("Apply a change of retention"),
     "verify_audit": _("Check the audit chain"),

@@ -11,7 +11,7 @@ from memoryhub.core.models.projects import Project
 from memoryhub.core.models.sql import Columns
 
 # Raise this when the reader or the rules would learn other facts: stored messages are then read again.
-READING = 1
+READING = 2
 
 
 class PersonManager(models.Manager["Person"]):
@@ -44,6 +44,7 @@ class Person(models.Model):
     erasure_requested = models.BooleanField(default=False)
     standing_at = models.DateTimeField(null=True)  # when any of the eight above last changed
     reading = models.SmallIntegerField(default=READING, db_default=0)  # that their facts were learnt by
+    topics_read = models.SmallIntegerField(default=READING, db_default=0, db_index=True)  # likewise
 
     objects = PersonManager()
 

@@ -51,3 +51,11 @@ class Relation(NamedTuple):
     replaces: float
     ends: float
     fulfils: float  # the earlier was a plan, and has been carried out
+
+
+class Giveaway(NamedTuple):
+    """What a sentence reveals of a piece of information. The chances add up to 1."""
+
+    nothing: float
+    hints: float  # A reader could guess it.
+    states: float  # or takes it for granted

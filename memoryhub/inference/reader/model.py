@@ -1,5 +1,6 @@
 """Runs the reader."""
 
+import base64
 import hashlib
 import json
 import threading
@@ -9,48 +10,74 @@ import numpy as np
 
 from memoryhub.inference.embedding.local_encoder import LocalEncoder
 from memoryhub.inference.reader import passages
-from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances, Judged, Relation
+from memoryhub.inference.reader.answers import GROUPS, TOPICS, Chances, Giveaway, Judged, Relation
 from memoryhub.inference.reader.passages import Passage
 from memoryhub.language import sentences
 
 _RECENT = 256
+_KEY_BYTES = 12
+_STEPS = 8  # to each unit of a score, which then fits in a byte
+_SCORED = np.dtype([("span", "<u4", 2), ("scores", "i1", len(Chances._fields) + len(TOPICS) + len(GROUPS))])
 
 
 class Reader:
-    """Thread-safe. `heads` are the weights that lie outside the encoder."""
+    """Thread-safe. `heads` are the weights that lie outside the encoder, and `version` names them all."""
 
-    def __init__(self, encoder: LocalEncoder, heads: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, encoder: LocalEncoder, heads: Mapping[str, np.ndarray], version: str) -> None:
         self._encoder = encoder
         self._heads = heads
-        # Several steps of a job read the same message. Only offsets and chances are kept, under a hash.
-        self._recent: dict[bytes, list[Judged]] = {}
+        self._version = version
+        # Several steps read the same message. Only offsets and scores are kept, under a hash.
+        self._recent: dict[bytes, bytes] = {}
         self._lock = threading.Lock()
 
     def read(self, text: str, previous: str = "") -> list[Judged]:
         """The sentences of a message, in order. `previous` is the other side's turn before it."""
-        key = hashlib.blake2b(json.dumps([text, previous]).encode()).digest()
-        with self._lock:
-            judged = self._recent.get(key)
-        if judged is None:
-            judged = self._read(text, previous)
-            with self._lock:
-                self._recent[key] = judged
-                if len(self._recent) > _RECENT:
-                    del self._recent[next(iter(self._recent))]
-        return judged
+        _, scored = self._scored(text, previous)
+        return [_judged(*each) for each in np.frombuffer(scored, _SCORED)]
 
-    def _read(self, text: str, previous: str) -> list[Judged]:
-        judged = []
-        for passage in passages.of_message(self._encoder.tokenizer, text, sentences(text), previous):
-            scores = self._head("sentence", self._pooled(passage))
-            judged += [_judged(span, row) for span, row in zip(passage.spans, scores, strict=True)]
-        return judged
+    def packed(self, text: str, previous: str = "") -> str:
+        """What `read` finds, to be stored. `unpack` then spares another process the work."""
+        return base64.b64encode(b"".join(self._scored(text, previous))).decode()
+
+    def unpack(self, packed: str) -> None:
+        """It is of no use, and does no harm, once the text or the weights have changed."""
+        stored = base64.b64decode(packed)
+        self._keep(stored[:_KEY_BYTES], stored[_KEY_BYTES:])
 
     def compare(self, earlier: str, later: str) -> Relation:
-        first, second = self._pooled(passages.of_pair(self._encoder.tokenizer, earlier, later))
-        scores = self._head("pair", np.concatenate([first, second, first * second]))
+        return Relation(*self._of_pair("pair", earlier, later))
+
+    def gives_away(self, information: str, sentence: str) -> Giveaway:
+        """`information` is a fact's sentence, the person's own words, or a subject such as "my divorce"."""
+        return Giveaway(*self._of_pair("giveaway", information, sentence))
+
+    def _scored(self, text: str, previous: str) -> tuple[bytes, bytes]:
+        previous = passages.needed_of(previous, text)
+        asked = json.dumps([self._version, text, previous]).encode()
+        key = hashlib.blake2b(asked, digest_size=_KEY_BYTES).digest()
+        with self._lock:
+            scored = self._recent.get(key)
+        if scored is None:
+            rows = []
+            for passage in passages.of_message(self._encoder.tokenizer, text, sentences(text), previous):
+                scores = self._head("sentence", self._pooled(passage))
+                rows += zip(passage.spans, (scores * _STEPS).round().clip(-127, 127), strict=True)
+            scored = np.array(rows, _SCORED).tobytes()
+            self._keep(key, scored)
+        return key, scored
+
+    def _keep(self, key: bytes, scored: bytes) -> None:
+        with self._lock:
+            self._recent[key] = scored
+            if len(self._recent) > _RECENT:
+                del self._recent[next(iter(self._recent))]
+
+    def _of_pair(self, head: str, one: str, other: str) -> list[float]:
+        first, second = self._pooled(passages.of_pair(self._encoder.tokenizer, one, other))
+        scores = self._head(head, np.concatenate([first, second, first * second]))
         odds = np.exp(scores - scores.max())
-        return Relation(*(odds / odds.sum()).tolist())
+        return (odds / odds.sum()).tolist()
 
     def _pooled(self, passage: Passage) -> np.ndarray:
         states = self._encoder.states(passage.ids, marks=passage.marks() @ self._heads["marks"])
@@ -60,8 +87,8 @@ class Reader:
         return pooled @ self._heads[f"{name}.weight"].T + self._heads[f"{name}.bias"]
 
 
-def _judged(span: tuple[int, int], scores: np.ndarray) -> Judged:
-    chances = ((1 + np.tanh(scores[: -len(GROUPS)] / 2)) / 2).tolist()
+def _judged(span: np.ndarray, scores: np.ndarray) -> Judged:
+    chances = ((1 + np.tanh(scores[: -len(GROUPS)] / _STEPS / 2)) / 2).tolist()
     topics = dict(zip(TOPICS, chances[-len(TOPICS) :], strict=True))
     group = GROUPS[int(scores[-len(GROUPS) :].argmax())]
-    return Judged(*span, Chances(*chances[: -len(TOPICS)]), topics, group)
+    return Judged(int(span[0]), int(span[1]), Chances(*chances[: -len(TOPICS)]), topics, group)

@@ -69,8 +69,7 @@ def of_message(tokenizer: Tokenizing, text: str, spans: Sequence[Span], previous
     passages = []
     for run in runs[:_FIRST_PASSAGES] + runs[_FIRST_PASSAGES:][-_LAST_PASSAGES:]:
         passage = Passage([tokenizer.start])
-        if previous and len(text) <= _SHORT_MESSAGE:
-            asked = tokenizer.ids(previous[-_CONTEXT_TOKENS * _LETTERS_A_TOKEN :])
+        if asked := tokenizer.ids(needed_of(previous, text)):
             passage.add([*asked[-_CONTEXT_TOKENS:], tokenizer.end], Mark.TURN_BEFORE)
         if run is not runs[0]:
             passage.add(tokens[runs[0][0]][:_CONTEXT_TOKENS], Mark.ELSEWHERE_IN_MESSAGE)
@@ -81,6 +80,11 @@ def of_message(tokenizer: Tokenizing, text: str, spans: Sequence[Span], previous
         passage.add([tokenizer.end])
         passages.append(passage)
     return passages
+
+
+def needed_of(previous: str, text: str) -> str:
+    """The part of the turn before that `text` is read with."""
+    return previous[-_CONTEXT_TOKENS * _LETTERS_A_TOKEN :] if len(text) <= _SHORT_MESSAGE else ""
 
 
 def of_pair(tokenizer: Tokenizing, earlier: str, later: str) -> Passage:

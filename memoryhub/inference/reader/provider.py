@@ -93,5 +93,5 @@ def _load(graph: Path) -> Reader:
     with _loading:
         if graph not in _loaded:
             encoder = LocalEncoder(graph.parent, graph=graph.name, threads=threads())
-            _loaded[graph] = Reader(encoder, _weights(of_encoder=False))
+            _loaded[graph] = Reader(encoder, _weights(of_encoder=False), _digest())
         return _loaded[graph]

@@ -1,0 +1,85 @@
+"""The restricted topics that the learned reader finds in a memory, and the sentences that disclose them.
+
+What it finds is kept in the body, so a text is read once however often it is classified.
+"""
+
+import hashlib
+
+from memoryhub import shapes
+from memoryhub.core.bodies import Body, FactBody
+from memoryhub.inference import reader
+from memoryhub.inference.reader import Judged
+from memoryhub.language import language_of, sentences
+from memoryhub.language.cues import load_cues
+
+DISCLOSES = 0.6  # the reader's chance from which a sentence is restricted
+DISCLOSES_IN_PART = 0.2  # and from which a piece of such a sentence is
+_WARNS = 0.5
+_MOST_OF_A_REPLY = 400  # characters
+
+
+def topics_in(text: str, least: float = DISCLOSES) -> set[str]:
+    """Of a text that is not stored."""
+    model = reader.current()
+    return {topic for each in (model.read(text) if model else ()) for topic in _topics_of(each, least)}
+
+
+def read(body: Body, previous: str = "") -> None:
+    """Read the body's words, unless that is done. `previous` is the other side's turn before them."""
+    words, model = _words(body), reader.current()
+    if body.told.get("of") == _digest(words):
+        return
+    if model is None:  # The offsets no longer hold, and nothing shows that the topics are gone.
+        body.topics = sorted({*body.topics, *(topic for topic, _, _ in body.told.get("found", ()))})
+        body.told = {}
+        return
+    found = [(topic, a.start, a.end) for a in model.read(words, previous) for topic in _topics_of(a)]
+    body.told = {"of": _digest(words), "found": found}
+    if body.fields.get("role") == "user":
+        body.told["scores"] = model.packed(words, previous)  # for the job that learns from it
+
+
+def pass_over(body: Body) -> None:
+    """For words that were read where they were said."""
+    body.told = {"of": _digest(_words(body)), "found": []}
+
+
+def sentences_of(body: Body) -> dict[str, list[str]]:
+    """For each topic, the sentences that disclose it. A body that was never read has none."""
+    if not body.told:
+        return {}
+    read(body)
+    found: dict[str, list[str]] = {}
+    for topic, start, end in body.told.get("found", ()):
+        found.setdefault(topic, []).append(_words(body)[start:end])
+    return found
+
+
+def _topics_of(sentence: Judged, least: float = DISCLOSES) -> set[str]:
+    """An allergy or an access need is not restricted, since an agent that cannot recall it does harm."""
+    topics = {topic for topic, chance in sentence.topics.items() if chance >= least}
+    return topics - {"health"} if sentence.chances.warning >= _WARNS else topics
+
+
+def _words(body: Body) -> str:
+    """An episode takes its topics from its turns, and a tool's output is left to the rules."""
+    fields = body.fields
+    if "role" in fields:
+        said = "" if shapes.role_of(fields) == "tool" else shapes.words(fields.get("content"))
+        return said if fields["role"] == "user" else _of_the_person(said)
+    if "value" in fields and "key" in fields:
+        fact = FactBody.of(fields)
+        is_sentence = fact.wording or fact.clause or fact.key == "note"
+        return fact.words if is_sentence else fact.sentence(fact.language, "third")
+    return ""
+
+
+def _of_the_person(reply: str) -> str:
+    """Replies are most of what a chat holds, so only their first sentences about the person are read."""
+    about_them = load_cues("statements", language_of(reply))["the_person"]
+    spoken = (reply[start:end] for start, end in sentences(reply))
+    return "\n".join(filter(about_them.search, spoken))[:_MOST_OF_A_REPLY]
+
+
+def _digest(words: str) -> str:
+    return hashlib.blake2b(words.encode(errors="replace"), digest_size=8).hexdigest()
