@@ -10,6 +10,8 @@ class MemoryHubConfig(AppConfig):
 
     def ready(self) -> None:
         from memoryhub.core import storing
+        from memoryhub.editing import raising
         from memoryhub.facts import mention_masks
 
         storing.writing.connect(mention_masks.cover)
+        storing.writing.connect(raising.cover)

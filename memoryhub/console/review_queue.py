@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 from uuid import UUID
 
 from django.db.models import QuerySet
 
-from memoryhub.core import audit, disclosure, paging, people, storing
+from memoryhub.core import audit, disclosure, paging, people, records, storing
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Memory, State
 from memoryhub.core.models.memories import AWAITS_REVIEW, REVIEWED
 from memoryhub.core.paging import Page, Paging
+from memoryhub.editing import raising, redacting
 from memoryhub.errors import Conflict, NotFound
 from memoryhub.inputs import Id, Identifier, Input, Level, Moment
 from memoryhub.projects import redaction
 from memoryhub.rights import reckoning
+
+PREVIEWED = 10  # Each may take the reader a second.
 
 
 class Wanted(Input):
@@ -32,6 +36,13 @@ class Wanted(Input):
 class Outcome:
     done: list[UUID] = field(default_factory=list)
     held: list[UUID] = field(default_factory=list)  # left as they were, under a legal hold
+
+
+@dataclass(frozen=True)
+class Consequences:
+    redacted: list[View]
+    raised: list[View]
+    unchecked: int  # chosen memories that were not looked into
 
 
 def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[tuple[View, str]]:
@@ -57,6 +68,31 @@ def reach(actor: Actor, memory_ids: list[UUID]) -> reckoning.Reach:
         found.facts.extend(row for row in theirs.facts if row.state != State.MARKER)
         found.episodes.extend(theirs.episodes)
     return found
+
+
+def consequences(actor: Actor, memory_ids: list[UUID], act: Literal["raise", "redact"]) -> Consequences:
+    """What else that would change, for the first `PREVIEWED` of the memories. Nothing is changed."""
+    actor.require("review")
+    memories = Memory.objects.unexpired().filter(project_id=actor.project_id)
+    chosen = list(memories.filter(id__in=memory_ids[:PREVIEWED]))
+    subjects = people.among(actor, {row.person_id for row in chosen})
+    redacted: list[Memory] = []
+    raised: list[Memory] = []
+    for subject in subjects:
+        for record in records.load(subject, [row for row in chosen if row.person_id == subject.id]):
+            if act == "redact":
+                planned = redacting.plan(subject, record.row)
+                redacted += planned.redacted
+                raised += [each.record.row for each in planned.raised]
+            elif record.row.level < 3:
+                raised += [each.record.row for each in raising.reach(subject, record)]
+
+    def shown(rows: list[Memory]) -> list[View]:
+        others = list({row.id: row for row in rows if row.id not in memory_ids}.values())
+        theirs = [subject for subject in subjects if any(row.person_id == subject.id for row in others)]
+        return disclosure.show_across(theirs, others, "queue") if others else []
+
+    return Consequences(shown(redacted), shown(raised), max(0, len(memory_ids) - PREVIEWED))
 
 
 def apply(

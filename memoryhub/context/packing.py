@@ -128,7 +128,11 @@ class Wording:
         goal = [("goal", outline.goal)] if adds_to_title else []
         title = self._dated(outline.title.text, self._times.of(view, outline.title))
         heading = self._forms["task"].format(title=title, day=self._times.day_of(view))
-        leading = [PromptLine("resumed_task", heading, ("task", *_mention(view)), order=(rank, 0))]
+        leading = [
+            PromptLine(
+                "resumed_task", heading, ("task", *_outdated(view, title), *_mention(view)), order=(rank, 0)
+            )
+        ]
         trailing: list[PromptLine] = []
         for place, (label, item) in enumerate([*lines(_LEADING), *goal, *lines(_TRAILING)], 1):
             said_at = self._times.of(view, item)
@@ -136,7 +140,7 @@ class Wording:
             is_stale = label == "todo" and not wanted and dating.is_overdue(item.text, said_at, self._now)
             if item.text and not (item.done or is_in_window or is_stale):
                 text = self._dated(self._with_reason(item), said_at)
-                entry = PromptLine("resumed_task", text, (label,), order=(rank, place))
+                entry = PromptLine("resumed_task", text, (label, *_outdated(view, text)), order=(rank, place))
                 if label in _LEADING.values():
                     leading.append(entry)
                 else:
@@ -164,6 +168,10 @@ class Wording:
             return item.text
         stop = "" if item.text.endswith(tuple(".!?。！？")) else self._forms["stop"]
         return self._forms["reason"].format(text=item.text + stop, reason=item.reason)
+
+
+def _outdated(episode: View, line: str) -> tuple[str, ...]:
+    return ("outdated",) if any(words.casefold() in line.casefold() for words in episode.outdated) else ()
 
 
 def _mention(view: View) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ class Guarded(Protocol):
     mention: str
     origin: str
     transient: bool
+    not_live: bool
     held_until: datetime | None
     opened_to: UUID | None
     written_by: UUID | None
@@ -75,7 +76,7 @@ class Reader:
     def is_live(self, memory: Guarded) -> bool:
         if self.key_id is None or memory.written_by != self.key_id or memory.task_id is None:
             return False
-        if self.restricted:
+        if self.restricted or memory.not_live:
             return False
         if memory.task_id in self.idle_tasks:
             # An idle task may be old, so it obeys the restrictions that the person has set since.

@@ -290,6 +290,8 @@ class Body:
     mention_masks: dict[str, dict[str, Any]] = field(default_factory=dict)  # fact id: {"rule", "texts"}
     told: dict[str, Any] = field(default_factory=dict)  # see `told_topics`
     spared: list[str] = field(default_factory=list)  # topics found on a later reading, which destroy nothing
+    raised: dict[str, int] = field(default_factory=dict)  # levels, by the id of the memory raised by hand
+    outdated: list[str] = field(default_factory=list)  # words that were corrected or rejected later
 
     def to_json(self) -> dict[str, Any]:
         stored = {**vars(self), "marks": _moved(self.marks, self.fields, Readable.offset_in_whole)}
@@ -306,6 +308,8 @@ class Body:
             topics=stored.get("topics", []),
             redacted=stored.get("redacted", []),
             mention_masks=stored.get("veils", {}),
+            raised=stored.get("raised", {}),
+            outdated=stored.get("outdated", []),
             told=stored.get("told", {}),
             spared=stored.get("spared", []),
         )
@@ -333,8 +337,9 @@ class Body:
         return any(whole_words(text, each) for text in self.texts_under(*rules) for each in claimed)
 
     def drop_unused(self) -> None:
-        """After words have left the fields, keep no copy of them in `known` or `mention_masks`."""
+        """After words have left the fields, keep no copy of them beside the fields."""
         left = self.all_text
+        self.outdated = [words for words in self.outdated if words.casefold() in left.casefold()]
         self.known = {value: category for value, category in self.known.items() if value in left}
         for mask in self.mention_masks.values():
             mask["texts"] = [text for text in mask["texts"] if text in left]

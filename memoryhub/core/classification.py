@@ -126,7 +126,9 @@ def classify(
     explained = [mark.level for mark in findings.marks if mark.category != POSSIBLE_SECRET]
     if base > max([1, *topics.values(), *explained]):
         gates[DECLARED] = base
-    level = min(cap, max([base, *topics.values(), *others.values()]))
+    if body.raised:  # No consent opens it, and no span explains it.
+        gates[DECLARED] = max(gates.get(DECLARED, 0), *body.raised.values())
+    level = min(cap, max([base, *gates.values(), *topics.values(), *others.values()]))
     floor = min(level, max([1, *gates.values()]))
     body.marks = [mark for mark in marks if mark.level > 1] + _mention_marks(body)
     span_level = max((mark.level for mark in body.marks), default=0)

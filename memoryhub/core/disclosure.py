@@ -43,6 +43,7 @@ class View(Typed):
     text: str
     masked: bool = False
     withheld: bool = False  # nothing of it is shown: `fields` is a blank
+    outdated: Sequence[str] = ()  # words that were corrected later. Not masked, so only for comparing.
 
     @property
     def id(self) -> UUID:
@@ -117,7 +118,8 @@ def view(subject: Subject, reader: Reader, record: Record) -> View:
         }
         return View(row, {**BLANK[Kind(row.kind)], **ids}, FULL_MASK, masked=True, withheld=True)
     fields = record.body.masked(lambda mark: reader.hides(row, mark))
-    return View(row, fields, text_of(row.kind, fields, subject.policy.key_specs), fields is not record.fields)
+    text = text_of(row.kind, fields, subject.policy.key_specs)
+    return View(row, fields, text, fields is not record.fields, outdated=record.body.outdated)
 
 
 def sift(subject: Subject, reader: Reader, rows: Iterable[Memory], *, blanks: bool = False) -> Shown:

@@ -101,6 +101,9 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
     for source, quote in drawn_from:
         inherit_restriction(subject, record, source, "" if is_all_quote else quote)
         record.body.known |= _spans_carried(source, own, value)
+        if record.row.kind == Kind.EPISODE:
+            repeated = (words for words in source.body.outdated if words.casefold() in own.casefold())
+            record.body.outdated = sorted({*record.body.outdated, *repeated})
         for fact_id, mask in source.body.mention_masks.items():
             texts = [text for text in mask["texts"] if text in own]
             if texts := texts + [clause for text in mask["texts"] if clause and clause in text]:
@@ -111,7 +114,9 @@ def inherit(subject: Subject, record: Record, drawn_from: Sequence[Source]) -> N
 
 def inherit_restriction(subject: Subject, record: Record, source: Record, quote: str = "") -> None:
     """The source's declared level, and those of its topics that `quote` discloses."""
-    if DECLARED in source.row.gates:
+    for key, level in source.body.raised.items():
+        record.body.raised = record.body.raised | {key: max(level, record.body.raised.get(key, 0))}
+    if DECLARED in source.row.gates and (source.row.declared or 0) > max([0, *source.body.raised.values()]):
         record.row.declared = max(record.row.declared or 0, source.row.floor)
     topics = set(source.row.gates) - {DECLARED}
     if topics and quote:
@@ -157,6 +162,9 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     if row.state != State.HIDDEN and record.body.hides_its_value(*MASK_LEVELS):
         row.mention = "never"
     hold_for_consent(subject, row, record.body.spared)
+    row.not_live = bool(record.body.raised) or (row.not_live and (row.level > 1 or bool(row.held_until)))
+    if row.kind != Kind.FACT:
+        _date_outdated(record)
     if row.kind == Kind.FACT and record.fields:  # A marker has none.
         fact = record.as_fact
         of_key = Topic[catalogue.spec_for(fact.key, subject.policy.key_specs).group.upper()].value
@@ -164,6 +172,15 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         row.is_note = fact.key == "note" and bool(fact.clause)
         if fact.about != catalogue.SELF:  # so that a list by topic has these together
             row.topic = Topic.FAMILY.value
+
+
+def _date_outdated(record: Record) -> None:
+    row = record.row
+    if record.body.outdated:
+        row.lapses_at = row.lapses_at or timezone.now()
+        row.valid_to = min(row.valid_to or row.lapses_at, row.lapses_at)
+    elif row.lapses_at:
+        row.valid_to, row.lapses_at = None if row.valid_to == row.lapses_at else row.valid_to, None
 
 
 def hold_for_consent(subject: Subject, row: Memory, spared: Sequence[str]) -> None:

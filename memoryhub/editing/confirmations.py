@@ -14,7 +14,7 @@ from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.editing import edits
 from memoryhub.errors import Conflict
-from memoryhub.facts import facts, forget_requests, mention_masks, retractions, slots
+from memoryhub.facts import facts, forget_requests, mention_masks, outdating, retractions, slots
 from memoryhub.facts.conflicts import Event
 from memoryhub.facts.slots import Slot
 from memoryhub.rights import forgetting
@@ -99,18 +99,22 @@ def _accept(subject: Subject, slot: Slot, record: Record, context: str | None) -
     if row.implicit:
         spec = catalogue.spec_for(record.as_fact.key, subject.policy.key_specs)
         row.implicit, row.decay = False, decay.decay_class(spec, implicit=False)
+    overruled = slot.holding(timezone.now()) if row.state == State.PENDING else None
     if row.state == State.PENDING:
         row.events = []  # It holds from the answer on, not from when it was first offered.
     at = max(slot.latest(timezone.now()), row.occurred_at)
     row.state, row.confidence = State.ACTIVE, 1.0
     slots.add_event(row, Event(at, slot.next_arrival(), "stated", slots.value_of(row)))
     slot.settle()
+    for loser in records.load(subject, [overruled] if overruled and overruled.valid_to else []):
+        outdating.mark(subject, outdating.said_by(subject, loser), right=record.as_fact.value)
     return "confirmed"
 
 
 def _reject(subject: Subject, slot: Slot, record: Record) -> Outcome:
     row = record.row
     decisions.note_rejection(subject, row)
+    outdating.reject(subject, record, slot)
     if row.state == State.ACTIVE:
         retractions.end(subject, slot, slots.value_of(row), max(timezone.now(), row.occurred_at))
         return "rejected"

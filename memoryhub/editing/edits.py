@@ -28,11 +28,21 @@ from memoryhub.core.models import Kind, Link, State
 from memoryhub.core.outline import CLOSABLE, PARTS, Outline
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
+from memoryhub.editing import raising
 from memoryhub.episodes import episode_store
 from memoryhub.episodes.episodes import Lines, Sentence, Status
 from memoryhub.episodes.summarising import revising
 from memoryhub.errors import Conflict, Forbidden, Invalid, NotFound
-from memoryhub.facts import clauses, corrections, facts, mention_masks, restating, slots, statements
+from memoryhub.facts import (
+    clauses,
+    corrections,
+    facts,
+    mention_masks,
+    outdating,
+    restating,
+    slots,
+    statements,
+)
 from memoryhub.inputs import (
     Amendment,
     Identifier,
@@ -151,6 +161,8 @@ def apply(
         _edit_message(subject, was, record, changes, learn=learn, upheld=upheld)
     else:
         _edit_episode(subject, was, record, changes)
+    if changes.get("sensitivity", was.row.level) != was.row.level:
+        raising.follow(subject, record, was.row.level)
     if "ttl" in changes or changes.get("pinned", was.row.pinned) != was.row.pinned:
         lifespans.follow_edit(subject, record.row)
     audit.record(subject, "edit", [record.row], fields=sorted(changes))
@@ -166,7 +178,11 @@ def _edit_fact(subject: Subject, was: Record, fact: Record, changes: Fields) -> 
     _set_columns(subject, fact, changes)
     old, new = was.as_fact, fact.as_fact
     if old.claim != new.claim or old.wording != new.wording or placing.multi not in (None, old.multi):
+        wrong = outdating.said_by(subject, was)
+        raising.cover(subject, [fact])
         restating.restate(subject, fact, earlier, placing)
+        if old.value.casefold() not in new.value.casefold() and not was.row.implicit:
+            outdating.mark(subject, wrong, right=new.value)
     elif "origin" in changes or "occurred_at" in changes:
         restating.move(subject, fact, placing)
     else:
@@ -281,6 +297,7 @@ def _set_level(subject: Subject, record: Record, level: int | None) -> None:
         raise Forbidden("Only the person or a reviewer can lower a level.", field="sensitivity")
     if level != row.level:
         audit.record(subject, "reclassify", [row], before=row.level, after=level)
+        raising.note_level(record, level)
         row.lowered_to = level if level < row.level else None
         row.declared = level
 

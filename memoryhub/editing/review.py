@@ -5,17 +5,16 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.core import audit, disclosure, ledger, people, records, storing, tellings
+from memoryhub.core import audit, disclosure, ledger, people, records
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import MENTION_MASK
+from memoryhub.core.classification import DECLARED
 from memoryhub.core.disclosure import View
-from memoryhub.core.models import AuditEvent, Kind, Link
+from memoryhub.core.models import AuditEvent, Kind, Link, Memory
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.editing import edits
+from memoryhub.editing import edits, redacting
 from memoryhub.errors import Forbidden, Invalid, Throttled
-from memoryhub.sensitivity.masking import FULL_MASK
-from memoryhub.shapes import forms
+from memoryhub.facts import slots
 
 REVEALS_PER_HOUR = 60
 MAX_REASON = 500
@@ -50,7 +49,10 @@ def reopen(actor: Actor, memory_id: UUID) -> None:
 
 
 def reclassify(actor: Actor, memory_id: UUID, level: int) -> None:
-    """The level holds through later changes of policy, until the text is edited."""
+    """The level holds through later changes of policy, until the text is edited.
+
+    A raise reaches whatever gives the memory away. Lowering a message reaches the facts that only it taught.
+    """
     if actor.kind != "person":
         _require_reviewer(actor)
     if level not in range(4):
@@ -58,7 +60,15 @@ def reclassify(actor: Actor, memory_id: UUID, level: int) -> None:
     with people.lock(actor, people.owner_of(actor, memory_id)) as subject:
         (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
         record.row.reviewed_at = timezone.now()
+        is_lowered = level < record.row.level
+        taught = _taught_alone(subject, record.row) if is_lowered else []
         edits.apply(subject, record, {"sensitivity": level})
+        still_above = subject.memories.filter(
+            id__in=[fact.row.id for fact in taught], level__gt=max(level, 1)
+        )
+        for fact in records.load(subject, still_above):
+            fact.row.reviewed_at = timezone.now()
+            edits.apply(subject, fact, {"sensitivity": max(level, 1)})
 
 
 def redact(actor: Actor, memory_id: UUID) -> None:
@@ -67,43 +77,24 @@ def redact(actor: Actor, memory_id: UUID) -> None:
     with people.lock(actor, people.owner_of(actor, memory_id)) as subject:
         subject.refuse_if_held()
         row = disclosure.reachable(subject, memory_id)
-        audit.record(subject, "redact", [row])
-        derived = subject.memories.filter(source_links__source=row, level__gte=2)
-        ids = [str(each.id) for each in (row, *derived)]
-        redact_rows(subject, ids)
-        ledger.note(subject, "redact", ids=ids)
-
-
-def redact_rows(subject: Subject, ids: list[str]) -> None:
-    found = records.load(subject, subject.memories.filter(id__in=ids))
-    for record in found:
-        _mask_for_good(record)
-        records.grade(subject, record, refuse=False)
-    storing.save(subject, found)
-    storing.drop_stored_replies(subject, [record.row.id for record in found])
-    Link.objects.filter(source__id__in=ids).update(sealed_quote=None)
-
-
-def _mask_for_good(record: Record) -> None:
-    row, body = record.row, record.body
-    body.fields = body.masked(lambda mark: mark.category != MENTION_MASK)
-    if row.floor > 1:
-        kept: tuple[str, ...] = (
-            "role",
-            "session_id",
-            "agent_id",
-            "external_id",
-            "tool_call_id",
-            "method",
-            "language",
+        planned = redacting.plan(subject, row)
+        audit.record(subject, "redact", [row, *planned.redacted])
+        # Facts go by id too, as a backup may have them and lack the memory that was chosen.
+        holding = [each.record.row for each in planned.holders if each.record.row.kind == Kind.FACT]
+        ids = [str(each.id) for each in (row, *planned.drawn, *(a for a in holding if a.floor <= 1))]
+        ledger.note(
+            subject, "redact", ids=ids, chosen=str(row.id), blanked=[str(a.id) for a in planned.blanked]
         )
-        kept += (tellings.ALSO_TOLD,) if row.kind == Kind.FACT else ()
-        blank = disclosure.BLANK[Kind(row.kind)] | ({"goal": FULL_MASK} if row.kind == Kind.EPISODE else {})
-        blank |= forms.shape_members(body.fields)
-        body.fields = blank | {name: value for name, value in body.fields.items() if name in kept}
-    body.known, body.topics, body.mention_masks = {}, [], {}
-    body.redacted = sorted({*body.redacted, *row.categories})
-    row.declared, row.reviewed_at = None, timezone.now()
+        redacting.carry_out(subject, planned)
+
+
+def _taught_alone(subject: Subject, message: Memory) -> list[Record]:
+    """The facts that are sensitive only as this message was, and that nobody has judged."""
+    facts = subject.memories.filter(kind=Kind.FACT, source_links__source=message, reviewed_at=None)
+    elsewhere = Link.objects.filter(derived__in=facts).exclude(source=message).values("derived")
+    rows = facts.exclude(id__in=elsewhere).filter(categories__contained_by=message.categories)
+    own = [row for row in rows if DECLARED not in row.gates and all(a.source for a in slots.events_of(row))]
+    return records.load(subject, own)
 
 
 def _require_reviewer(actor: Actor) -> None:

@@ -10,8 +10,9 @@ from memoryhub.core.leaves import Fields
 from memoryhub.core.models import Kind, Link, Memory
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import learning, mention_masks, misreadings, retractions, slots, utterances
+from memoryhub.facts import learning, mention_masks, misreadings, outdating, retractions, slots, utterances
 from memoryhub.facts.extraction import Statement
+from memoryhub.facts.information import Information
 from memoryhub.facts.models import Sighting
 from memoryhub.facts.utterances import Utterance
 from memoryhub.language import sentences
@@ -33,7 +34,7 @@ def follow(
         return None
     upheld = upheld or Upheld()
     said, says = was.read(subject).statements, now.read(subject).statements
-    kept, dropped = [], []
+    kept, dropped, mistaken = [], [], []
     for link in list(Link.objects.filter(source=message.row, derived__kind=Kind.FACT)):
         for fact in records.load(subject, subject.memories.filter(id=link.derived_id)):
             quote = disclosure.quote_of(subject, link)
@@ -47,6 +48,7 @@ def follow(
                 link.save(update_fields=["sealed_quote"])
                 kept.append((link.derived_id, new_quote))
             else:
+                mistaken += [] if fact.row.implicit else [outdating.said_by(subject, fact)]
                 misreadings.take_back(subject, fact.row, link, erase=True)
                 dropped.append(fact)
     if not upheld.retractions:
@@ -59,11 +61,18 @@ def follow(
     if learn and not subject.person.paused:
         _learn(subject, now, says, requested=any(each.requested for each in said))
         _pass_on_choices(subject, message.row, dropped)
+    _outdate_repeats(subject, message.row, mistaken)
     slots.mark_messages(subject, [message.row.id])
     message.row.refresh_from_db()  # Its facts may have masked it, or marked it as outdated.
     message.body = records.load(subject, [message.row])[0].body
     still_ends = bool(_ended(said)) and _ended(said) <= _ended(says)
     return Upheld([str(fact_id) for fact_id, _ in kept], upheld.retractions or still_ends)
+
+
+def _outdate_repeats(subject: Subject, message: Memory, mistaken: Sequence[Information]) -> None:
+    for wrong in mistaken:
+        if not subject.memories.filter(id=wrong.fact_id).exists():  # Nothing else states it.
+            outdating.mark(subject, wrong, without=[message.id])
 
 
 def _ended(read: Sequence[Statement]) -> set[tuple[object, ...]]:

@@ -170,7 +170,7 @@ def _statement(utterance: Utterance, read: extraction.Statement, decay: str | No
         decay=decay or ("none" if read.is_event else None),  # What has happened stays true.
         source=utterance.record,
         quote=read.quote,
-        opened_to=source.written_by if read.requested else None,
+        opened_to=source.written_by if read.requested and not source.not_live else None,
         ttl=source.ttl,
         mention=source.chosen_mention or None,
         extra=_details(read),

@@ -209,8 +209,8 @@ def mark_messages(subject: Subject, sources: Iterable[UUID]) -> None:
     stated &= Q(derived_links__derived__lapses_at=None) | before_lapsing
     ended = Min("derived_links__derived__valid_to", filter=stated)
     messages = subject.memories.filter(id__in=sources).annotate(ended=ended)
-    for message_id, was, now in messages.values_list("id", "valid_to", "ended"):
-        if was != now:
+    for message_id, was, *ends in messages.values_list("id", "valid_to", "ended", "lapses_at"):
+        if was != (now := min(filter(None, ends), default=None)):
             storing.touch(subject, [message_id], valid_to=now)
 
 

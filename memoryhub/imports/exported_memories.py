@@ -40,7 +40,19 @@ _SHAPES: dict[str, tuple[str, type[shapes.Memory]]] = {
     "episodes": (Kind.EPISODE, shapes.Episode),
 }
 _CARRIED = ("session_id", "value_is_json", "clause", "topic", "plan", "at", "also_told")
-_NOT_COLUMNS = {"known", "topics", "redacted", "veils", "events", "session_id", "task_id", "version_of"}
+_NOT_COLUMNS = {
+    "known",
+    "topics",
+    "redacted",
+    "veils",
+    "spared",
+    "raised",
+    "outdated",
+    "events",
+    "session_id",
+    "task_id",
+    "version_of",
+}
 
 
 class Ids:
@@ -164,6 +176,8 @@ class ExportImporter:
         masks = {str(ids.memory(fact_id)): mask.model_dump() for fact_id, mask in kept.veils.items()}
         fields = ids.repointed(fields) if kind == Kind.EPISODE else fields
         record = Record(row, Body(fields, [], kept.known, kept.topics, kept.redacted, masks))
+        record.body.raised = {str(ids.memory(key)): level for key, level in kept.raised.items()}
+        record.body.spared, record.body.outdated = kept.spared, kept.outdated
         records.grade(subject, record)
         self._identify(record)
         return record

@@ -73,6 +73,9 @@ class Kept(Input):
     topics: list[_Category] = []
     redacted: list[_Category] = []
     veils: dict[Id, MentionMask] = {}
+    spared: list[_Category] = []
+    raised: dict[Id, Annotated[int, Field(ge=2, le=3)]] = {}
+    outdated: list[Annotated[Text, Field(min_length=1)]] = []
 
 
 class KeptInSession(Kept):

@@ -19,9 +19,9 @@ from memoryhub.core.leaves import leaves
 from memoryhub.core.models import Kind, Memory, Person, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.editing import confirmations, edits, review
+from memoryhub.editing import confirmations, edits, redacting
 from memoryhub.errors import Conflict, HubError, Unavailable
-from memoryhub.facts import facts, mention_masks, passages, retractions, slots
+from memoryhub.facts import facts, mention_masks, outdating, passages, retractions, slots
 from memoryhub.rights import forgetting
 
 LedgerEntry = dict[str, Any]
@@ -34,7 +34,8 @@ class DecisionReplay:
 
     def __init__(self, entries: list[LedgerEntry]) -> None:
         decided = [entry for entry in entries if entry["kind"] == decisions.KIND]
-        redacted = [memory_id for entry in entries if entry["kind"] == "redact" for memory_id in entry["ids"]]
+        redactions = [entry for entry in entries if entry["kind"] == "redact"]
+        redacted = [each for entry in redactions for each in (*entry["ids"], *entry.get("blanked", ()))]
         forgotten = [entry["to_forget"] for entry in decided if "to_forget" in entry]
         self._updated_at = _update_times({*redacted, *forgotten, *(entry["id"] for entry in decided)})
         self._edits: dict[str, list[LedgerEntry]] = defaultdict(list)
@@ -64,8 +65,14 @@ class DecisionReplay:
 
     def redact(self, subject: Subject, entry: LedgerEntry, at: datetime) -> None:
         """Skips a memory that was edited after the redaction, since its words are new."""
-        ids = [memory_id for memory_id in entry["ids"] if self._updated_at.get(memory_id, at) <= at]
-        review.redact_rows(subject, self.rows_for(ids))
+
+        def unchanged(ids: list[str]) -> list[str]:
+            return self.rows_for([each for each in ids if self._updated_at.get(each, at) <= at])
+
+        for row in subject.memories.filter(id__in=unchanged([entry["chosen"]] if "chosen" in entry else [])):
+            redacting.carry_out(subject, redacting.plan(subject, row))
+        redacting.mask_rows(subject, unchanged(entry["ids"]))
+        redacting.mask_rows(subject, unchanged(entry.get("blanked", [])), whole=True)
 
     def decide(self, subject: Subject, entry: LedgerEntry, at: datetime) -> None:
         if entry["id"] not in self._updated_at:
@@ -87,7 +94,7 @@ class DecisionReplay:
             storing.touch(subject, [record.row.id], ttl=entry["ttl"], expires_at=entry["expires_at"])
         if record := _load(subject, entry["id"]):
             if entry.get("withdrawn"):
-                _withdraw(subject, record.row, at)
+                _withdraw(subject, record, at)
             elif "state" in entry:
                 _set_state(subject, record, entry["state"])
 
@@ -181,8 +188,10 @@ def _mask_again(subject: Subject, record: Record, key: str, rule: str, places: l
     mention_masks.save(subject, [record])
 
 
-def _withdraw(subject: Subject, fact: Memory, at: datetime) -> None:
+def _withdraw(subject: Subject, record: Record, at: datetime) -> None:
     """The old value was corrected or rejected. It goes to history, if it was in use."""
+    fact = record.row
+    outdating.reject(subject, record, slots.Slot(subject, bytes(fact.slot_digest or b"")))
     if fact.state != State.ACTIVE:
         forgetting.never_again(subject, [slots.fact_digest(subject, fact)], at)
         storing.delete(subject, [fact])

@@ -17,10 +17,11 @@ from memoryhub.core import actors, decisions, jobs, ledger, people, storing, vau
 from memoryhub.core.models import ApiKey, AuditEvent, Job, LedgerMark, Person, Project, Session
 from memoryhub.core.people import Subject
 from memoryhub.crypto.keystore import KeyStoreError
+from memoryhub.editing import raising
 from memoryhub.imports import imports
 from memoryhub.projects import lifespans, policies
 from memoryhub.recovery.decision_replay import DecisionReplay, LedgerEntry
-from memoryhub.rights import controls, erasure, expiry, forgetting
+from memoryhub.rights import controls, erasure, expiry, forgetting, withdrawal
 from memoryhub.staff import staff
 from memoryhub.staff.models import Invitation
 from memoryhub.webhooks import webhooks
@@ -155,8 +156,11 @@ _REPLAYS: dict[str, Callable[[LedgerEntry], None]] = {
     "portal_password": _of_person(lambda subject, entry, at: passwords.set_again(subject, entry["hash"])),
     "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at, entry["revision"])),
     "device": _of_person(lambda subject, entry, at: devices.revoke_again(subject, entry["device"], at)),
+    "raise": _of_person(
+        lambda subject, each, at: raising.set_again(subject, each["key"], each["level"], each["ids"])
+    ),
     "standing": _of_person(_standing),
-    "withdraw": _of_person(lambda subject, entry, at: controls.close_opened(subject, entry["category"], at)),
+    "withdraw": _of_person(lambda subject, entry, at: withdrawal.withdraw(subject, entry["category"], at)),
 }
 
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from typing import Annotated, Any
+from uuid import UUID
 
 from django.utils import timezone
 from pydantic import Field
@@ -9,11 +10,12 @@ from pydantic import Field
 from memoryhub.conversation import sessions
 from memoryhub.core import audit, ledger, people, records, storing
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Person, Session, State
+from memoryhub.core.models import Memory, Person, Session, State
 from memoryhub.core.people import Subject, Who
 from memoryhub.errors import Conflict, Forbidden, Invalid
+from memoryhub.facts import candidates
 from memoryhub.inputs import Amendment
-from memoryhub.rights import expiry
+from memoryhub.rights import expiry, withdrawal
 
 STANDING = (
     "consents",
@@ -79,7 +81,7 @@ def consent(actor: Actor, who: Who, category: str, *, granted: bool) -> Person:
         if category not in actor.policy.categories and category not in given:
             raise Invalid(f"category must be one of {', '.join(actor.policy.categories)}.", field="category")
         if not granted:
-            close_opened(subject, category, timezone.now())
+            withdrawal.withdraw(subject, category, timezone.now())
             ledger.note(subject, "withdraw", category=category)
         set_standing(subject, consents=sorted(given | {category} if granted else given - {category}))
         audit.record(subject, "consent", category=category, granted=granted)
@@ -122,18 +124,20 @@ def apply_standing(subject: Subject, standing: dict[str, Any], at: datetime) -> 
         storing.touch(subject, affected.values_list("id", flat=True))
 
 
-def close_opened(subject: Subject, category: str, until: datetime) -> None:
-    """Withdrawal also takes back each "remember that…" in the category."""
-    opened = subject.memories.filter(categories__overlap=[category], opened_to__isnull=False)
-    opened = opened.filter(created_at__lte=until)
-    storing.touch(subject, opened.values_list("id", flat=True), opened_to=None)
-
-
 def _follow_consent(subject: Subject, categories: set[str]) -> None:
     if not categories:
         return
     rows = list(subject.memories.filter(categories__overlap=list(categories)).defer("sealed"))
+    doubtful = _only_in_doubt(subject, rows, categories)
     for row in rows:
-        records.hold_for_consent(subject, row, spared=())
+        records.hold_for_consent(subject, row, spared=doubtful.get(row.id, ()))
     subject.memories.bulk_update(rows, ["held_until"], batch_size=500)
     storing.touch(subject, [row.id for row in rows])
+
+
+def _only_in_doubt(subject: Subject, rows: list[Memory], changed: set[str]) -> dict[UUID, list[str]]:
+    """The categories that each memory took over without surely being in them. It is not deleted for those."""
+    if all(subject.policy.treatment(name).action != "ask" for row in rows for name in row.categories):
+        return {}
+    opened = candidates.each(subject, subject.memories.filter(categories__overlap=list(changed)))
+    return {a.row.id: [name for name in a.body.spared if name in a.body.topics] for a in opened}

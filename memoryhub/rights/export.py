@@ -101,7 +101,7 @@ def _memories(subject: Subject, rows: list[Memory], reader: Reader | None) -> di
         )
         kept = {name: getattr(row, name) for name in COLUMNS[Kind(row.kind)]}
         if reader is None:
-            kept |= {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks")}
+            kept |= {k: v for k, v in record.body.to_json().items() if k not in ("fields", "marks", "told")}
         sections[f"{row.kind}s"].append(
             {
                 "id": row.id,

@@ -37,8 +37,8 @@ _CHANGED = """
             || float8send(coalesce(date_part('epoch', m.valid_to), 'Infinity'))
             || float8send(date_part('epoch', coalesce(m.reinforced_at, m.occurred_at))),
         concat_ws('|', m.kind, m.state, m.floor, m.span_level, array_to_string(m.gates, ','),
-            m.mention, m.origin, m.transient, m.held_until IS NOT NULL, m.implicit, m.is_note, m.decay,
-            coalesce(m.opened_to::text, ''), coalesce(m.written_by::text, ''),
+            m.mention, m.origin, m.transient, m.not_live, m.held_until IS NOT NULL, m.implicit, m.is_note,
+            m.decay, coalesce(m.opened_to::text, ''), coalesce(m.written_by::text, ''),
             coalesce(array_to_string(e.span_kinds, ','), '')),
         e.chunk, m.id::text,
         CASE WHEN e.embedder = %(embedder)s THEN substr(halfvec_send(e.vector), 5) END,  -- without its header
@@ -67,6 +67,7 @@ class Profile:
     mention: str
     origin: str
     transient: bool
+    not_live: bool
     held_until: datetime | None
     implicit: bool
     is_note: bool
@@ -79,7 +80,7 @@ class Profile:
     @classmethod
     def parse(cls, text: str) -> "Profile":
         kind, state, floor, span_level, gates, mention, origin, *rest = text.split("|")
-        transient, held, implicit, is_note, decay, opened_to, written_by, spans = rest
+        transient, not_live, held, implicit, is_note, decay, opened_to, written_by, spans = rest
         return cls(
             kind=Kind(kind),
             state=state,
@@ -89,6 +90,7 @@ class Profile:
             mention=mention,
             origin=origin,
             transient=transient == "t",
+            not_live=not_live == "t",
             held_until=_SOME_TIME if held == "t" else None,
             implicit=implicit == "t",
             is_note=is_note == "t",

@@ -31,7 +31,7 @@ class Recollection(Stored):
     external_id: str | None
     role: str | None
     name: str | None
-    outdated: bool = Field(description="The message stated a fact that no longer holds.")
+    outdated: bool = Field(description="The message or episode stated a fact that no longer holds.")
     fact: RecalledFact | None
     explanation: dict[str, Any] | None = Field(description="With `explain`: the parts of the ranking.")
 

@@ -78,7 +78,7 @@ class Hit(NamedTuple):
     score: float
     bearing: float  # see ranking.bearing
     letters: int  # its length, as `language.gate.weighed_length` counts it
-    outdated: bool  # a message that stated something no longer true
+    outdated: bool  # a message or an episode that stated something no longer true
     unasked: bool  # its mention rule is `on_request` and the query is not about it: do not use it
     place: int  # in `Search.explain`
 
@@ -167,7 +167,7 @@ class Search:
                 score=round(float(ranking.scores[place]), 4),
                 bearing=float(ranking.bearings[place]),
                 letters=letters[place],
-                outdated=profile.kind == Kind.MESSAGE and valid_to <= self._moment.timestamp(),
+                outdated=profile.kind != Kind.FACT and valid_to <= self._moment.timestamp(),
                 unasked=profile.mention == "on_request" and not (about[place] or live),
                 place=place,
             )

@@ -183,7 +183,8 @@ def test_only_the_person_or_a_reviewer_lowers_a_level(project):
     review.reclassify(project.staff("reviewer"), message["id"], 1)
     set_policy(project, categories={"phone": {"level": 3}})
     assert contents(project.agent) == [HEALTH]
-    assert AuditEvent.objects.get(action="reclassify").detail == {"before": 3, "after": 1}
+    event = AuditEvent.objects.get(action="reclassify", memory_ids=[message["id"]])
+    assert event.detail == {"before": 3, "after": 1}
 
 
 def test_a_reviewer_can_mask_a_memory_for_good(project):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django import forms
@@ -113,7 +113,7 @@ def reopen(request: StaffRequest) -> HttpResponse:
 def reclassify(request: StaffRequest) -> HttpResponse:
     form = LevelForm(posted(request))
     if not form.is_valid():
-        return _dialog(request, "reclassify", form=form)
+        return _dialog(request, "reclassify", form=form, **_consequences(request, "raise"))
     level = form.cleaned_data["level"]
     ids = _each(request, lambda actor, memory_id: review.reclassify(actor, memory_id, level)).done
     return _cleared(request, ids, gettext("Reclassified: %(count)s.") % {"count": len(ids)})
@@ -122,7 +122,7 @@ def reclassify(request: StaffRequest) -> HttpResponse:
 @staff_view(REVIEWER, "GET", "POST")
 def redact(request: StaffRequest) -> HttpResponse:
     if request.method == "GET":
-        return _dialog(request, "redact")
+        return _dialog(request, "redact", **_consequences(request, "redact"))
     return _destroyed(request, _each(request, review.redact), gettext("Redacted: %(count)s."))
 
 
@@ -135,6 +135,16 @@ def delete(request: StaffRequest) -> HttpResponse:
 
 def _dialog(request: StaffRequest, name: str, **context: Any) -> HttpResponse:
     return render(request, f"console/dialogs/{name}.html", {"count": len(selection(request)), **context})
+
+
+def _consequences(request: StaffRequest, act: Literal["raise", "redact"]) -> dict[str, Any]:
+    actor = request.actor
+    found = review_queue.consequences(actor, selection(request), act)
+    return {
+        "redacted": [Item(view, actor) for view in found.redacted],
+        "raised": [Item(view, actor) for view in found.raised],
+        "unchecked": found.unchecked,
+    }
 
 
 def _each(request: StaffRequest, act: Callable[[Actor, UUID], object]) -> review_queue.Outcome:

@@ -75,6 +75,9 @@ HAS_A_RULE = (
     | Q(state=State.HIDDEN)
     | Q(state=State.ARCHIVED, implicit=False)
 )
+# Those whose level was raised by hand are among these: see editing.raising.
+RAISED = Q(not_live=True, declared__gte=2)
+RAISED_SQL = "not_live AND declared >= 2"
 HIDDEN_IN_DOUBT = Q(span_level=6)  # the level of the mask `doubtful`
 
 
@@ -156,6 +159,8 @@ class Memory(models.Model):
     categories = ArrayField(models.CharField(max_length=64), default=list)
     gates = ArrayField(models.CharField(max_length=64), default=list)  # what raised the floor
     opened_to = models.UUIDField(null=True)  # the key that was asked to "remember that…"
+    # Raised by hand, or its consent withdrawn: the live conversation opens it no more.
+    not_live = models.BooleanField(default=False, db_default=False)
     held_until = models.DateTimeField(null=True)  # unused, awaiting consent
     chosen_mention = models.CharField(max_length=10, default="")
     mention = models.CharField(max_length=10, default="silent")  # in force, after defaults and mention masks
@@ -177,13 +182,14 @@ class Memory(models.Model):
     unfinished = models.BooleanField(default=False)
     thread = models.UUIDField(null=True)  # the first episode on its topic
 
-    # Facts. On a message, `valid_to` is when something that it stated stopped being true.
+    # Facts. On a message or an episode, `valid_to` is when something that it stated stopped being true.
     slot_digest = models.BinaryField(null=True)
     value_digest = models.BinaryField(null=True)
     events = models.JSONField(default=list)  # facts.conflicts.Event, as rows
     valid_from = models.DateTimeField(null=True)
     valid_to = models.DateTimeField(null=True)
     # When it ends with nothing said to end it: a plan's date is over, or it was misread.
+    # On a message or an episode: when its words were corrected or rejected.
     lapses_at = models.DateTimeField(null=True)
     version_of = models.UUIDField(null=True)  # the fact that this was, before an edit
     origin = models.CharField(max_length=8, default="")
@@ -250,6 +256,7 @@ class Memory(models.Model):
             ),
             models.Index(fields=["person"], condition=HAS_A_RULE, name="memory_with_a_rule"),
             models.Index(fields=["person"], condition=HIDDEN_IN_DOUBT, name="memory_hidden_in_doubt"),
+            models.Index(fields=["person"], condition=RAISED, name="memory_raised"),
             # The review queue, and one for each of its filters. Ordinary memories are in none of them.
             models.Index(fields=["project", "created_at", "id"], condition=AWAITS_REVIEW, name="unreviewed"),
             models.Index(fields=["project", "created_at", "id"], condition=REVIEWED, name="reviewed"),
