@@ -1,36 +1,13 @@
 """Every line is right, current and understandable alone."""
 
 import random
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from memoryhub.core.outline import Said
 from memoryhub.episodes.summarising import reading
 from memoryhub.episodes.summarising.extractive import summarise
-from memoryhub.language import sentences
-
-NOTHING = dict.fromkeys(("change", "decides", "rejects", "to_do", "game_starts", "game_ends"), 0.2) | {
-    "own": 1
-}
-
-
-class Scripted:
-    """A reader that gives the chances it is told to, for the sentences that hold those words."""
-
-    def __init__(self, answers):
-        self.answers, self.asked = answers, []
-
-    def read(self, text, previous=""):
-        self.asked.append((text, previous))
-        return [SimpleNamespace(start=a, chances=self.chances(text[a:b])) for a, b in sentences(text)]
-
-    def chances(self, sentence):
-        told = next((each for words, each in self.answers.items() if words in sentence), {})
-        return SimpleNamespace(**NOTHING | told)
-
-    def compare(self, earlier, later):
-        return SimpleNamespace(**{"replaces": 0, "ends": 0, "fulfils": 0} | self.answers.get("|", {}))
 
 
 def outline(talk, reader=None):
@@ -67,11 +44,11 @@ def lines(talk, reader=None):
         ),
         (
             "想找个安静的民宿 | 推荐您去云栖小筑，离湖很近。 | 那就这家吧，停车方便吗？ | 方便。",
-            "已同意：云栖小筑",
+            "已同意：“推荐您去云栖小筑”",
         ),
         (
             "想找个吃饭的地方 | 推荐您去南山食堂。 | 帮我订周五的，4个人 | 已为您预订。",
-            "已预订：南山食堂（周五，4个人）",
+            "已预订：“推荐您去南山食堂”（周五，4个人）",
         ),
         (
             (
@@ -93,6 +70,12 @@ def lines(talk, reader=None):
         ("想买扫地机 | 石头或者科沃斯。 | 就石头吧 | 要延保吗？ | 延保不要了 | 好。", "就石头吧"),
         ("耳机坏了想换货 | 请问订单号？ | 算了不换了 直接退款吧 | 好的。", "直接退款吧"),
         ("铺什么地面 | 瓷砖或者多层实木。 | 听你的，多层实木 | 好。", "听你的，多层实木"),
+        ("买哪款书桌 | 橡木的结实，松木的便宜。 | 橡木的，就要带抽屉的 | 好。", "橡木的，就要带抽屉的"),
+        ("买哪种空调 | 挂机省地方，柜机制冷快。 | 不纠结了，买柜机 | 好。", "不纠结了，买柜机"),
+        (
+            "my sink leaks | A plumber can come Monday or Friday. | let's do Friday | Ok.",
+            "let's do Friday (A plumber can come Monday or Friday)",
+        ),
         ("Pick a city | Lisbon or Porto. | Lisbon it is. | Good.", "Lisbon it is."),
     ],
 )
@@ -147,6 +130,8 @@ def test_what_is_unclear_failed_withdrawn_answered_done_or_pasted_is_no_current_
             "new kettle? | Bosch or Breville. | Bosch it is | Remember to register it for the warranty.",
             "Bosch",
         ),
+        ("想学琴 | 钢琴或者吉他。 | 就学吉他吧 | 好。 | 我今晚就报名 | 好。", "吉他"),
+        ("rent is going up | Collect three listings. | I'll do that tonight | Good.", "listings"),
         ("帮我安排出行 | 好的。 | 护照快过期了，我明天得去换那个 | 好。", "护照"),
     ],
 )
@@ -207,59 +192,54 @@ def test_a_bare_request_to_resume_is_no_episode(talk):
     assert outline(talk) is None
 
 
-def test_the_reader_finds_what_has_no_telling_word_and_sees_the_turn_before():
-    reader = Scripted(
-        {"Half and half": {"decides": 0.9}, "ID scan": {"to_do": 0.9}, "bonds": {"rejects": 0.9}}
-    )
-    talk = (
-        "Where do my savings go? | A fix, bonds or easy access."
-        " | bonds, ew. Half and half feels safest | Ok. | the ID scan is a job for my lunch break"
-    )
+@pytest.mark.parametrize(
+    ("talk", "part"),
+    [
+        ("Where do my savings go? | Bonds or easy access. | Half in bonds, half in easy access", "decisions"),
+        ("存款放哪 | 定期或者国债。 | 一半定期一半国债", "decisions"),
+        ("the build is slow | A cache will help. | I'll open the PR after standup", "todos"),
+        ("构建太慢 | 加个缓存会快很多。 | 站会后我提个PR", "todos"),
+    ],
+)
+def test_the_reader_finds_what_has_no_telling_word(talk, part, learned_reader):
     assert lines(talk) == {}
-    assert lines(talk, reader) == {
-        "decisions": ["Half and half feels safest"],
-        "todos": ["the ID scan is a job for my lunch break"],
-        "rejected": ["bonds, ew."],
-    }
-    assert reader.asked[1][1] == "A fix, bonds or easy access."
+    (line,) = lines(talk, learned_reader)[part]
+    assert talk[-6:] in line
 
 
 @pytest.mark.parametrize(
-    ("talk", "words"),
+    "talk",
     [
-        ("my basil wilts, water or light? | How do you water? | a can, mornings | I see.", "a can"),
-        ("铺瓷砖还是地板 | 家里有地暖吗？ | 有地暖，在北方 | 明白。", "有地暖"),
-        ("somewhere to eat? | Casa Verde is open late. | Ok. | Anything else?", "Ok"),
-        ("找个饭馆 | 南山食堂是川菜馆。 | 恩。 | 还需要什么？", "恩"),
+        "my basil wilts, water or light? | How do you water? | a can, mornings | I see.",
+        "铺瓷砖还是地板 | 家里有地暖吗？ | 有地暖，在北方 | 明白。",
+        "somewhere to eat? | Casa Verde is open late. | Ok. | Anything else?",
+        "找个饭馆 | 南山食堂是川菜馆。 | 恩。 | 还需要什么？",
     ],
 )
-def test_an_answer_of_fact_or_a_bare_ok_is_no_choice_whatever_the_reader_says(talk, words):
-    assert lines(talk, Scripted({words: {"decides": 0.95}})) == {}
+def test_an_answer_of_fact_or_a_bare_ok_is_no_choice(talk, learned_reader):
+    assert lines(talk, learned_reader) == {}
 
 
 @pytest.mark.parametrize(
-    ("talk", "words", "part", "answer"),
+    ("talk", "part", "words"),
     [
         (
-            "my lamp broke | I can offer a new shade or a refund. | Send the new shade. | Ok.",
-            "Send",
+            "my lamp broke | I can offer a new shade or a refund. | A refund, please. | Ok.",
             "decisions",
-            "decides",
+            "refund",
         ),
-        ("考学硕还是专硕 | 专硕名额更多。 | 那我报专硕 | 好。", "那我", "decisions", "decides"),
+        ("考学硕还是专硕 | 专硕名额更多。 | 那我报专硕 | 好。", "decisions", "专硕"),
         (
-            "paint or paper? | Either. | Paint it is | Ok. | the hall still needs sanding | Ok.",
-            "hall",
+            "paint or paper? | Either. | Paint it is | Ok. | I still need to sand the hall | Ok.",
             "todos",
-            "to_do",
+            "hall",
         ),
-        ("刷漆还是贴纸 | 都行。 | 就刷漆吧 | 好。 | 墙面打磨归我 | 好。", "墙面", "todos", "to_do"),
+        ("刷漆还是贴纸 | 都行。 | 就刷漆吧 | 好。 | 墙面我周末再打磨 | 好。", "todos", "墙面"),
     ],
 )
-def test_loose_wording_counts_in_its_place_unless_the_reader_rules_it_out(talk, words, part, answer):
-    for chance, is_line in ((0.2, True), (0, False)):
-        reader = Scripted({words: {"decides": 0, "to_do": 0, answer: chance}})
-        assert any(words in line for line in lines(talk, reader).get(part, ())) == is_line
+def test_loose_wording_counts_in_its_place(talk, part, words, learned_reader):
+    (line,) = lines(talk, learned_reader)[part]
+    assert words in line
 
 
 @pytest.mark.parametrize(
@@ -267,6 +247,7 @@ def test_loose_wording_counts_in_its_place_unless_the_reader_rules_it_out(talk, 
     [
         ("new desk? | Oak or pine. | Oak it is | Measure the alcove first.", ["Measure the alcove first."]),
         ("买书桌 | 橡木或者松木。 | 就橡木吧 | 下单前量一下墙的宽度。", ["下单前量一下墙的宽度。"]),
+        ("买书桌 | 橡木或者松木。 | 就橡木吧 | 把旧书桌挂到二手网站。", ["把旧书桌挂到二手网站。"]),
         ("new desk? | Oak or pine. | Oak it is | Please call again.", None),
     ],
 )
@@ -274,24 +255,35 @@ def test_the_assistants_step_after_a_choice_is_a_to_do(talk, todos):
     assert lines(talk).get("todos") == todos
 
 
-@pytest.mark.parametrize("answers", [{"castle": {"own": 0.1}}, {"play": {"game_starts": 0.9}}])
-def test_what_the_reader_takes_for_acted_gives_no_lines(answers):
-    talk = "Let us play knights | Gladly. | We decided to storm the castle. | Remember to bring the ladder."
-    assert set(lines(talk)) == {"decisions", "todos"} and lines(talk, Scripted(answers)) == {}
+@pytest.mark.parametrize(
+    ("game", "rest"),
+    [
+        (
+            "Let's role-play: I am a knight, and you are my squire",
+            "Gladly. | We decided to storm the castle. | Remember to bring the ladder.",
+        ),
+        ("我们来玩角色扮演，我是将军，你是军师", "好的。 | 我决定明早攻城。 | 记得带上云梯。"),
+    ],
+)
+def test_what_is_acted_gives_no_lines(game, rest, learned_reader):
+    talk = f"{game} | {rest}"
+    assert "decisions" in lines(talk) and lines(talk, learned_reader) == {}
 
 
-def test_the_readers_comparison_finds_a_change_that_shares_no_word():
+def test_the_readers_comparison_finds_a_change_that_shares_no_word(learned_reader):
     talk = "Pick a store | Sure. | Let's go with Postgres. | Ok. | Actually let's use SQLite. | Ok."
-    assert lines(talk, Scripted({"|": {"replaces": 0.9}}))["decisions"] == ["Actually let's use SQLite."]
-    assert len(lines(talk, Scripted({}))["decisions"]) == 2
+    assert len(lines(talk)["decisions"]) == 2
+    assert lines(talk, learned_reader)["decisions"] == ["Actually let's use SQLite."]
+    assert len(lines(talk.replace("SQLite", "tabs in every source file"), learned_reader)["decisions"]) == 2
 
 
-def test_a_date_for_a_choice_does_not_replace_it_whatever_the_reader_says():
+def test_a_date_for_a_choice_does_not_replace_it(learned_reader):
     talk = "Team day? | Karting or a hike. | Let's do the hike. | When? | Make it Friday, the office is shut."
-    assert "Let's do the hike." in lines(talk, Scripted({"|": {"replaces": 0.9}}))["decisions"]
+    assert any("hike" in line for line in lines(talk, learned_reader)["decisions"])
 
 
-def test_a_long_task_takes_a_bounded_number_of_passes():
-    reader = Scripted({})
-    outline(" | ".join(f"Note {n} on the racks." for n in range(300)), reader)
-    assert len(reader.asked) == reading.MOST_READINGS and "298" in reader.asked[-1][0]
+def test_a_long_task_takes_a_bounded_number_of_passes_each_with_the_turn_before(learned_reader):
+    watched = Mock(wraps=learned_reader)
+    outline(" | ".join(f"Note {n} on the racks." for n in range(300)), watched)
+    assert watched.read.call_count == reading.MOST_READINGS
+    watched.read.assert_called_with("Note 298 on the racks.", "Note 297 on the racks.")

@@ -1,8 +1,8 @@
 """What the assistant booked or ordered, gathered from the turns that settled it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from memoryhub.core.outline import Item
 from memoryhub.episodes.summarising import details, naming
@@ -43,8 +43,7 @@ def bookings(turns: Sequence[Turn]) -> Iterator[Booking]:
             name = naming.in_focus(asked)
         elif _was_left_behind(name, talk):
             talk = list(turn.before.sentences)
-        thing = next(filter(None, map(naming.wanted, talk)), None)
-        line = _line(told, talk, name, thing) if told else None
+        line = _line(told, talk, name) if told and name else None
         yield Booking(turn, line, name.words if name else frozenset(), talk)
 
 
@@ -88,39 +87,27 @@ def _rest_of_request(asked: Phrase) -> list[Phrase]:
     return rest
 
 
-def _line(
-    told: Sequence[Phrase], talk: Sequence[Phrase], name: Phrase | None, thing: Phrase | None
-) -> Item | None:
-    if name is None:
-        return None
-    extras = [each for each in _terms([*told, *talk]) if not each.says("is_limit")]
-    if naming.is_number(name):  # It has its own time, which is seldom the one that was asked for.
-        extras = [each for each in extras if not each.says("clock") or each.turn is told[0].turn]
-        thing = thing or _kind_beside(name, [*told, *talk])
-        extras[:0] = [thing.part(details.without(thing, details.kinds(thing)))] if thing else []
-    language = name.language
-    text = form("ordered" if any(each.says("orders") for each in told) else "booked", language).format(
-        name.text
-    )
+def _line(told: Sequence[Phrase], talk: Sequence[Phrase], name: Phrase) -> Item:
+    """What was booked, and the details that were settled last."""
+    turn = told[0].turn
+    about = naming.shown(name, [*reversed(turn.sentences), *talk])
+    terms = {kind: term for kind, term in _terms([*told, *talk]).items() if not term.says("is_limit")}
+    has_timetable = naming.is_number(name)  # Its own time is seldom the one that was asked for.
+    if (has_timetable or "length" in terms) and "clock" in terms and terms["clock"].turn is not turn:
+        del terms["clock"]
+    extras = [term for kind, term in terms.items() if not about.says(kind)]
+    if has_timetable and not about.says("vehicle"):
+        vehicles = (each.part(cue["vehicle"].lower()) for each in talk if (cue := each.says("vehicle")))
+        extras[:0] = islice(vehicles, 1)
+    kind = "ordered" if any(each.says("orders") for each in told) else "booked"
+    text = form(kind, about.language).format(about.text)
     if extras:
-        text = aside(text, form("comma", language).join(each.text for each in extras))
-    sources = (talk[0].turn.id, told[0].turn.id, *(each.turn.id for each in (name, *extras)))
+        text = aside(text, form("comma", about.language).join(each.text for each in extras))
+    sources = (talk[0].turn.id, turn.id, *(each.turn.id for each in (about, *extras)))
     return Item(text, tuple(dict.fromkeys(sources)))
 
 
-def _kind_beside(number: Phrase, talk: Sequence[Phrase]) -> Phrase | None:
-    """ "Flight" in "flight LH410", if the person has used that word too."""
-    said = {word for turn in talk[0].turn.earlier(2 * _LOOK_BACK) if turn.by_user for word in turn.words}
-    code = re.escape(number.text)
-    for sentence in talk:
-        for found in re.finditer(rf"\w+(?= {code})|(?<={code} )\w+(?<!s)(?<!ing)\b", sentence.text):
-            word = sentence.part(found[0].lower())
-            if word.words & said and not word.says_any("books", "attribute", "filler"):
-                return word
-    return None
-
-
-def _terms(talk: Sequence[Phrase]) -> list[Phrase]:
+def _terms(talk: Sequence[Phrase]) -> dict[str, Phrase]:
     """The last word on each detail. One that the assistant questioned after that is left out."""
     terms: dict[str, Phrase | None] = {}
     for sentence in talk:
@@ -130,4 +117,4 @@ def _terms(talk: Sequence[Phrase]) -> list[Phrase]:
         for kind in sorted(details.kinds(sentence) - {"money"}):
             values = details.values(sentence, kind)
             terms.setdefault(kind, sentence.part(values[0]) if is_settled and len(values) == 1 else None)
-    return [term for _, term in sorted(terms.items()) if term]
+    return {kind: term for kind, term in sorted(terms.items()) if term}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memoryhub.core.outline import MAX_ITEMS, Item, Outline
-from memoryhub.episodes.summarising import changes, details, references
+from memoryhub.episodes.summarising import changes, details, references, searching
 from memoryhub.episodes.summarising.bookings import Booking, bookings, fails
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, aside, form, tidy
 from memoryhub.episodes.summarising.moves import DECISION, REJECTED, TODO, Move
@@ -14,7 +14,8 @@ from memoryhub.episodes.summarising.reasons import reason_nearby, split_reason
 from memoryhub.language.topics import keywords
 
 _COMMA = re.compile("[,，]")
-_TELLING = 3  # words with which a to-do says enough, though its "it" is not made out
+_TELLING = 2  # words with which a to-do says enough, though its "it" is not made out
+_EVEN = 0.5
 _JUST_NOW = 4  # turns within which "never mind" means the last choice
 
 
@@ -48,7 +49,7 @@ class Course:
             self._withdraw(sentence)
         for move in made:
             if move.kind == TODO:
-                self._add(move, references.remark(move.phrase, sentence) or self._step_in_context(move))
+                self._add(move, self._step(move))
             elif move.kind == REJECTED:
                 self._reject(move)
             elif not _is_refused(move):
@@ -78,16 +79,21 @@ class Course:
         if not same or details.kinds(choice):
             self._add(move, line)
 
-    def _step_in_context(self, move: Move) -> Item | None:
-        """ "Register it after delivery" is shown with the choice just made, or else with the task's title."""
-        phrase, before = move.phrase, move.turn.before
-        if len(references.content(phrase)) < _TELLING:
-            return None
-        just_now = {move.turn.id, before.id if before else ""}
-        chosen = [each for each in self.outline[DECISION] if each.sources[0] in just_now]
-        context = chosen[0] if len(chosen) == 1 else self.outline.title
-        sources = tuple(dict.fromkeys((move.turn.id, *context.sources)))
-        return Item(aside(tidy(phrase.text), context.text), sources)
+    def _step(self, move: Move) -> Item | None:
+        """A to-do that does not name its subject is shown with the last choice, or the task's title."""
+        phrase = move.phrase
+        if not references.stands_alone(phrase):
+            if line := references.remark(phrase, move.sentence):
+                return line
+            if len(phrase.words_besides("action", "when", "filler", "task", "intends")) < _TELLING:
+                before = move.turn.before  # "I'll do that tonight" can only mean the advice just given.
+                advice = [each for each in self.outline[TODO] if before and each.sources[0] == before.id]
+                return _in_context(phrase, advice[0]) if len(advice) == 1 else None
+        elif references.content(phrase) & phrase.words_besides("action", "when", "soon"):
+            return Item(tidy(phrase.text), (move.turn.id,))
+        recent = {turn.id for turn in (move.turn, *move.turn.earlier(_JUST_NOW))}
+        chosen = [each for each in self.outline[DECISION] if each.sources[0] in recent]
+        return _in_context(phrase, chosen[0] if len(chosen) == 1 else self.outline.title)
 
     def _new_detail(self, choice: Phrase, before: Outline) -> Item | None:
         """ "Make it Friday" is said of the line that it has just changed."""
@@ -120,6 +126,9 @@ class Course:
             return True
         if move.phrase.says("changes") and details.kinds(move.phrase) - details.kinds(alone(line.text)):
             return False  # "Make it Thursday" dates a choice, and does not undo it.
+        if is_reversal and is_last and len(words) <= len(old):  # It brings in no new subject.
+            relation = self._reader.compare(line.text, move.phrase.text)
+            return bool(relation and relation.both_hold < _EVEN)
         return bool(is_reversal or words & old) and changes.replaces(line, move.phrase, self._reader)
 
     def _reject(self, move: Move) -> None:
@@ -169,9 +178,8 @@ class Course:
             if booking.replaces_last:
                 made = [each for each in self.outline[DECISION] if each.sources not in self._moves]
                 self.outline = changes.retired(self.outline, made[-1:])
-            head = line.text.partition("(")[0].partition("（")[0].strip().lower()
             self._drop(
-                DECISION, [each for each in self.outline[DECISION] if each.text.lower().startswith(head)]
+                DECISION, [each for each in self.outline[DECISION] if booking.name <= keywords(each.text)]
             )
             self.outline = self.outline.with_part(DECISION, [*self.outline[DECISION], line])
 
@@ -184,6 +192,10 @@ class Course:
         self.outline = self.outline.with_part(
             part, [each for each in self.outline[part] if each not in lines]
         )
+
+
+def _in_context(step: Phrase, context: Item) -> Item:
+    return Item(aside(tidy(step.text), context.text), tuple(dict.fromkeys((step.turn.id, *context.sources))))
 
 
 def _only_adds_details(sentence: Phrase) -> bool:
@@ -206,6 +218,8 @@ def _led_to(move: Move, line: Item, booking: Booking) -> bool:
         move.kind == TODO and move.phrase.says("soon") and not move.phrase.says("books")
     ):
         return False
+    if not booking.line and not fails(booking.turn) and not searching.has_listings(move.turn):
+        return bool(move.phrase.says("books"))  # It is all that tells what was booked.
     if booking.line and move.kind == DECISION and not move.phrase.says("decided"):
         return True  # It only narrowed the search.
     is_request = move.phrase.says("books") or not references.stands_alone(move.phrase)

@@ -56,7 +56,7 @@ class Phrase:
     def clauses(self) -> list["Phrase"]:
         """Pieces that join up to the whole sentence again."""
         cuts = [cut.end() for cut in self.all("clause")]
-        cuts = sorted({*cuts, *(cut.end() for cut in re.finditer(r"; | [—–-] ", self.text))})
+        cuts = sorted({*cuts, *(cut.end() for cut in re.finditer(r"; |(?<!\d) [—–-] ", self.text))})
         pieces = [self.text[a:b] for a, b in zip([0, *cuts], [*cuts, len(self.text)], strict=True)]
         return [self.part(piece) for piece in pieces if piece.strip()] if cuts else [self]
 
@@ -169,6 +169,10 @@ def _in_earnest(written: Sequence[Phrase], acting: bool) -> tuple[list[Phrase], 
 
 def form(name: str, language: Language) -> str:
     return language_file("episodes", language)["forms"][name]
+
+
+def quoted(phrase: Phrase) -> str:
+    return form("quote", phrase.language).format(tidy(phrase.text, MAX_LINE // 2 - 2).rstrip(".。!！"))
 
 
 def joined(phrases: Sequence[Phrase]) -> str:

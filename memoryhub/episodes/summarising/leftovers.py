@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from memoryhub.core.outline import MAX_ITEMS, Item, Outline
-from memoryhub.episodes.summarising import naming, references
+from memoryhub.episodes.summarising import references, searching
 from memoryhub.episodes.summarising.changes import SURE
-from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, aside, joined, tidy
+from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, joined, tidy
 from memoryhub.episodes.summarising.moves import DECISION, OPEN, Move
 from memoryhub.episodes.summarising.reading import Rationed
 from memoryhub.language import topics
@@ -19,7 +19,7 @@ def open_questions(turns: Sequence[Turn], made: Sequence[Move], outline: Outline
     lines: list[Item] = []
     for turn, line in asked:
         later = [each for each in outline[DECISION] if places[each.sources[0]] > turn.index]
-        if line is None or (later and turn.index == 0):
+        if line is None or (later and turn.index == 0) or searching.has_listings(turn):
             continue
         is_repeat = any(
             each.sources[0] == turn.id and keywords(line.text) <= keywords(each.text) for each in lines
@@ -34,7 +34,7 @@ def _is_left(move: Move, made: Sequence[Move]) -> bool:
     reply = move.turn.after
     if not reply or reply.says("cannot_answer"):
         return True
-    if move.phrase.says("asks_how"):
+    if move.phrase.says("asks_how") or (move.phrase.says("searches") and searching.is_on(move.turn)):
         return False
     if move.phrase.says("lasting"):
         return True
@@ -73,12 +73,7 @@ def _unanswered(turns: Sequence[Turn], made: Sequence[Move]) -> Iterator[tuple[T
         reply = turn.after
         if reply and (reply.by_user or not reply.says("cannot_answer") or _answers_a_part(asked, reply)):
             continue
-        if name := naming.in_focus(asked):
-            yield (
-                turn,
-                Item(aside(tidy(asked.text), name.text), tuple(dict.fromkeys((turn.id, name.turn.id)))),
-            )
-        else:
+        if not asked.says("searches"):
             yield turn, references.remark(asked, asked)
 
 

@@ -48,13 +48,13 @@ def moves(turns: Sequence[Turn]) -> list[Move]:
         settled = decided or turn.index >= len(turns) - _CLOSING
         if turn.by_user:
             made = [move for sentence in turn.sentences for move in _persons_moves(sentence, settled)]
-            made = [move for move in made if move.kind != TODO or not searching.is_condition(move.phrase)]
             decided = decided or any(move.kind == DECISION for move in made)
             found += made
         elif not turn.on_other_words:
-            advice = [each for each in turn.sentences if _is_advice(each, settled)]
+            just_decided = any(move.kind == DECISION and move.turn is turn.before for move in found[-_BRIEF:])
+            advice = [each for each in turn.sentences if _is_advice(each, settled, just_decided)]
             found += [Move(TODO, each, each) for each in advice[:_MOST_ADVICE]]
-    return found
+    return [move for move in found if move.kind != TODO or not searching.is_part_of_it(move.phrase)]
 
 
 def names_option(phrase: Phrase) -> bool:
@@ -109,6 +109,14 @@ def _is_an_option(clause: Phrase) -> bool:
     return not is_remark and not clause.says_any(*_NO_MOVE) and _is_plain(clause) and names_option(clause)
 
 
+def _repeats_an_offer(phrase: Phrase) -> bool:
+    """Whether it is only words that the assistant has just used: "the oak" in "the oak, with two drawers"."""
+    words = content(phrase)
+    if not words or phrase.says_any(*_NO_MOVE, "rejected"):
+        return False
+    return any(words <= each.words for each in phrase.turn.earlier(_JUST_OFFERED) if not each.by_user)
+
+
 def _answers_which(phrase: Phrase) -> bool:
     asked = phrase.turn.prompt
     return bool(asked and asked.says("asks_choice") and content(phrase) and not phrase.says_any(*_NO_MOVE))
@@ -127,12 +135,15 @@ def _goes_with(current: str | None, so_far: Phrase, kind: str | None, clause: Ph
     if clause.says("aside"):
         return False
     if current is None:
-        if kind == DECISION and points_elsewhere(clause) and _answers_which(so_far):
+        if kind == DECISION and (
+            _repeats_an_offer(so_far) or (points_elsewhere(clause) and _answers_which(so_far))
+        ):
             return True
         is_lead = so_far.says("states_question") or details.kinds(so_far) or so_far.says("question")
         return bool(kind and is_lead and (kind == OPEN or not so_far.says_any("question", "searches")))
     if kind is None:
-        if current == DECISION and not content(so_far) and _is_an_option(clause):
+        is_spelt_out = so_far.says("decided") and clause.says("command") and not clause.says_any(*_NO_MOVE)
+        if current == DECISION and not content(so_far) and (is_spelt_out or _is_an_option(clause)):
             return True
         if so_far.says("accepts"):
             return bool(clause.says("because"))
@@ -199,7 +210,7 @@ def _by_reader(sentence: Phrase, settled: bool) -> str | None:
     is_refusal = chances.rejects >= _LIKELY > chances.decides
     if chances.decides >= chances.to_do and not is_refusal and _is_choice(sentence, chances.decides):
         return DECISION
-    if settled and chances.to_do >= _RULED_OUT and _is_next_step(sentence):
+    if chances.to_do >= (_RULED_OUT if settled else _POSSIBLE) and _is_next_step(sentence):
         return TODO
     return REJECTED if chances.rejects >= _LIKELY and names_option(sentence) else None
 
@@ -207,6 +218,8 @@ def _by_reader(sentence: Phrase, settled: bool) -> str | None:
 def _is_choice(sentence: Phrase, chance: float) -> bool:
     """The less sure the reader is, the more the wording and the place must show."""
     turn, clauses = sentence.turn, sentence.clauses()
+    if all(each.says_any(*_NO_MOVE) for each in clauses):
+        return False  # "Ok, what is their address?"
     is_worded = any(each.says_any("leaning", "command") for each in clauses)
     if _answers_a_fact(sentence) or (
         sentence.says("describes") and not is_worded and not turn.says("assent")
@@ -217,10 +230,9 @@ def _is_choice(sentence: Phrase, chance: float) -> bool:
     if len(turn.sentences) > _BRIEF and not is_worded:
         return False
     if chance >= _LIKELY:
-        return bool(signs) or any(
-            each.says("weighs") or each.says("offer") for each in turn.earlier(_JUST_OFFERED)
-        )
-    if turn.says("searches") or sentence.says_any("question", "books", "past"):
+        is_offered = any(each.says("weighs") or each.says("offer") for each in turn.earlier(_JUST_OFFERED))
+        return bool(signs) or (is_offered and not sentence.says("exclaims"))
+    if turn.says("searches") or sentence.says_any("question", "books", "past", "pitfall"):
         return False
     return chance >= _RULED_OUT and signs >= (1 if chance >= _POSSIBLE and not turn.prompt else 2)
 
@@ -258,11 +270,13 @@ def _by_place(sentence: Phrase) -> str | None:
 def _only_names_an_option(sentence: Phrase) -> bool:
     """ "Fine, a refund then", where a refund was one side of an "or"."""
     first, turn = sentence.clauses()[0], sentence.turn
-    if sentence.says_any("question", "hedge", "rejected", "searches", "unsettled", "past"):
+    if sentence.says_any("question", "hedge", "rejected", "searches", "unsettled", "past", "pitfall"):
         return False
     words = content(first)
     earlier = (each for before in turn.earlier(_OPTIONS_LAST) for each in before.sentences)
     is_option = any(each.says("lists") and words < each.words for each in earlier)
+    if not (turn.prompt or first.says_any("assent", "describes") or searching.has_listings(turn)):
+        is_option = is_option or _repeats_an_offer(first)
     return bool(words and is_option and (sentence.says_any("assent", "reversal") or not turn.prompt))
 
 
@@ -287,6 +301,8 @@ def _is_todo(clause: Phrase) -> bool:
     if clause.says("past") and not clause.says("delegated"):
         return False
     is_chosen = clause.chances and clause.chances.decides >= _LIKELY > clause.chances.to_do
+    if is_chosen and clause.chances and clause.chances.to_do < _POSSIBLE:
+        return False
     if clause.says("leaning") and not clause.says("soon") and (is_chosen or names_option(clause)):
         return False
     is_dated = clause.says("soon") or (
@@ -323,7 +339,7 @@ def _is_circumstance(clause: Phrase) -> bool:
     return bool(weighs and clause.turn.index <= _EARLY)
 
 
-def _is_advice(sentence: Phrase, settled: bool) -> bool:
+def _is_advice(sentence: Phrase, settled: bool, just_decided: bool) -> bool:
     """Whether the assistant leaves the person, or itself, something to do after the talk."""
     if sentence.says_any("question", "supposes", "pleasantry", "reassures"):
         return False
@@ -336,9 +352,11 @@ def _is_advice(sentence: Phrase, settled: bool) -> bool:
         return (is_last_word or sentence.says_any("soon", "deadline")) and not sentence.says("hands_it")
     if sentence.says_any("offers_help", "reference") or (sentence.says("pitfall") and sentence.says("past")):
         return False
-    is_due = taken_up or (settled and sentence.says_any("soon", "deadline"))
+    is_report = sentence.says_any("describes", "pitfall", "finished")
+    is_next = just_decided and len(turn.sentences) == 1 and not is_report
+    is_due = taken_up or is_next or (settled and sentence.says_any("soon", "deadline"))
     if is_due and sentence.says("imperative") and not sentence.says("optional"):
         return True
     is_unasked = turn.before and not turn.before.says("searches")
-    is_brief = len(turn.sentences) <= _BRIEF and not turn.says("confirms")
+    is_brief = len(turn.sentences) <= _BRIEF and not turn.says("confirms") and not sentence.says("exclaims")
     return bool(settled and is_unasked and is_brief and sentence.says("advised_step"))

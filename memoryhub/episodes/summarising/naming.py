@@ -1,10 +1,13 @@
-"""Finds the names that a sentence puts forward, and the one that the talk is about."""
+"""Finds the names that a sentence puts forward, and the one that the talk is about.
+
+Where a name ends is often a guess. A line then quotes the whole clause that has it.
+"""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from memoryhub.episodes.summarising import details
-from memoryhub.episodes.summarising.dialogue import Phrase
+from memoryhub.episodes.summarising.dialogue import Phrase, quoted
 from memoryhub.language.words import tagger_for
 
 _LOOK_BACK = 12
@@ -92,6 +95,42 @@ def in_focus(sentence: Phrase) -> Phrase | None:
     return None
 
 
+def shown(name: Phrase, talk: Sequence[Phrase]) -> Phrase:
+    """The name if its ends are plain, or else the assistant's words on it. `talk` is nearest first."""
+    has_timetable = is_number(name)
+    clauses = (clause for each in reversed(talk) if not each.turn.by_user for clause in each.clauses())
+    about = [
+        each
+        for each in clauses
+        if _is_only_about(each, name)
+        and not each.says("fails")
+        and (has_timetable or not details.kinds(each))
+    ]
+    if not about or (not has_timetable and _is_set_off(name, about)):
+        return name
+    best = max(
+        about, key=lambda each: (each.says_any("introduces", "defines", "clock"), each.turn is name.turn)
+    )
+    return best.part(quoted(best))
+
+
+def _is_only_about(clause: Phrase, name: Phrase) -> bool:
+    before, found, after = " ".join(clause.text.lower().split()).partition(name.text.lower())
+    is_listed = clause.part(before).says("after_another") or clause.part(after).says("before_another")
+    # With no capitals to go by, "and" may be a part of the name.
+    is_unmarked = name.text.islower() and clause.turn is name.turn and len(names(clause)) == 1
+    return bool(found) and (not is_listed or is_unmarked)
+
+
+def _is_set_off(name: Phrase, clauses: Sequence[Phrase]) -> bool:
+    """Whether capitals show where it ends."""
+    words = name.text.split()
+    goes_on = re.compile(rf"{re.escape(name.text)}\s+[A-Z]")
+    return (
+        words[0][0].isupper() and words[-1][0].isupper() and not any(goes_on.search(c.text) for c in clauses)
+    )
+
+
 def _offered_in(sentence: Phrase) -> list[Phrase]:
     """Of several names in a turn, one that is recommended stands out."""
     own = names(sentence)
@@ -127,7 +166,7 @@ def _first(text: Phrase) -> tuple[Phrase, Phrase]:
         last = whole[: at + more.end()].split()[-1]
         if last.istitle() == whole[:at].split()[-1].istitle() and not text.part(last).says("not_a_name"):
             at += more.end()  # "Harbour Bar and Grill" is one name.
-    return text.part(" ".join(whole[:at].split()).strip("\"'“”")), text.part(whole[at:])
+    return text.part(" ".join(whole[:at].split()).strip("\"'“” ")), text.part(whole[at:])
 
 
 def _word_edges(text: Phrase) -> Container[int]:

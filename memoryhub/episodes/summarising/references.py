@@ -21,6 +21,7 @@ _NO_CONTENT = (
     "books",
     "when",
     "changes",
+    "introduces",
 )
 
 
@@ -51,15 +52,19 @@ def choice(phrase: Phrase, sentence: Phrase) -> Item | None:
     if (label := phrase.says("label")) and (option := _labelled(turn, label[0])):
         return _with(phrase, option)
     if stands_alone(phrase):
-        if searching.is_on(turn) and not phrase.says("announces") and not searching.names_a_result(phrase):
-            return None  # It names only a kind of thing, or a condition.
+        if searching.is_on(turn) and not searching.picks_a_result(phrase):
+            return None
         answers = turn.prompt and turn.prompt.says("lists") and phrase.words <= turn.prompt.words
         is_bare = answers and len(content(phrase)) == 1 and not phrase.says_any("decided", "leaning")
         return _with(phrase, turn.prompt) if is_bare else Item(text, (turn.id,))
+    if phrase.says("attribute") and searching.has_listings(turn):
+        return None  # "That price is fine."
     if phrase.says("which_one"):
         matching = [each for each in _last_options(turn) if each.words & phrase.words]
         return _with(phrase, matching[0] if len(matching) == 1 else None)
-    meant = _offered(sentence)
+    meant = _slot_offered(phrase) or _offered(sentence)
+    if meant is None and not searching.is_on(turn):
+        return _after_its_subject(phrase, sentence)
     if (
         meant
         and not content(phrase)
@@ -70,10 +75,15 @@ def choice(phrase: Phrase, sentence: Phrase) -> Item | None:
     return _with(phrase, meant)
 
 
+def _after_its_subject(phrase: Phrase, sentence: Phrase) -> Item | None:
+    """ "Ana is the better deal, we're booking her" needs its first clause, which is about an option."""
+    text = sentence.text[: sentence.text.find(phrase.text) + len(phrase.text)]
+    lead = sentence.part(text.removesuffix(phrase.text))
+    is_option = any(content(lead) & each.words for each in sentence.turn.earlier(_LOOK_BACK))
+    return Item(tidy(text), (sentence.turn.id,)) if is_option and stands_alone(lead) else None
+
+
 def _accepted(meant: Phrase, sentence: Phrase) -> Item:
-    if naming.is_number(meant):
-        told = next(each for each in meant.turn.sentences if meant.text in each.text)
-        meant = told.part(next(each for each in re.split("[,，]", told.text) if meant.text in each))
     line = form("accepted", sentence.language).format(tidy(meant.text).rstrip(".。?？!！"))
     return Item(line, tuple(dict.fromkeys((sentence.turn.id, meant.turn.id))))
 
@@ -103,17 +113,28 @@ def _with(phrase: Phrase, meant: Phrase | None) -> Item | None:
 
 def _offered(sentence: Phrase) -> Phrase | None:
     """The one thing that is on the table: a step that was proposed, or else something with a name."""
-    before = sentence.turn.before
-    if searching.is_on(sentence.turn):  # Results come and go, so only the one just named is meant.
-        name = naming.in_focus(sentence)
-        return (
-            name if name and (name.turn is sentence.turn or (before and name.words <= before.words)) else None
-        )
-    if before and not before.by_user and not any(map(naming.names, before.sentences)):
-        steps = list(_proposals(before))
+    turn, before = sentence.turn, sentence.turn.before
+    if not searching.is_on(turn) and before and not before.by_user:
+        steps = [] if any(map(naming.names, before.sentences)) else list(_proposals(before))
         if steps:
             return steps[0] if len(steps) == 1 and not steps[0].says("lists") else None
-    return naming.in_focus(sentence)
+    name = naming.in_focus(sentence)
+    if name is None:
+        return None
+    is_fresh = name.turn is turn or (before and name.words <= before.words)
+    if searching.is_on(turn) and not is_fresh:  # Results come and go, so only the one just named is meant.
+        return None
+    return naming.shown(name, list(naming.on_the_matter(sentence)))
+
+
+def _slot_offered(choice: Phrase) -> Phrase | None:
+    """The sentence that has just offered the day or the amount that is chosen."""
+    before = choice.turn.before
+    if not before or before.by_user or searching.has_listings(before):
+        return None
+    chosen = [value.lower() for kind in details.kinds(choice) for value in details.values(choice, kind)]
+    offers = [each for each in before.sentences if each.says("lists") and content(each)]
+    return next((each for each in offers if any(value in each.text.lower() for value in chosen)), None)
 
 
 def _proposals(turn: Turn) -> Iterator[Phrase]:
