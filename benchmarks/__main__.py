@@ -33,6 +33,7 @@ BENCHMARKS = {
     "decay": ("decay_sweep", "Time and memory of the decay sweep"),
     "detection": ("detection", "What detection finds and flags, beside Presidio"),
     "destruction": ("destruction", "How often the default policy destroys harmless text"),
+    "forgetting": ("forgetting", "What still gives a forgotten fact away, and what else was destroyed"),
     "import": ("importing", "Memory and speed of a large import"),
     "devices": ("devices", "What syncing and search in the browser cost"),
     "portal": ("portal", "Portal pages with 10,000 memories against 100"),

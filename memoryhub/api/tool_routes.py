@@ -111,10 +111,18 @@ class ToolMemories(BaseModel):
     withheld: int
 
 
+class ToolExcerpt(BaseModel):
+    id: UUID
+    text: str
+
+
 class ToolForgotten(BaseModel):
     messages: int
     facts: int
     episodes: int
+    destroyed: list[ToolExcerpt] = Field([], description="Before it is agreed: what would go for good.")
+    hidden: list[ToolExcerpt] = Field([], description="Before it is agreed: what would be hidden.")
+    withheld: int = 0
 
 
 def _described_as(tool: Any) -> Any:
@@ -174,4 +182,4 @@ def tool_list_memories(actor: Actor, request: ToolListMemories) -> ToolMemories:
 @_described_as(tools.forget)
 def tool_forget(actor: Actor, request: ToolForget) -> ToolForgotten:
     reply = tools.forget(people.confined(actor, request.user_id), request.user_id, request)
-    return ToolForgotten(**reply["forgotten"])
+    return ToolForgotten(**reply.pop("forgotten"), **reply)

@@ -18,6 +18,7 @@ from memoryhub.inputs import MAX_IDENTIFIER
 
 KEPT = timedelta(hours=24)
 _TEXT_MEMBERS = frozenset({"value", "content", "text", "title", "memory"})
+_LISTS = frozenset({"results", "facts", "fact", "episodes", "destroyed", "hidden"})
 
 
 def once(actor: Actor, key: str, route: str, request: Any, write: Callable[[], Any]) -> tuple[Any, bool]:
@@ -79,6 +80,6 @@ def _memories_quoted(reply: Any) -> Iterator[UUID]:
     if isinstance(reply, dict):
         if _TEXT_MEMBERS & set(reply) and isinstance(reply.get("id"), str):
             yield UUID(reply["id"])
-        reply = [value for name, value in reply.items() if name in ("results", "facts", "fact", "episodes")]
+        reply = [value for name, value in reply.items() if name in _LISTS]
     for member in reply if isinstance(reply, list) else ():
         yield from _memories_quoted(member)

@@ -237,6 +237,8 @@ def _edit_episode(subject: Subject, was: Record, episode: Record, changes: Field
 
 
 def refuse_masks(subject: Subject, record: Record, changes: Fields) -> None:
+    if subject.actor.kind == "system":  # A restore puts in a gap for the words that were cut out.
+        return
     reader = disclosure.reader_for(subject)
     for name, value in changes.items():
         if disclosure.holds_mask(reader, record, [leaf.text for leaf in leaves({name: value})]):

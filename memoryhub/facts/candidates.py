@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from uuid import UUID
 
 import numpy as np
@@ -23,6 +24,7 @@ from memoryhub.search.ranking.corpus import NO_VECTOR
 
 _BATCH = 1_000
 _NEAREST = 30  # memories for each information, and as many again that have no vector yet
+_MOST_BY_MEANING = 20  # informations
 _REPLY_WITHIN = 6  # positions after a source, leaving room for tool calls and their results
 _COMMON = 200  # A word that more memories have is looked for only if there is no rarer one.
 _MOST_NEEDLES = 200  # With more, it is quicker to open every memory.
@@ -55,6 +57,7 @@ class Candidates:
         self._by_term: dict[str, list[Passage]] = defaultdict(list)
         self._holders: dict[str, int] = {}
         self._size = 0
+        self._texts = list(dict.fromkeys(each.text for each in informations))
         self._wanted = {term for each in informations for term in telling_terms(each.words)}
         if among is not None:
             self._add(record for record in among if record.row.id not in without)
@@ -85,19 +88,23 @@ class Candidates:
         return sorted(found, key=lambda each: (-wording.share(each.terms), *_order(each)))
 
     def by_meaning(self, information: Information) -> list[Passage]:
+        """Empty for all but the first few informations."""
+        return self.of(self._passages if self._is_closed else self._nearest.get(information.text, ()))
+
+    @cached_property
+    def _nearest(self) -> dict[str, list[UUID]]:
         """The nearest first, in turn with the newest that have no vector. A remote embedder is not asked."""
-        if self._is_closed:
-            return self.of(self._passages)
-        corpus, query = self._index.corpus, None
-        if self._embedder:
-            (query,) = self._subject.key.rotate(self._embedder.embed([information.text]))
-        cosines = corpus.vectors.cosines(query, corpus.size)
-        order = np.lexsort((-corpus.places["time"], -cosines))
-        lacks_one = cosines[order] == NO_VECTOR
-        nearest, newest = (self._first(order[which]) for which in (~lacks_one, lacks_one))
-        ids = [ids[place] for place in range(_NEAREST) for ids in (nearest, newest) if place < len(ids)]
-        self.open(ids)
-        return self.of(ids)
+        corpus, texts = self._index.corpus, self._texts[:_MOST_BY_MEANING]
+        queries = self._subject.key.rotate(self._embedder.embed(texts)) if self._embedder else None
+        found = {}
+        for number, text in enumerate(texts):
+            cosines = corpus.vectors.cosines(None if queries is None else queries[number], corpus.size)
+            order = np.lexsort((-corpus.places["time"], -cosines))
+            lacks_one = cosines[order] == NO_VECTOR
+            both = [self._first(order[which]) for which in (~lacks_one, lacks_one)]
+            found[text] = [ids[place] for place in range(_NEAREST) for ids in both if place < len(ids)]
+        self.open(each for ids in found.values() for each in ids)
+        return found
 
     def replies(self, sources: Collection[UUID]) -> dict[UUID, list[UUID]]:
         """For each message, the turns that answer it: up to the next one of the same role."""
@@ -109,12 +116,14 @@ class Candidates:
         }
         found: dict[UUID, list[UUID]] = defaultdict(list)
         for source, session, position, role in said:
+            has_been_answered = False
             for later in range(position + 1, position + 1 + _REPLY_WITHIN):
                 turn, its_role = placed.get((session, later), (None, None))
-                if its_role == role and found[source]:
+                if its_role == role and has_been_answered:
                     break
-                if turn and its_role != role:
+                if turn and (its_role != role or later == position + 1):  # In a group, all are users.
                     found[source].append(turn)
+                    has_been_answered |= its_role != role
         return found
 
     def drawn_from(self, messages: Collection[UUID]) -> dict[UUID, list[UUID]]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from uuid import UUID
 
+from memoryhub.core.bodies import has_words
+from memoryhub.core.leaves import spliced, whole_words
 from memoryhub.core.models import Kind
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
@@ -18,12 +20,14 @@ from memoryhub.facts.candidates import Candidates
 from memoryhub.facts.information import Information, Overlap, Wording, telling_terms, worded
 from memoryhub.facts.passages import Passage, stands_alone
 from memoryhub.inference import reader as learned
+from memoryhub.inference.reader import Giveaway
 from memoryhub.language import sentences
 from memoryhub.language.gate import is_filler
 from memoryhub.language.terms import terms
 
 # The reader's chance that a sentence states the information, at which one that names it is sure.
 _STATES = 0.9
+_STATES_A_SUBJECT = 0.75  # the same for a bare subject, which a sentence need only be about
 # Its chance that a sentence gives anything away, at which the sentence is doubtful.
 _DOUBTFUL = {Overlap.NAMED: 0.2, Overlap.MUCH: 0.35, Overlap.SOME: 0.6, Overlap.NONE: 0.75}
 _DOUBTFUL_BESIDE = 0.5  # the same, for a sentence beside a source or in the reply to one
@@ -90,13 +94,18 @@ class _Search:
         turns = sources.union(*replies.values())
         drawn = candidates.drawn_from(turns) if turns else {}
         candidates.open(turns.union(*drawn.values()))
+        said_again: list[tuple[Wording, set[UUID]]] = []
         for place, information in enumerate(informations):
-            allowed = min(_PASSES_EACH, passes // (len(informations) - place))
+            # The first is the one that was chosen, and the rest may be only its earlier versions.
+            sharing = len(informations) - place if place else min(len(informations), 3)
+            allowed = min(_PASSES_EACH, passes // sharing)
             said = [*information.sources, *(a for each in information.sources for a in replies.get(each, ()))]
             near = dict.fromkeys([*said, *(derived for turn in said for derived in drawn.get(turn, ()))])
             judge = _Judge(self._subject, information, candidates.wording(information), near, allowed)
             self._judge_all(judge, information, near)
             passes -= allowed - judge.passes
+            said_again.append((judge.wording, judge.carrying - information.sources.keys()))
+        self._follow_replies(said_again)
         self._follow_copies()
 
     def _judge_all(self, judge: "_Judge", information: Information, near: Collection[UUID]) -> None:
@@ -116,6 +125,21 @@ class _Search:
             key = (passage.record.row.id, passage.field, passage.stored)
             if verdict > self._found.get(key, (passage, Carries.NO))[1]:
                 self._found[key] = (passage, verdict)
+
+    def _follow_replies(self, said: Sequence[tuple[Wording, set[UUID]]]) -> None:
+        """On its own, "The cello is hard" is general talk. In reply to the player, it is not."""
+        carrying = {each for _, ids in said for each in ids}
+        replies = self._candidates.replies(carrying) if carrying else {}
+        for wording, ids in said:
+            answers = self._candidates.of({reply for each in ids for reply in replies.get(each, ())})
+            named = (a for a in answers if a.record.row.role != "user" and not self._is_found(a))
+            self._note(
+                (a, Carries.DOUBTFUL) for a in named if wording.overlap(a.text, a.terms) >= Overlap.NAMED
+            )
+
+    def _is_found(self, passage: Passage) -> bool:
+        parts = (passage, *passage.clauses())
+        return any((passage.record.row.id, passage.field, part.stored) in self._found for part in parts)
 
     def _follow_copies(self) -> None:
         """An episode's line, a note or a fact's quote goes the way of the sentence that it was drawn from."""
@@ -144,8 +168,9 @@ class _Judge:
         passes: int,
     ) -> None:
         self._subject, self._information, self._near = subject, information, near
-        self._reader = learned.current() if hasattr(learned, "Giveaway") else None
-        self._read: dict[str, learned.Giveaway] = {}
+        self._reader = learned.current()
+        self._read: dict[str, Giveaway] = {}
+        self.carrying: set[UUID] = set()  # the person's own messages that carry it
         self.wording, self.passes = wording, passes if self._reader else 0
 
     def overlap(self, passage: Passage) -> Overlap:
@@ -156,6 +181,8 @@ class _Judge:
         verdict = self._verdict(passage)
         if verdict is Carries.NO:
             return []
+        if passage.record.row.role == "user":
+            self.carrying.add(passage.record.row.id)
         parts = passage.clauses()
         most = max(self.wording.share(part.terms) for part in parts)
         rest = [part for part in parts if self.wording.share(part.terms) < most / 4]
@@ -185,8 +212,13 @@ class _Judge:
         said = self._ask(passage)
         if said is None:
             return Carries.DOUBTFUL if overlap >= Overlap.MUCH else Carries.NO
-        if overlap >= Overlap.NAMED and said.states >= _STATES:
+        if self.wording.has_no_capital_in(passage.text) and not self._information.is_bare:
+            overlap = min(overlap, Overlap.SOME)
+        needed = _STATES_A_SUBJECT if self._information.is_bare else _STATES
+        if overlap >= Overlap.NAMED and said.states >= needed:
             return Carries.SURE
+        if overlap >= Overlap.NAMED and self._information.is_bare:
+            return Carries.DOUBTFUL  # Nothing says in which sense the person means the word.
         return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL.get(overlap, 0) else Carries.NO
 
     def _of_another_fact(self, passage: Passage, overlap: Overlap) -> Carries:
@@ -203,7 +235,7 @@ class _Judge:
         quote = self._information.sources.get(passage.record.row.id)
         return bool(quote) and passage.field == "content" and _overlaps(passage.stored, quote or "")
 
-    def _ask(self, passage: Passage) -> "learned.Giveaway | None":
+    def _ask(self, passage: Passage) -> Giveaway | None:
         """None if the reader cannot say, or has had its passes."""
         text = self._as_read(passage)
         if text not in self._read:
@@ -245,8 +277,16 @@ def merged(found: Iterable[Carrier]) -> list[Carrier]:
     for carrier in by_id.values():
         if carrier.as_a_whole and not carrier.is_sure_as_a_whole:
             carrier.sure, carrier.doubtful = set(), carrier.texts
-        carrier.doubtful -= carrier.sure
+        carrier.doubtful = {part for text in carrier.doubtful for part in _around(text, carrier.sure)}
     return sorted(by_id.values(), key=lambda each: (each.record.row.occurred_at, each.record.row.position))
+
+
+def _around(text: str, sure: set[str]) -> list[str]:
+    """What is left of a doubtful sentence without its sure clauses."""
+    if any(text in each for each in sure):
+        return []
+    gaps = ((*at, "\n") for each in sure for at in whole_words(each, text))
+    return [part.strip() for part in spliced(text, gaps).split("\n") if has_words(part)]
 
 
 def _carrier(passage: Passage, verdict: Carries) -> Carrier:

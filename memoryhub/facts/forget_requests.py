@@ -7,7 +7,7 @@ from uuid import UUID
 
 from memoryhub import shapes
 from memoryhub.core import audit, catalogue, decisions, records, storing
-from memoryhub.core.bodies import GAP, has_words
+from memoryhub.core.bodies import GAP
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record, Source
@@ -15,10 +15,8 @@ from memoryhub.facts import mention_masks, relating, slots
 from memoryhub.facts.conflicts import Event
 from memoryhub.facts.extraction import ForgetRequest
 from memoryhub.facts.extraction.forgetting import means, subject_in
-from memoryhub.facts.information import Information
+from memoryhub.facts.information import LONGEST_SUBJECT, Information, names_something
 from memoryhub.language import language_of, sentences
-
-_LONGEST_SUBJECT = 1_000  # characters
 
 
 def obey(subject: Subject, message: Record, request: ForgetRequest, last_turn: Record | None) -> None:
@@ -51,12 +49,12 @@ def _subject_of(
 ) -> tuple[str, list[Source]]:
     """The words for what is to go, and where they were said."""
     if request.last_turn:
-        words = _words(last_turn).replace(GAP, "")[:_LONGEST_SUBJECT].strip() if last_turn else ""
-        return (words, [(last_turn, words)]) if last_turn and has_words(words) else ("", [])
+        words = _words(last_turn).replace(GAP, "")[:LONGEST_SUBJECT].strip() if last_turn else ""
+        return (words, [(last_turn, words)]) if last_turn and names_something(words) else ("", [])
     text = _words(message)
     asking = (text[start:end] for start, end in sentences(text))
     quote = next((each for each in asking if request.words.casefold() in each.casefold()), "")
-    return (request.words, [(message, quote)]) if has_words(request.words) else ("", [])
+    return (request.words, [(message, quote)]) if names_something(request.words) else ("", [])
 
 
 def _is_obeyed(subject: Subject, message: Record, words: str) -> bool:

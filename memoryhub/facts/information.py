@@ -6,7 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from math import log
+from typing import Annotated
 from uuid import UUID
+
+from pydantic import AfterValidator, Field
 
 from memoryhub import shapes
 from memoryhub.core import disclosure, phrasing
@@ -14,15 +17,18 @@ from memoryhub.core.bodies import GAP, Claim, has_words
 from memoryhub.core.models import Link
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
+from memoryhub.inputs import Text
 from memoryhub.language import HAN, sentences
-from memoryhub.language.gate import is_filler
+from memoryhub.language.gate import is_filler, weighed_length
 from memoryhub.language.terms import WEAK, query_terms, terms
 
+LONGEST_SUBJECT = 500  # characters
 # Shares of an information's words, each weighed by its rarity.
 _MOST = 0.65
 _MUCH = 0.45
 _RARITY_AMONG = 50  # Words are weighed as if there were at least so many memories.
 _LONGEST_VALUE = 4  # words. Anything longer is a statement, whose first capital makes no name.
+_LONGEST_BARE = 18  # letters
 _NAME = re.compile(r"(?<![^\W\d_])[A-Z][A-Za-z]{2,}|\d{5,}")
 _CODE = re.compile(r"\d{5,}|(?=\w*[a-z])(?=\w*\d)\w{5,}")
 _SAYS_LITTLE = re.compile(r"[\W_]*(?:\d{1,4}(?:[.,:]\d+)?|[a-z]|true|false|none|null)?[\W_]*", re.IGNORECASE)
@@ -35,6 +41,11 @@ class Information:
     sources: Mapping[UUID, str] = field(default_factory=dict)  # each message that said it, and its words
     claim: Claim | None = None  # if it is a fact's
     fact_id: UUID | None = None
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is only a few words, which state nothing."""
+        return self.text == self.words and weighed_length(self.words) <= _LONGEST_BARE
 
 
 def of_facts(subject: Subject, facts: Sequence[Record]) -> list[Information]:
@@ -72,6 +83,20 @@ def of_message(message: Record) -> list[Information]:
 def of_subject(text: str) -> Information:
     """For a subject as a person names it, such as "my divorce"."""
     return Information(text, text)
+
+
+def names_something(text: str) -> bool:
+    """False for "it" or "that one", which would match anything."""
+    return any(weight > WEAK for term, weight in query_terms(f"{text} 0").items() if term != "0")
+
+
+def _a_subject(text: str) -> str:
+    if not names_something(text):
+        raise ValueError("must have a word that says what it is about")
+    return text.strip()
+
+
+SubjectText = Annotated[Text, Field(max_length=LONGEST_SUBJECT), AfterValidator(_a_subject)]
 
 
 class Overlap(IntEnum):
@@ -127,6 +152,13 @@ class Wording:
         ):
             return Overlap.NAMED if self._is_value else Overlap.MUCH
         return Overlap.MUCH if share >= _MUCH else Overlap.SOME
+
+    def has_no_capital_in(self, text: str) -> bool:
+        """Whether it is a name, and a text that uses capitals has it as an ordinary word."""
+        is_a_name = self._is_value and len(self._names) == 1 and len(self.weights) == 1
+        return (
+            is_a_name and text[:1].isupper() and not any(a in text or a.upper() in text for a in self._names)
+        )
 
     def is_repeated_in(self, text: str, held: Collection[str]) -> bool:
         """For a text that answers the source, where a short value is no coincidence."""

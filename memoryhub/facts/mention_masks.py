@@ -128,6 +128,16 @@ def cover_by_meaning(job: Job) -> None:
         save(subject, list(changed.values()))
 
 
+def spread_again(job: Job) -> None:
+    """A step of `rebuild`, after its last page: an old rule may reach further with a newer reader."""
+    ruled = Memory.objects.unexpired().filter(HAS_A_RULE, person=job.person_id)
+    for memory_id in () if job.payload.get("after") else list(ruled.values_list("id", flat=True)):
+        with people.lock_for_job(job.person_id) as subject:
+            if subject:
+                for record in records.load(subject, ruled.filter(id=memory_id)):
+                    spread(subject, record)
+
+
 def _cover(subject: Subject, owner: Record, found: Iterable[Carrier]) -> dict[UUID, Record]:
     changed = {}
     for carrier in found:

@@ -19,14 +19,16 @@ def stated(subject: Subject) -> list[Information]:
     jobs = Job.objects.filter(person_id=subject.id, kind="extract", finished_at=None)
     ids = {UUID(each) for job in jobs for each in job.payload.get("ids", [])[job.payload.get("ruled", 0) :]}
     waiting = subject.memories.filter(id__in=ids, role="user").order_by("-occurred_at")
+    newest = list(waiting.values_list("id", flat=True)[:_MOST_READ]) if ids and subject.has_key else []
+    if not newest:
+        return []
     found = []
-    for row in waiting[:_MOST_READ] if ids and subject.has_key else ():
-        utterance = utterances.of_message(subject, row)
-        for each in utterance.read(subject).statements if utterance else ():
+    for utterance, reading in utterances.read_in_turn(subject, utterances.of_messages(subject, newest)):
+        for each in reading.statements:
             if not each.ends and not each.inferred:
                 claim = slots.claim(subject, each.about, each.key, each.value, each.context)
                 text = worded(subject, claim, language_of(each.quote))
-                found.append(Information(text, each.value, {row.id: each.quote}, claim))
+                found.append(Information(text, each.value, {utterance.record.row.id: each.quote}, claim))
     return found
 
 

@@ -126,6 +126,11 @@ def of_message(subject: Subject, message: Memory) -> Utterance | None:
     return next(iter(_load(subject, [str(message.id)])), None)
 
 
+def of_messages(subject: Subject, ids: Sequence[UUID]) -> list[Utterance]:
+    """Those that are learnt from, oldest first."""
+    return _load(subject, list(map(str, ids)))
+
+
 def _load(subject: Subject, ids: Sequence[str]) -> list[Utterance]:
     """Assistant text and tool output are never sources, so they come back only as `previous`."""
     chosen = set(map(UUID, ids))

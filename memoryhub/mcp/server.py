@@ -73,9 +73,14 @@ def _describe(name: str, tool: Tool, bound: bool) -> types.Tool:
 
 @cache
 def _shape(tool: Tool, bound: bool) -> type[Input]:
-    if bound or tool.by_id:
+    if bound or (tool.by_id and not tool.or_by_person):
         return tool.request
-    user_id = (Identifier, Field(description="The person whose memory it is."))
+    about = "The person whose memory it is."
+    user_id = (
+        (Identifier | None, Field(None, description=about))
+        if tool.by_id
+        else (Identifier, Field(description=about))
+    )
     return create_model(tool.request.__name__, __base__=tool.request, user_id=user_id)
 
 

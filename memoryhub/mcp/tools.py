@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 from uuid import uuid4
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from memoryhub.context import context
 from memoryhub.conversation import messages
@@ -15,8 +15,9 @@ from memoryhub.core.disclosure import View
 from memoryhub.editing import confirmations, flat_memories
 from memoryhub.errors import Invalid
 from memoryhub.facts import facts
-from memoryhub.inputs import Id, Identifier, Input, Label, Query, Text
-from memoryhub.rights import forgetting
+from memoryhub.facts.information import SubjectText
+from memoryhub.inputs import Id, Identifier, Input, Label, Query, Text, fault_in
+from memoryhub.rights import forgetting, previews
 from memoryhub.search import recall as recalling
 from memoryhub.worker import work
 
@@ -61,7 +62,18 @@ class ListMemories(Input):
 
 
 class Forget(Input):
-    memory_id: Id = Field(description="From recall or list_memories.")
+    memory_id: Id | None = Field(None, description="One memory, from recall or list_memories.")
+    subject: SubjectText | None = Field(None, description='Or all that was said on a subject: "my divorce".')
+    # Not a boolean: Dify can turn the text "false" into true.
+    agreed: Literal["yes", "no"] = Field(
+        "no", description="For a subject: yes once the person has seen what will go, and has agreed."
+    )
+
+    @model_validator(mode="after")
+    def _one_or_the_other(self) -> Self:
+        if (self.memory_id is None) == (self.subject is None):
+            raise fault_in("memory_id", "or subject must be given, and not both")
+        return self
 
 
 def remember(actor: Actor, user_id: str, request: Remember) -> Json:
@@ -122,8 +134,28 @@ def list_memories(actor: Actor, user_id: str, request: ListMemories) -> Json:
 
 
 def forget(actor: Actor, user_id: str | None, request: Forget) -> Json:
-    """Delete one memory for good, with all that was derived from it. Only when the person asks you to."""
-    return {"forgotten": forgetting.forget(actor, request.memory_id)}
+    """Delete one memory for good, or everything on a subject. Only when the person asks you to.
+
+    For a subject, the first call changes nothing, and lists what would be `destroyed` and `hidden`.
+    Show that to the person, and call again with `agreed` once they say yes.
+    """
+    if request.memory_id:
+        return {"forgotten": forgetting.forget(actor, request.memory_id)}
+    if not user_id or not request.subject:
+        raise Invalid("user_id is needed with a subject.", field="user_id")
+    if request.agreed == "yes":
+        return {"forgotten": forgetting.forget_about(actor, user_id, request.subject).destroyed}
+    found = previews.of_subject(actor, user_id, request.subject)
+    destroyed, hidden = (
+        [{"id": str(each.view.id), "text": each.text} for each in part]
+        for part in (found.destroyed, found.hidden)
+    )
+    return {
+        "forgotten": forgetting.count([]),
+        "destroyed": destroyed,
+        "hidden": hidden,
+        "withheld": found.withheld,
+    }
 
 
 @dataclass(frozen=True)
@@ -132,6 +164,7 @@ class Tool:
     request: type[Input]
     read_only: bool = False
     by_id: bool = False  # It takes a memory's id instead of a user_id, and may delete that memory.
+    or_by_person: bool = False  # It may take a user_id all the same.
 
 
 TOOLS = {
@@ -142,7 +175,7 @@ TOOLS = {
         Tool(get_context, GetContext, read_only=True),
         Tool(confirm, Confirm, by_id=True),
         Tool(list_memories, ListMemories, read_only=True),
-        Tool(forget, Forget, by_id=True),
+        Tool(forget, Forget, by_id=True, or_by_person=True),
     )
 }
 

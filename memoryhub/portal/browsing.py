@@ -14,12 +14,13 @@ from uuid import UUID
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from memoryhub.core import audit, decay, disclosure, paging, people, session_rows
+from memoryhub.core import audit, decay, disclosure, paging, people, records, session_rows
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import DOUBTFUL, MASK_LEVELS
 from memoryhub.core.disclosure import Quote, View
 from memoryhub.core.models import AuditEvent, Kind, Memory, Session, State
 from memoryhub.core.models.audit import OF_NOTE, READS
-from memoryhub.core.models.memories import DATED, STANDING_FACT, Topic
+from memoryhub.core.models.memories import DATED, HIDDEN_IN_DOUBT, STANDING_FACT, Topic
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
@@ -160,9 +161,10 @@ def _versions(subject: Subject, row: Memory) -> Sequence[Memory]:
 @dataclass(frozen=True)
 class Doubt:
     view: View
-    reason: str  # conflict, hidden, consent, stale or guess
+    reason: str  # conflict, hidden, doubtful, consent, stale or guess
     current: View | None  # the other side of a conflict
     categories: list[str]  # those that lack consent
+    texts: Sequence[str] = ()  # what a forgetting has hidden of it
 
 
 def doubts(actor: Actor, reason: str, page: Paging) -> Page[Doubt]:
@@ -186,12 +188,32 @@ def _waiting(person_id: UUID, policy: Policy, reason: str) -> QuerySet[Memory]:
     reasons = {
         "conflict": Q(state=State.PENDING),
         "hidden": Q(state=State.HIDDEN),
+        "doubtful": Q(id__in=_hidden_in_doubt(person_id)),
         "consent": Q(held_until__isnull=False),
         "stale": standing & Q(pinned=False) & (_faded("preference", policy) | _faded("priority", policy)),
         "guess": standing & Q(origin="inferred") & ~Q(decay="passing"),
     }
     chosen = reasons.get(reason) or reduce(or_, reasons.values())
     return Memory.objects.unexpired().filter(chosen, person_id=person_id)
+
+
+def _hidden_in_doubt(person_id: UUID) -> list[UUID]:
+    """What was copied from a hidden sentence is decided with that sentence."""
+    hidden = Memory.objects.filter(HIDDEN_IN_DOUBT, person_id=person_id)
+    return list(hidden.exclude(source_links__source__in=hidden).values_list("id", flat=True))
+
+
+def in_doubt(actor: Actor, memory_id: UUID) -> list[str]:
+    """The sentences of one memory that a forgetting has hidden."""
+    return _texts_in_doubt(own(actor), one(actor, memory_id))
+
+
+def _texts_in_doubt(subject: Subject, view: View) -> list[str]:
+    (record,) = records.load(subject, [view.row])
+    if record.body.hides_its_value(DOUBTFUL):
+        return [view.as_fact.sentence(view.as_fact.language, "you", subject.policy.key_specs)]
+    reader, texts = disclosure.reader_for(subject), record.body.texts_under(DOUBTFUL)
+    return [disclosure.masked_quote(reader, record, a) for a in sorted(texts, key=record.body.all_text.find)]
 
 
 def _faded(name: str, policy: Policy) -> Q:
@@ -205,6 +227,8 @@ def _doubt(subject: Subject, view: View, current: dict[bytes, View]) -> Doubt:
         return Doubt(view, "conflict", current.get(bytes(row.slot_digest or b"")), [])
     if row.state == State.HIDDEN:
         return Doubt(view, "hidden", None, [])
+    if row.span_level == MASK_LEVELS[DOUBTFUL]:
+        return Doubt(view, "doubtful", None, [], _texts_in_doubt(subject, view))
     if row.held_until:
         asked = [name for name in row.categories if subject.policy.treatment(name).action == "ask"]
         return Doubt(view, "consent", None, [name for name in asked if name not in subject.person.consents])

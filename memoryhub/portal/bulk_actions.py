@@ -13,7 +13,8 @@ from memoryhub.core.people import Subject
 from memoryhub.editing import confirmations, edits
 from memoryhub.errors import Conflict
 from memoryhub.portal import browsing
-from memoryhub.rights import forgetting, reckoning
+from memoryhub.rights import forgetting, previews, reckoning
+from memoryhub.rights.previews import Preview
 
 _NAMED_IN_A_WARNING = 5
 
@@ -70,6 +71,7 @@ class Loss:
     chosen: Some
     facts: Some  # earlier versions, and facts with no other source
     episodes: Some
+    elsewhere: Preview  # the sentences that give the facts away
     legal_hold: bool
 
 
@@ -85,7 +87,8 @@ def preview_forgetting_session(actor: Actor, session_id: UUID) -> Loss:
 
 
 def _loss(subject: Subject, rows: list[Memory]) -> Loss:
-    reach = reckoning.reach(subject, rows)
+    reckoned = reckoning.of_rows(subject, rows)
+    reach = reckoned.reach
     reader = disclosure.reader_for(subject)
     parts = []
     for going in (rows, reach.facts, reach.episodes):
@@ -93,4 +96,6 @@ def _loss(subject: Subject, rows: list[Memory]) -> Loss:
         views = disclosure.sift(subject, reader, going[:_NAMED_IN_A_WARNING]).views
         parts.append(Some(views, len(going) - len(views)))
     disclosure.record_read(subject, [view for part in parts for view in part.views], "portal")
-    return Loss(parts[0], parts[1], parts[2], subject.person.legal_hold)
+    return Loss(
+        parts[0], parts[1], parts[2], previews.of(subject, reckoned, "portal"), subject.person.legal_hold
+    )

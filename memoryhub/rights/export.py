@@ -120,7 +120,7 @@ def _less_what_is_in_doubt(record: Record) -> Record:
     """What a forgetting has hidden is for the person alone. A blank takes its place, and no mask names it."""
     if hidden := record.body.texts_under(DOUBTFUL):
         destroying.take_out(record, hidden)
-        record.body.marks = []  # They no longer fit, and are not exported.
+        record.body.marks, record.body.told = [], {}  # They are of the words that have gone.
     return record
 
 

@@ -39,8 +39,7 @@ _IN_DOUBT = UUID(int=0)  # the key of a mask that belongs to no fact
 
 @dataclass(frozen=True)
 class Forgetting:
-    deleted: Counts
-    cut: Counts  # memories that have lost a sentence or more
+    destroyed: Counts  # memories that are gone, or have lost a sentence
     hidden: Counts  # memories of which something is hidden, for the person to decide
 
 
@@ -119,7 +118,7 @@ def forget_about(actor: Actor, who: Who, text: str) -> Forgetting:
     """Whatever gives the subject away, whether or not a fact was learnt from it."""
     actor.require("write")
     if people.get(actor, who) is None:
-        return Forgetting(count([]), count([]), count([]))
+        return Forgetting(count([]), count([]))
     with people.lock(actor, who) as subject:
         subject.refuse_if_held()
         reckoned = reckoning.of_subject(subject, text)
@@ -129,7 +128,7 @@ def forget_about(actor: Actor, who: Who, text: str) -> Forgetting:
         gone = [*reckoned.gone.values(), *also]
         ledger.note(subject, "forget", **ledger_entry(subject, [], gone))
         audit.record(subject, "forget", [*gone, *cut], scope="subject")
-        return Forgetting(count(gone), count(cut), count(hidden))
+        return Forgetting(count([*gone, *cut]), count(hidden))
 
 
 def forget_rows(

@@ -55,7 +55,8 @@ def of(subject: Subject, reckoned: Reckoning, via: str, deleted: list[Record] | 
         elif reader.role == "owner" or not view.masked:
             (preview.destroyed if is_deleted else preview.hidden).append(Excerpt(view, view.text, whole=True))
     views = {each.view.id: each.view for each in (*preview.destroyed, *preview.hidden)}
-    disclosure.record_read(subject, list(views.values()), via, withheld=preview.withheld)
+    if views or preview.withheld:
+        disclosure.record_read(subject, list(views.values()), via, withheld=preview.withheld)
     return preview
 
 

@@ -56,8 +56,11 @@ def of_rows(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = Fals
         subject, [a for a in gone.values() if a.kind == Kind.FACT and a.state != State.MARKER]
     )
     informations = information.of_facts(subject, facts)
-    if not keep_facts and any(row.kind == Kind.MESSAGE for row in rows):
+    messages = [row for row in rows if row.kind == Kind.MESSAGE]
+    if messages and not keep_facts:
         informations += _only_stated_in(subject, set(gone))
+        if len(messages) == 1 and subject.actor.kind == "person" and not informations:
+            informations = _said_in(subject, messages[0])
     standing = _still_held(subject, informations, set(gone))
     found = carriers.find(subject, informations, without={*gone, *standing})
     names_a_fact = any(row.kind == Kind.FACT for row in rows)
@@ -106,6 +109,14 @@ def _only_stated_in(subject: Subject, gone: set[UUID]) -> list[Information]:
     elsewhere = {unlearnt.gist(each.claim) for each in stated if gone.isdisjoint(each.sources)}
     elsewhere |= {_gist(fact) for fact in _with_values(subject, theirs, gone)}
     return [each for each in theirs if unlearnt.gist(each.claim) not in elsewhere]
+
+
+def _said_in(subject: Subject, message: Memory) -> list[Information]:
+    """A person who forgets one message means what it says, even if that gave no fact."""
+    taught = Link.objects.filter(source=message, derived__kind=Kind.FACT, derived__implicit=False).exists()
+    if taught or any(message.id in each.sources for each in unlearnt.stated(subject)):
+        return []  # The fact stays, since it has another source.
+    return information.of_message(*records.load(subject, [message]))
 
 
 def _not_said_elsewhere(subject: Subject, facts: list[Memory], messages: set[UUID]) -> list[Memory]:

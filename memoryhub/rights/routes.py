@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel, Field, RootModel
@@ -8,8 +8,9 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.api_shapes import ForPerson, ForSession, Listing
 from memoryhub.core.models import Kind
 from memoryhub.core.operations import operation
+from memoryhub.facts.information import SubjectText
 from memoryhub.inputs import Identifier, Input, Note
-from memoryhub.rights import controls, erasure, export, forgetting
+from memoryhub.rights import controls, erasure, export, forgetting, previews
 
 
 class Export(BaseModel):
@@ -57,6 +58,35 @@ class Forgotten(BaseModel):
     counts: dict[str, int]
 
 
+class ForgetAbout(ForPerson):
+    subject: SubjectText = Field(description='A few words, in any language: "my divorce".')
+    preview: bool = Field(False, description="Only list what would go. Needs the scope `read` too.")
+
+
+class Excerpt(BaseModel):
+    id: UUID = Field(description="Of the memory that it is in.")
+    kind: Kind
+    text: str = Field(description="One sentence, or all of a fact.")
+
+    @classmethod
+    def of(cls, excerpt: previews.Excerpt) -> Self:
+        return cls(id=excerpt.view.id, kind=Kind(excerpt.view.row.kind), text=excerpt.text)
+
+
+class ForgettingCounts(BaseModel):
+    model_config = {"from_attributes": True}
+
+    destroyed: dict[str, int] = Field(description="Memories that are gone, or have lost a sentence.")
+    hidden: dict[str, int] = Field(description="Memories with something hidden, for the person to decide.")
+
+
+class ForgottenAbout(BaseModel):
+    counts: ForgettingCounts | None = Field(None, description="Null in a preview.")
+    destroyed: list[Excerpt] = Field([], description="In a preview: what would be deleted for good.")
+    hidden: list[Excerpt] = Field([], description="In a preview: what would be hidden from agents.")
+    withheld: int = Field(0, description="In a preview: further memories, above the key's clearance.")
+
+
 class Controls(BaseModel):
     model_config = {"from_attributes": True}
 
@@ -98,7 +128,7 @@ class Attested(BaseModel):
 def export_user(actor: Actor, request: ForPerson) -> Export:
     """Export everything held about a person, unmasked.
 
-    Needs the scope `export`. An import reads it back.
+    Needs the scope `export`. An import reads it back. It lacks what a forgetting has hidden.
     """
     return Export(**export.export(actor, request.user_id))
 
@@ -127,6 +157,20 @@ def list_receipts(actor: Actor, request: ForPerson) -> ReceiptList:
 def forget_everything(actor: Actor, request: ForPerson) -> Forgotten:
     """Forget all of a person's memories, and keep their consents and controls."""
     return Forgotten(counts=forgetting.forget_all(actor, request.user_id))
+
+
+@operation("POST /users/forget-about")
+def forget_about(actor: Actor, request: ForgetAbout) -> ForgottenAbout:
+    """Forget a subject, whether or not a fact was learnt about it.
+
+    Sentences that surely give it away are destroyed. Those that might are hidden until the person decides.
+    """
+    if not request.preview:
+        done = forgetting.forget_about(actor, request.user_id, request.subject)
+        return ForgottenAbout(counts=ForgettingCounts.model_validate(done))
+    found = previews.of_subject(actor, request.user_id, request.subject)
+    destroyed, hidden = (list(map(Excerpt.of, each)) for each in (found.destroyed, found.hidden))
+    return ForgottenAbout(destroyed=destroyed, hidden=hidden, withheld=found.withheld)
 
 
 @operation("GET /users/controls", devices=True)
@@ -187,7 +231,7 @@ def delete_message(actor: Actor, request: KeepFacts, id: UUID) -> None:
 def delete_fact(actor: Actor, id: UUID) -> None:
     """Forget a fact.
 
-    Its history goes too, and its words are removed from the messages and episodes that gave it away.
+    Its history goes too. Sentences that surely give it away are destroyed, and those that might are hidden.
     """
     forgetting.forget(actor, id, kind=Kind.FACT)
 

@@ -62,6 +62,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
         implicit_facts.notice_now,
         vectors.embed_written,
         llm_learning.learn,
+        mention_masks.spread_again,
         rebuilding.turn_page,
     ],
     "expire_results": [sessions.expire_inner_results],

@@ -110,6 +110,7 @@ API = {
     "POST /users/attest": {**IDA, "session_id": "elsewhere"},
     "POST /users/hold": {**IDA, "held": True},
     "POST /users/forget": IDA,
+    "POST /users/forget-about": {**IDA, "subject": "Zanzibar phone diabetes Wombat Quillon", "preview": True},
     "POST /users/rebuild": IDA,
     "POST /users/erase": IDA,
     "GET /users/receipts": IDA,

@@ -85,6 +85,8 @@ def test_facts_are_stated_confirmed_edited_and_erased(either):
     assert [fact["value"] for fact in either.history(guess["id"])] == ["Porto", "Ghent"]
     with pytest.raises(memoryhub_client.Conflict):
         either.edit_fact(guess["id"], value="Leeds", version=99)
+    preview = either.forget_about("ida", "Ghent", preview=True)
+    assert fits(preview, types.ForgottenAbout) and "Ghent" in str(preview)
     either.forget_fact(guess["id"])
     for gone in (guess["id"], "../keys", ""):
         with pytest.raises(memoryhub_client.NotFound):

@@ -104,7 +104,7 @@ def test_a_forgotten_fact_is_gone_from_everything_that_drew_on_it(project):
     turns = (
         "I work at Quillon Mills",
         "How is life at Quillon Mills?",
-        "I need to ask Quillon for leave tomorrow.",
+        "I need to ask Quillon for leave tomorrow. I need to book the ferry.",
     )
     finish(agent, *turns)
     (fact,) = [
@@ -125,7 +125,7 @@ def test_a_forgotten_fact_is_gone_from_everything_that_drew_on_it(project):
     agent.delete(f"/facts/{fact['id']}")
     project.admin.post("/users/rebuild", user_id="ida")
     work.drain()
-    assert not any(everything()) and "leave" in json.dumps(episodes(agent))
+    assert not any(everything()) and "ferry" in json.dumps(episodes(agent))
 
 
 def test_a_tool_call_and_its_results_come_together_or_not_at_all(project):
@@ -230,7 +230,7 @@ def test_a_restricted_memory_is_counted_and_one_never_to_be_mentioned_is_absent(
     project.agent.say(
         {"role": "user", "content": "The safe is behind the mirror.", "sensitivity": 3}, session_id="old"
     )
-    project.agent.state("nickname", "Safe Mirror Kid", mention="never")
+    project.agent.state("nickname", "Mirror Ball Kid", mention="never")
     reply = context(project.agent, "Where is the safe? Behind the mirror?")
     assert reply["withheld"] == 1 and "mirror" not in json.dumps(reply).lower()
 

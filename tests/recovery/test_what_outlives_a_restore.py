@@ -15,7 +15,9 @@ from memoryhub.core import vault
 from memoryhub.core.models import LedgerMark, Memory
 from memoryhub.editing import review
 from memoryhub.errors import Unauthenticated
+from memoryhub.inference import reader
 from memoryhub.recovery import replay
+from memoryhub.rights import doubtful, export
 from memoryhub.staff import staff
 from memoryhub.worker import work
 
@@ -53,9 +55,9 @@ def id_in(path):
 
 def shown_to_agents(project, user_id="ida"):
     """Everything that a default key which wrote none of it can list."""
-    reader = project.caller()
-    episodes = reader.get("/episodes", user_id=user_id)
-    return json.dumps([reader.facts(user_id), reader.messages(user_id), episodes], ensure_ascii=False)
+    other = project.caller()
+    episodes = other.get("/episodes", user_id=user_id)
+    return json.dumps([other.facts(user_id), other.messages(user_id), episodes], ensure_ascii=False)
 
 
 def everything_held(project, user_id="ida"):
@@ -285,3 +287,19 @@ def test_an_edit_holds_through_a_second_restore_and_a_hold_that_was_lifted_for_i
         backups.restore()
         assert project.agent.get(note)["content"] == "The code is […], and the bins go out on Monday."
         assert project.admin.get("/users/controls", user_id="ida")["legal_hold"]
+
+
+def test_what_a_forgetting_hid_stays_hidden_and_what_was_decided_of_it_stands(project, backups, monkeypatch):
+    monkeypatch.setattr(reader, "current", lambda: None)  # so that all of it is in doubt
+    texts = ("The regatta was wet. It rains.", "帆船 regatta 改期了。", "A regatta needs wind.")
+    _, destroyed, kept = (id_in(said(project, text)) for text in texts)
+    backups.take()
+
+    project.agent.post("/users/forget-about", user_id="ida", subject="the regatta")
+    doubtful.destroy(project.person(), destroyed)
+    doubtful.bring_back(project.person(), kept)
+    backups.restore()
+
+    assert [each["content"] for each in project.agent.messages()] == ["[…] It rains.", "[…]", texts[2]]
+    held = json.dumps(export.export(project.person(), None), ensure_ascii=False)
+    assert "was wet" in held and "改期" not in held

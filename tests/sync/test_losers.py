@@ -73,9 +73,9 @@ def test_forgetting_a_fact_reaches_a_loser(project, laptop, phone):
     project.agent.say("I work at Quillon Mills.")
     (message,), (fact,) = project.agent.messages(), project.agent.facts()
     laptop.edit(message, setting(content="Yes, I work at Quillon Mills."))
-    phone.edit(message, setting(content="I work at Quillon Mills, in sales."), ago(minutes=5))
+    phone.edit(message, setting(content="I work at Quillon Mills. It rains."), ago(minutes=5))
     project.agent.delete(f"/facts/{fact['id']}")
-    assert "in sales" in exported(project) and "Quillon" not in exported(project)
+    assert "It rains" in exported(project) and "Quillon" not in exported(project)
 
 
 def test_forgetting_a_turn_reaches_the_losers_of_its_episode(project, laptop, phone, episode):

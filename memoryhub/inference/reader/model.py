@@ -15,6 +15,7 @@ from memoryhub.inference.reader.passages import Passage
 from memoryhub.language import sentences
 
 _RECENT = 256
+_RECENT_PAIRS = 2_048
 _KEY_BYTES = 12
 _STEPS = 8  # to each unit of a score, which then fits in a byte
 _SCORED = np.dtype([("span", "<u4", 2), ("scores", "i1", len(Chances._fields) + len(TOPICS) + len(GROUPS))])
@@ -29,6 +30,7 @@ class Reader:
         self._version = version
         # Several steps read the same message. Only offsets and scores are kept, under a hash.
         self._recent: dict[bytes, bytes] = {}
+        self._pairs: dict[bytes, list[float]] = {}  # A forgetting asks again what its preview asked.
         self._lock = threading.Lock()
 
     def read(self, text: str, previous: str = "") -> list[Judged]:
@@ -74,10 +76,18 @@ class Reader:
                 del self._recent[next(iter(self._recent))]
 
     def _of_pair(self, head: str, one: str, other: str) -> list[float]:
-        first, second = self._pooled(passages.of_pair(self._encoder.tokenizer, one, other))
-        scores = self._head(head, np.concatenate([first, second, first * second]))
-        odds = np.exp(scores - scores.max())
-        return (odds / odds.sum()).tolist()
+        asked = json.dumps([self._version, head, one, other]).encode()
+        key = hashlib.blake2b(asked, digest_size=_KEY_BYTES).digest()
+        if (chances := self._pairs.get(key)) is None:
+            first, second = self._pooled(passages.of_pair(self._encoder.tokenizer, one, other))
+            scores = self._head(head, np.concatenate([first, second, first * second]))
+            odds = np.exp(scores - scores.max())
+            chances = (odds / odds.sum()).tolist()
+            with self._lock:
+                self._pairs[key] = chances
+                if len(self._pairs) > _RECENT_PAIRS:
+                    del self._pairs[next(iter(self._pairs))]
+        return chances
 
     def _pooled(self, passage: Passage) -> np.ndarray:
         states = self._encoder.states(passage.ids, marks=passage.marks() @ self._heads["marks"])

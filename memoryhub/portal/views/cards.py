@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core import catalogue, phrasing, plans
 from memoryhub.core.actors import Actor
+from memoryhub.core.bodies import DOUBTFUL, MASK_LEVELS
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, State
 from memoryhub.core.models.memories import Topic
@@ -144,11 +145,21 @@ class Card(ShownMemory):
             else _STATUSES.get(self.status),
             ("paper-clip", _("With a picture or a file")) if has_a_file else None,
             ("bookmark", _("Pinned")) if row.pinned else None,
-            ("speaker-x-mark", _("Not brought up")) if row.mention == "never" else None,
+            self._hiding,
             ("hand-raised", _("Unused until you allow it")) if row.held_until else None,
             ("pause", _("Said while paused")) if row.transient else None,
         ]
         return [note for note in notes if note]
+
+    @property
+    def _hiding(self) -> tuple[str, Promise] | None:
+        row = self.row
+        if row.span_level == MASK_LEVELS[DOUBTFUL] and row.chosen_mention != "never":
+            is_whole = row.mention == "never"
+            return "eye-slash", _("Hidden until you decide") if is_whole else _(
+                "Partly hidden until you decide"
+            )
+        return ("speaker-x-mark", _("Not brought up")) if row.mention == "never" else None
 
     @property
     def editable(self) -> bool:

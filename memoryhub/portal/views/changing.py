@@ -14,11 +14,15 @@ from memoryhub.errors import Conflict, NotFound
 from memoryhub.pages import replies
 from memoryhub.pages.fields import selection
 from memoryhub.pages.replies import Undo
+from memoryhub.pages.shown import shortened
 from memoryhub.portal import bulk_actions
 from memoryhub.portal.bulk_actions import Loss
 from memoryhub.portal.views.access import PortalRequest, signed_in
-from memoryhub.portal.views.cards import CHANGES, cards
+from memoryhub.portal.views.cards import CHANGES, Card, cards
+from memoryhub.rights.previews import Excerpt, Preview
 
+_SENTENCES_LISTED = 200
+_LONGEST_LISTED = 400  # characters
 _SETTINGS: dict[str, dict[str, Any]] = {
     "pin": {"pinned": True},
     "unpin": {"pinned": False},
@@ -66,4 +70,23 @@ def forget(request: PortalRequest, memory_id: UUID | None = None) -> HttpRespons
 def warning(actor: Actor, loss: Loss) -> dict[str, object]:
     parts = {"chosen": loss.chosen, "facts": loss.facts, "episodes": loss.episodes}
     named = {name: {"cards": cards(actor, part.views), "more": part.more} for name, part in parts.items()}
-    return {**named, "held": loss.legal_hold}
+    return {**named, **excerpts(actor, loss.elsewhere), "held": loss.legal_hold}
+
+
+def excerpts(actor: Actor, preview: Preview) -> dict[str, object]:
+    """Each wording once, though a summary or a note may repeat it."""
+
+    def line_of(excerpt: Excerpt) -> str:
+        if not excerpt.whole:
+            return shortened(excerpt.text, _LONGEST_LISTED)
+        return excerpt.view.fields.get("clause") or Card(excerpt.view, actor).summary
+
+    def listed(found: list[Excerpt]) -> dict[str, object]:
+        distinct: dict[str, str] = {}
+        for line in map(line_of, found):
+            distinct.setdefault(line.casefold().rstrip(".。!！?？"), line)
+        lines = list(distinct.values())
+        shown = [{"summary": line} for line in lines[:_SENTENCES_LISTED]]
+        return {"cards": shown, "more": len(lines) - len(shown)}
+
+    return {"destroyed": listed(preview.destroyed), "hidden": listed(preview.hidden)}

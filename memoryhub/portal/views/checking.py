@@ -25,6 +25,7 @@ FILTERS = {
     "stale": _("Getting old"),
     "guess": _("Guesses"),
     "consent": _("Needs permission"),
+    "doubtful": _("Hidden until you decide"),
 }
 _ASKING = {
     "conflict": ("arrows-right-left", _("Which is right?"), _("Nothing changes until you choose.")),
@@ -33,6 +34,11 @@ _ASKING = {
         "eye-slash",
         _("Forget this for good?"),
         _("You asked to forget it, so it is already hidden."),
+    ),
+    "doubtful": (
+        "eye-slash",
+        _("Should this be forgotten too?"),
+        _("It might give away something that you had forgotten, so no assistant sees it."),
     ),
     "consent": (
         "hand-raised",
@@ -100,6 +106,7 @@ def _asked(request: PortalRequest, doubt: Doubt) -> dict[str, Any]:
         "reason": doubt.reason,
         "card": Card(doubt.view, request.actor),
         "current": doubt.current and Card(doubt.current, request.actor),
+        "texts": doubt.texts,
         "icon": icon,
         "tone": "warn" if doubt.reason == "conflict" else "accent",
         "question": question,

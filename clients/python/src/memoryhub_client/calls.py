@@ -96,6 +96,12 @@ def forget_fact(fact_id: str) -> Steps[None]:
     yield write("DELETE", _path("facts", fact_id))
 
 
+def forget_about(user_id: str, subject: str, *, preview: bool = False) -> Steps[types.ForgottenAbout]:
+    """Forget whatever gives a subject away. With `preview`, only list what would go."""
+    fields = {"user_id": user_id, "subject": subject, "preview": preview}
+    return (yield write("POST", "/users/forget-about", fields))
+
+
 def episodes(user_id: str, *, status: Literal["open", "done"] | None = None) -> Steps[Results[types.Episode]]:
     return (yield from _every_page("/episodes", user_id=user_id, status=status))
 

@@ -49,6 +49,7 @@ class _Calls:
     history = _Call(calls.history)
     confirm = _Call(calls.confirm)
     forget_fact = _Call(calls.forget_fact)
+    forget_about = _Call(calls.forget_about)
     episodes = _Call(calls.episodes)
     redact = _Call(calls.redact)
     job = _Call(calls.job)

@@ -130,6 +130,21 @@ class FactOutcome(Fact):
     outcome: str
 
 
+class Excerpt(TypedDict):
+    id: str
+    kind: Kind
+    text: str
+
+
+class ForgottenAbout(TypedDict):
+    """A preview has the lists, and a forgetting the counts."""
+
+    counts: dict[str, dict[str, int]] | None
+    destroyed: list[Excerpt]
+    hidden: list[Excerpt]
+    withheld: int
+
+
 class Episode(Memory):
     title: str
     goal: str

@@ -1,0 +1,220 @@
+"""What is sure is destroyed, what is doubtful is hidden, and the same word in another sense is left alone."""
+
+import json
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from memoryhub.conversation import messages
+from memoryhub.inference import embedding, reader
+from memoryhub.rights import export
+from memoryhub.worker import work
+from support.fixtures.portal import visitor, words
+
+
+@pytest.fixture
+def no_reader(monkeypatch):
+    monkeypatch.setattr(reader, "current", lambda: None)
+
+
+def assistant(text):
+    return {"role": "assistant", "content": text}
+
+
+def fact_path(project, value):
+    facts = [fact for fact in project.admin.facts() if value in fact["value"]]
+    return f"/facts/{min(facts, key=lambda fact: len(fact['value']))['id']}"
+
+
+def shown(project, *sessions):
+    """To the key that wrote it all, whose conversations are still open."""
+    said = [project.agent.messages(session_id=each) for each in sessions or ["main"]]
+    return json.dumps([said, project.agent.facts()], ensure_ascii=False)
+
+
+def held(project):
+    return json.dumps(export.export(project.person(), None), ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "other_sense"),
+    [
+        ("I live in Reading.", "Reading", "I find that reading on trains is relaxing."),
+        ("I am a teacher.", "teacher", "They say that experience is the best teacher."),
+        ("我喜欢吃苹果。", "苹果", "苹果发布会几点开始？"),
+    ],
+)
+def test_the_same_word_in_another_sense_is_untouched(project, said, value, other_sense):
+    project.agent.say(said)
+    project.agent.say(assistant(other_sense), session_id="other")
+    project.agent.delete(fact_path(project, value))
+    assert said not in held(project) and other_sense in shown(project, "other")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "elsewhere"),
+    [("name", "Ann", "Good morning, Ann."), ("postcode", "90210", "Send my parcel to 90210 as usual.")],
+)
+def test_a_short_value_is_followed_too(project, key, value, elsewhere):
+    project.agent.say(assistant(elsewhere), "The planning is done.")
+    project.agent.delete(f"/facts/{project.agent.state(key, value)['id']}")
+    assert value not in shown(project) and "The planning is done." in shown(project)
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_the_outcome_is_the_same_before_the_job_as_after_it(project, no_reader, wait):
+    project.agent.say("I live in Leeds.", "我在青禾科技上班。")
+    again = ("Yes, I live in Leeds.", assistant("Leeds is lovely."), "对了，我在青禾科技上班。")
+    project.agent.say(*again, session_id="other", wait=wait)
+    project.agent.delete(fact_path(project, "Leeds"))
+    project.agent.delete(fact_path(project, "青禾"))
+    project.agent.say(
+        "My dog is called Biscuit.", assistant("Hello to Biscuit!"), session_id="dog", wait=wait
+    )
+    project.agent.delete(f"/messages/{project.agent.messages(session_id='dog')[0]['id']}")
+    work.drain()
+    assert [word for word in ("Leeds", "青禾", "Biscuit") if word in held(project)] == []
+
+
+def test_a_clause_on_something_else_stays_and_a_tools_arguments_stay_json(project, no_reader):
+    call = {"name": "find", "arguments": json.dumps({"near": "Leeds", "what": "kilns", "城市": "苏州"})}
+    project.agent.say(
+        "I live in Leeds and I work at Quillon Mills.",
+        {
+            "role": "assistant",
+            "content": None,
+            "tool_calls": [{"id": "c", "type": "function", "function": call}],
+        },
+    )
+    project.agent.delete(fact_path(project, "Leeds"))
+    said, called = project.agent.messages()
+    assert said["content"] == "[…] and I work at Quillon Mills."
+    arguments = json.loads(called["tool_calls"][0]["function"]["arguments"])
+    assert arguments == {"near": "[…]", "what": "kilns", "城市": "苏州"}
+
+
+def test_the_person_destroys_what_is_in_doubt_or_brings_it_back(project, no_reader):
+    project.agent.say("I work at Quillon Mills.")
+    doubtful = ("I need to ask Quillon for leave. It rains.", "Quillon Mills has a new canteen.")
+    leave, canteen = project.agent.say(*doubtful, session_id="other")["messages"]
+    ida, path = visitor(project), fact_path(project, "Quillon Mills").replace("facts", "me/memories")
+    dialog = ida.read(f"{path}/forget")
+    assert (
+        dialog.index("I work at Quillon") < dialog.index("so they are hidden") < dialog.index("new canteen")
+    )
+    assert "It rains" not in dialog
+    ida.do(f"{path}/forget")
+    project.admin.post("/users/rebuild", user_id="ida", wait=True)
+    assert "Quillon" not in shown(project, "main", "other") and "It rains." in shown(project, "other")
+    assert "Quillon" not in json.dumps(project.admin.post("/users/export", user_id="ida"))
+    assert ida.read("/me/check").count("Should this be forgotten too?") == 2
+
+    ida.do(f"/me/memories/{canteen['id']}/unhide")
+    assert "for leave" in ida.read(f"/me/memories/{leave['id']}/destroy")
+    ida.do(f"/me/memories/{leave['id']}/destroy")
+    assert "new canteen" in shown(project, "other") and "It rains." in shown(project, "other")
+    assert "for leave" not in held(project) and "Nothing to check" in ida.read("/me/check")
+
+
+@pytest.mark.parametrize("accept", [True, False])
+@pytest.mark.parametrize(
+    ("said", "request_", "word"),
+    [
+        (
+            "im thinking of quitting and havent told my boss",
+            "forget what i said about quitting, i dont want it stored",
+            "quitting",
+        ),
+        ("我在考虑辞职，还没告诉老板", "忘掉我说的关于辞职的事", "辞职"),
+    ],
+)
+def test_a_request_to_forget_hides_a_subject_that_gave_no_fact(project, said, request_, word, accept):
+    messages.add(project.system(), "ida", "main", [messages.Turn(role="user", content=said)], learn=False)
+    project.agent.say("The kiln arrives on Friday.", request_)
+    project.agent.say(assistant(f"OK: {word}."), wait=False)
+    reply = project.agent.post("/context", user_id="ida", session_id="main", query="hello", max_tokens=900)
+    assert word not in json.dumps(reply, ensure_ascii=False) + shown(project) and "kiln" in shown(project)
+    (question,) = reply["confirm"]
+    project.agent.post(f"/facts/{question['fact_id']}/confirm", accept=accept)
+    assert (said in shown(project), request_ in held(project)) == (not accept, not accept)
+    assert project.agent.get("/questions", user_id="ida")["results"] == []
+    assert word not in json.dumps(project.agent.facts(), ensure_ascii=False)
+
+
+@pytest.mark.parametrize(("action", "undo"), [("hush", "unhush"), ("archive", "restore")])
+def test_a_rule_covers_earlier_and_later_sentences_until_it_is_lifted(project, no_reader, action, undo):
+    project.agent.say("My dog is called Biscuit.", "I need to take Biscuit to the vet.")
+    ida, path = visitor(project), fact_path(project, "Biscuit").replace("facts", "me/memories")
+    ida.do(f"{path}/{action}")
+    project.agent.say("Biscuit chewed my shoe. It rains.", wait=False)
+    other = project.caller()
+    assert "Biscuit" not in json.dumps(other.messages()) and "It rains." in json.dumps(other.messages())
+    project.agent.close()
+    work.drain()
+    assert "Biscuit" not in json.dumps([other.facts(), other.get("/episodes", user_id="ida")])
+    ida.do(f"{path}/{undo}")
+    assert json.dumps(other.messages()).count("Biscuit") >= 3 and "[…]" not in shown(project)
+
+
+def test_a_preview_changes_nothing_and_shows_a_key_only_what_it_may_read(project):
+    secret = {"role": "user", "content": "My divorce will cost me the house.", "sensitivity": 3}
+    project.agent.say("My divorce is final in May.", secret, "About my divorce: ring me on 13912340987.")
+    asked, before = {"user_id": "ida", "subject": "my divorce"}, shown(project)
+    once = {"Idempotency-Key": "look"}
+    preview = project.agent.post("/users/forget-about", **asked, preview=True, headers=once)
+    assert "final in May" in str(preview) and preview["withheld"] >= 1
+    assert "house" not in str(preview) and "0987" not in str(preview) and shown(project) == before
+    assert (
+        project.caller(scopes="write").send("POST", "/users/forget-about", **asked, preview=True).status_code
+        == 403
+    )
+    assert project.agent.send("POST", "/users/forget-about", user_id="ida", subject="that").status_code == 400
+
+    assert "final in May" in str(project.agent.post("/tools/forget", **asked)) and shown(project) == before
+    project.agent.post("/tools/forget", **asked, agreed="yes")
+    assert "divorce" not in json.dumps(project.admin.post("/users/export", user_id="ida"))
+    assert (
+        "May"
+        not in project.agent.send("POST", "/users/forget-about", **asked, preview=True, headers=once).text
+    )
+
+
+def test_the_portals_box_lists_what_goes_first(project):
+    project.agent.say("我的离婚手续五月办完。", "新书架周五送到。")
+    ida = visitor(project, language="zh-Hans")
+    listed = words(ida.press("/me/forget-about", subject="我离婚的事"))
+    assert "五月办完" in listed and "书架" not in listed and "离婚" in shown(project)
+    assert "没有找到" in words(ida.press("/me/forget-about", subject="帆船"))
+    ida.do("/me/forget-about", subject="我离婚的事", agreed="")
+    assert "离婚" not in shown(project) and "书架" in shown(project)
+
+
+def test_a_message_that_gave_no_fact_takes_its_echo_when_the_person_forgets_it(project, no_reader):
+    asked = project.agent.say("Is the regatta cancelled?", assistant("The regatta is cancelled. It rains."))
+    visitor(project).do(f"/me/memories/{asked['messages'][0]['id']}/forget")
+    assert [each["content"] for each in project.agent.messages()] == ["[…] It rains."]
+
+
+def test_a_programs_own_facts_stay_when_it_deletes_one_like_them(project):
+    kept = project.agent.state("shelf_a", "blue glaze")
+    project.agent.delete(f"/facts/{project.agent.state('shelf_b', 'blue glaze')['id']}")
+    assert [fact["id"] for fact in project.agent.facts()] == [kept["id"]]
+
+
+def test_a_remote_embedder_is_not_sent_the_subject(project, embedding_endpoint):
+    embedding.prepare()
+    project.agent.say("The kiln arrives on Friday.")
+    project.agent.post("/users/forget-about", user_id="ida", subject="my divorce")
+    assert embedding_endpoint.texts and "divorce" not in str(embedding_endpoint.texts)
+
+
+def test_forgetting_a_longer_session_takes_no_more_statements(project, no_reader):
+    def statements(size):
+        project.agent.say(*(f"I like kiln{n}x." for n in range(size)), session_id=str(size))
+        with CaptureQueriesContext(connection) as made:
+            project.agent.delete("/sessions", user_id="ida", session_id=str(size))
+        return len(made)
+
+    project.agent.say("It rains.")
+    assert statements(3) >= statements(12) - 2
