@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub.core import catalogue, records
+from memoryhub.core import catalogue, disclosure, records
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Link
 from memoryhub.core.people import Subject
@@ -77,6 +77,11 @@ def _of_message(view: View) -> Essential | None:
     return Essential(view, *found) if found else None
 
 
+def _only_gives(subject: Subject, said: Essential, fact: Link) -> bool:
+    """Whether an instruction, such as "always send things to…", says no more than the fact's quote."""
+    return said.kind == "instruction" and keywords(said.text) <= keywords(disclosure.quote_of(subject, fact))
+
+
 def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Collection[UUID]) -> set[UUID]:
     """The messages whose essential fact has ended or was put away, or says all that they do."""
     if not messages:
@@ -87,6 +92,8 @@ def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Co
     unsaid = {name: keywords(essentials.telling_part(each.text)) for name, each in by_id.items()}
     settled = set()
     for link, fact in zip(links, facts, strict=True):
+        if fact.as_fact.key == "address" and _only_gives(subject, by_id[link.source_id], link):
+            settled.add(link.source_id)
         if fact.as_fact.key not in (*essentials.FACT_KEYS, "session_instruction"):
             continue
         row = fact.row

@@ -71,7 +71,8 @@ def follow(
 
 def _outdate_repeats(subject: Subject, message: Memory, mistaken: Sequence[Information]) -> None:
     for wrong in mistaken:
-        if not subject.memories.filter(id=wrong.fact_id).exists():  # Nothing else states it.
+        is_stated_elsewhere = wrong.fact_id and subject.memories.filter(id=wrong.fact_id).exists()
+        if not is_stated_elsewhere:
             outdating.mark(subject, wrong, without=[message.id])
 
 

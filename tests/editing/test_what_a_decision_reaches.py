@@ -186,14 +186,16 @@ def test_the_dialogs_list_what_else_changes_and_only_what_is_sure_is_destroyed(p
     assert talk.word not in agents_view(project, talk.said)
 
 
-def test_raises_and_redactions_outlive_a_restore(transactional_db, project, tmp_path):
+def test_raises_redactions_and_corrections_outlive_a_restore(transactional_db, project, tmp_path):
     backups, reviewer = Backups(tmp_path), project.staff("reviewer")
     refuge, newer = REFUGES
     message_id = tell(project, refuge)
     project.agent.say(newer.again, session_id="second")
     tell(project, PHONES[0])
     project.agent.say(PHONES[1].again, session_id="second")
+    tell(project, CITIES[0])
     backups.take()
+    project.agent.patch(f"/facts/{fact_with(project, 'Leeds')['id']}", value="York")
     review.reclassify(reviewer, message_id, 3)
     review.redact(reviewer, UUID(fact_with(project, "7946")["id"]))
     review.reclassify(reviewer, UUID(project.agent.say(newer.said)["messages"][0]["id"]), 3)
@@ -202,7 +204,7 @@ def test_raises_and_redactions_outlive_a_restore(transactional_db, project, tmp_
     project.agent.say(refuge.again, session_id="later")
     seen = agents_view(project, refuge.said, ("main", "second", "later"))
     assert refuge.word not in seen and newer.word not in seen
-    assert not phone_digits(held(project))
+    assert not phone_digits(held(project)) and CITIES[0].echo not in unmarked(project, "Leeds")
 
 
 def test_a_raise_goes_with_an_export_into_another_project(project, make_project):

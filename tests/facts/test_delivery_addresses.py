@@ -33,3 +33,19 @@ def test_the_address_is_all_that_is_kept(text, address, has_reader):
 )
 def test_one_delivery_or_someone_elses_gives_no_address(text):
     assert "address" not in [each.key for each in extract(text, timezone.now()).statements]
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("以后东西都寄滨江区江南大道588号2单元1101", "以后东西都寄****"),
+        ("From now on, ship everything to 12 Baker Street", "From now on, ship everything to ****"),
+    ],
+)
+def test_only_the_address_is_masked_and_no_prompt_has_it_as_an_instruction(project, text, masked):
+    project.agent.say(text)
+    project.agent.close()
+    assert [each["content"] for each in project.agent.messages()] == [masked]
+    assert [each["key"] for each in project.agent.facts()] == ["address"]
+    context = project.agent.post("/context", user_id="ida", session_id="new", query="2 + 2", max_tokens=500)
+    assert masked not in context["prompt"]
