@@ -34,6 +34,7 @@ def read(body: Body, previous: str = "") -> None:
         body.told = {}
         return
     found = [(topic, a.start, a.end) for a in model.read(words, previous) for topic in _topics_of(a)]
+    found = [each for each in found if not _is_a_delivery(each[0], words[each[1] : each[2]])]
     body.told = {"of": _digest(words), "found": found}
     if body.fields.get("role") == "user":
         body.told["scores"] = model.packed(words, previous)  # for the job that learns from it
@@ -59,6 +60,12 @@ def _topics_of(sentence: Judged, least: float = DISCLOSES) -> set[str]:
     """An allergy or an access need is not restricted, since an agent that cannot recall it does harm."""
     topics = {topic for topic, chance in sentence.topics.items() if chance >= least}
     return topics - {"health"} if sentence.chances.warning >= _WARNS else topics
+
+
+def _is_a_delivery(topic: str, sentence: str) -> bool:
+    """Where parcels go is an address, which is masked by itself, and not where the person is."""
+    cue = load_cues("statements", language_of(sentence))["delivers_to"]
+    return topic == "whereabouts" and bool(cue.match(sentence))
 
 
 def _words(body: Body) -> str:
