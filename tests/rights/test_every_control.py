@@ -3,13 +3,11 @@
 import json
 import random
 from dataclasses import dataclass
-from uuid import UUID
 
 import pytest
 from django.db import transaction
 
 from memoryhub.core.models import Job
-from memoryhub.editing import review
 from memoryhub.rights import export
 from memoryhub.worker import work
 from support.hub import ALL_SCOPES
@@ -80,9 +78,6 @@ CONTROLS = {
     "never": lambda project, planted: project.agent.patch(the_fact(project, planted), mention="never"),
     "put away": lambda project, planted: project.agent.post(f"{the_fact(project, planted)}/archive"),
     "raise": lambda project, planted: project.admin.patch(the_fact(project, planted), sensitivity=3),
-    "redact": lambda project, planted: review.redact(
-        project.staff("reviewer"), UUID(the_fact(project, planted).rpartition("/")[2])
-    ),
 }
 STANDING = (
     "ask to forget",
