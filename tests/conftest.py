@@ -1,6 +1,7 @@
 """Point Django at a scratch home before any test module is imported."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -39,6 +40,12 @@ def pytest_collection_modifyitems(items):
     """Keep an area's tests in one process, so that what they share is started once."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
+def pytest_collection_finish():
+    """Keep the collector from scanning every module and test again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(optionalhook=True)
