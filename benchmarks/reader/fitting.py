@@ -31,6 +31,7 @@ _COMMON = ("own", "worth_keeping", "lasting", "event", "plan", "about_others")
 _WEIGHTS_WHEN_TRUE = torch.tensor([1.0 if name in _COMMON else 2.5 for name in _ANSWERS])
 _PAIR_WEIGHT = 4.0
 # An epoch mostly sees what is still got wrong: an example's chance is its last loss over this.
+# The last sees everything, since hard cases alone skew the chances.
 _HARD, _LEAST_CHANCE = 1.2, 0.12
 
 Example = Message | Pair
@@ -61,7 +62,8 @@ def fit(
     optimiser = torch.optim.AdamW([{"params": thin}, {"params": heads}], weight_decay=0.05, fused=True)
     for epoch in range(epochs):
         began = time.monotonic()
-        seen = [each for each, loss in hardness.items() if chance.random() < max(_LEAST_CHANCE, loss / _HARD)]
+        least = 1 if epoch == epochs - 1 else _LEAST_CHANCE
+        seen = [each for each, loss in hardness.items() if chance.random() < max(least, loss / _HARD)]
         batches = _of_messages(tokenizer, [a for a in seen if isinstance(a, Message)], variations, chance)
         batches += _of_pairs(tokenizer, [a for a in seen if isinstance(a, Pair)], chance)
         losses: dict[Example, float] = {}

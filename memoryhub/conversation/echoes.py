@@ -31,6 +31,7 @@ def repeated(subject: Subject, turn: Record, before: Sequence[Record]) -> list[R
     if before[-1] is restricted[-1] and _answers(turn, before[-1]):
         return [before[-1]]
     sources = [each for each in restricted if each.row.role == "user" or not _is_an_echo(each)]
+    sources = [each for each in sources if told_topics.may_touch(turn.body, each.row.gates)]
     return [
         each
         for each in sources[-_MOST_SOURCES:]

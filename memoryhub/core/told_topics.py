@@ -4,16 +4,19 @@ What it finds is kept in the body, so a text is read once however often it is cl
 """
 
 import hashlib
+from collections.abc import Iterable
 
 from memoryhub import shapes
 from memoryhub.core.bodies import Body, FactBody
 from memoryhub.inference import reader
 from memoryhub.inference.reader import Judged
+from memoryhub.inference.reader.answers import TOPICS
 from memoryhub.language import language_of, sentences
 from memoryhub.language.cues import load_cues
 
 DISCLOSES = 0.6  # the reader's chance from which a sentence is restricted
 DISCLOSES_IN_PART = 0.2  # and from which a piece of such a sentence is
+_FAINT = 0.03
 _WARNS = 0.5
 _MOST_OF_A_REPLY = 400  # characters
 
@@ -33,11 +36,13 @@ def read(body: Body, previous: str = "") -> None:
         body.topics = sorted({*body.topics, *(topic for topic, _, _ in body.told.get("found", ()))})
         body.told = {}
         return
-    found = [(topic, a.start, a.end) for a in model.read(words, previous) for topic in _topics_of(a)]
+    judged = model.read(words, previous)
+    found = [(topic, each.start, each.end) for each in judged for topic in _topics_of(each)]
     found = [each for each in found if not _is_a_delivery(each[0], words[each[1] : each[2]])]
     body.told = {"of": _digest(words), "found": found}
     if body.fields.get("role") == "user":
         body.told["scores"] = model.packed(words, previous)  # for the job that learns from it
+        body.told["faint"] = sorted({topic for each in judged for topic in _topics_of(each, _FAINT)})
 
 
 def pass_over(body: Body) -> None:
@@ -54,6 +59,11 @@ def sentences_of(body: Body) -> dict[str, list[str]]:
     for topic, start, end in body.told.get("found", ()):
         found.setdefault(topic, []).append(_words(body)[start:end])
     return found
+
+
+def may_touch(body: Body, topics: Iterable[str]) -> bool:
+    """False if the reader has seen no trace of these in a user's turn."""
+    return any(topic not in TOPICS or topic in body.told.get("faint", TOPICS) for topic in topics)
 
 
 def _topics_of(sentence: Judged, least: float = DISCLOSES) -> set[str]:

@@ -45,8 +45,12 @@ def follow_edit(fact: Record, old: FactBody, at: datetime | None = None) -> None
         said_at = at or timezone.now().astimezone(said_at.tzinfo)
         fields["at"] = said_at.isoformat()
     if new.plan and dates and (at or dates != _date_words(old.words, said_at)):
-        ends = [each.last for each in find_dates(words, said_at) if each.last > said_at]
-        fact.row.lapses_at = max(ends, default=None)
+        fact.row.lapses_at = due(words, said_at)
+
+
+def due(plan: str, said_at: datetime) -> datetime | None:
+    """When the last day that the plan names is over."""
+    return max((each.last for each in find_dates(plan, said_at) if each.last > said_at), default=None)
 
 
 def _date_words(text: str, said_at: datetime) -> set[str]:

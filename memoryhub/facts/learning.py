@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 from memoryhub.core import catalogue, records
@@ -13,6 +13,7 @@ from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.facts import (
+    clauses,
     extraction,
     forget_requests,
     mention_masks,
@@ -28,7 +29,6 @@ from memoryhub.facts import (
 from memoryhub.facts.statements import Statement
 from memoryhub.facts.utterances import Utterance
 from memoryhub.inference import reader
-from memoryhub.language.dates import find_dates
 
 # "I moved last week" also says where the speaker lives now. "I moved in 2009" is only history.
 _STILL_SO = timedelta(days=365)
@@ -144,7 +144,7 @@ def _state(
     written = statements.state(subject, statement)
     if written is None or written.outcome == "pending":
         return False
-    if due := _due(read, utterance.local_time):
+    if read.is_plan and (due := clauses.due(read.quote, utterance.local_time)):
         retractions.lapse(subject, written.record.row, due)
     if later := bearing.overtaken_by:
         source = next(iter(subject.memories.filter(derived_links__derived=later.row)), None)
@@ -183,12 +183,6 @@ def _details(read: extraction.Statement) -> Fields:
         "topic": Topic[read.group.upper()].value if read.group and read.key == "note" else None,
         "plan": {"status": "upcoming"} if read.is_plan else None,
     }
-
-
-def _due(read: extraction.Statement, said_at: datetime) -> datetime | None:
-    """When the last day that a plan names is over."""
-    ends = [date.last for date in find_dates(read.quote, said_at)] if read.is_plan else []
-    return max((end for end in ends if end > said_at), default=None)
 
 
 def _end(subject: Subject, utterance: Utterance, read: extraction.Statement, *, only_if_held: bool) -> bool:

@@ -1,7 +1,7 @@
 """Whether a new statement repeats, replaces or ends a stored fact that has another key, or none.
 
-Facts under one key are settled by their slot. Here the learned reader compares the words. It takes almost
-any announced change for a change of whatever it is shown, so the two must first be seen to share a subject.
+Facts under one key are settled by their slot. Here the learned reader compares the words. A wrong ending
+loses a true fact, so the two must also share a word or be near in meaning.
 All of it runs inside `people.lock`.
 """
 
@@ -32,7 +32,7 @@ _OVER_WITH_NO_SIGN = 0.8  # when the statement does not say that anything has ch
 _OVER_FOR_A_WARNING = 0.85
 _WORTH_ASKING = 0.4
 _ONE_FIGURE, _ONE_RUNNING_FIGURE = 0.45, 0.15  # that two statements with different figures are of one thing
-_NEAR, _NEAR_WITH_A_WORD = 0.3, 0.15  # cosines
+_NEAR = 0.3  # a cosine
 _ALIKE = 3  # keywords in common
 
 _BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
@@ -62,7 +62,7 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
     changes = new.is_change or new.ends
     ids = nearest_facts(subject, new.quote, by_words=_BY_WORDS + changes, by_meaning=_BY_MEANING * changes)
     others = subject.memories.filter(id__in=ids).exclude(source_links__source=source.row) if ids else []
-    by_meaning_alone: list[tuple[float, Record, str, Relation]] = []
+    by_meaning_alone: list[tuple[Relation, Record, str]] = []
     for old in records.load(subject, others):
         if not _may_be_one_thing(subject, old, new, source):
             continue
@@ -73,31 +73,28 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
             found.same = old
         if 1 - relation.both_hold < _ONE_RUNNING_FIGURE or not _can_change(subject, old):
             continue
-        nearness = _nearness(said, new.quote)
-        if _shared(_subject_words(old, said), new.quote) and (
-            nearness is None or nearness >= _NEAR_WITH_A_WORD
-        ):
+        if _shared(_subject_words(old, said), new.quote):
             if not is_later:
                 _weigh(found, old, said, new, relation, source.row.occurred_at)
             elif relation.replaces + relation.ends >= _OVER_WITH_NO_SIGN and new.key not in _WARNINGS:
                 found.overtaken_by = old
-        elif changes and not is_later and nearness is not None and nearness >= _NEAR:
-            by_meaning_alone.append((nearness, old, said, relation))
-    # With no word in common, a change is taken to be of one thing only: the nearest, if it names no other.
+        elif changes and not is_later and old.as_fact.about in (SELF, new.about):
+            by_meaning_alone.append((relation, old, said))
+    # With no word in common, a change is taken to be of one thing only, and only if it has found no other.
     if by_meaning_alone and not (found.over or is_settled):
-        _, old, said, relation = max(by_meaning_alone, key=lambda each: each[0])
-        if 1 - relation.both_hold >= _OVER_WITH_NO_SIGN and old.as_fact.about in (SELF, new.about):
+        relation, old, said = min(by_meaning_alone, key=lambda each: each[0].both_hold)
+        if 1 - relation.both_hold >= _OVER_WITH_NO_SIGN and _is_near(said, new.quote, _NEAR):
             _weigh(found, old, said, new, relation, source.row.occurred_at)
     return found
 
 
-def _nearness(one: str, other: str) -> float | None:
-    """None with no embedder in this process."""
+def _is_near(one: str, other: str, least: float) -> bool:
+    """With no embedder in this process, the reader has the last word."""
     embedder = embedding.current()
     if embedder is None or embedder.remote:
-        return None
+        return True
     first, second = embedder.embed([one, other])
-    return float(first @ second)
+    return bool(first @ second >= least)
 
 
 def _subject_words(fact: Record, said: str) -> str:
@@ -235,5 +232,4 @@ def _adds_nothing(subject: Subject, old: Record, new: Statement) -> bool:
     most = 0 if new.key != "note" else _MOST_NEW_WORDS
     if len(fresh) > most or not _figures(new.quote) <= _figures(said) or not _shared(said, new.quote):
         return False
-    nearness = _nearness(said, new.quote)
-    return nearness is None or nearness >= _NEAR_FOR_A_REWORDING
+    return _is_near(said, new.quote, _NEAR_FOR_A_REWORDING)

@@ -85,12 +85,12 @@ class Noting:
         return [replace(each, quote=words, clause=words) if each in stated else each for each in keyed]
 
     def _take_whole(self, said: Said, judged: Judged) -> None:
-        chances, cues = judged.chances, load_cues("statements", language_of(said.text))
+        chances = judged.chances
         if max(chances.worth_keeping, chances.change, chances.instruction) < _WORTH_ADDING:
             return
         words = self._told_part(said.text)
         named = next(iter(people.named_in(words, self.known)), None)
-        leans = bool(cues["leans"].search(words)) and named is None
+        leans = _says("leans", words) and named is None
         if leans and self._noted_before and (joined := self._from(self.notes[-1].quote, words)):
             if chances.worth_keeping >= _WORTH_ADDING:
                 self.notes[-1] = _reworded(self.notes[-1], joined)
@@ -147,8 +147,7 @@ class Noting:
         chances = judged.chances
         if chances.instruction > max(chances.lasting, chances.event, chances.plan):
             standing = self.to_assistant and len(self.words.text) <= _LONGEST_WITH_AN_INSTRUCTION
-            for_good = load_cues("statements", language_of(words))["for_good"].search(words)
-            least = _WORTH_ADDING if for_good else _INSTRUCTION
+            least = _WORTH_ADDING if _says("for_good", words) else _INSTRUCTION
             return "instruction" if standing and chances.instruction >= least else None
         return "precaution" if chances.warning >= _WARNING and chances.change < LIKELY else "note"
 
@@ -156,8 +155,7 @@ class Noting:
         """Without a lead-in, and without a request at either end if what is left is still worth keeping."""
         text = _without_lead_in(text)
         clauses = _clauses(text)
-        telling = load_cues("statements", language_of(text))["telling"]
-        told = [(a, b) for a, b in clauses if not _is_request(text, a, b) or telling.search(text[a:b])]
+        told = [(a, b) for a, b in clauses if not _is_request(text, a, b) or _says("telling", text[a:b])]
         # After a request that tells something, the rest of the sentence is still that request.
         if any(cue("asking").search(text[start:end]) for start, end in told):
             told.append(clauses[-1])

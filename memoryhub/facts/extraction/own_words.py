@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from memoryhub.facts.extraction.source import Sentence, read_sentence, without_quoted_speech
 from memoryhub.facts.extraction.wrappers import unwrapped
 from memoryhub.inference.reader import Judged, Reader
+from memoryhub.inference.reader.passages import at_either_end
 from memoryhub.language import language_of, sentences
 from memoryhub.language.clauses import asks
 from memoryhub.language.cues import load_cues
 
-# The middle of a very long message is a pasted document, and not the writer speaking.
-FIRST_SENTENCES, LAST_SENTENCES = 150, 50
+_MOST_PIECES = 50
 MAX_SENTENCE = 1200
 
 _OWN = 0.5
@@ -54,7 +54,7 @@ def own_words(message: str, previous: str = "", reader: Reader | None = None) ->
         judged = {span: _as_own(each) for span, each in judged.items()}
     else:
         judged = dict(zip(judged, _with_pastes_whole(text, judged.values()), strict=True))
-    spans = list(judged) if reader else _at_either_end(sentences(text))
+    spans = list(judged) if reader else at_either_end(sentences(text))
     said: list[Said] = []
     game, least_own = None, _OWN
     for span, pieces in zip(spans, _pieces(text, spans), strict=True):
@@ -110,16 +110,12 @@ def _as_own(judged: Judged) -> Judged:
     return replace(judged, chances=chances._replace(**given))
 
 
-def _at_either_end(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    return spans[:FIRST_SENTENCES] + spans[FIRST_SENTENCES:][-LAST_SENTENCES:]
-
-
 def _pieces(text: str, spans: list[tuple[int, int]]) -> list[list[Sentence]]:
     bare, starts = without_quoted_speech(text), [start for start, _ in spans]
     found: list[list[Sentence]] = [[] for _ in spans]
     for start, end in sentences(bare):
         place = bisect_right(starts, start) - 1
-        if place >= 0 and start < spans[place][1] and len(found[place]) < LAST_SENTENCES:
+        if place >= 0 and start < spans[place][1] and len(found[place]) < _MOST_PIECES:
             found[place].append(read_sentence(bare[start : min(end, start + MAX_SENTENCE)]))
     return found
 

@@ -63,8 +63,7 @@ class Passage:
 
 def of_message(tokenizer: Tokenizing, text: str, spans: Sequence[Span], previous: str = "") -> list[Passage]:
     """`spans` are the sentences of `text`. A passage of a long message also sees its first and last."""
-    spans = [*spans[:_FIRST_SENTENCES], *spans[_FIRST_SENTENCES:][-_LAST_SENTENCES:]]
-    tokens = {span: ids for span in spans if (ids := _ids(tokenizer, text[span[0] : span[1]]))}
+    tokens = {span: ids for span in at_either_end(spans) if (ids := _ids(tokenizer, text[span[0] : span[1]]))}
     runs = _runs(tokens)
     passages = []
     for run in runs[:_FIRST_PASSAGES] + runs[_FIRST_PASSAGES:][-_LAST_PASSAGES:]:
@@ -80,6 +79,10 @@ def of_message(tokenizer: Tokenizing, text: str, spans: Sequence[Span], previous
         passage.add([tokenizer.end])
         passages.append(passage)
     return passages
+
+
+def at_either_end(spans: Sequence[Span]) -> list[Span]:
+    return [*spans[:_FIRST_SENTENCES], *spans[_FIRST_SENTENCES:][-_LAST_SENTENCES:]]
 
 
 def needed_of(previous: str, text: str) -> str:
