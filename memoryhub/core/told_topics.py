@@ -8,23 +8,30 @@ from collections.abc import Iterable
 
 from memoryhub import shapes
 from memoryhub.core.bodies import Body, FactBody
-from memoryhub.inference import reader
+from memoryhub.inference import essentials, reader
 from memoryhub.inference.reader import Judged
 from memoryhub.inference.reader.answers import TOPICS
 from memoryhub.language import language_of, sentences
 from memoryhub.language.cues import load_cues
+from memoryhub.sensitivity import detect
 
 DISCLOSES = 0.6  # the reader's chance from which a sentence is restricted
 DISCLOSES_IN_PART = 0.2  # and from which a piece of such a sentence is
 _FAINT = 0.03
 _WARNS = 0.5
 _MOST_OF_A_REPLY = 400  # characters
+# An identifier is masked by itself. It does not say where the person is, or how much money they have.
+_MISTAKEN_FOR = {
+    "whereabouts": {"address", "phone", "email", "ip", "plate"},
+    "finances": {"card", "iban", "bank_account"},
+    "biometrics": {"password", "api_key", "possible_secret", "national_id", "passport"},
+}
 
 
 def topics_in(text: str, least: float = DISCLOSES) -> set[str]:
     """Of a text that is not stored."""
     model = reader.current()
-    return {topic for each in (model.read(text) if model else ()) for topic in _topics_of(each, least)}
+    return {topic for each in (model.read(text) if model else ()) for topic in _topics_of(text, each, least)}
 
 
 def read(body: Body, previous: str = "") -> None:
@@ -37,12 +44,11 @@ def read(body: Body, previous: str = "") -> None:
         body.told = {}
         return
     judged = model.read(words, previous)
-    found = [(topic, each.start, each.end) for each in judged for topic in _topics_of(each)]
-    found = [each for each in found if not _is_a_delivery(each[0], words[each[1] : each[2]])]
+    found = [(topic, each.start, each.end) for each in judged for topic in _topics_of(words, each)]
     body.told = {"of": _digest(words), "found": found}
     if body.fields.get("role") == "user":
         body.told["scores"] = model.packed(words, previous)  # for the job that learns from it
-        body.told["faint"] = sorted({topic for each in judged for topic in _topics_of(each, _FAINT)})
+        body.told["faint"] = [name for name in TOPICS if any(a.topics[name] >= _FAINT for a in judged)]
 
 
 def pass_over(body: Body) -> None:
@@ -66,16 +72,21 @@ def may_touch(body: Body, topics: Iterable[str]) -> bool:
     return any(topic not in TOPICS or topic in body.told.get("faint", TOPICS) for topic in topics)
 
 
-def _topics_of(sentence: Judged, least: float = DISCLOSES) -> set[str]:
-    """An allergy or an access need is not restricted, since an agent that cannot recall it does harm."""
-    topics = {topic for topic, chance in sentence.topics.items() if chance >= least}
-    return topics - {"health"} if sentence.chances.warning >= _WARNS else topics
+def _topics_of(text: str, judged: Judged, least: float = DISCLOSES) -> set[str]:
+    topics = {topic for topic, chance in judged.topics.items() if chance >= least}
+    sentence = text[judged.start : judged.end]
+    if "health" in topics and _warns(sentence, judged):
+        topics.remove("health")
+    if topics & _MISTAKEN_FOR.keys():
+        masked = {span.type for span in detect(sentence).spans}
+        topics -= {topic for topic, identifiers in _MISTAKEN_FOR.items() if masked & identifiers}
+    return topics
 
 
-def _is_a_delivery(topic: str, sentence: str) -> bool:
-    """Where parcels go is an address, which is masked by itself, and not where the person is."""
-    cue = load_cues("statements", language_of(sentence))["delivers_to"]
-    return topic == "whereabouts" and bool(cue.match(sentence))
+def _warns(sentence: str, judged: Judged) -> bool:
+    """An allergy or a drug to avoid is not restricted, since an agent that cannot recall it does harm."""
+    essential = essentials.find(sentence)
+    return judged.chances.warning >= _WARNS or (essential is not None and essential[0] == "warning")
 
 
 def _words(body: Body) -> str:

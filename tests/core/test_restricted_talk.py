@@ -145,7 +145,7 @@ def test_the_job_that_learns_from_a_message_uses_the_reading_of_the_write(projec
 
 def test_stored_memories_are_read_again_with_their_echoes_and_facts(project, monkeypatch):
     def write():
-        project.agent.say(f"remember that {ULCER}", assistant("An ulcer heals in weeks."), "I live in York.")
+        project.admin.say(f"remember that {ULCER}", assistant("An ulcer heals in weeks."), "I live in York.")
         project.agent.state("note", BROKE)
 
     without_reader(monkeypatch, write)
