@@ -159,7 +159,7 @@ def run(options: argparse.Namespace) -> list[Line]:
         writer, agent = MemoryHub(hub, project=PROJECT), hub.client(hub.key(PROJECT))
         exporter = hub.client(hub.key(PROJECT, scopes="read,write,export", clearance=3), timeout=600)
         for language, pattern in FILES.items():
-            paths = sorted(options.data.glob(pattern))
+            paths = sorted(options.data.glob(pattern), key=lambda path: path.stem)
             people = [(each, answers_in(path)) for path in paths for each in datasets.load(path)]
             people, wanted = people[: options.people], options.facts // len(FILES)
             for place, (person, answers) in enumerate(people):

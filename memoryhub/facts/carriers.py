@@ -29,8 +29,12 @@ from memoryhub.language.terms import terms
 _STATES = 0.9
 _STATES_A_SUBJECT = 0.75  # the same for a bare subject, which a sentence need only be about
 # Its chance that a sentence gives anything away, at which the sentence is doubtful.
-_DOUBTFUL = {Overlap.NAMED: 0.2, Overlap.MUCH: 0.35, Overlap.SOME: 0.6, Overlap.NONE: 0.75}
-_DOUBTFUL_BESIDE = 0.5  # the same, for a sentence beside a source or in the reply to one
+_DOUBTFUL = {Overlap.NAMED: 0.2, Overlap.MUCH: 0.5, Overlap.SOME: 0.8, Overlap.NONE: 0.9}
+_DOUBTFUL_BESIDE = 0.6  # the same, for a sentence beside a source or in the reply to one
+_DOUBTFUL_WITH_NO_CAPITAL = 0.6  # and for one that has a name as an ordinary word
+# Among a hundred sentences on like things, the reader is wrong about several. So of those that lack the
+# words, only the likeliest are hidden.
+_MOST_GUESSED = 5
 _OTHER_SENSE = 0.1  # below this, a reply that repeats the words is only doubtful
 
 PASSES = 400  # of the reader, in one search
@@ -119,10 +123,11 @@ class _Search:
                 if not judge.passes:
                     break
                 self._note(judge.parts_of(passage))
+        self._note((passage, Carries.DOUBTFUL) for passage in judge.likeliest_guesses())
 
     def _note(self, verdicts: Iterable[tuple[Passage, Carries]]) -> None:
         for passage, verdict in verdicts:
-            key = (passage.record.row.id, passage.field, passage.stored)
+            key = _place(passage)
             if verdict > self._found.get(key, (passage, Carries.NO))[1]:
                 self._found[key] = (passage, verdict)
 
@@ -138,19 +143,20 @@ class _Search:
             )
 
     def _is_found(self, passage: Passage) -> bool:
-        parts = (passage, *passage.clauses())
-        return any((passage.record.row.id, passage.field, part.stored) in self._found for part in parts)
+        return any(_place(part) in self._found for part in (passage, *passage.clauses()))
 
     def _follow_copies(self) -> None:
         """An episode's line, a note or a fact's quote goes the way of the sentence that it was drawn from."""
         said = [each for each in self._found.values() if each[0].record.row.kind == Kind.MESSAGE]
         drawn = self._candidates.drawn_from({passage.record.row.id for passage, _ in said}) if said else {}
         self._candidates.open(each for ids in drawn.values() for each in ids)
-        for original, verdict in said:
+        copied: dict[tuple[UUID, str, str], tuple[Passage, Carries]] = {}
+        for original, verdict in sorted(said, key=lambda each: each[1]):
             for passage in self._candidates.of(drawn.get(original.record.row.id, ())):
                 if passage.field == "clause" or not stands_alone(passage.record):
                     copies = (part for part in passage.clauses() if is_copy(part.text, original.text))
-                    self._note((part, verdict) for part in copies)
+                    copied |= {_place(part): (part, verdict) for part in copies}
+        self._found |= copied
 
     def carriers(self) -> list[Carrier]:
         return merged(_carrier(*each) for each in self._found.values())
@@ -170,6 +176,7 @@ class _Judge:
         self._subject, self._information, self._near = subject, information, near
         self._reader = learned.current()
         self._read: dict[str, Giveaway] = {}
+        self._guesses: dict[Passage, float] = {}
         self.carrying: set[UUID] = set()  # the person's own messages that carry it
         self.wording, self.passes = wording, passes if self._reader else 0
 
@@ -185,13 +192,20 @@ class _Judge:
             self.carrying.add(passage.record.row.id)
         parts = passage.clauses()
         most = max(self.wording.share(part.terms) for part in parts)
-        rest = [part for part in parts if self.wording.share(part.terms) < most / 4]
+        others = [part for part in parts if part.text.rstrip(".。") not in self._information.words]
+        rest = [part for part in others if self.wording.share(part.terms) < most / 4]
         if self._is_quoted(passage):
             quote = self._information.sources[passage.record.row.id]
             rest = rest or [part for part in parts if not _overlaps(part.stored, quote)]
         if not rest or len(rest) == len(parts):
             return [(passage, verdict)]
         return [(part, self._beside(part) if part in rest else verdict) for part in parts]
+
+    def likeliest_guesses(self) -> list[Passage]:
+        """Each wording counts once, however many memories have it."""
+        ranked = sorted(self._guesses, key=self._guesses.__getitem__)
+        texts = list(dict.fromkeys(each.text for each in ranked))[:_MOST_GUESSED]
+        return [each for each in ranked if each.text in texts]
 
     def _verdict(self, passage: Passage) -> Carries:
         if self._is_quoted(passage):
@@ -200,7 +214,7 @@ class _Judge:
         is_claim = stands_alone(record) and passage.field != "clause"
         if is_claim and self._information.claim:
             return self._of_another_fact(passage, overlap)
-        if record.row.id in self._near or record.row.implicit:
+        if record.row.implicit or (record.row.id in self._near and record.row.kind == Kind.MESSAGE):
             if self.wording.is_repeated_in(passage.text, passage.terms):
                 said = self._ask(passage)
                 return Carries.DOUBTFUL if said and 1 - said.nothing < _OTHER_SENSE else Carries.SURE
@@ -213,13 +227,18 @@ class _Judge:
         if said is None:
             return Carries.DOUBTFUL if overlap >= Overlap.MUCH else Carries.NO
         if self.wording.has_no_capital_in(passage.text) and not self._information.is_bare:
-            overlap = min(overlap, Overlap.SOME)
+            return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL_WITH_NO_CAPITAL else Carries.NO
         needed = _STATES_A_SUBJECT if self._information.is_bare else _STATES
         if overlap >= Overlap.NAMED and said.states >= needed:
             return Carries.SURE
         if overlap >= Overlap.NAMED and self._information.is_bare:
             return Carries.DOUBTFUL  # Nothing says in which sense the person means the word.
-        return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL.get(overlap, 0) else Carries.NO
+        if 1 - said.nothing < _DOUBTFUL.get(overlap, 0):
+            return Carries.NO
+        if overlap < Overlap.MUCH:
+            self._guesses[passage] = said.nothing
+            return Carries.NO  # until the others have been read
+        return Carries.DOUBTFUL
 
     def _of_another_fact(self, passage: Passage, overlap: Overlap) -> Carries:
         """One stated in its own right is never destroyed for another, nor hidden for mere likeness."""
@@ -253,6 +272,10 @@ class _Judge:
             parts = (part.text for part in passage.clauses() if self.wording.share(part.terms))
             return replace(passage, text=" ".join(parts) or passage.text[:_LONGEST_READ]).reading
         return passage.reading
+
+
+def _place(passage: Passage) -> tuple[UUID, str, str]:
+    return passage.record.row.id, passage.field, passage.stored
 
 
 def _overlaps(text: str, quote: str) -> bool:

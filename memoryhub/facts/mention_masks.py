@@ -98,7 +98,7 @@ def cover(subject: Subject, written: Sequence[Record], **_: Any) -> None:
     """Receives `storing.writing`, so that text which has a rule's words is never stored without its mask."""
     ruled = _ruled(subject)
     said = {term for record in written for term in terms(record.body.all_text)} if ruled else set()
-    changed = {}
+    changed: dict[UUID, Record] = {}
     for owner, informations in ruled:
         if named := [
             each for each in informations if not said.isdisjoint(information.telling_terms(each.words))
@@ -118,7 +118,8 @@ def cover_by_meaning(job: Job) -> None:
     with people.lock_for_job(job.person_id) as subject:
         if subject is None:
             return
-        ids, ruled, changed = job.payload.get("ids", []), _ruled(subject), {}
+        ids, ruled = job.payload.get("ids", []), _ruled(subject)
+        changed: dict[UUID, Record] = {}
         learnt = Link.objects.filter(source__in=ids).values("derived")
         written = records.load(subject, subject.memories.unexpired().filter(Q(id__in=ids) | Q(id__in=learnt)))
         passes = max(1, _PASSES_IN_A_JOB // max(1, len(ruled)))

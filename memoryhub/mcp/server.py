@@ -76,7 +76,7 @@ def _shape(tool: Tool, bound: bool) -> type[Input]:
     if bound or (tool.by_id and not tool.or_by_person):
         return tool.request
     about = "The person whose memory it is."
-    user_id = (
+    user_id: Any = (
         (Identifier | None, Field(None, description=about))
         if tool.by_id
         else (Identifier, Field(description=about))

@@ -72,12 +72,21 @@ def of_subject(subject: Subject, text: str) -> Reckoning:
     """A fact that is surely about the subject is forgotten as if it had been chosen."""
     named = information.of_subject(text)
     found = carriers.find(subject, [named])
-    facts = [a.record.row for a in found if a.is_sure_as_a_whole and passages.stands_alone(a.record)]
+    about_it = [each for each in found if each.as_a_whole and passages.stands_alone(each.record)]
+    said = [text for each in found if each.record.row.kind == Kind.MESSAGE for text in each.sure]
+    facts = [
+        a.record.row for a in about_it if a.is_sure_as_a_whole or _was_learnt_from(subject, a.record, said)
+    ]
     if not facts:
         return Reckoning(Reach([], []), {}, [], [named], found)
     theirs = of_rows(subject, facts)
     together = carriers.merged([*(a for a in found if a.record.row.id not in theirs.gone), *theirs.carriers])
     return Reckoning(theirs.reach, theirs.gone, theirs.facts, [named, *theirs.informations], together)
+
+
+def _was_learnt_from(subject: Subject, fact: Record, sentences: Sequence[str]) -> bool:
+    (own,) = information.of_facts(subject, [fact])
+    return any(quote and quote in each for quote in own.sources.values() for each in sentences)
 
 
 def _is_spared(subject: Subject, carrier: Carrier, *, names_a_fact: bool) -> bool:

@@ -196,6 +196,18 @@ def test_a_message_that_gave_no_fact_takes_its_echo_when_the_person_forgets_it(p
     assert [each["content"] for each in project.agent.messages()] == ["[…] It rains."]
 
 
+def test_an_episodes_line_goes_the_way_of_its_sentence(project, no_reader):
+    project.agent.say(
+        "I work at Quillon Mills.", assistant("Good."), "It rains.", "I need to ask Quillon for leave."
+    )
+    project.agent.close()
+    preview = visitor(project).read(
+        fact_path(project, "Quillon Mills").replace("facts", "me/memories") + "/forget"
+    )
+    destroyed, _, hidden = preview.partition("These words are deleted")[2].partition("so they are hidden")
+    assert "for leave" in hidden and "for leave" not in destroyed
+
+
 def test_a_programs_own_facts_stay_when_it_deletes_one_like_them(project):
     kept = project.agent.state("shelf_a", "blue glaze")
     project.agent.delete(f"/facts/{project.agent.state('shelf_b', 'blue glaze')['id']}")

@@ -61,7 +61,7 @@ class Reader:
         with self._lock:
             scored = self._recent.get(key)
         if scored is None:
-            rows = []
+            rows: list[tuple[passages.Span, np.ndarray]] = []
             for passage in passages.of_message(self._encoder.tokenizer, text, sentences(text), previous):
                 scores = self._head("sentence", self._pooled(passage))
                 rows += zip(passage.spans, (scores * _STEPS).round().clip(-127, 127), strict=True)
