@@ -29,7 +29,7 @@ from memoryhub.language.terms import terms
 _STATES = 0.9
 _STATES_A_SUBJECT = 0.75  # the same for a bare subject, which a sentence need only be about
 # Its chance that a sentence gives anything away, at which the sentence is doubtful.
-_DOUBTFUL = {Overlap.NAMED: 0.2, Overlap.MUCH: 0.5, Overlap.SOME: 0.8, Overlap.NONE: 0.9}
+_DOUBTFUL = {Overlap.NAMED: 0.12, Overlap.MUCH: 0.4, Overlap.SOME: 0.75, Overlap.NONE: 0.8}
 _DOUBTFUL_BESIDE = 0.6  # the same, for a sentence beside a source or in the reply to one
 _DOUBTFUL_WITH_NO_CAPITAL = 0.6  # and for one that has a name as an ordinary word
 # Among a hundred sentences on like things, the reader is wrong about several. So of those that lack the
