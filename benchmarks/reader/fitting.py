@@ -65,7 +65,7 @@ def fit(
         least = 1 if epoch == epochs - 1 else _LEAST_CHANCE
         seen = [each for each, loss in hardness.items() if chance.random() < max(least, loss / _HARD)]
         batches = _of_messages(tokenizer, [a for a in seen if isinstance(a, Message)], variations, chance)
-        batches += _of_pairs(tokenizer, [a for a in seen if isinstance(a, Pair)], chance)
+        batches += _of_pairs(tokenizer, [a for a in seen if isinstance(a, Pair)], variations, chance)
         losses: dict[Example, float] = {}
         for step, batch in enumerate(chance.sample(batches, len(batches))):
             pace = min(epoch + (step + 1) / _WARM_UP, 1 - (epoch + step / len(batches)) / epochs)
@@ -119,7 +119,9 @@ def _of_messages(
     return _batched(every, chance)
 
 
-def _of_pairs(tokenizer: Tokenizing, pairs: Sequence[Pair], chance: random.Random) -> list[Batch]:
+def _of_pairs(
+    tokenizer: Tokenizing, pairs: Sequence[Pair], variations: labelled.Variations, chance: random.Random
+) -> list[Batch]:
     """With some statements paired at random, since most facts have nothing to do with a new one."""
     strangers = []
     for is_chinese in (False, True):
@@ -129,10 +131,7 @@ def _of_pairs(tokenizer: Tokenizing, pairs: Sequence[Pair], chance: random.Rando
             later = chance.choice(changes).later
             if not keywords(pair.earlier) & keywords(later):
                 strangers.append(Pair(pair.earlier, later, relation=0, giveaway=0))
-
-    def varied(text: str) -> str:
-        return labelled.sloppy(text) if chance.random() < 0.2 else text
-
+    varied = variations.of_statement
     every = [
         Batch([passages.of_pair(tokenizer, varied(pair.earlier), varied(pair.later))], [pair], [pair])
         for pair in (*pairs, *strangers)

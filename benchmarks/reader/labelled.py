@@ -152,6 +152,8 @@ class Variations:
         plain = [each for each in messages if not each.codes & (_NOT_OWN | set("SZFDR"))]
         self._plain = _by_language([each for each in plain if not each.previous and len(each.lines) <= 3])
         self._telling = _by_language([each for each in plain if each.codes & _KEPT and not each.previous])
+        idle = (each for each in plain if not (each.codes or each.previous))
+        self._remarks = _by_language([a for a in idle if len(a.lines[0].text) < 70 - 45 * a.is_chinese])
         self._turns = _by_language(
             [each for each in messages if len(each.previous) > 30 - 18 * each.is_chinese]
         )
@@ -173,6 +175,15 @@ class Variations:
         if chance.random() < 0.25:
             message = replace(message, lines=tuple(replace(a, text=sloppy(a.text)) for a in message.lines))
         return message
+
+    def of_statement(self, text: str) -> str:
+        """One side of a pair. Real statements run on into remarks that tell nothing."""
+        chance, chinese = self._chance, bool(HAN.search(text))
+        if chance.random() < 0.15:
+            remark = chance.choice(self._remarks[chinese]).lines[0].text
+            joint = "，" if chinese else chance.choice((", and ", ", so ", " - ", ". "))
+            text = text.rstrip(".。") + joint + remark
+        return sloppy(text) if chance.random() < 0.2 else text
 
     def _with_other_paste(self, message: Message) -> Message:
         """What someone says of themselves is not theirs when it follows "translate this:"."""

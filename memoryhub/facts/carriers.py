@@ -218,8 +218,11 @@ class _Judge:
             if self.wording.is_repeated_in(passage.text, passage.terms):
                 said = self._ask(passage)
                 return Carries.DOUBTFUL if said and 1 - said.nothing < _OTHER_SENSE else Carries.SURE
-            if overlap < Overlap.MUCH and not record.row.implicit:
-                return self._beside(passage)
+            if not record.row.implicit:
+                if overlap < Overlap.MUCH:
+                    return self._beside(passage)
+                # Read out of its place, such a reply looks like general talk.
+                return max(Carries.DOUBTFUL, self._by_agreement(passage, overlap))
         return self._by_agreement(passage, overlap)
 
     def _by_agreement(self, passage: Passage, overlap: Overlap) -> Carries:

@@ -21,6 +21,7 @@ from memoryhub.inputs import Text
 from memoryhub.language import HAN, sentences
 from memoryhub.language.gate import is_filler, weighed_length
 from memoryhub.language.terms import WEAK, query_terms, terms
+from memoryhub.language.topics import keywords
 
 LONGEST_SUBJECT = 500  # characters
 # Shares of an information's words, each weighed by its rarity.
@@ -106,7 +107,7 @@ class Overlap(IntEnum):
     SOME = 1
     MUCH = 2
     NAMED = 3  # nearly all, or a name that is among them
-    UNMISTAKABLE = 4  # a long number, a code or a name of several words, in full
+    UNMISTAKABLE = 4  # a long number, a code or a name of several words in full, or most of a statement
 
 
 def telling_terms(words: str) -> dict[str, float]:
@@ -131,6 +132,7 @@ class Wording:
         names = [name[0] for name in _NAME.finditer(words) if name.start() not in starts]
         self._names = {name: self.weights.keys() & terms(name) for name in names}
         self._is_value = is_value
+        self._is_a_statement = weighed_length(words) > _LONGEST_BARE and len(keywords(words)) > 2
         self._says_little = bool(_SAYS_LITTLE.fullmatch(words)) or is_filler(words)
         self._is_unmistakable = is_value and (len(names) > 1 or bool(_CODE.search(words.lower())))
 
@@ -145,8 +147,8 @@ class Wording:
         if self._says_little:  # "20" or "yes" is a coincidence anywhere else.
             return Overlap.SOME
         if share >= _MOST:
-            is_whole = all(term in held for term in self.weights)
-            return Overlap.UNMISTAKABLE if self._is_unmistakable and is_whole else Overlap.NAMED
+            is_whole = self._is_unmistakable and all(term in held for term in self.weights)
+            return Overlap.UNMISTAKABLE if is_whole or self._is_a_statement else Overlap.NAMED
         if any(
             own and name in text and all(term in held for term in own) for name, own in self._names.items()
         ):

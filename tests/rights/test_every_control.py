@@ -145,6 +145,8 @@ def leaks(caller, planted, ids, chance, half):
     """The routes that give it away."""
     found = set()
     for route, row in routes(planted, half):
+        if "of" in row and not ids[row["of"]]:
+            continue
         memory_id = chance.choice(ids[row["of"]]) if "of" in row else ""
         fields = json.dumps({name: value for name, value in row.items() if name != "of"})
         _, text = send(

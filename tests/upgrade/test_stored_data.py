@@ -22,6 +22,8 @@ YEAR = 365 * 86_400
 MOVING = {"strength", "used_at", "seen_at"}
 # A replayed change is made at the time of the restore.
 MOVED_BY_A_REPLAY = {"updated_at", "revoked_at"}
+# A replayed forgetting takes the sentence's full stop too.
+FORGOTTEN_AGAIN = ("[…].", "[…]")
 # Defaults that a later release may change. The tests below say what must hold of them.
 POLICY_DEFAULTS = {"seal_index"}
 
@@ -46,7 +48,7 @@ def differences(then, now, place, ignored):
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for number, (old, new) in enumerate(zip(then, now, strict=True)):
             yield from differences(old, new, f"{place}[{number}]", ignored)
-    elif then != now:
+    elif then != now and (then, now) != FORGOTTEN_AGAIN:
         yield f"{place}: {then!r} has become {now!r}"
 
 

@@ -127,7 +127,9 @@ def _may_tell(said: Said, walk: Walk, setting: _Setting) -> bool:
     """The patterns are slow, and are spared a sentence that the reader is sure tells nothing."""
     if said.judged is None or walk.answers or setting.extra:
         return True
-    if load_cues("statements", language_of(said.text))["task_detail"].search(said.text):
+    language = language_of(said.text)
+    cues = load_cues("statements", language)["task_detail"], load_cues("essentials", language)["allergy"]
+    if any(cue.search(said.text) for cue in cues):
         return True
     return max(said.judged.chances.worth_keeping, said.judged.chances.change) >= _RULED_OUT
 
@@ -140,7 +142,8 @@ def _believed(keyed: list[Statement], said: Said, *, answers: bool) -> list[Stat
     for each in keyed:
         is_projects_key = each.key not in KEYS and not each.key.startswith("favorite_")
         exempt = answers or each.requested or is_projects_key or each.key in _ASKED_FOR_BY_NAME
-        if exempt or chance >= _POSSIBLE:
+        # A missed allergy does harm, so a doubtful one is kept, and asked about.
+        if exempt or chance >= _POSSIBLE or (each.key == "allergy" and not each.ends):
             placed = replace(
                 each,
                 doubtful=each.confidence <= HEDGED_CONFIDENCE or (chance < LIKELY and not exempt),

@@ -147,8 +147,10 @@ class Noting:
         chances = judged.chances
         if chances.instruction > max(chances.lasting, chances.event, chances.plan):
             standing = self.to_assistant and len(self.words.text) <= _LONGEST_WITH_AN_INSTRUCTION
-            least = _WORTH_ADDING if _says("for_good", words) else _INSTRUCTION
-            return "instruction" if standing and chances.instruction >= least else None
+            for_good = (
+                _says("for_good", words) and max(chances.instruction, chances.worth_keeping) >= _WORTH_ADDING
+            )
+            return "instruction" if standing and (for_good or chances.instruction >= _INSTRUCTION) else None
         return "precaution" if chances.warning >= _WARNING and chances.change < LIKELY else "note"
 
     def _told_part(self, text: str) -> str:
