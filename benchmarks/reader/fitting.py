@@ -127,8 +127,9 @@ def _of_pairs(
     for is_chinese in (False, True):
         alike = [pair for pair in pairs if bool(HAN.search(pair.later)) == is_chinese]
         changes = [pair for pair in alike if pair.relation > 1 or chance.random() < 0.15]
-        for pair in chance.sample(alike, len(alike) // 4) if changes else ():
-            later = chance.choice(changes).later
+        giveaways = [pair for pair in alike if pair.giveaway > 0]
+        for pair in chance.sample(alike, len(alike) * 2 // 5) if changes and giveaways else ():
+            later = chance.choice(chance.choice((changes, giveaways))).later
             if not keywords(pair.earlier) & keywords(later):
                 strangers.append(Pair(pair.earlier, later, relation=0, giveaway=0))
     varied = variations.of_statement

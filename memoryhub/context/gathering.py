@@ -100,7 +100,7 @@ def match(
             matched.hits.append(hit)
         elif not tasks:
             break
-    if elsewhere and max(hit.bearing for hit in elsewhere) < _NEEDS_MEMORY:
+    if elsewhere and max(hit.bearing for hit in elsewhere) < _NEEDS_MEMORY and not search.is_for_them:
         matched.notes = {note: close for note, close in matched.notes.items() if close >= _CLEARLY_CLOSE}
     quotable = _worth_opening(elsewhere, budget)
     for hit in matched.hits:

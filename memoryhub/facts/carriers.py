@@ -232,7 +232,7 @@ class _Judge:
         if self.wording.has_no_capital_in(passage.text) and not self._information.is_bare:
             return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL_WITH_NO_CAPITAL else Carries.NO
         needed = _STATES_A_SUBJECT if self._information.is_bare else _STATES
-        if overlap >= Overlap.NAMED and said.states >= needed:
+        if overlap >= Overlap.NAMED and said.states >= needed and self.wording.is_all_in(passage.terms):
             return Carries.SURE
         if overlap >= Overlap.NAMED and self._information.is_bare:
             return Carries.DOUBTFUL  # Nothing says in which sense the person means the word.

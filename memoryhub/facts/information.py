@@ -25,6 +25,7 @@ from memoryhub.language.topics import keywords
 
 LONGEST_SUBJECT = 500  # characters
 # Shares of an information's words, each weighed by its rarity.
+_NEARLY_ALL = 0.8
 _MOST = 0.65
 _MUCH = 0.45
 _RARITY_AMONG = 50  # Words are weighed as if there were at least so many memories.
@@ -133,7 +134,8 @@ class Wording:
         self._names = {name: self.weights.keys() & terms(name) for name in names}
         self._is_value = is_value
         self._is_a_statement = weighed_length(words) > _LONGEST_BARE and len(keywords(words)) > 2
-        self._says_little = bool(_SAYS_LITTLE.fullmatch(words)) or is_filler(words)
+        is_vague = not is_value and sum(weight > WEAK for weight in telling_terms(words).values()) < 2
+        self._says_little = bool(_SAYS_LITTLE.fullmatch(words)) or is_filler(words) or is_vague
         self._is_unmistakable = is_value and (len(names) > 1 or bool(_CODE.search(words.lower())))
 
     def share(self, held: Collection[str]) -> float:
@@ -144,7 +146,7 @@ class Wording:
         share = self.share(held)
         if not share:
             return Overlap.NONE
-        if self._says_little:  # "20" or "yes" is a coincidence anywhere else.
+        if self._says_little:  # "20", "yes" or "we go most weeks" is a coincidence anywhere else.
             return Overlap.SOME
         if share >= _MOST:
             is_whole = self._is_unmistakable and all(term in held for term in self.weights)
@@ -154,6 +156,10 @@ class Wording:
         ):
             return Overlap.NAMED if self._is_value else Overlap.MUCH
         return Overlap.MUCH if share >= _MUCH else Overlap.SOME
+
+    def is_all_in(self, held: Collection[str]) -> bool:
+        """False for a text that has only a part of a statement, and so may tell something else."""
+        return not self._is_a_statement or self.share(held) >= _NEARLY_ALL
 
     def has_no_capital_in(self, text: str) -> bool:
         """Whether it is a name, and a text that uses capitals has it as an ordinary word."""

@@ -194,7 +194,8 @@ def _figures(text: str) -> set[str]:
 
 
 def _shared(one: str, other: str) -> int:
-    return len(keywords(one) & keywords(other))
+    subject = load_cues("statements", language_of(one))["stance"].sub(" ", one)
+    return len(keywords(subject) & keywords(other))
 
 
 def _is_ahead(plan: Memory, at: datetime) -> bool:

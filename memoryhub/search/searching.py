@@ -35,6 +35,7 @@ NO_MODEL = "No embedding model is loaded, so only keywords were matched."
 _KEPT_HOME = "The query touches a restricted topic and the embedder is remote, so only keywords were matched."
 _DROWNED = "The policy's dp_epsilon leaves more noise than meaning in vectors, so only keywords were matched."
 _WORTH_A_WIDE_LOOK = 0.05  # the bearing from which a memory brings along whatever may have changed it
+_OF_TASTES = ("preference", "trait")  # classes of decay
 _SUCCESSORS = """
     SELECT source_id, holder.id FROM memoryhub_link
     JOIN memoryhub_memory ended ON ended.id = derived_id AND ended.valid_to <= %(moment)s
@@ -111,6 +112,14 @@ class Memories:
                 (found[memory_id],) = self.ids(np.array([later]))
         return found
 
+    def tastes(self) -> np.ndarray:
+        """The stated facts with a key that tell what the person likes, avoids or does."""
+        fading = [
+            each.kind == Kind.FACT and not each.implicit and each.decay in _OF_TASTES
+            for each in self.index.profiles
+        ]
+        return self.eligible & np.array(fading, bool)[self.index.rows["profile"]]
+
     def passes(self, rows: np.ndarray) -> np.ndarray:
         if self.scope.screen is None:
             return np.ones(len(rows), bool)
@@ -173,11 +182,12 @@ class Search:
             )
 
     def notes(self) -> dict[UUID, float]:
-        """For a context: the learnt notes that may bear on the query, best first, with their closeness."""
+        """For a context: the statements that may bear on the query, best first, with their closeness."""
         memories = self._memories
         found: dict[UUID, float] = {}
-        for matches in self._matches if memories.notes.any() else ():
-            rows, closeness = statements.closest(matches, np.flatnonzero(memories.notes))
+        stated = np.flatnonzero(memories.notes | memories.tastes() if self.is_for_them else memories.notes)
+        for matches in self._matches if len(stated) else ():
+            rows, closeness = statements.closest(matches, stated)
             unasked = memories.profile_has(rows, "mention", "on_request") & (closeness < bearing.ABOUT_COSINE)
             usable = memories.passes(rows) & ~unasked
             found |= dict(zip(memories.ids(rows[usable]), closeness[usable].tolist(), strict=True))
@@ -186,6 +196,10 @@ class Search:
     @property
     def wants_advice(self) -> bool:
         return statements.wants_advice(self._matches[0])
+
+    @property
+    def is_for_them(self) -> bool:
+        return statements.is_for_them(self._matches[0])
 
     def explain(self, hit: Hit) -> dict[str, object]:
         """The parts add up to `total`, which sets the order."""

@@ -69,7 +69,7 @@ class Noting:
     def with_whole_meaning(self, said: Said, keyed: Sequence[Statement]) -> list[Statement]:
         """A taste is qualified by all else that its sentence tells, so it quotes that unless it is bare."""
         stated = [each for each in keyed if not (each.ends or each.in_passing)]
-        if not stated or not all(spec_for(each.key).group == "preferences" for each in stated):
+        if not stated or not all(_is_a_taste(each.key) for each in stated):
             return list(keyed)
         words = self._told_part(said.text)
         pieces = _uncovered(words, [each.quote for each in keyed])
@@ -192,6 +192,10 @@ class Noting:
             return None
         joined = text[start : end + len(last)]
         return joined if len(joined) <= MAX_NOTE else None
+
+
+def _is_a_taste(key: str) -> bool:
+    return key == "diet" or spec_for(key).group == "preferences"
 
 
 def _is_request(text: str, start: int, end: int) -> bool:

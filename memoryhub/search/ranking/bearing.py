@@ -24,6 +24,7 @@ _LEADERS, _BEST_FEW = 10, 3
 _USUAL_TOTALS = (-2, 12)
 # Below this chance of needing any memory, a turn gets only the line or two that stand out.
 _LIKELY_NEED, _WHEN_UNLIKELY = 0.48, 0.015
+_WHEN_IMPERSONAL = 0.006  # in its place, for a question that anyone might ask
 _LEAST_SHARE_OF_A_LEADER = 0.02
 _SURE_NEED, _LONG_SHOT, _LONG_SHOT_FACTOR = 0.95, 0.004, 6
 # Even among few memories, a row or its neighbour must reach one of these to be quoted.
@@ -58,7 +59,8 @@ class Judged:
         need = float(chance(self.need(), weights["need"]))
         shares = chance(self.share(), weights["share"]) * self._has_support()
         if need < _LIKELY_NEED:
-            return need * shares * _WHEN_UNLIKELY
+            is_theirs = self._matches.query.personal or self._advice
+            return need * shares * (_WHEN_UNLIKELY if is_theirs else _WHEN_IMPERSONAL)
         if need >= _SURE_NEED:  # Then even an unlikely row is worth its tokens.
             shares = np.maximum(shares, np.minimum(_LONG_SHOT_FACTOR * shares, _LONG_SHOT))
         # Keep the runners-up too: the best row may be outdated, or only a part of the answer.

@@ -63,6 +63,7 @@ class Query:
     past_periods: tuple[Span, ...]  # those that may be when something was said
     asks: frozenset[str]
     personal: bool  # it says "I" or names a speaker
+    wants_a_choice: bool
     is_asking: bool
     is_passage: bool  # too long to be one question
     letters: int
@@ -94,6 +95,7 @@ def parse(text: str, corpus: Corpus, *, now: datetime, hasher: Hasher, backgroun
         past_periods=tuple(days for date, days in periods.items() if date.last <= now or "past" in asks),
         asks=asks,
         personal=bool(selves or search_words.cue("first_person").search(cued)),
+        wants_a_choice=is_question and bool(search_words.cue("wants_a_choice").search(cued)),
         is_asking=any(clauses.asks(text[start:end]) for start, end in sentences(text)),
         is_passage=not is_question,
         letters=weighed_length(text),
