@@ -120,6 +120,7 @@ class ToolForgotten(BaseModel):
     messages: int
     facts: int
     episodes: int
+    now_hidden: int = Field(0, description="Once it is agreed: memories hidden until the person decides.")
     destroyed: list[ToolExcerpt] = Field([], description="Before it is agreed: what would go for good.")
     hidden: list[ToolExcerpt] = Field([], description="Before it is agreed: what would be hidden.")
     withheld: int = 0

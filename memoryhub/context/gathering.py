@@ -10,12 +10,14 @@ from memoryhub.context import essentials, profile, resuming, working_window
 from memoryhub.context.essentials import Essential
 from memoryhub.core import disclosure
 from memoryhub.core.access import Reader, Verdict
+from memoryhub.core.bodies import GAP, has_words
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
 from memoryhub.core.models import Kind, Memory, Session, Task, sql
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
-from memoryhub.facts.questions import LOW_CONFIDENCE
+from memoryhub.facts.questions import LOW_CONFIDENCE, last_language
+from memoryhub.language import Language
 from memoryhub.search import recall
 from memoryhub.search.searching import Hit, Memories, Search
 from memoryhub.search.visibility import Scope, Window
@@ -140,6 +142,7 @@ class Gathered:
     has_doubts: bool = False  # whether there may be anything to ask the person
     withheld: set[UUID] = field(default_factory=set)
     notice: str | None = None
+    language: Language | None = None  # if the turn's own words are hidden
 
     @property
     def matching_facts(self) -> list[View]:
@@ -165,6 +168,8 @@ class Gatherer:
         latest = self._latest_turn()
         latest_words = _words(latest) if latest else ""
         found = Gathered(query=strip_recalled(query or "").strip() or latest_words)
+        if GAP in found.query and not has_words(found.query):
+            found.language = last_language(self.subject)
         asking = None  # the turn that is itself the query
         if latest and (not query or found.query in (latest_words, latest.text.strip())):
             asking = latest.id

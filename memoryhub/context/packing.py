@@ -200,7 +200,7 @@ class Packer:
         self._tried: set[UUID] = set()
         self._asserted: set[UUID] = set()  # the facts that have a line
         self._questions: list[Question] = []
-        self.language = _language(found)
+        self.language = found.language or _language(found)
         self._wording = Wording(self.language, found.query, times, found.faded, known)
         self.window = Window(found.shortlist.turns(found.turns, count, found.query))
         self.draft = Draft(self.language, count)

@@ -65,6 +65,8 @@ def forget_question(about: str, key: str, *, language: str, extra: Sequence[KeyS
     """Asks before a deletion without repeating the value that was to be forgotten."""
     language = language_for(language)
     wording = language.data("phrasing")
+    if key == "note":
+        return wording["questions"]["forget_a_note"]
     slots = _subject(about, catalogue.relation_label(about, language), wording, "you")
     label = catalogue.spec_for(key, extra).label(language).lower()
     return _fill(wording["questions"]["forget_unnamed"], {**slots, "label": label})

@@ -110,7 +110,7 @@ class _Search:
             passes -= allowed - judge.passes
             said_again.append((judge.wording, judge.carrying - information.sources.keys()))
         self._follow_replies(said_again)
-        self._follow_copies()
+        self._follow_copies([each.words for each in informations])
 
     def _judge_all(self, judge: "_Judge", information: Information, near: Collection[UUID]) -> None:
         by_words = self._candidates.by_words(judge.wording)
@@ -145,8 +145,11 @@ class _Search:
     def _is_found(self, passage: Passage) -> bool:
         return any(_place(part) in self._found for part in (passage, *passage.clauses()))
 
-    def _follow_copies(self) -> None:
-        """An episode's line, a note or a fact's quote goes the way of the sentence that it was drawn from."""
+    def _follow_copies(self, names: Sequence[str]) -> None:
+        """An episode's line, a note or a fact's quote goes the way of the sentence that it was drawn from.
+
+        A fact that the sentence gave is in doubt if its value is a shorter form of one of the `names`.
+        """
         said = [each for each in self._found.values() if each[0].record.row.kind == Kind.MESSAGE]
         drawn = self._candidates.drawn_from({passage.record.row.id for passage, _ in said}) if said else {}
         self._candidates.open(each for ids in drawn.values() for each in ids)
@@ -156,6 +159,8 @@ class _Search:
                 if passage.field == "clause" or not stands_alone(passage.record):
                     copies = (part for part in passage.clauses() if is_copy(part.text, original.text))
                     copied |= {_place(part): (part, verdict) for part in copies}
+                elif passage.field == "value" and _shortens(passage.text, original.text, names):
+                    self._note([(passage, Carries.DOUBTFUL)])
         self._found |= copied
 
     def carriers(self) -> list[Carrier]:
@@ -279,6 +284,10 @@ class _Judge:
 
 def _place(passage: Passage) -> tuple[UUID, str, str]:
     return passage.record.row.id, passage.field, passage.stored
+
+
+def _shortens(value: str, sentence: str, names: Sequence[str]) -> bool:
+    return value in sentence and any(value in name and 2 * len(value) >= len(name) for name in names)
 
 
 def _overlaps(text: str, quote: str) -> bool:

@@ -18,7 +18,8 @@ from memoryhub.core.models import Link
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.inputs import Text
-from memoryhub.language import HAN, sentences
+from memoryhub.language import HAN, language_of, sentences
+from memoryhub.language.cues import load_cues
 from memoryhub.language.gate import is_filler, weighed_length
 from memoryhub.language.terms import WEAK, query_terms, terms
 from memoryhub.language.topics import keywords
@@ -84,12 +85,17 @@ def of_message(message: Record) -> list[Information]:
 
 def of_subject(text: str) -> Information:
     """For a subject as a person names it, such as "my divorce"."""
-    return Information(text, text)
+    words = _unwrapped(text)
+    return Information(words, words)
 
 
 def names_something(text: str) -> bool:
-    """False for "it" or "that one", which would match anything."""
-    return any(weight > WEAK for term, weight in query_terms(f"{text} 0").items() if term != "0")
+    """False for "it", "that one" or "everything", which would match anything."""
+    return any(weight > WEAK for term, weight in query_terms(f"{_unwrapped(text)} 0").items() if term != "0")
+
+
+def _unwrapped(subject: str) -> str:
+    return load_cues("search", language_of(subject))["round_a_subject"].sub("", subject).strip()
 
 
 def _a_subject(text: str) -> str:

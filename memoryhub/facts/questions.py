@@ -18,7 +18,7 @@ from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.phrasing import Reason
 from memoryhub.facts.models import Asked
-from memoryhub.language import language_of
+from memoryhub.language import Language, language_of
 
 PER_REPLY = 2
 LOW_CONFIDENCE = 0.65
@@ -94,7 +94,7 @@ def _reason(row: Memory) -> Reason:
 
 
 def _worded(subject: Subject, reader: Reader, views: list[View], language: str | None) -> list[Question]:
-    language = language or (_language(subject) if views else None)
+    language = language or (last_language(subject) if views else None)
     return [_question(subject, reader, view, language or view.as_fact.language) for view in views]
 
 
@@ -114,7 +114,7 @@ def _question(subject: Subject, reader: Reader, view: View, language: str) -> Qu
     return Question(view.id, text, reason, view, current)
 
 
-def _language(subject: Subject) -> str | None:
+def last_language(subject: Subject) -> Language | None:
     """The language of what the person said last."""
     latest = subject.memories.unexpired().filter(kind=Kind.MESSAGE, role="user").order_by("-occurred_at")[:3]
     text = "\n".join(record.text[:500] for record in records.load(subject, latest))

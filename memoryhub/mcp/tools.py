@@ -138,13 +138,15 @@ def forget(actor: Actor, user_id: str | None, request: Forget) -> Json:
 
     For a subject, the first call changes nothing, and lists what would be `destroyed` and `hidden`.
     Show that to the person, and call again with `agreed` once they say yes.
+    `now_hidden` then counts the memories that only might give it away, which they can settle in the portal.
     """
     if request.memory_id:
         return {"forgotten": forgetting.forget(actor, request.memory_id)}
     if not user_id or not request.subject:
         raise Invalid("user_id is needed with a subject.", field="user_id")
     if request.agreed == "yes":
-        return {"forgotten": forgetting.forget_about(actor, user_id, request.subject).destroyed}
+        done = forgetting.forget_about(actor, user_id, request.subject)
+        return {"forgotten": done.destroyed, "now_hidden": sum(done.hidden.values())}
     found = previews.of_subject(actor, user_id, request.subject)
     destroyed, hidden = (
         [{"id": str(each.view.id), "text": each.text} for each in part]

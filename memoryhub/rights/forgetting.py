@@ -117,8 +117,6 @@ def _forget_matches(subject: Subject, keep: Filter) -> Counts:
 def forget_about(actor: Actor, who: Who, text: str) -> Forgetting:
     """Whatever gives the subject away, whether or not a fact was learnt from it."""
     actor.require("write")
-    if people.get(actor, who) is None:
-        return Forgetting(count([]), count([]))
     with people.lock(actor, who) as subject:
         subject.refuse_if_held()
         reckoned = reckoning.of_subject(subject, text)

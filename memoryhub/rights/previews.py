@@ -30,9 +30,7 @@ class Preview:
 def of_subject(actor: Actor, who: Who, text: str, via: str = "preview") -> Preview:
     actor.require("write")
     actor.require("read")
-    subject = people.get(actor, who)
-    if subject is None:
-        return Preview()
+    subject = people.get_or_404(actor, who)
     reckoned = reckoning.of_subject(subject, text)
     facts = [fact for fact in reckoned.facts if fact.row.state != State.EXPIRED]
     return of(subject, reckoned, via, facts)

@@ -69,14 +69,17 @@ def of_rows(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = Fals
 
 
 def of_subject(subject: Subject, text: str) -> Reckoning:
-    """A fact that is surely about the subject is forgotten as if it had been chosen."""
+    """A fact that is surely about the subject, or rests on words that are, goes as if it had been chosen."""
     named = information.of_subject(text)
     found = carriers.find(subject, [named])
-    about_it = [each for each in found if each.as_a_whole and passages.stands_alone(each.record)]
-    said = [text for each in found if each.record.row.kind == Kind.MESSAGE for text in each.sure]
-    facts = [
-        a.record.row for a in about_it if a.is_sure_as_a_whole or _was_learnt_from(subject, a.record, said)
-    ]
+    about_it = [a.record.row for a in found if a.is_sure_as_a_whole and passages.stands_alone(a.record)]
+    reckoned = _with_facts(subject, named, found, about_it)
+    if more := [row for row in _learnt_from(subject, reckoned.carriers) if row.id not in reckoned.gone]:
+        return _with_facts(subject, named, found, [*about_it, *more])
+    return reckoned
+
+
+def _with_facts(subject: Subject, named: Information, found: list[Carrier], facts: list[Memory]) -> Reckoning:
     if not facts:
         return Reckoning(Reach([], []), {}, [], [named], found)
     theirs = of_rows(subject, facts)
@@ -84,9 +87,16 @@ def of_subject(subject: Subject, text: str) -> Reckoning:
     return Reckoning(theirs.reach, theirs.gone, theirs.facts, [named, *theirs.informations], together)
 
 
-def _was_learnt_from(subject: Subject, fact: Record, sentences: Sequence[str]) -> bool:
-    (own,) = information.of_facts(subject, [fact])
-    return any(quote and quote in each for quote in own.sources.values() for each in sentences)
+def _learnt_from(subject: Subject, found: Sequence[Carrier]) -> list[Memory]:
+    """The facts that rest on words which surely go, such as the name in "I have a dog called Rex"."""
+    going = {each.record.row.id: each.sure for each in found if each.record.row.kind == Kind.MESSAGE}
+    rows = subject.memories.unexpired().filter(kind=Kind.FACT, source_links__source__in=going).distinct()
+    facts = [each for each in records.load(subject, rows) if passages.stands_alone(each)]
+    return [
+        fact.row
+        for fact, own in zip(facts, information.of_facts(subject, facts), strict=True)
+        if any(quote and quote in a for source, quote in own.sources.items() for a in going.get(source, ()))
+    ]
 
 
 def _is_spared(subject: Subject, carrier: Carrier, *, names_a_fact: bool) -> bool:

@@ -136,6 +136,7 @@ def test_a_request_to_forget_hides_a_subject_that_gave_no_fact(project, said, re
     reply = project.agent.post("/context", user_id="ida", session_id="main", query="hello", max_tokens=900)
     assert word not in json.dumps(reply, ensure_ascii=False) + shown(project) and "kiln" in shown(project)
     (question,) = reply["confirm"]
+    assert "note" not in question["question"]
     project.agent.post(f"/facts/{question['fact_id']}/confirm", accept=accept)
     assert (said in shown(project), request_ in held(project)) == (not accept, not accept)
     assert project.agent.get("/questions", user_id="ida")["results"] == []
@@ -169,7 +170,12 @@ def test_a_preview_changes_nothing_and_shows_a_key_only_what_it_may_read(project
         project.caller(scopes="write").send("POST", "/users/forget-about", **asked, preview=True).status_code
         == 403
     )
-    assert project.agent.send("POST", "/users/forget-about", user_id="ida", subject="that").status_code == 400
+    for fault, status in (
+        ({"subject": "that"}, 400),
+        ({"subject": "everything"}, 400),
+        ({"user_id": "x"}, 404),
+    ):
+        assert project.agent.send("POST", "/users/forget-about", **asked | fault).status_code == status
 
     assert "final in May" in str(project.agent.post("/tools/forget", **asked)) and shown(project) == before
     project.agent.post("/tools/forget", **asked, agreed="yes")
@@ -178,6 +184,39 @@ def test_a_preview_changes_nothing_and_shows_a_key_only_what_it_may_read(project
         "May"
         not in project.agent.send("POST", "/users/forget-about", **asked, preview=True, headers=once).text
     )
+
+
+@pytest.mark.parametrize(
+    ("said", "subject", "gone", "kept"),
+    [
+        ("I have a dog called Rex. I live in Leeds.", "everything about my dog", "Rex", "Leeds"),
+        ("我养了一只狗叫豆豆。我住在杭州。", "我的狗", "豆豆", "杭州"),
+        ("我三月份跟王磊离婚了，现在住在杭州。", "我离婚的事", "王磊", "杭州"),
+    ],
+)
+def test_a_subject_takes_the_facts_that_rest_on_its_words(project, said, subject, gone, kept):
+    project.agent.say(said)
+    project.agent.post("/users/forget-about", user_id="ida", subject=subject)
+    assert gone not in held(project) and kept in shown(project)
+
+
+def test_a_tool_says_that_it_has_hidden_something(project, no_reader):
+    project.agent.say("The divorce papers came.")
+    done = project.agent.post("/tools/forget", user_id="ida", subject="divorce", agreed="yes")
+    assert done["now_hidden"] == 1 and "divorce" not in shown(project)
+
+
+def test_a_fact_that_is_put_away_covers_a_shorter_name_for_it(project):
+    project.agent.say("我喜欢普洱茶。")
+    project.agent.post(f"{fact_path(project, '普洱茶')}/archive")
+    project.agent.say("我爱喝普洱，推荐一款", session_id="later")
+    assert "普洱" not in json.dumps(project.agent.facts(), ensure_ascii=False)
+
+
+def test_a_prompt_keeps_its_language_when_the_whole_turn_is_hidden(project):
+    project.agent.say("我在考虑辞职", "忘掉我说的关于辞职的事")
+    reply = project.agent.post("/context", user_id="ida", session_id="main", max_tokens=900)
+    assert "要永久删除吗" in reply["prompt"]
 
 
 def test_the_portals_box_lists_what_goes_first(project):

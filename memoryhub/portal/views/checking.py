@@ -38,7 +38,7 @@ _ASKING = {
     "doubtful": (
         "eye-slash",
         _("Should this be forgotten too?"),
-        _("It might give away something that you had forgotten, so no assistant sees it."),
+        _("It might give away what you asked to have forgotten, so no assistant sees it."),
     ),
     "consent": (
         "hand-raised",

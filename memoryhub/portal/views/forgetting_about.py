@@ -38,7 +38,9 @@ def forget_about(request: PortalRequest) -> HttpResponse:
         return render(request, "portal/dialogs/forget_about.html", {"form": form})
     subject = form.cleaned_data["subject"]
     if "agreed" in request.POST:
-        forgetting.forget_about(request.actor, None, subject)
+        done = forgetting.forget_about(request.actor, None, subject)
+        if any(done.hidden.values()):
+            return replies.done(request, _("Done. What was only hidden waits under “Needs your check”."))
         return replies.done(request, _("Forgotten."))
     preview = previews.of_subject(request.actor, None, subject, via="portal")
     if not preview.destroyed and not preview.hidden:
