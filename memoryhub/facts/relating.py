@@ -14,7 +14,7 @@ from memoryhub.core.catalogue import SELF
 from memoryhub.core.models import Kind, Link, Memory
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import retractions, slots
+from memoryhub.facts import figures, retractions, slots
 from memoryhub.facts.extraction import Statement
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, STATED_CONFIDENCE
 from memoryhub.facts.slots import Slot
@@ -35,6 +35,7 @@ _ONE_FIGURE, _ONE_RUNNING_FIGURE = 0.45, 0.15  # that two statements with differ
 _NEAR = 0.3  # a cosine
 _ALIKE = 3  # keywords in common
 
+_REPLACES = Relation(both_hold=0, same=0, replaces=1, ends=0, fulfils=0)
 _BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
 _NEARLY_DUE = timedelta(days=2)
 _NEAR_FOR_A_REWORDING = 0.55
@@ -71,6 +72,8 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
         relation = model.compare(new.quote, said) if is_later else model.compare(said, new.quote)
         if relation.same >= _SAME and not new.ends and _adds_nothing(subject, old, new):
             found.same = old
+        if not is_later and figures.has_moved(said, new.quote):
+            relation = _REPLACES
         if 1 - relation.both_hold < _ONE_RUNNING_FIGURE or not _can_change(subject, old):
             continue
         if _shared(_subject_words(old, said), new.quote):
@@ -182,15 +185,11 @@ def _weigh(found: Bearing, old: Record, said: str, new: Statement, relation: Rel
 
 def _is_new_figure(old: str, new: str, relation: Relation) -> bool:
     """The reader sees that two sentences are about one thing better than it sees that a figure has moved."""
-    before, now = _figures(old), _figures(new)
+    before, now = figures.among(old), figures.among(new)
     if not (before - now and now - before) or _shared(old, new) < _ALIKE:
         return False
     is_running = load_cues("statements", language_of(new))["running"].search(new)
     return 1 - relation.both_hold >= (_ONE_RUNNING_FIGURE if is_running else _ONE_FIGURE)
-
-
-def _figures(text: str) -> set[str]:
-    return set(load_cues("statements", language_of(text))["figure"].findall(text.casefold()))
 
 
 def _shared(one: str, other: str) -> int:
@@ -231,6 +230,10 @@ def _adds_nothing(subject: Subject, old: Record, new: Statement) -> bool:
     label = phrasing.sentence(*held.claim, language=language_of(new.quote))
     fresh = keywords(new.value) - keywords(f"{said} {label}")
     most = 0 if new.key != "note" else _MOST_NEW_WORDS
-    if len(fresh) > most or not _figures(new.quote) <= _figures(said) or not _shared(said, new.quote):
+    if (
+        len(fresh) > most
+        or not figures.among(new.quote) <= figures.among(said)
+        or not _shared(said, new.quote)
+    ):
         return False
     return _is_near(said, new.quote, _NEAR_FOR_A_REWORDING)

@@ -19,7 +19,8 @@ from memoryhub.language.topics import keywords
 
 MAX_NOTE = 500
 # Chances from which the reader is believed.
-WORTH_KEEPING = 0.5
+WORTH_KEEPING = 0.4
+_WORDED_AS_LASTING = 0.2  # if the words themselves tell of a taste, a limit or a habit
 LIKELY = 0.5
 _WITH_NO_SUBJECT, _SURE = 0.75, 0.92
 _WORTH_ADDING = 0.3  # to the note before it, which it goes on from
@@ -86,13 +87,14 @@ class Noting:
 
     def _take_whole(self, said: Said, judged: Judged) -> None:
         chances = judged.chances
-        if max(chances.worth_keeping, chances.change, chances.instruction) < _WORTH_ADDING:
+        tells = max(chances.worth_keeping, chances.change, chances.instruction) >= _WORDED_AS_LASTING
+        if not tells and not (self._noted_before and _says("figure", said.text) and not asks(said.text)):
             return
         words = self._told_part(said.text)
         named = next(iter(people.named_in(words, self.known)), None)
         leans = _says("leans", words) and named is None
         if leans and self._noted_before and (joined := self._from(self.notes[-1].quote, words)):
-            if chances.worth_keeping >= _WORTH_ADDING:
+            if chances.worth_keeping >= _WORTH_ADDING or _says("figure", words):
                 self.notes[-1] = _reworded(self.notes[-1], joined)
             return
         if leans and self.last_named and people.is_meant_in(words, self.last_named):
@@ -213,7 +215,9 @@ def _least_chance(words: str) -> float:
     """Words in which the person does not appear seldom tell anything of them, least of all in a question."""
     if (only_asks(words) or _says("asks", words)) and not _says("telling", words):
         return _SURE
-    return WORTH_KEEPING if _says("myself", words) else _WITH_NO_SUBJECT
+    if not _says("myself", words):
+        return _WITH_NO_SUBJECT
+    return _WORDED_AS_LASTING if cue("lasting").search(words) else WORTH_KEEPING
 
 
 def _reworded(note: Statement, words: str) -> Statement:

@@ -1,0 +1,51 @@
+"""Figures in statements, which the reader tells apart poorly: to it, "six months" is much like "nine"."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memoryhub.language import language_of
+from memoryhub.language.clauses import clauses
+from memoryhub.language.cues import load_cues
+from memoryhub.language.topics import keywords
+
+_UNIT = re.compile(r"(?:st|nd|rd|th)?[ -]?([a-z]+|\w)")
+_ALIKE = 2 / 3  # of the words of the shorter clause
+
+
+class _Count(NamedTuple):
+    figure: str
+    unit: str
+    words: frozenset[str]  # the others of its clause
+    is_apart: bool
+
+
+def among(text: str) -> set[str]:
+    return set(load_cues("statements", language_of(text))["figure"].findall(text.casefold()))
+
+
+def has_moved(earlier: str, later: str) -> bool:
+    """Whether both count the same thing in the same unit, and `later` says where the count now stands."""
+    if not load_cues("statements", language_of(later))["running"].search(later):
+        return False
+    return any(
+        old.unit == new.unit and old.figure not in among(later) and _are_alike(old.words, new.words)
+        for new in _counts(later)
+        if not new.is_apart
+        for old in _counts(earlier)
+        if not old.is_apart
+    )
+
+
+def _counts(text: str) -> Iterator[_Count]:
+    cues = load_cues("statements", language_of(text))
+    for clause in (text[start:end].casefold() for start, end in clauses(text)):
+        for figure in cues["figure"].finditer(clause):
+            if unit := _UNIT.match(clause, figure.end()):
+                rest = cues["running"].sub(" ", f"{clause[: figure.start()]} {clause[unit.end() :]}")
+                is_apart = bool(cues["apart"].search(clause))
+                yield _Count(figure[0], unit[1].removesuffix("s"), keywords(rest), is_apart)
+
+
+def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return len(one & other) >= _ALIKE * min(len(one), len(other)) > 0
