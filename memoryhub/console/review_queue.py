@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Count, Min, QuerySet
 
 from memoryhub.core import audit, disclosure, paging, people, records, storing
 from memoryhub.core.actors import Actor
@@ -33,6 +34,12 @@ class Wanted(Input):
 
 
 @dataclass(frozen=True)
+class Backlog:
+    size: int
+    oldest: datetime | None  # when the item that has waited longest was stored
+
+
+@dataclass(frozen=True)
 class Outcome:
     done: list[UUID] = field(default_factory=list)
     held: list[UUID] = field(default_factory=list)  # left as they were, under a legal hold
@@ -57,6 +64,11 @@ def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[tuple[View, str]
 
 def waiting(actor: Actor, *, at_most: int) -> int:
     return _matching(actor, Wanted()).order_by("-created_at")[:at_most].count()
+
+
+def backlog(actor: Actor) -> Backlog:
+    """All that waits in the queue now."""
+    return Backlog(**_matching(actor, Wanted()).aggregate(size=Count("*"), oldest=Min("created_at")))
 
 
 def reach(actor: Actor, memory_ids: list[UUID]) -> reckoning.Reach:

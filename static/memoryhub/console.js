@@ -7,8 +7,11 @@
   const dialog = one("#dialog");
   const STEPS = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
   const TYPED_IN = "input:not([data-pick], [data-pick-all]), select, textarea";
+  const PAUSE_MS = 1000;
 
-  let place = 0; // of the current row, which the next one takes when it goes
+  // Of the current row, which the next one takes when it goes. Back returns to the row that was opened.
+  let place = rows().findIndex((row) => row.id === history.state?.row);
+  if (place < 0) place = history.state?.place ?? 0;
 
   function settle(focus) {
     const all = rows();
@@ -27,8 +30,58 @@
     }
   });
 
+  on("click", ({ target }) => {
+    const row = target.closest("a")?.closest("[data-row]");
+    if (row) history.replaceState({ ...history.state, row: row.id, place: rows().indexOf(row) }, "");
+  });
+
+  // ----- What is typed while a dialog is on its way is text for that dialog, and never a shortcut -----
+
+  let awaited = null; // the request, and the keys pressed since it began
+  let deafUntil = 0;
+
+  on("htmx:before:request", ({ target, detail }) => {
+    const fillsDialog = target.matches('[hx-target="#dialog"]') || dialog.contains(target);
+    if (fillsDialog && one("#queue")) awaited = { ctx: detail.ctx, keys: [], opens: !dialog.open };
+  });
+
+  on("htmx:finally:request", ({ detail }) => {
+    if (detail.ctx !== awaited?.ctx) return;
+    const { keys, opens } = awaited;
+    awaited = null;
+    if (keys.includes("Escape")) dialog.close();
+    else if (opens && dialog.open) typeIn(keys);
+    else if (opens && keys.length) deafUntil = performance.now() + PAUSE_MS; // It failed, in mid-sentence.
+  });
+
+  function typeIn(keys) {
+    const field = dialog.querySelector("input[autofocus], textarea[autofocus]");
+    if (!field) return;
+    for (const key of keys) {
+      if (key === "Enter" && !dialog.querySelector(".danger")) return field.form.requestSubmit();
+      if (key === "Backspace") field.value = field.value.slice(0, -1);
+      if (key.length === 1) field.value += key;
+    }
+  }
+
+  function holdsBack(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey || /^F\d+$/.test(event.key)) return false;
+    if (awaited) {
+      if (!event.repeat) awaited.keys.push(event.key);
+    } else if (performance.now() < deafUntil) {
+      deafUntil = performance.now() + PAUSE_MS;
+    } else {
+      return false;
+    }
+    event.preventDefault();
+    return true;
+  }
+
+  // ----- Shortcuts -----
+
   on("keydown", (event) => {
     const { key, target } = event;
+    if (holdsBack(event)) return;
     if (event.ctrlKey || event.metaKey || event.altKey || !/^\w+$/.test(key) || target.matches(TYPED_IN)) return;
     if (!dialog.open && !(rows().length && (focusIsLost() || target.closest("#queue, .picked-bar")))) return;
     if (key in STEPS && !dialog.open) {

@@ -53,6 +53,11 @@ def queue(request: StaffRequest) -> HttpResponse:
     if form.is_valid():
         wanted = review_queue.Wanted(reviewed=show == "reviewed", **form.given())
         found = review_queue.listing(actor, wanted, paging(request))
+        if not found.items and not found.cursor and "after" in request.GET:
+            # The last page has been cleared, and the earlier ones may not be.
+            request.GET = request.GET.copy()  # type: ignore[assignment]
+            del request.GET["after"]
+            found = review_queue.listing(actor, wanted, paging(request))
     items = [Item(view, actor, person) for view, person in found.items]
     context = {"form": form, "items": items, "next": found.cursor, "choices": _SHOWN, "show": show}
     return frame.page(request, "queue", "console/queue.html", **context)
