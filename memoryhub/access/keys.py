@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections import Counter
 from datetime import timedelta
 from typing import Annotated, Literal
 from uuid import UUID
@@ -76,6 +77,13 @@ def revoke(actor: Actor, key_id: UUID) -> None:
 
 def listing(actor: Actor) -> list[ApiKey]:
     return list(_all(actor).order_by("-created_at"))
+
+
+def names(actor: Actor) -> dict[str, str]:
+    """What to call each key, by its id, newest first. Keys that share a name are told apart by prefix."""
+    every = listing(actor)
+    uses = Counter(key.name for key in every)
+    return {str(key.id): f"{key.name} ({key.prefix})" if uses[key.name] > 1 else key.name for key in every}
 
 
 def page(actor: Actor, wanted: Paging, *, revoked: bool) -> Page[ApiKey]:

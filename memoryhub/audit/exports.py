@@ -1,4 +1,4 @@
-"""Audit events as CSV or JSON Lines, a batch at a time, so that any size takes the same memory."""
+"""Writes the audit trail as JSON Lines or CSV, a batch at a time, so that any size takes the same memory."""
 
 import csv
 import json
@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from memoryhub.audit import chain, trail
-from memoryhub.audit.trail import Wanted
+from memoryhub.audit.trail import ExplainedEvent, Wanted
 from memoryhub.core import audit, paging
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
@@ -25,26 +25,15 @@ _SPLITS = re.compile(r"[;\t\r\n]")
 
 
 FORMAT = 1
-COLUMNS = (
-    *("sequence", "at", "action", "actor_kind", "actor_name", "actor_id", "person_id"),
-    *("level", "categories", "reason", "memory_ids", "detail", "id", "hash"),
-)
 _BATCH = 1_000
-
-Row = dict[str, Any]
-
-
-def as_csv(actor: Actor, wanted: Wanted) -> Iterator[str]:
-    return csv_chunks(COLUMNS, map(_cells, _begin(actor, wanted, "csv")))
 
 
 def as_json_lines(actor: Actor, wanted: Wanted) -> Iterator[str]:
     """Each line has all that its hash covers, so the chain can be checked from the file alone."""
-    batches = _begin(actor, wanted, "jsonl")
-    return ("".join(f"{_json({'format': FORMAT, **row})}\n" for row in batch) for batch in batches)
+    return ("".join(map(_line, batch)) for batch in begin(actor, wanted, "jsonl"))
 
 
-def _begin(actor: Actor, wanted: Wanted, form: str) -> Iterator[list[Row]]:
+def begin(actor: Actor, wanted: Wanted, form: str) -> Iterator[list[ExplainedEvent]]:
     """Checked and recorded before the first byte. Events that come later are left out."""
     actor.require("review")
     events = trail.matching(actor, wanted)
@@ -53,32 +42,23 @@ def _begin(actor: Actor, wanted: Wanted, form: str) -> Iterator[list[Row]]:
     return _batches(actor, events.filter(id__lt=own.id))
 
 
-def _batches(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[list[Row]]:
+def _batches(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[list[ExplainedEvent]]:
     cursor = None
     while True:
         page = paging.rows(events, ["at", "id"], Paging(limit=_BATCH, cursor=cursor))
-        yield [_row(entry) for entry in trail.with_reasons(actor, page.items)]
+        yield trail.with_reasons(actor, page.items)
         if not (cursor := page.cursor):
             return
 
 
-def _row(entry: trail.ExplainedEvent) -> Row:
+def _line(entry: ExplainedEvent) -> str:
     event = entry.event
     digest = event.hash and bytes(event.hash).hex()
-    return {**chain.content(event), "reason": entry.reason or None, "hash": digest}
+    row = {"format": FORMAT, **chain.content(event), "reason": entry.reason or None, "hash": digest}
+    return f"{as_json(row)}\n"
 
 
-def _cells(batch: list[Row]) -> list[list[Any]]:
-    return [[_cell(row[column]) for column in COLUMNS] for row in batch]
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list):
-        return " ".join(value)
-    return _json(value) if isinstance(value, dict) else value
-
-
-def _json(value: Any) -> str:
+def as_json(value: Any) -> str:
     """Some readers split lines at these three as well."""
     text = json.dumps(value, ensure_ascii=False)
     return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")

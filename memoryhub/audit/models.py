@@ -13,13 +13,15 @@ class AuditTally(models.Model):
     action = models.CharField(max_length=32)
     actor_kind = models.CharField(max_length=8)
     actor_name = models.CharField(max_length=255)
-    level = models.SmallIntegerField()
+    key_id = models.CharField(max_length=64, default="")  # of an API key, since two may share a name
+    level = models.SmallIntegerField()  # -1 for events that name no memory
     count = models.BigIntegerField()
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["project", "day", "action", "actor_kind", "actor_name", "level"], name="one_tally"
+                fields=["project", "day", "action", "actor_kind", "actor_name", "key_id", "level"],
+                name="one_tally",
             )
         ]
 

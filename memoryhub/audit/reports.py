@@ -1,13 +1,14 @@
 """A summary of the audit trail for some days or one person. A sweep keeps daily tallies for it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Case, Count, IntegerField, Q, QuerySet, Sum, Value, When
+from django.utils import timezone
 
 from memoryhub.audit import chain, trail
 from memoryhub.audit.models import AuditState, AuditTally
@@ -19,15 +20,33 @@ from memoryhub.core.models.audit import ALERT, READS
 
 LISTED = 50  # events in each list of a report
 _BATCH = 200_000
-_GROUP = ("action", "actor_kind", "actor_name", "level")
+_NO_MEMORY = -1  # in place of a level
+_GROUP = ("action", "actor_kind", "actor_name", "key_id")
 _TALLY = """
-INSERT INTO memoryhub_audittally AS kept (project_id, day, action, actor_kind, actor_name, level, count)
-SELECT project_id, (at AT TIME ZONE 'UTC')::date, action, actor_kind, actor_name, level, count(*)
+INSERT INTO memoryhub_audittally AS kept
+    (project_id, day, action, actor_kind, actor_name, key_id, level, count)
+SELECT project_id, (at AT TIME ZONE 'UTC')::date, action, actor_kind, actor_name,
+    CASE WHEN actor_kind = 'key' THEN actor_id ELSE '' END,
+    CASE WHEN memory_ids = '{}' THEN -1 ELSE level END, count(*)
 FROM memoryhub_auditevent WHERE project_id = %s AND sequence > %s AND sequence <= %s
-GROUP BY 1, 2, 3, 4, 5, 6
-ON CONFLICT (project_id, day, action, actor_kind, actor_name, level)
+GROUP BY 1, 2, 3, 4, 5, 6, 7
+ON CONFLICT (project_id, day, action, actor_kind, actor_name, key_id, level)
 DO UPDATE SET count = kept.count + excluded.count
 """
+
+
+class Reader(NamedTuple):
+    kind: str
+    name: str
+    key_id: str  # "" unless it is an API key
+
+
+@dataclass
+class Reads:
+    """One reader's reads, reveals and exports."""
+
+    levels: list[int] = field(default_factory=lambda: [0] * 4)  # by the highest level in each
+    empty: int = 0  # reads that returned no memory
 
 
 @dataclass(frozen=True)
@@ -42,27 +61,34 @@ class Report:
     alerts: Listed
     erasures: Listed
     actions: Counter[str] = field(default_factory=Counter)
-    # Reads, reveals and exports: by the kind and name of the actor, then by the highest level in each.
-    readers: dict[tuple[str, str], list[int]] = field(default_factory=dict)
+    readers: defaultdict[Reader, Reads] = field(default_factory=lambda: defaultdict(Reads))
 
 
 def report(actor: Actor, first: date, last: date, person_id: UUID | None = None) -> Report:
+    """The days are those of the current time zone, and both are included."""
     actor.require("review")
-    since = datetime.combine(first, time(), UTC)
-    until = datetime.combine(last + timedelta(days=1), time(), UTC)  # the last day is included
+    since, until = bounds(first, last)
     events = trail.matching(actor, Wanted(person_id=person_id, since=since, until=until))
     made = Report(
         reveals=_listed(actor, events.filter(action="reveal")),
         alerts=_listed(actor, events.filter(ALERT)),
         erasures=_listed(actor, events.filter(action="erase")),
     )
-    counts = _counted(events) if person_id else _tallied(actor, events, first, last)
-    for action, kind, name, level, count in counts:
+    counts = _counted(events) if person_id else _tallied(actor, events, since, until)
+    for action, kind, name, key_id, level, count in counts:
         made.actions[action] += count
-        if action in READS:
-            made.readers.setdefault((kind, name), [0] * 4)[level] += count
+        if action in READS and level != _NO_MEMORY:
+            made.readers[Reader(kind, name, key_id)].levels[level] += count
+        elif action == "read":
+            made.readers[Reader(kind, name, key_id)].empty += count
     audit.record(actor, "audit_export", person_id=person_id, format="report")
     return made
+
+
+def bounds(first: date, last: date) -> tuple[datetime, datetime]:
+    """When the first day begins and the last one ends, in the current time zone."""
+    zone = timezone.get_current_timezone()
+    return datetime.combine(first, time(), zone), datetime.combine(last + timedelta(days=1), time(), zone)
 
 
 def sweep() -> dict[str, int]:
@@ -83,16 +109,36 @@ def _tally(project_id: UUID) -> int:
 
 
 @transaction.atomic
-def _tallied(actor: Actor, events: QuerySet[AuditEvent], first: date, last: date) -> list[Any]:
-    """The daily tallies plus the events not yet tallied. The lock stops an event from counting twice."""
+def _tallied(actor: Actor, events: QuerySet[AuditEvent], since: datetime, until: datetime) -> list[Any]:
+    """The tallies of the whole UTC days, plus the hours at each end and the events not yet tallied.
+
+    The lock stops an event from counting twice.
+    """
+    start, end = _midnight(since.astimezone(UTC) + timedelta(days=1, microseconds=-1)), _midnight(until)
+    if start >= end:
+        return _counted(events)
     mark = _locked_state(actor.project_id).tallied
-    days = AuditTally.objects.filter(project_id=actor.project_id, day__range=(first, last))
-    newer = events.filter(Q(sequence=None) | Q(sequence__gt=mark))
-    return [*days.values_list(*_GROUP).annotate(Sum("count")), *_counted(newer)]
+    days = AuditTally.objects.filter(project_id=actor.project_id, day__gte=start.date(), day__lt=end.date())
+    newer = events.filter(Q(sequence=None) | Q(sequence__gt=mark), at__gte=start, at__lt=end)
+    return [
+        *days.values_list(*_GROUP, "level").annotate(Sum("count")),
+        *_counted(newer),
+        *_counted(events.filter(at__lt=start)),
+        *_counted(events.filter(at__gte=end)),
+    ]
+
+
+def _midnight(moment: datetime) -> datetime:
+    """The start of the UTC day that the moment is in."""
+    return datetime.combine(moment.astimezone(UTC).date(), time(), UTC)
 
 
 def _counted(events: QuerySet[AuditEvent]) -> list[Any]:
-    return list(events.values_list(*_GROUP).annotate(count=Count("*")))
+    """Grouped as the tallies are."""
+    key_id = Case(When(actor_kind="key", then="actor_id"), default=Value(""))
+    highest = Case(When(memory_ids=[], then=_NO_MEMORY), default="level", output_field=IntegerField())
+    grouped = events.annotate(key_id=key_id, highest=highest).values_list(*_GROUP, "highest")
+    return list(grouped.annotate(count=Count("*")))
 
 
 def _locked_state(project_id: UUID) -> AuditState:

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from pydantic import Field
 
 from memoryhub.core import audit, paging, people
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import AuditEvent
+from memoryhub.core.models import AuditEvent, Memory
 from memoryhub.core.models.audit import CATEGORISED, READS, Receipt
 from memoryhub.core.paging import Page, Paging
 from memoryhub.errors import NotFound
 from memoryhub.inputs import Id, Identifier, Input, Level, Moment
 
 ANY_READING = "reading"
+_CHECKED = 100  # An event with more memories, such as an export, keeps the categories that it recorded.
 
 
 class Wanted(Input):
@@ -45,10 +46,13 @@ def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[ExplainedEvent]:
 def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
     actor.require("review", "admin")
     events = AuditEvent.objects.filter(project_id=actor.project_id)
+    person_ids = []
     if wanted.person_id:
+        person_ids = [wanted.person_id]
         events = events.filter(person_id=wanted.person_id)
     if wanted.user_id:
-        events = events.filter(person_id__in=people_called(actor, wanted.user_id))
+        person_ids = people_called(actor, wanted.user_id)
+        events = events.filter(person_id__in=person_ids)
     if wanted.memory_id:
         events = events.filter(memory_ids__contains=[wanted.memory_id])
     if wanted.action:
@@ -56,7 +60,7 @@ def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
     if wanted.actor_id:
         events = events.filter(actor_id=wanted.actor_id)
     if wanted.category:
-        events = events.filter(CATEGORISED, categories__contains=[wanted.category])
+        events = events.filter(_of_category(actor, wanted.category, person_ids))
     if wanted.min_level is not None:
         events = events.filter(level__gte=wanted.min_level)
     if wanted.since:
@@ -64,6 +68,35 @@ def matching(actor: Actor, wanted: Wanted) -> QuerySet[AuditEvent]:
     if wanted.until:
         events = events.filter(at__lt=wanted.until)
     return events
+
+
+def _of_category(actor: Actor, category: str, person_ids: list[UUID]) -> Q:
+    """In one person's trail, this takes in what happened to a memory before it was raised by hand."""
+    recorded = CATEGORISED & Q(categories__contains=[category])
+    theirs = Memory.objects.filter(project_id=actor.project_id, person_id__in=person_ids)
+    raised = list(theirs.filter(not_live=True, categories__contains=[category]).values_list("id", flat=True))
+    return recorded | Q(memory_ids__overlap=raised) if raised else recorded
+
+
+def cleared_since(events: Sequence[AuditEvent]) -> dict[int, set[str]]:
+    """By event id, the categories that proved to be false alarms. An event itself never changes."""
+    checked = [each for each in events if each.categories and 0 < len(each.memory_ids) <= _CHECKED]
+    ids = {memory_id for event in checked for memory_id in event.memory_ids}
+    rows = Memory.objects.filter(id__in=ids).values_list("id", "categories", "lowered_to")
+    now = {memory_id: (categories, lowered_to) for memory_id, categories, lowered_to in rows}
+    cleared = {}
+    for event in checked:
+        found = [now[memory_id] for memory_id in event.memory_ids if memory_id in now]
+        if len(found) == len(event.memory_ids) and any(lowered_to in (0, 1) for _, lowered_to in found):
+            cleared[event.id] = set(event.categories).difference(*(categories for categories, _ in found))
+    return cleared
+
+
+def has_person(actor: Actor, person_id: UUID) -> bool:
+    """Whether the project has this person, or once erased them."""
+    actor.require("review", "admin")
+    erased = Receipt.objects.filter(project_id=actor.project_id, person_id=person_id)
+    return people.get(actor, person_id) is not None or erased.exists()
 
 
 def get(actor: Actor, event_id: int) -> ExplainedEvent:

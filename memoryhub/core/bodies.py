@@ -292,6 +292,8 @@ class Body:
     spared: list[str] = field(default_factory=list)  # topics found on a later reading, which destroy nothing
     raised: dict[str, int] = field(default_factory=dict)  # levels, by the id of the memory raised by hand
     outdated: list[str] = field(default_factory=list)  # words that were corrected or rejected later
+    chosen_category: str = ""  # what a reviewer raised it as. It is a label, and sets no level or action.
+    false_alarm: bool = False  # a reviewer lowered it, so it is not listed under what was detected
 
     def to_json(self) -> dict[str, Any]:
         stored = {**vars(self), "marks": _moved(self.marks, self.fields, Readable.offset_in_whole)}
@@ -312,6 +314,8 @@ class Body:
             outdated=stored.get("outdated", []),
             told=stored.get("told", {}),
             spared=stored.get("spared", []),
+            chosen_category=stored.get("chosen_category", ""),
+            false_alarm=stored.get("false_alarm", False),
         )
 
     @property

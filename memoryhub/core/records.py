@@ -116,6 +116,7 @@ def inherit_restriction(subject: Subject, record: Record, source: Record, quote:
     """The source's declared level, and those of its topics that `quote` discloses."""
     for key, level in source.body.raised.items():
         record.body.raised = record.body.raised | {key: max(level, record.body.raised.get(key, 0))}
+    record.body.chosen_category = record.body.chosen_category or source.body.chosen_category
     if DECLARED in source.row.gates and (source.row.declared or 0) > max([0, *source.body.raised.values()]):
         record.row.declared = max(record.row.declared or 0, source.row.floor)
     topics = set(source.row.gates) - {DECLARED}
@@ -153,7 +154,7 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         refuse=refuse,
     )
     row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
-    row.categories, row.gates = found.categories, found.gates
+    row.categories, row.gates = _as_reviewed(subject.policy, record, found.categories), found.gates
     spans = [mark.level for mark in record.body.marks if mark.category not in (MENTION_MASK, POSSIBLE_SECRET)]
     restricted = max([row.floor, *spans]) == 3
     usual = row.chosen_mention or ("on_request" if restricted else "silent")
@@ -161,7 +162,7 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     if row.state != State.HIDDEN and record.body.hides_its_value(*MASK_LEVELS):
         row.mention = "never"
-    hold_for_consent(subject, row, record.body.spared)
+    hold_for_consent(subject, row, [*record.body.spared, *set(row.categories).difference(found.categories)])
     row.not_live = bool(record.body.raised) or (row.not_live and (row.level > 1 or bool(row.held_until)))
     if row.kind != Kind.FACT:
         _date_outdated(record)
@@ -172,6 +173,18 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         row.is_note = fact.key == "note" and bool(fact.clause)
         if fact.about != catalogue.SELF:  # so that a list by topic has these together
             row.topic = Topic.FAMILY.value
+
+
+def _as_reviewed(policy: Policy, record: Record, detected: list[str]) -> list[str]:
+    """The categories, after a reviewer's word on them. That lasts as long as the level that they set."""
+    row, body = record.row, record.body
+    if row.level <= 1:
+        body.chosen_category = ""
+    if row.lowered_to not in (0, 1):
+        body.false_alarm = False
+    if body.false_alarm:
+        return [name for name in detected if policy.treatment(name).level <= 1]
+    return sorted({*detected, body.chosen_category}) if body.chosen_category else detected
 
 
 def _date_outdated(record: Record) -> None:

@@ -302,6 +302,7 @@ def _set_level(subject: Subject, record: Record, level: int | None) -> None:
         raising.note_level(record, level)
         row.lowered_to = level if level < row.level else None
         row.declared = level
+        record.body.false_alarm = subject.actor.kind == "staff"  # People lower what is true, to share it.
 
 
 def _set_columns(subject: Subject, record: Record, changes: Fields) -> None:

@@ -48,7 +48,7 @@ def follow(subject: Subject, record: Record, before: int) -> None:
         sessions.drop_titles(subject, (fact.as_fact.value for fact in _facts_of(subject, record)))
     else:
         return
-    set_level(subject, found, key, level, keep=[record.row.id])
+    set_level(subject, found, key, level, keep=[record.row.id], category=record.body.chosen_category)
 
 
 def reach(subject: Subject, record: Record) -> list[Carrier]:
@@ -68,14 +68,20 @@ def same_facts(subject: Subject, record: Record) -> list[Record]:
 
 
 def set_level(
-    subject: Subject, found: Sequence[Carrier], key: str, level: int, *, keep: Collection[UUID] = ()
+    subject: Subject,
+    found: Sequence[Carrier],
+    key: str,
+    level: int,
+    *,
+    keep: Collection[UUID] = (),
+    category: str = "",
 ) -> None:
     """The ledger gets the ids, since a backup may have these memories and lack the one that was raised."""
 
     def change(record: Record) -> None:
         if level > (record.row.lowered_to if record.row.lowered_to is not None else level):
             record.row.lowered_to = None
-        _set(record, key, level)
+        _set(record, key, level, category)
 
     if changed := restricting.apply(subject, found, change, keep=keep):
         ledger.note(subject, "raise", key=key, level=level, ids=[str(row.id) for row in changed])
@@ -101,7 +107,7 @@ def cover(subject: Subject, written: Sequence[Record], **_: Any) -> None:
         below = [a for a in written if a.row.id != owner.row.id and a.body.raised.get(key, 0) < level]
         is_near = place < _IN_OTHER_WORDS or not words.isdisjoint(information.telling_terms(owner.text))
         for record in _repeats(subject, owner, below, words) if below and is_near else ():
-            _set(record, key, level)
+            _set(record, key, level, owner.body.chosen_category)
             changed[record.row.id] = record
     for record in changed.values():
         records.grade(subject, record, refuse=False)
@@ -121,7 +127,8 @@ def _repeats(subject: Subject, owner: Record, written: Sequence[Record], words: 
     return [*(each.record for each in found), *(each for each in facts if _gist(each) in gists), *again]
 
 
-def _set(record: Record, key: str, level: int) -> None:
+def _set(record: Record, key: str, level: int, category: str = "") -> None:
+    record.body.chosen_category = record.body.chosen_category or category
     others = {name: was for name, was in record.body.raised.items() if name != key}
     record.body.raised = others | ({key: level} if level > 1 else {})
 

@@ -48,20 +48,26 @@ def reopen(actor: Actor, memory_id: UUID) -> None:
         audit.record(subject, "reopen", [disclosure.reachable(subject, memory_id)])
 
 
-def reclassify(actor: Actor, memory_id: UUID, level: int) -> None:
+def reclassify(actor: Actor, memory_id: UUID, level: int, category: str = "") -> None:
     """The level holds through later changes of policy, until the text is edited.
 
     A raise reaches whatever gives the memory away. Lowering a message reaches the facts that only it taught.
+    `category` is what a sensitive or restricted memory is then listed under.
     """
     if actor.kind != "person":
         _require_reviewer(actor)
     if level not in range(4):
         raise Invalid("sensitivity must be a level from 0 to 3.", field="sensitivity")
+    if category and category not in actor.policy.categories:
+        raise Invalid("category is not one of this project's.", field="category")
     with people.lock(actor, people.owner_of(actor, memory_id)) as subject:
         (record,) = records.load(subject, [disclosure.reachable(subject, memory_id)])
         record.row.reviewed_at = timezone.now()
         is_lowered = level < record.row.level
         taught = _taught_alone(subject, record.row) if is_lowered else []
+        if category and level > 1:
+            record.body.chosen_category = category
+            record.row.categories = sorted({*record.row.categories, category})  # for the audit event
         edits.apply(subject, record, {"sensitivity": level})
         still_above = subject.memories.filter(
             id__in=[fact.row.id for fact in taught], level__gt=max(level, 1)

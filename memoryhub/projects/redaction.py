@@ -32,15 +32,27 @@ def redact(actor: Actor, text: str) -> Redaction:
 def masked_id(actor: Actor, given: str, internal: UUID) -> str:
     """An id that a caller chose. It is personal in itself, so at clearance 0 ours stands in for it."""
     if not actor.clearance:
-        return f"#{internal.hex[:8]}"
+        return short_id(internal)
     actor.require("read", "write")
     return _masked(given, scan(Body({"content": given}), actor.policy).marks)
 
 
-def name_of(subject: Subject) -> str:
+def masked_user_id(subject: Subject) -> str:
     if not subject.has_key:
-        return f"#{subject.id.hex[:8]}"
+        return short_id(subject.id)
     return masked_id(subject.actor, subject.user_id, subject.id)
+
+
+def name_of(subject: Subject) -> str:
+    """What staff call a person. Masks and stray spaces make two ids look alike, so ours is then added."""
+    shown, ours = masked_user_id(subject), short_id(subject.id)
+    if shown == ours or shown == " ".join(subject.user_id.split()) == subject.user_id:
+        return shown
+    return f"{shown} {ours}"
+
+
+def short_id(internal: UUID) -> str:
+    return f"#{internal.hex[:8]}"
 
 
 def _masked(text: str, marks: list[Mark]) -> str:

@@ -53,7 +53,7 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
             "format": FORMAT,
             "version": VERSION,
             "exported_at": timezone.now(),
-            "user_id": redaction.name_of(subject) if reader else subject.user_id,
+            "user_id": redaction.masked_user_id(subject) if reader else subject.user_id,
             "masked": reader is not None,
             "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
             "sessions": _sessions(subject, reader),

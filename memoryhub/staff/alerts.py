@@ -1,6 +1,6 @@
 """Alerts for reviewers: the audit events that give someone more access to memory, such as a new key."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Greatest
 
 from memoryhub.core import audit, paging
@@ -8,7 +8,8 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
 from memoryhub.core.models.audit import ALERT, OPENS_A_PERSON
 from memoryhub.core.paging import Page, Paging
-from memoryhub.staff.models import Membership
+from memoryhub.errors import NotFound
+from memoryhub.staff.models import AlertNote, Membership
 
 KINDS = {
     "keys": ("key_create",),
@@ -20,10 +21,23 @@ KINDS = {
 _WIDE_SCOPES = {"export", "portal", "admin"}  # each leads to unmasked memory
 
 
-def listing(actor: Actor, page: Paging, *, kind: str = "") -> Page[AuditEvent]:
+def listing(actor: Actor, page: Paging, *, kind: str = "", only_open: bool = False) -> Page[AuditEvent]:
     """Newest first."""
     alerts = _everything(actor)
+    if only_open:
+        alerts = not_signed_off(alerts)
     return paging.rows(alerts.filter(action__in=KINDS[kind]) if kind else alerts, ["-id"], page)
+
+
+def get(actor: Actor, alert_id: int) -> AuditEvent:
+    alert = _everything(actor).filter(id=alert_id).first()
+    if alert is None:
+        raise NotFound("There is no such alert.")
+    return alert
+
+
+def not_signed_off(alerts: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
+    return alerts.exclude(Exists(AlertNote.objects.filter(alert_id=OuterRef("id"), signs_off=True)))
 
 
 def by_keys(actor: Actor, *, newest: int) -> list[AuditEvent]:

@@ -31,3 +31,24 @@ class Invitation(models.Model):
     roles = ArrayField(models.CharField(max_length=16))
     invited_by = models.ForeignKey(Membership, models.CASCADE)
     expires_at = models.DateTimeField()
+
+
+class AlertNote(models.Model):
+    """What a reviewer said of an alert. It is never edited or deleted."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    alert_id = models.BigIntegerField()  # the audit event
+    at = models.DateTimeField(default=timezone.now)
+    author_id = models.CharField(max_length=64)
+    author_name = models.CharField(max_length=255)
+    signs_off = models.BooleanField(default=False)
+    sealed = models.BinaryField(null=True)  # the text, if there is any
+    under_person_key = models.BooleanField(default=False)  # or else the project's
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "alert_id"], name="note_by_alert")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["alert_id"], condition=models.Q(signs_off=True), name="one_sign_off"
+            )
+        ]

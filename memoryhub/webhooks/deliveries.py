@@ -23,6 +23,7 @@ from django.utils import timezone
 
 from memoryhub.core import actors, audit, jobs, live
 from memoryhub.core.models import AuditEvent, Job, Memory, State
+from memoryhub.core.models.audit import ALERT
 from memoryhub.webhooks import sender, webhooks
 from memoryhub.webhooks.models import Delivery, Webhook
 from memoryhub.webhooks.sender import Attempt
@@ -166,12 +167,20 @@ def _catch_up(webhook_id: UUID) -> int:
         for name, data in _notices(event, hook.events)
         if name in hook.events
     ]
-    Delivery.objects.bulk_create(deliveries, batch_size=500)
     hook.heard = head
     if len(events) == _EVENTS_AT_ONCE:  # There may be more, for the next sweep.
         hook.heard = events[-1].sequence or head
+    if "alert.raised" in hook.events:
+        alerts = chain.filter(ALERT, sequence__lte=hook.heard, at__gte=hook.since)
+        deliveries += [_alert(hook, event) for event in alerts.order_by("sequence")]
+    Delivery.objects.bulk_create(deliveries, batch_size=500)
     hook.save(update_fields=["heard"])
     return len(deliveries)
+
+
+def _alert(hook: Webhook, event: AuditEvent) -> Delivery:
+    data = {"audit_event_id": event.id, "action": event.action, "actor_kind": event.actor_kind}
+    return Delivery(webhook=hook, event="alert.raised", data=_origin(event) | data, occurred_at=event.at)
 
 
 def _origin(event: AuditEvent) -> dict[str, Any]:

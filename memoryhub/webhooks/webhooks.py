@@ -30,6 +30,7 @@ Event = Literal[
     "sensitive.stored",
     "person.erased",
     "job.failed",
+    "alert.raised",
 ]
 EVENTS: tuple[Event, ...] = get_args(Event)
 TEST_EVENT = "webhook.test"

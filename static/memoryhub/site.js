@@ -167,6 +167,16 @@
     }
   });
 
+  // A link with data-fill sets those fields of the filters, and keeps whatever else has been typed there.
+  on("click", (event) => {
+    const link = event.target.closest("a[data-fill]");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const filters = one("#filters");
+    for (const [name, value] of new URLSearchParams(link.dataset.fill)) filters.elements[name].value = value;
+    filters.requestSubmit();
+  });
+
   // ----- Selecting several -----
 
   function countPicked() {

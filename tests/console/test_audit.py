@@ -136,7 +136,10 @@ def test_a_report_counts_each_event_once_before_and_after_it_is_tallied(project,
         project.agent.facts()
         step()
         made = reports.report(actor, today - timedelta(days=1), today + timedelta(days=1))
-        assert (made.actions["read"], list(made.readers.values())) == (number, [[0, 0, number, 0]])
+        assert (made.actions["read"], [reads.levels for reads in made.readers.values()]) == (
+            number,
+            [[0, 0, number, 0]],
+        )
 
 
 def test_a_report_on_one_person_has_their_reveals_and_nobody_elses(project, reviewer, fact):

@@ -21,6 +21,8 @@ PAGES = [
     ("queue", "[data-row] [data-key=r]"),
     ("alerts", None),
     ("audit", None),
+    ("alerts", ".follow-up button"),
+    ("audit?user_id=nobody", None),
     ("audit?action=reveal", ".events .plain"),
     ("audit/report", None),
     ("receipts", None),

@@ -123,10 +123,8 @@ def test_who_read_this_persons_health_data_last_month_and_why(desk, live_project
     desk.get_by_label("User ID").fill("ida")
     desk.get_by_label("Action").select_option(label="Any reading")
     desk.get_by_label("Category").select_option(label="Health")
-    desk.get_by_role("button", name="Filter").click()
     rows = desk.locator("#events tbody tr")
-    expect(rows).to_have_count(3)
-    desk.get_by_role("link", name="Last month").click()
+    desk.get_by_role("link", name="Last month").click()  # with the filters typed, and not yet applied
     expect(rows).to_have_text(
         [re.compile(r"Reveal\s+rhea.*投诉 77", re.S), re.compile(r"Read\s+Clinic.*List of facts", re.S)]
     )
@@ -141,3 +139,28 @@ def test_who_read_this_persons_health_data_last_month_and_why(desk, live_project
         ]
     desk.get_by_role("button", name="Check every event").click()
     expect(desk.locator("#chain")).to_contain_text("The chain holds")
+
+
+def test_an_alert_is_noted_signed_off_and_printed_within_an_a4_page(desk, live_project):
+    live_project.admin.post("/keys", name="Warehouse" * 12, clearance=3)
+    go(desk, "Alerts")
+    row = desk.locator("#alerts tbody tr", has_text="Warehouse")
+    row.get_by_role("button", name="Follow up").click()
+    expect(desk.get_by_label("Your note")).to_be_focused()
+    desk.keyboard.type("Asked Omar why\nit needs clearance 3")
+    desk.get_by_role("button", name="Add the note").click()
+    expect(row).to_contain_text("it needs clearance 3")
+    row.get_by_role("button", name="Follow up").click()
+    desk.get_by_label("Your note").fill("Agreed in ticket 88")
+    desk.get_by_role("button", name="Sign off").click()
+    expect(row).to_contain_text(re.compile(rf"Signed off\s+{desk.name}"))
+
+    go(desk, "Audit")
+    desk.get_by_role("link", name="Report").click()
+    with desk.expect_navigation():
+        desk.get_by_role("link", name="This month").click()
+    expect(desk.locator("#report")).to_contain_text("Agreed in ticket 88")
+    desk.emulate_media(media="print")
+    desk.set_viewport_size({"width": 680, "height": 1000})  # A4, less its margins
+    rightmost = "cells => Math.max(...cells.map(cell => cell.getBoundingClientRect().right))"
+    assert desk.locator("#report *").evaluate_all(rightmost) <= 681

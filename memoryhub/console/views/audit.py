@@ -1,42 +1,31 @@
-"""The audit trail: its events, its chain, its exports, the printable report, and reviewers' alerts."""
+"""The audit trail: its events, its chain and its exports."""
 
-from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.audit import exports, reports, status, trail
+from memoryhub.audit import exports, status, trail
 from memoryhub.audit.trail import ExplainedEvent, Wanted
-from memoryhub.console.views import events, filters, frame
+from memoryhub.console.views import audit_csv, events, filters, frame, periods
 from memoryhub.console.views.access import REVIEWER, StaffRequest, staff_view
-from memoryhub.console.views.events import ACTIONS, ACTOR_KINDS
+from memoryhub.console.views.events import ACTIONS
 from memoryhub.core.actors import Actor
 from memoryhub.core.paging import Page, Paging
 from memoryhub.errors import Invalid, NotFound
-from memoryhub.pages import replies
 from memoryhub.pages.fields import paging, required
-from memoryhub.staff import alerts, staff
+from memoryhub.staff import staff
 
 _EXPORTS = {
-    "csv": (exports.as_csv, "text/csv; charset=utf-8"),
+    "csv": (audit_csv.chunks, "text/csv; charset=utf-8"),
     "jsonl": (exports.as_json_lines, "application/jsonl; charset=utf-8"),
 }
-_ALERTS = {
-    "": filters.ALL,
-    "keys": _("Keys"),
-    "portal": _("Portal access"),
-    "roles": _("Roles"),
-    "policy": _("Policy"),
-    "exports": _("Exports"),
-}
 
 
-class AuditFilters(filters.Filters):
+class AuditFilters(filters.PersonFilters):
     user_id = filters.user_id_field(required=False)
     action = forms.ChoiceField(
         label=_("Action"),
@@ -48,11 +37,10 @@ class AuditFilters(filters.Filters):
     min_level = filters.level_field(_("Level, at least"))
     since = filters.day_field(_("First day"))
     until = filters.day_field(_("Last day"))
-    person_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
     memory_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, actor: Actor, data: Any) -> None:
-        super().__init__(data)
+        super().__init__(actor, data)
         self.offer("actor_id", _actor_choices(actor, data.get("actor_id", "")))
         self.offer("category", filters.category_choices(actor))
 
@@ -71,7 +59,7 @@ def listing(request: StaffRequest) -> HttpResponse:
         "events": events.described(actor, found.items),
         "next": found.cursor,
         "chain": status.status(actor),
-        "periods": _periods(),
+        "periods": [*periods.recent_days(), periods.last_month()],
     }
     return frame.page(request, "audit", "console/audit.html", **context)
 
@@ -89,6 +77,8 @@ def export(request: StaffRequest, extension: str) -> StreamingHttpResponse:
     form = AuditFilters(request.actor, request.GET)
     if unknown := set(request.GET) - set(form.fields):
         raise Invalid("That is not a filter of the audit trail.", field=min(unknown))
+    if form.names_nobody:
+        raise NotFound("There is no such person.", field="user_id")
     required(form)
     write, content_type = _EXPORTS[extension]
     name = f"audit-{timezone.localdate()}.{extension}"
@@ -125,87 +115,3 @@ def _without_user_id(request: StaffRequest, user_id: str) -> HttpResponse | None
     for name in ("user_id", "memory_id"):
         query.pop(name, None)
     return redirect(f"{request.path}?{query.urlencode()}")
-
-
-def _periods() -> list[tuple[str, str, str]]:
-    today = timezone.localdate()
-    month_before = today.replace(day=1) - timedelta(days=1)
-    periods = {
-        gettext("Today"): (today, today),
-        gettext("7 days"): (today - timedelta(days=6), today),
-        gettext("30 days"): (today - timedelta(days=29), today),
-        gettext("Last month"): (month_before.replace(day=1), month_before),
-    }
-    return [(label, str(first), str(last)) for label, (first, last) in periods.items()]
-
-
-class ReportForm(filters.Filters):
-    since = filters.day_field(_("First day"), required=True)
-    until = filters.day_field(_("Last day"), required=True)
-    user_id = filters.user_id_field(_("User ID, for one person"), required=False)
-    person_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
-
-
-@staff_view(REVIEWER, "GET")
-def report(request: StaffRequest) -> HttpResponse:
-    today = timezone.now().date()
-    month = {"since": today - timedelta(days=29), "until": today}
-    form = ReportForm({**month, **request.GET.dict()}, initial=month)
-    if form.is_valid() and form.cleaned_data["user_id"]:
-        if known := trail.people_called(request.actor, form.cleaned_data["user_id"]):
-            days = "&".join(f"{name}={form.cleaned_data[name]}" for name in ("since", "until"))
-            return redirect(f"{request.path}?{days}&person_id={known[-1]}")
-        form.add_error("user_id", filters.NOBODY)
-    context = _report(request.actor, form.cleaned_data) if form.is_valid() else {}
-    return frame.page(request, "audit", "console/report.html", form=form, **context)
-
-
-def _report(actor: Actor, given: dict[str, Any]) -> dict[str, Any]:
-    first, last, person_id = given["since"], given["until"], given["person_id"]
-    made = reports.report(actor, first, last, person_id)
-    readers = sorted(made.readers.items(), key=lambda reader: reader[1][::-1], reverse=True)
-    lists = {
-        gettext("Reveals"): made.reveals,
-        gettext("Alerts"): made.alerts,
-        gettext("Erasures"): made.erasures,
-    }
-    return {
-        "made": made,
-        "made_at": timezone.now(),
-        "first": str(first),
-        "last": str(last),
-        "person_id": person_id,
-        "about": events.person_called(actor, person_id),
-        "chain": status.status(actor),
-        "total": made.actions.total(),
-        "sensitive": sum(sum(levels[2:]) for levels in made.readers.values()),
-        "actions": [(ACTIONS.get(action, action), count) for action, count in made.actions.most_common()],
-        "readers": [(ACTOR_KINDS.get(kind, kind), name, levels) for (kind, name), levels in readers],
-        "lists": [(title, events.described(actor, each.entries), each.more) for title, each in lists.items()],
-    }
-
-
-class _Seen(forms.Form):
-    newest = forms.IntegerField(min_value=0, max_value=2**63 - 1)
-
-
-@staff_view(REVIEWER, "GET")
-def list_alerts(request: StaffRequest) -> HttpResponse:
-    actor, show = request.actor, filters.chosen(request, _ALERTS)
-    found = alerts.listing(actor, paging(request, 20), kind=show)
-    routine = alerts.by_keys(actor, newest=5) if show in ("", "portal", "exports") else []
-    context = {
-        "events": events.described(actor, [ExplainedEvent(each, "") for each in found.items]),
-        "routine": events.described(actor, [ExplainedEvent(each, "") for each in routine]),
-        "next": found.cursor,
-        "choices": _ALERTS,
-        "show": show,
-        "seen": request.membership.alerts_seen,
-    }
-    return frame.page(request, "alerts", "console/alerts.html", **context)
-
-
-@staff_view(REVIEWER, "POST")
-def mark_seen(request: StaffRequest) -> HttpResponse:
-    alerts.mark_seen(request.actor, required(_Seen(request.POST))["newest"])
-    return replies.done(request, _("Marked as seen."))

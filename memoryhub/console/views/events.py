@@ -1,7 +1,7 @@
 """Audit events in words."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -9,6 +9,8 @@ from uuid import UUID
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
+from memoryhub.access import keys
+from memoryhub.audit import trail
 from memoryhub.audit.trail import ExplainedEvent
 from memoryhub.console import directory
 from memoryhub.console.views.frame import role_names
@@ -17,6 +19,7 @@ from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
 from memoryhub.pages import wording
 from memoryhub.staff import alerts
+from memoryhub.staff.alert_notes import FollowUp
 
 ACTIONS = {
     "read": pgettext_lazy("action", "Read"),
@@ -74,6 +77,8 @@ ACTIONS = {
     "audit_export": pgettext_lazy("action", "Audit export"),
     "audit_fault": pgettext_lazy("action", "Chain fault found"),
     "alerts_seen": pgettext_lazy("action", "Alerts seen"),
+    "alert_note": pgettext_lazy("action", "Note on an alert"),
+    "alert_sign_off": pgettext_lazy("action", "Alert signed off"),
     "restore": pgettext_lazy("action", "Restore from backup"),
 }
 ACTOR_KINDS = {
@@ -127,6 +132,9 @@ class Event:
     reason: str
     person: str  # "" once they are erased
     reader: Actor
+    key_names: Mapping[str, str]
+    false_alarms: Collection[str]  # those of its categories that a reviewer has cleared since
+    follow_up: FollowUp | None = None  # where it is listed as an alert
 
     @property
     def action(self) -> Any:
@@ -141,9 +149,23 @@ class Event:
         return ACTOR_KINDS.get(self.row.actor_kind, self.row.actor_kind)
 
     @property
+    def actor_name(self) -> str:
+        """Empty where the kind of actor says it all."""
+        name = self.key_names.get(self.row.actor_id, self.row.actor_name)
+        return "" if name == self.row.actor_kind else name
+
+    @property
     def categories(self) -> list[str]:
         """They tell what a memory is about, which an admin may not be cleared for."""
-        return list(map(wording.category, self.row.categories)) if self.reader.can("review") else []
+        if not self.reader.can("review"):
+            return []
+        labels = []
+        for name in self.row.categories:
+            label = wording.category(name)
+            if name in self.false_alarms:
+                label = gettext("False alarm, cleared: %(category)s") % {"category": label}
+            labels.append(label)
+        return labels
 
     @property
     def reads_high(self) -> bool:
@@ -151,9 +173,13 @@ class Event:
 
     @property
     def summary(self) -> str:
-        parts: list[Any] = _SUMMARIES.get(self.row.action, _plainly)(self.row.detail)
-        if count := len(self.row.memory_ids):
-            parts.insert(0, wording.memories(count))
+        detail = self.row.detail
+        if key_name := self.key_names.get(detail.get("key", "")):
+            detail = detail | {"name": key_name}
+        parts: list[Any] = _SUMMARIES.get(self.row.action, _plainly)(detail)
+        if self.row.memory_ids or self.row.action == "read":
+            count = len(self.row.memory_ids)
+            parts.insert(0, wording.memories(count) if count else gettext("No memory"))
         return " · ".join(str(part) for part in parts if part)
 
     @property
@@ -161,9 +187,26 @@ class Event:
         return json.dumps(self.row.detail, ensure_ascii=False, indent=2) if self.row.detail else ""
 
 
-def described(actor: Actor, entries: Sequence[ExplainedEvent]) -> list[Event]:
-    names = directory.names(actor, {entry.event.person_id for entry in entries})
-    return [Event(each.event, each.reason, names.get(each.event.person_id, ""), actor) for each in entries]  # type: ignore[arg-type]
+def described(
+    actor: Actor, entries: Sequence[ExplainedEvent], known: dict[Any, str] | None = None
+) -> list[Event]:
+    """`known` keeps people's names from one call to the next."""
+    names = {} if known is None else known
+    new = {entry.event.person_id for entry in entries} - names.keys()
+    names.update(dict.fromkeys(new, "") | directory.names(actor, new))
+    key_names = keys.names(actor) if entries else {}
+    cleared = trail.cleared_since([entry.event for entry in entries])
+    return [
+        Event(
+            each.event,
+            each.reason,
+            names[each.event.person_id],
+            actor,
+            key_names,
+            cleared.get(each.event.id, ()),
+        )
+        for each in entries
+    ]
 
 
 def person_called(actor: Actor, person_id: UUID | None) -> str:
@@ -206,6 +249,7 @@ _SUMMARIES = {
     "read": _read,
     "write": lambda detail: [],
     "key_create": _key,
+    "key_revoke": lambda detail: [detail.get("name")],
     "role_change": _roles,
     "invite": lambda detail: [role_names(detail["roles"])],
     "policy": lambda detail: changes.recorded(detail["changed"]),

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.access import keys
+from memoryhub.audit import trail
 from memoryhub.console.views.access import StaffRequest
 from memoryhub.core.actors import Actor
 from memoryhub.errors import Invalid
@@ -56,7 +57,7 @@ def category_choices(actor: Actor) -> list[tuple[str, Any]]:
 
 
 def key_choices(actor: Actor) -> list[tuple[str, str]]:
-    return [(str(key.id), key.name) for key in keys.listing(actor)]
+    return list(keys.names(actor).items())
 
 
 class Filters(forms.Form):
@@ -80,6 +81,30 @@ class Filters(forms.Form):
                 day = given[name] + timedelta(days=later)
                 given[name] = datetime.combine(day, time(), timezone.get_current_timezone())
         return given
+
+
+class PersonFilters(Filters):
+    """For a person's trail, which outlives them. A subclass has the field `user_id`."""
+
+    person_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, actor: Actor, data: Any, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.actor = actor
+
+    def clean(self) -> None:
+        super().clean()
+        user_id, person_id = self.cleaned_data.get("user_id"), self.cleaned_data.get("person_id")
+        if user_id:
+            self.cleaned_data["person_id"] = None  # Who was typed replaces who was chosen before.
+            if not trail.people_called(self.actor, user_id):
+                self.add_error("user_id", forms.ValidationError(NOBODY, code="nobody"))
+        elif person_id and not trail.has_person(self.actor, person_id):
+            self.add_error("person_id", forms.ValidationError(NOBODY, code="nobody"))
+
+    @property
+    def names_nobody(self) -> bool:
+        return self.has_error("user_id", "nobody") or self.has_error("person_id", "nobody")
 
 
 class Days(Filters):

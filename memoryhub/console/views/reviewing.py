@@ -80,6 +80,16 @@ class LevelForm(forms.Form):
         initial=1,
         widget=forms.RadioSelect,
     )
+    category = forms.ChoiceField(
+        label=_("Category, if you raise it"),
+        required=False,
+        help_text=_("The queue and the audit trail list it under this category."),
+    )
+
+    def __init__(self, actor: Actor, data: Any) -> None:
+        super().__init__(data)
+        _any, *categories = filters.category_choices(actor)
+        self.fields["category"].choices = [("", _("Only what was detected")), *categories]  # type: ignore[attr-defined]
 
 
 @staff_view(REVIEWER, "GET", "POST")
@@ -116,11 +126,11 @@ def reopen(request: StaffRequest) -> HttpResponse:
 
 @staff_view(REVIEWER, "GET", "POST")
 def reclassify(request: StaffRequest) -> HttpResponse:
-    form = LevelForm(posted(request))
+    form = LevelForm(request.actor, posted(request))
     if not form.is_valid():
         return _dialog(request, "reclassify", form=form, **_consequences(request, "raise"))
-    level = form.cleaned_data["level"]
-    ids = _each(request, lambda actor, memory_id: review.reclassify(actor, memory_id, level)).done
+    level, category = form.cleaned_data["level"], form.cleaned_data["category"]
+    ids = _each(request, lambda actor, memory_id: review.reclassify(actor, memory_id, level, category)).done
     return _cleared(request, ids, gettext("Reclassified: %(count)s.") % {"count": len(ids)})
 
 

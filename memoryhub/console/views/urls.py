@@ -4,6 +4,7 @@ from allauth.socialaccount.providers.openid_connect import views as oidc_views
 from django.urls import include, path
 
 from memoryhub.console.views import (
+    alerts,
     api_keys,
     audit,
     entrance,
@@ -12,6 +13,7 @@ from memoryhub.console.views import (
     memories,
     overview,
     people,
+    report,
     reviewing,
     rights,
     team,
@@ -37,13 +39,14 @@ in_project = [
     path("people/<uuid:person_id>/hold", rights.hold, name="hold"),
     path("people/<uuid:person_id>/erase", rights.erase, name="erase"),
     path("people/<uuid:person_id>/portal-link", rights.portal_link, name="portal_link"),
-    path("alerts", audit.list_alerts, name="alerts"),
-    path("alerts/seen", audit.mark_seen, name="alerts_seen"),
+    path("alerts", alerts.listing, name="alerts"),
+    path("alerts/seen", alerts.mark_seen, name="alerts_seen"),
+    path("alerts/<int:alert_id>", alerts.follow_up, name="alert"),
     path("audit", audit.listing, name="audit"),
     path("audit/<int:event_id>", audit.event, name="event"),
     path("audit/chain", audit.chain, name="chain"),
     path("audit/export.<slug:extension>", audit.export, name="audit_export"),
-    path("audit/report", audit.report, name="report"),
+    path("audit/report", report.report, name="report"),
     path("receipts", rights.list_receipts, name="receipts"),
     path("receipts/<uuid:receipt_id>", rights.show_receipt, name="receipt"),
     path("receipts/<uuid:receipt_id>.json", rights.download_receipt, name="receipt_file"),

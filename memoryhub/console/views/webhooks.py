@@ -26,6 +26,7 @@ EVENTS = {
     "sensitive.stored": _("A sensitive item is stored"),
     "person.erased": _("A person is erased"),
     "job.failed": _("A job fails"),
+    "alert.raised": _("Reviewers get an alert"),
 }
 STATUSES = {
     "": pgettext_lazy("delivery", "All"),
