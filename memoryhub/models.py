@@ -6,6 +6,7 @@ import memoryhub.core.models
 import memoryhub.facts.models
 import memoryhub.imports.models
 import memoryhub.projects.models
+import memoryhub.rights.models
 import memoryhub.staff.models
 import memoryhub.sync.models
 import memoryhub.webhooks.models  # noqa: F401

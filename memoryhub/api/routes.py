@@ -11,6 +11,7 @@ import memoryhub.episodes.routes
 import memoryhub.facts.routes
 import memoryhub.imports.routes
 import memoryhub.projects.routes
+import memoryhub.rights.register_routes
 import memoryhub.rights.routes
 import memoryhub.search.routes
 import memoryhub.sync.routes

@@ -34,7 +34,7 @@ class Wanted(Input):
 @dataclass(frozen=True)
 class ExplainedEvent:
     event: AuditEvent
-    reason: str  # "" if there was none, or its person has been erased
+    reason: str  # "" if there was none, or it went with its person's key
 
 
 def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[ExplainedEvent]:
@@ -108,14 +108,14 @@ def get(actor: Actor, event_id: int) -> ExplainedEvent:
 
 def with_reasons(actor: Actor, events: Sequence[AuditEvent]) -> list[ExplainedEvent]:
     """A reason may say something about the person, so only reviewers are given it."""
-    explained = {event.person_id for event in events if event.sealed_reason and actor.can("review")}
+    if not actor.can("review"):
+        return [ExplainedEvent(event, "") for event in events]
+    explained = {event.person_id for event in events if event.sealed_reason}
     subjects: dict[object, people.Subject] = {
         subject.id: subject for subject in people.among(actor, explained)
     }
     return [
-        ExplainedEvent(
-            event, audit.reason_of(subject, event) if (subject := subjects.get(event.person_id)) else ""
-        )
+        ExplainedEvent(event, audit.reason_for_reviewers(subjects.get(event.person_id), event))
         for event in events
     ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
+from memoryhub.core import vault
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent, Memory
 from memoryhub.core.people import Subject
@@ -40,9 +41,14 @@ def draft(
     *,
     person_id: UUID | None = None,
     reason: str = "",
+    grounds: str = "",
     **detail: Any,
 ) -> AuditEvent:
-    """`detail` takes ids, counts and words of our own. `reason` is encrypted under the person's key."""
+    """`detail` takes ids, counts and words of our own.
+
+    A `reason` is shown to the person, and is encrypted under their key. `grounds` take its place where only
+    reviewers may know. They are encrypted under the project's key, so they outlive an erasure.
+    """
     actor = by.actor if isinstance(by, Subject) else by
     memories = list(memories)
     event = AuditEvent(
@@ -57,7 +63,11 @@ def draft(
         categories=sorted({category for memory in memories for category in memory.categories}),
         detail={name: value for name, value in detail.items() if value is not None},
     )
-    if reason and isinstance(by, Subject):
+    if grounds:
+        key = vault.project_key(actor.project_id)
+        event.sealed_reason = key.seal(grounds.encode(), "audit.grounds", _moment(event))
+        event.detail["internal"] = True
+    elif reason and isinstance(by, Subject):
         event.sealed_reason = by.key.seal(reason.encode(), "audit.reason", _moment(event))
     return event
 
@@ -69,7 +79,20 @@ def record_refusal(actor: Actor, error: HubError, operation: str) -> None:
 
 
 def reason_of(subject: Subject, event: AuditEvent) -> str:
+    """As the person may read it. Older holds have their grounds as a reason, and those are internal too."""
+    if event.action == "legal_hold" or event.detail.get("internal"):
+        return ""
+    return reason_for_reviewers(subject, event)
+
+
+def reason_for_reviewers(subject: Subject | None, event: AuditEvent) -> str:
+    """The reason or the grounds. `subject` is None once the person is erased."""
     if event.sealed_reason is None:
+        return ""
+    if event.detail.get("internal"):
+        key = vault.project_key(event.project_id)
+        return key.unseal(event.sealed_reason, "audit.grounds", _moment(event)).decode()
+    if subject is None or not subject.has_key:
         return ""
     return subject.key.unseal(event.sealed_reason, "audit.reason", _moment(event)).decode()
 

@@ -49,6 +49,9 @@ class Policy(Input):
     attestation_ttl: Seconds = 900
     admin_clearance: Annotated[int, Field(ge=0, le=1)] = 1
     require_totp: bool = False
+    request_deadline: Seconds = Field(
+        30 * 86_400, description="The time allowed to answer a person's request."
+    )
 
     message_ttl: Seconds | None = Field(None, description=_PERIOD)
     tool_ttl: Seconds = Field(300, description="Counted from the end of the task.")

@@ -57,9 +57,11 @@ from memoryhub.inputs import (
 )
 from memoryhub.language import DEFAULT_LANGUAGE, language_of
 from memoryhub.projects import lifespans
+from memoryhub.rights import register
 
 _REMOVABLE = ("wording", "tags", *FactDetails.model_fields)
 _COLUMNS = ("sensitivity", "ttl", "mention", "pinned", "confidence")
+_WORDS = ("content", "about", "key", "value", "context", "title", "goal", *PARTS)
 _DRAWN_ON = ("content", "sensitivity", "mention", "ttl")  # what an episode takes from a message
 
 
@@ -127,8 +129,19 @@ def edit(actor: Actor, memory_id: UUID, patch: Patch, kind: str | None = None) -
     actor.require("write")
     with people.lock(actor, people.owner_of(actor, memory_id, kind)) as subject:
         record = editable(subject, memory_id, patch.version)
+        before = _words(record)
         apply(subject, record, patch.named())
+        _register_correction(subject, record, before)
         return memories.written_view(subject, record)
+
+
+def _words(record: Record) -> list[Any]:
+    return [record.fields.get(name) for name in _WORDS]
+
+
+def _register_correction(subject: Subject, record: Record, before: list[Any]) -> None:
+    if _words(record) != before:
+        register.note_served(subject, register.Kind.CORRECTION)
 
 
 def editable(subject: Subject, memory_id: UUID, version: int | None = None) -> Record:
@@ -341,7 +354,11 @@ def edit_episode(actor: Actor, episode_id: UUID, patch: EpisodePatch) -> View:
     actor.require("write")
     with people.lock(actor, people.owner_of(actor, episode_id, Kind.EPISODE)) as subject:
         record = editable(subject, episode_id, patch.version)
-        return apply_to_episode(subject, record, patch.named())
+        before = _words(record)
+        view = apply_to_episode(subject, record, patch.named())
+        if not patch.model_fields_set.isdisjoint(_WORDS):
+            _register_correction(subject, record, before)
+        return view
 
 
 def tick(

@@ -21,7 +21,7 @@ from memoryhub.editing import raising
 from memoryhub.imports import imports
 from memoryhub.projects import lifespans, policies
 from memoryhub.recovery.decision_replay import DecisionReplay, LedgerEntry
-from memoryhub.rights import controls, erasure, expiry, forgetting, withdrawal
+from memoryhub.rights import controls, erasure, expiry, forgetting, register, withdrawal
 from memoryhub.staff import staff
 from memoryhub.staff.models import Invitation
 from memoryhub.webhooks import webhooks
@@ -152,6 +152,7 @@ _REPLAYS: dict[str, Callable[[LedgerEntry], None]] = {
     "invitation": _spend_invitation,
     "staff_password": staff.set_password_again,
     "webhook": webhooks.change_again,
+    "request": register.save_again,
     "import_cancel": imports.cancel_again,
     "portal_password": _of_person(lambda subject, entry, at: passwords.set_again(subject, entry["hash"])),
     "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at, entry["revision"])),

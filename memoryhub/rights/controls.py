@@ -15,7 +15,7 @@ from memoryhub.core.people import Subject, Who
 from memoryhub.errors import Conflict, Forbidden, Invalid
 from memoryhub.facts import candidates
 from memoryhub.inputs import Amendment
-from memoryhub.rights import expiry, withdrawal
+from memoryhub.rights import expiry, register, withdrawal
 
 STANDING = (
     "consents",
@@ -57,6 +57,10 @@ def change(actor: Actor, who: Who, changes: ControlPatch) -> Person:
     with people.lock(actor, who, create=True) as subject:
         if subject.person.erasure_requested and False in (named.get("restricted"), named.get("paused")):
             raise Conflict("Use stays restricted while an erasure waits for a legal hold.", code="legal_hold")
+        if subject.person.erasure_requested:
+            _keep_after_a_withdrawal(subject, named)
+        if named.get("restricted") and not subject.person.restricted:
+            register.note_served(subject, register.Kind.RESTRICTION)
         set_standing(subject, **named)
         detail: dict[str, Any] = {name: "none" if value is None else value for name, value in named.items()}
         audit.record(subject, "controls", **detail)
@@ -122,6 +126,14 @@ def apply_standing(subject: Subject, standing: dict[str, Any], at: datetime) -> 
     if "restricted" in changed or "guesses" in changed:
         affected = affected if "restricted" in changed else affected.filter(origin="inferred")
         storing.touch(subject, affected.values_list("id", flat=True))
+
+
+def _keep_after_a_withdrawal(subject: Subject, named: dict[str, Any]) -> None:
+    """A restriction or a pause that is asked for while an erasure waits must outlast it."""
+    if chosen := {name: True for name in ("restricted", "paused") if named.get(name)}:
+        for row in register.pending(subject, register.Kind.ERASURE):
+            row.controls_before |= chosen
+            register.save(subject.actor, row)
 
 
 def _follow_consent(subject: Subject, categories: set[str]) -> None:

@@ -8,42 +8,80 @@ from django.utils import timezone
 
 from memoryhub.core import audit, jobs, ledger, live, people, vault
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Person, Session
+from memoryhub.core.models import AuditEvent, Person, Session
 from memoryhub.core.models.audit import Receipt
 from memoryhub.core.people import Subject, Who
 from memoryhub.errors import Conflict, Forbidden
-from memoryhub.rights import controls
+from memoryhub.rights import controls, holds, register
+from memoryhub.rights.models import RightsRequest
+from memoryhub.rights.register import Kind, Outcome, State
 from memoryhub.search import index_cache
 
-RECEIPT_FORMAT = 1
+RECEIPT_FORMAT = 2
 
 
-def erase(actor: Actor, who: Who) -> dict[str, Any] | None:
-    """The receipt; or None under a legal hold, when use is restricted and the erasure waits."""
+def erase(actor: Actor, who: Who, *, confirmed: str | None = None) -> dict[str, Any] | None:
+    """The receipt; or None under a legal hold, when use is restricted and the erasure waits.
+
+    `confirmed` is the `stakes` that a page showed. If they have changed, nothing is done.
+    """
     actor.require("erase")
     with people.lock(actor, who) as subject:
+        _check(subject, confirmed)
         if not subject.person.legal_hold:
             return _erase(subject)
-        controls.set_standing(subject, erasure_requested=True)
-        audit.record(subject, "erase_request")
+        _wait(subject)
         return None
 
 
 def hold(
-    actor: Actor, who: Who, *, held: bool, reason: str = "", may_erase: bool = True
+    actor: Actor, who: Who, *, held: bool, reason: str = "", confirmed: str | None = None
 ) -> dict[str, Any] | None:
     """Place or lift a legal hold. Lifting one completes a waiting erasure, and returns its receipt."""
     if actor.kind == "staff" and not actor.can("review"):
         raise Forbidden("Only a reviewer places or lifts a legal hold.")
     actor.require("review", "admin")
     with people.lock(actor, who) as subject:
-        if subject.person.erasure_requested and not (held or may_erase):
-            raise Conflict("An erasure has been requested meanwhile, and lifting the hold would complete it.")
+        if not held:
+            _check(subject, confirmed)
         controls.set_standing(subject, legal_hold=held)
-        audit.record(subject, "legal_hold", held=held, reason=reason if subject.has_key else "")
+        audit.record(subject, "legal_hold", held=held, grounds=reason)
         if not held:  # a redaction that the policy asked for meanwhile can now be made
             jobs.enqueue(subject, "reclassify", priority=1)
         return _erase(subject) if subject.person.erasure_requested and not held else None
+
+
+def withdraw(actor: Actor, who: Who) -> None:
+    """Take back an erasure that waits for a hold, with every request for it."""
+    actor.require("erase")
+    with people.lock(actor, who) as subject:
+        if not subject.person.erasure_requested:
+            raise Conflict("No erasure is waiting.")
+        rows = held_requests(subject)
+        call_off(subject, rows[0].controls_before if rows else {})
+        for row in rows:
+            register.close(actor, row, Outcome.WITHDRAWN)
+
+
+def call_off(subject: Subject, controls_before: dict[str, bool]) -> None:
+    """Inside `people.lock`. A control whose earlier value is not known stays on."""
+    if subject.actor.kind == "staff" and not subject.actor.can("review"):
+        raise Forbidden("Only a reviewer calls off a waiting erasure.")
+    controls.set_standing(subject, erasure_requested=False, **controls_before)
+    audit.record(subject, "erase_withdraw")
+
+
+def held_requests(subject: Subject) -> list[RightsRequest]:
+    return [row for row in register.pending(subject, Kind.ERASURE) if row.state == State.HELD]
+
+
+def stakes(subject: Subject) -> str:
+    """All that a page says before an erasure, or before a hold is lifted, as a text to compare."""
+    person = subject.person
+    lapsed = holds.kept_past_their_time(subject) if person.legal_hold else 0
+    return ".".join(
+        map(str, [person.legal_hold, person.erasure_requested, lapsed, *counts(subject).values()])
+    )
 
 
 def counts(subject: Subject) -> dict[str, int]:
@@ -78,7 +116,36 @@ def keep_receipt(document: dict[str, Any]) -> None:
     Receipt.objects.bulk_create([receipt], ignore_conflicts=True)
 
 
+def _check(subject: Subject, confirmed: str | None) -> None:
+    if confirmed is not None and confirmed != stakes(subject):
+        raise Conflict("This person's memory or its legal hold has changed meanwhile.", code="stale_preview")
+
+
+def _wait(subject: Subject) -> None:
+    person = subject.person
+    rows = register.pending(subject, Kind.ERASURE) or [register.draft_for(subject, Kind.ERASURE)]
+    before = {"restricted": person.restricted, "paused": person.paused}
+    before = next((row.controls_before for row in rows if row.state == State.HELD), before)
+    for row in rows:
+        if row.state != State.HELD:
+            row.state, row.controls_before = State.HELD, before
+            register.save(subject.actor, row)
+    controls.set_standing(subject, erasure_requested=True)
+    audit.record(subject, "erase_request")
+
+
+def _was_delayed(subject: Subject, request: RightsRequest) -> bool:
+    """Also when a letter lay in the register during a hold, and staff erased only once it was lifted."""
+    lifted = AuditEvent.objects.filter(
+        project_id=request.project_id, action="legal_hold", person_id=subject.id, at__gte=request.received_at
+    )
+    return subject.person.erasure_requested or lifted.exists()
+
+
 def _erase(subject: Subject) -> dict[str, Any]:
+    requests = register.pending(subject, Kind.ERASURE) or [register.draft_for(subject, Kind.ERASURE)]
+    for row in requests:
+        register.close(subject.actor, row, Outcome.ERASED)
     signer = vault.signer(subject.actor.project_id)
     receipt = signer.signed(
         {
@@ -89,6 +156,9 @@ def _erase(subject: Subject) -> dict[str, Any]:
             "person_id": str(subject.id),
             "user_id_hash": bytes(subject.person.digest).hex(),
             "erased_at": timezone.now().isoformat(),
+            "erased_by": {"kind": subject.actor.kind, "name": subject.actor.name},
+            "requested_at": requests[0].received_at.isoformat(),
+            "delayed_by_hold": _was_delayed(subject, requests[0]),
             "counts": counts(subject),
             "public_key": signer.public_key,
         }

@@ -19,7 +19,7 @@ from memoryhub.core.models import AuditEvent, Kind, Link, Memory, Session, State
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
 from memoryhub.projects import redaction
-from memoryhub.rights import FORMAT, VERSION, controls, destroying
+from memoryhub.rights import FORMAT, VERSION, controls, destroying, register
 
 # How a memory is kept, as opposed to what it says. Levels and digests are worked out again on import.
 _LIFECYCLE = ("state", "version", "created_at", "updated_at", "ttl", "expires_at")
@@ -32,6 +32,10 @@ COLUMNS = {
     Kind.EPISODE: _IN_SESSION,
     Kind.FACT: (*_LIFECYCLE, *_CHOICES, *_TIMELINE, *_TRUST),
 }
+_MASKED = (
+    "This copy is masked: details are starred out, and sensitive memories are withheld. "
+    "It does not answer an access request."
+)
 
 
 class _Encoder(DjangoJSONEncoder):
@@ -44,25 +48,32 @@ def export(actor: Actor, who: Who) -> dict[str, Any]:
     """Unmasked for a key with the scope and for the person. Staff get what their clearance shows."""
     actor.require("export")
     with people.lock_silently(actor, who) as subject:  # Writes wait, so that the export is of one moment.
-        reader = disclosure.reader_for(subject) if actor.kind == "staff" else None
-        held = subject.memories.unexpired()
-        if subject.person.legal_hold:  # A hold also keeps what has expired.
-            held = subject.memories.exclude(state=State.MARKER)
-        rows = list(held.order_by("created_at", "position", "id"))
-        document = {
-            "format": FORMAT,
-            "version": VERSION,
-            "exported_at": timezone.now(),
-            "user_id": redaction.masked_user_id(subject) if reader else subject.user_id,
-            "masked": reader is not None,
-            "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
-            "sessions": _sessions(subject, reader),
-            **_memories(subject, rows, reader),
-            "devices": [] if reader else [device.described for device in devices.known(subject)],
-            "activity": _activity(subject),
-        }
-        shown = [row for row in rows if reader is None or reader.verdict(row) is Verdict.SHOWN]
-        audit.record(subject, "export", shown, masked=reader is not None)
+        register.note_served(subject, register.Kind.ACCESS)
+        return document_of(subject)
+
+
+def document_of(subject: Subject) -> dict[str, Any]:
+    """Inside `people.lock`."""
+    reader = disclosure.reader_for(subject) if subject.actor.kind == "staff" else None
+    held = subject.memories.unexpired()
+    if subject.person.legal_hold:  # A hold also keeps what has expired.
+        held = subject.memories.exclude(state=State.MARKER)
+    rows = list(held.order_by("created_at", "position", "id"))
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "exported_at": timezone.now(),
+        "user_id": redaction.masked_user_id(subject) if reader else subject.user_id,
+        "masked": reader is not None,
+        **({"notice": _MASKED} if reader else {}),
+        "person": {name: getattr(subject.person, name) for name in ("created_at", *controls.STANDING)},
+        "sessions": _sessions(subject, reader),
+        **_memories(subject, rows, reader),
+        "devices": [] if reader else [device.described for device in devices.known(subject)],
+        "activity": _activity(subject),
+    }
+    shown = [row for row in rows if reader is None or reader.verdict(row) is Verdict.SHOWN]
+    audit.record(subject, "export", shown, masked=reader is not None)
     return json.loads(json.dumps(document, cls=_Encoder))
 
 

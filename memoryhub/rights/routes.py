@@ -24,6 +24,11 @@ class Export(BaseModel):
     episodes: list[dict[str, Any]]
 
 
+def _since_format_2(description: str) -> Any:
+    """Left out of an older receipt, whose signature a null member would break."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
 class Receipt(BaseModel):
     """`signature` is Ed25519 over the other members, as compact JSON with sorted keys."""
 
@@ -34,6 +39,9 @@ class Receipt(BaseModel):
     person_id: UUID
     user_id_hash: str
     erased_at: str
+    erased_by: dict[str, str] | None = _since_format_2("The `kind` and `name` of whoever completed it.")
+    requested_at: str | None = _since_format_2("When the erasure was asked for.")
+    delayed_by_hold: bool | None = _since_format_2("Whether it waited for a legal hold.")
     counts: dict[str, int]
     public_key: str
     signature: str
@@ -111,7 +119,7 @@ class Consent(ForPerson):
 
 class Hold(ForPerson):
     held: bool
-    reason: Note = ""
+    reason: Note = Field("", description="The grounds. Only reviewers see them, and they outlive an erasure.")
 
 
 class HoldOutcome(BaseModel):

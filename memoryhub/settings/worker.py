@@ -22,6 +22,7 @@ SWEEP_SECONDS = {
     "decay": 600,
     "calibration": 86_400,
     "retention": 3_600,
+    "overdue_requests": 600,
     "stored_replies": 3_600,
     "portal_tokens": 3_600,
     "tombstones": 3_600,

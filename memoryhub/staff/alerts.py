@@ -1,4 +1,4 @@
-"""Alerts for reviewers: the audit events that give someone more access to memory, such as a new key."""
+"""Alerts for reviewers: the audit events that give more access to memory, and holds and erasures."""
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Greatest
@@ -16,7 +16,9 @@ KINDS = {
     "portal": ("portal_link", "portal_password"),
     "roles": ("role_change", "invite", "staff_reset"),
     "policy": ("policy",),
-    "exports": ("export",),
+    "exports": ("export", "access_link"),
+    "holds": ("legal_hold",),
+    "erasures": ("erase_request", "erase_withdraw", "erase"),
 }
 _WIDE_SCOPES = {"export", "portal", "admin"}  # each leads to unmasked memory
 

@@ -42,6 +42,12 @@ MAX_IDS = 500
 _EVENTS_AT_ONCE = 1_000
 _CHANGES = ("write", "rewrite", "edit", "confirm", "reclassify", "redact")
 _DELETIONS = ("forget", "expire")
+_REQUEST_STEPS = {
+    "opened": ["request.opened"],
+    "closed": ["request.closed"],
+    "served": ["request.opened", "request.closed"],
+    "overdue": ["request.overdue"],
+}
 _AWAITS_ANSWER = Q(state__in=[State.PENDING, State.HIDDEN]) | Q(held_until__isnull=False)
 
 _Notice = tuple[str, dict[str, Any]]
@@ -159,7 +165,9 @@ def _catch_up(webhook_id: UUID) -> int:
         return 0
     chain = AuditEvent.objects.filter(project_id=hook.project_id, sequence__gt=hook.heard)
     head = chain.aggregate(head=Max("sequence"))["head"] or hook.heard
-    told = chain.filter(action__in=[*_CHANGES, *_DELETIONS, "erase", "job_failed"], at__gte=hook.since)
+    told = chain.filter(
+        action__in=[*_CHANGES, *_DELETIONS, "erase", "request", "job_failed"], at__gte=hook.since
+    )
     events = list(told.filter(sequence__lte=head).order_by("sequence")[:_EVENTS_AT_ONCE])
     deliveries = [
         Delivery(webhook=hook, event=name, data=_origin(event) | data, occurred_at=event.at)
@@ -190,6 +198,10 @@ def _origin(event: AuditEvent) -> dict[str, Any]:
 def _notices(event: AuditEvent, wanted: Sequence[str]) -> Iterator[_Notice]:
     if event.action == "erase":
         yield "person.erased", {"receipt_id": event.detail["receipt"]}
+    elif event.action == "request":
+        told = {name: event.detail.get(name) for name in ("kind", "state", "outcome", "due_at")}
+        for name in _REQUEST_STEPS.get(event.detail["step"], ()):
+            yield name, {"request_id": event.detail["request"], **told}
     elif event.action == "job_failed":
         if event.detail["kind"] != "deliver":  # or each failed delivery would cause another
             yield "job.failed", {"job_id": event.detail["job"]}

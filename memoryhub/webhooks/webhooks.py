@@ -29,6 +29,9 @@ Event = Literal[
     "confirmation.pending",
     "sensitive.stored",
     "person.erased",
+    "request.opened",
+    "request.closed",
+    "request.overdue",
     "job.failed",
     "alert.raised",
 ]

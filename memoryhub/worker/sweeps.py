@@ -18,7 +18,7 @@ from memoryhub.core.models import Job, Sweep
 from memoryhub.facts import calibration, fading, rebuilding
 from memoryhub.imports import imports
 from memoryhub.projects import rereading, statistics, usage
-from memoryhub.rights import expiry
+from memoryhub.rights import expiry, register
 from memoryhub.search import vectors
 from memoryhub.staff import staff
 from memoryhub.sync import feed
@@ -49,6 +49,7 @@ SWEEPS: dict[str, Callable[[], Counts]] = {
     "decay": fading.sweep,
     "calibration": calibration.sweep,
     "retention": expiry.sweep_retention,
+    "overdue_requests": register.sweep,
     "stored_replies": idempotency.sweep,
     "portal_tokens": portal_links.sweep,
     "tombstones": feed.sweep,

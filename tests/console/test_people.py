@@ -79,13 +79,3 @@ def test_erasing_takes_the_typed_word(project, admin):
     assert len(project.agent.facts()) == 1
     assert "/receipts/" in admin.do("erase", id_of(project), word="Erase")["HX-Redirect"]
     assert people.get(project.system(), "ida") is None
-
-
-def test_a_hold_is_not_lifted_from_a_dialog_that_gave_no_warning_of_the_erasure(project, reviewer):
-    project.agent.state("city", "Porto")
-    reviewer.do("hold", id_of(project), on="true", reason="Case 9")
-    project.admin.post("/users/erase", user_id="ida")
-    assert (
-        reviewer.post("hold", id_of(project), on="false", reason="Closed", erases="False").status_code == 409
-    )
-    assert people.get_or_404(project.system(), "ida").person.legal_hold

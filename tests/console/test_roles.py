@@ -32,11 +32,18 @@ ROUTES = {
     "edit": (BOTH, "GET POST"),
     "people": (BOTH, "GET POST"),
     "person": (BOTH, "GET"),
-    "person_export": (BOTH, "POST"),
+    "person_export": (BOTH, "GET POST"),
+    "access_link": (REVIEWER, "GET POST"),
     "restrict": (BOTH, "POST"),
     "hold": (REVIEWER, "GET POST"),
     "erase": (BOTH, "GET POST"),
+    "erase_withdraw": (REVIEWER, "GET POST"),
     "portal_link": (ADMIN, "GET POST"),
+    "requests": (BOTH, "GET POST"),
+    "request": (BOTH, "GET"),
+    "request_record": (BOTH, "GET POST"),
+    "request_change": (BOTH, "GET POST"),
+    "request_close": (BOTH, "GET POST"),
     "alerts": (REVIEWER, "GET"),
     "alerts_seen": (REVIEWER, "POST"),
     "alert": (REVIEWER, "GET POST"),
@@ -115,6 +122,7 @@ def things(project, admin, reviewer, receiver):
         "memory_id": fact["id"],
         "person_id": people.get_or_404(system, "ida").id,
         "receipt_id": erasure.erase(system, "omar")["id"],
+        "request_id": project.admin.post("/requests", user_id="ida", kind="access")["id"],
         "event_id": events(project, "write")[0].id,
         "alert_id": events(project, "key_create")[0].id,
         "key_id": keys.listing(system)[0].id,
@@ -207,7 +215,7 @@ def test_a_refusal_is_audited_and_the_navigation_offers_only_what_is_allowed(pro
     links = re.findall(
         r'href="([^"]+)"', re.search(r'<nav id="nav".*?</nav>', admin.get("overview").text, re.S)[0]
     )
-    assert len(links) == 8
+    assert len(links) == 9
     assert {admin.client.get(link).status_code for link in links} == {200}
 
 

@@ -8,7 +8,7 @@ from memoryhub.portal.views.urls import urlpatterns
 from support.fixtures.portal import Visitor, visitor
 from tests.imports.exports import upload
 
-OPEN = {"enter", "sign_in", "receipt", "receipt_json"}
+OPEN = {"enter", "collect", "sign_in", "receipt", "receipt_json"}
 SECRET = "Quillon"
 FORM = {"version": 1, "answer": "no", "value": "x", "context": "x", "part": "todos", "index": 0, "title": "x"}
 

@@ -26,6 +26,8 @@ _ALERTS = {
     "roles": _("Roles"),
     "policy": _("Policy"),
     "exports": _("Exports"),
+    "holds": _("Legal holds"),
+    "erasures": _("Erasures"),
 }
 
 

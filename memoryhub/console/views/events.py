@@ -13,6 +13,7 @@ from memoryhub.access import keys
 from memoryhub.audit import trail
 from memoryhub.audit.trail import ExplainedEvent
 from memoryhub.console import directory
+from memoryhub.console.views import register
 from memoryhub.console.views.frame import role_names
 from memoryhub.console.views.policy import changes
 from memoryhub.core.actors import Actor
@@ -43,6 +44,9 @@ ACTIONS = {
     "legal_hold": pgettext_lazy("action", "Legal hold"),
     "erase_request": pgettext_lazy("action", "Erasure requested"),
     "erase": pgettext_lazy("action", "Erasure"),
+    "erase_withdraw": pgettext_lazy("action", "Erasure withdrawn"),
+    "request": pgettext_lazy("action", "A person's request"),
+    "access_link": pgettext_lazy("action", "Link to a complete copy"),
     "refusal": pgettext_lazy("action", "Refusal"),
     "sign_in": pgettext_lazy("action", "Sign-in"),
     "sign_in_failed": pgettext_lazy("action", "Failed sign-in"),
@@ -255,6 +259,11 @@ _SUMMARIES = {
     "policy": lambda detail: changes.recorded(detail["changed"]),
     "reclassify": lambda detail: [f"{wording.LEVELS[detail['before']]} → {wording.LEVELS[detail['after']]}"],
     "legal_hold": lambda detail: [gettext("Placed") if detail["held"] else gettext("Lifted")],
+    "request": lambda detail: [
+        register.KINDS[detail["kind"]],
+        register.OUTCOMES.get(detail.get("outcome", "")) or register.STATES[detail["state"]],
+        detail["step"] == "overdue" and gettext("Overdue"),
+    ],
     "export": lambda detail: [gettext("Masked") if detail.get("masked") else gettext("Unmasked")],
     "consent": lambda detail: [
         wording.category(detail["category"]),

@@ -10,11 +10,13 @@ from django.shortcuts import render
 from django.template import RequestContext
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from memoryhub.console import review_queue
 from memoryhub.console.views import access
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
 from memoryhub.pages import wording
+from memoryhub.rights import casework
 from memoryhub.staff import alerts
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
@@ -35,6 +37,7 @@ class Place:
 PLACES = (
     Place("overview", "chart-bar-square", _("Overview"), ANY_ROLE),
     Place("queue", "inbox-stack", _("Review queue"), REVIEWER, _COMPLIANCE),
+    Place("requests", "envelope", pgettext_lazy("register", "Requests"), ANY_ROLE, _COMPLIANCE),
     Place("alerts", "bell-alert", _("Alerts"), REVIEWER, _COMPLIANCE),
     Place("audit", "clipboard-document-list", _("Audit"), REVIEWER, _COMPLIANCE),
     Place("people", "users", _("People"), ANY_ROLE, _MEMORY),
@@ -74,6 +77,8 @@ def count(request: StaffRequest, place: str) -> str:
     found = 0
     if place == "queue":
         found = review_queue.waiting(request.actor, at_most=_COUNTED + 1)
+    elif place == "requests":
+        found = casework.count(request.actor, casework.Wanted(pending=True))
     elif place == "alerts":
         found = alerts.unseen(request.actor, request.membership, at_most=_COUNTED + 1)
     return f"{_COUNTED}+" if found > _COUNTED else str(found or "")

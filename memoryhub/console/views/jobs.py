@@ -33,6 +33,7 @@ _SWEEP_NAMES = {
     "lost_work": _("Pick up lost jobs"),
     "old_imports": _("Clear old imports"),
     "old_jobs": _("Clear finished jobs"),
+    "overdue_requests": _("Announce overdue requests"),
     "portal_tokens": _("Clear portal links"),
     "retention": _("Apply people's own limits"),
     "staff_sessions": _("Clear staff sessions"),

@@ -12,14 +12,16 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.access import keys
-from memoryhub.console.views import filters, frame
+from memoryhub.console.views import filters, frame, register
 from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
 from memoryhub.console.views.jobs import last_runs, stalled
 from memoryhub.core import jobs, llm_calls
+from memoryhub.core.paging import Paging
 from memoryhub.inference import embedding
 from memoryhub.pages import charts, wording
 from memoryhub.pages.charts import Series
 from memoryhub.projects import statistics, usage
+from memoryhub.rights import casework
 
 PERIODS = {"hour": _("1 hour"), "day": _("24 hours"), "week": _("7 days"), "month": _("30 days")}
 _LAYERS = {"message": _("Messages"), "fact": _("Facts"), "episode": _("Episodes")}
@@ -46,9 +48,18 @@ def overview(request: StaffRequest) -> HttpResponse:
         "tokens": sum(day.prompt_tokens + day.completion_tokens for day in llm_calls.usage(actor)),
         "alerts": frame.count(request, "alerts") if actor.can("review") else "",
     }
+    context |= _overdue(request)
     if totals:
         context |= _stored(totals)
     return frame.page(request, "overview", "console/overview.html", **context, **_traffic(history, period))
+
+
+def _overdue(request: StaffRequest) -> dict[str, Any]:
+    actor, wanted = request.actor, casework.Wanted(overdue=True)
+    oldest = casework.listing(actor, wanted, Paging(limit=5)).items
+    if not oldest:
+        return {}
+    return {"overdue": register.entries(actor, oldest), "overdue_count": casework.count(actor, wanted)}
 
 
 def _start(request: StaffRequest) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from memoryhub.errors import NotFound
 from memoryhub.facts import facts
 from memoryhub.pages.fields import paging, posted, uuid_in_query
 from memoryhub.projects import redaction
-from memoryhub.rights import receipts
+from memoryhub.rights import holds, receipts
 
 STANDINGS = {
     "": _("Everyone"),
@@ -75,6 +75,7 @@ def person(request: StaffRequest, person_id: UUID) -> HttpResponse:
         raise
     tab = filters.chosen(request, _TABS, "tab")
     context = {"person": listed.person, "name": listed.name, "counts": counts, "tabs": _TABS, "tab": tab}
+    context["holds"] = holds.in_place(request.actor, person_id) if listed.person.legal_hold else []
     return frame.page(request, "people", "console/person.html", **context, **_LAYERS[tab](request, person_id))
 
 

@@ -12,12 +12,14 @@ from memoryhub.access import portal_links
 from memoryhub.console import directory
 from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
+from memoryhub.core import people
 from memoryhub.core.models.audit import Receipt
 from memoryhub.core.paging import Page
 from memoryhub.editing import review
-from memoryhub.pages import replies, wording
+from memoryhub.pages import erasures, replies, wording
+from memoryhub.pages.erasures import Confirmation
 from memoryhub.pages.fields import paging, posted, required
-from memoryhub.rights import controls, erasure, export, receipts
+from memoryhub.rights import casework, controls, erasure, export, holds, receipts
 
 
 class Switch(forms.Form):
@@ -26,16 +28,15 @@ class Switch(forms.Form):
     )
 
 
-class HoldForm(Switch):
+class HoldForm(Switch, Confirmation):
     reason = forms.CharField(
         label=_("Reason"),
         max_length=review.MAX_REASON,
-        help_text=_("Such as a case number. It goes in the audit trail."),
+        help_text=_("Such as a case number. Only reviewers see it, and it outlives an erasure."),
     )
-    erases = forms.BooleanField(required=False, widget=forms.HiddenInput)  # what the dialog warned of
 
 
-class EraseForm(forms.Form):
+class EraseForm(Confirmation):
     word = forms.CharField(
         label=_("To confirm, type “erase”"),
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
@@ -46,11 +47,15 @@ class EraseForm(forms.Form):
             raise forms.ValidationError(gettext("To confirm, type “erase”"))
 
 
-@staff_view(ANY_ROLE, "POST")
+@staff_view(ANY_ROLE, "GET", "POST")
 def download(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    if request.method == "GET":
+        subject = people.get_or_404(request.actor, person_id)
+        context = {"person_id": subject.id, "is_reviewer": request.actor.can("review")}
+        return render(request, "console/dialogs/export.html", context)
     document = export.export(request.actor, person_id)
     response = JsonResponse(document, json_dumps_params={"ensure_ascii": False, "indent": 1})
-    response["Content-Disposition"] = f'attachment; filename="person-{person_id}.json"'
+    response["Content-Disposition"] = f'attachment; filename="person-{person_id}-masked.json"'
     return response
 
 
@@ -67,30 +72,53 @@ def restrict(request: StaffRequest, person_id: UUID) -> HttpResponse:
 
 @staff_view(REVIEWER, "GET", "POST")
 def hold(request: StaffRequest, person_id: UUID) -> HttpResponse:
-    listed, counts = directory.profile(request.actor, person_id)
-    person = listed.person
-    initial = {"on": "false" if person.legal_hold else "true", "erases": person.erasure_requested}
-    form = HoldForm(posted(request), initial=initial)
-    if not form.is_valid():
-        context = {"form": form, "person": person, "counts": counts}
-        return render(request, "console/dialogs/hold.html", context)
-    on, reason, warned = (form.cleaned_data[name] for name in ("on", "reason", "erases"))
-    if receipt := erasure.hold(request.actor, person_id, held=on, reason=reason, may_erase=warned):
-        return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
-    return replies.done(request, _("A legal hold is in place.") if on else _("The legal hold is lifted."))
+    subject = people.get_or_404(request.actor, person_id)
+    stakes, held = erasure.stakes(subject), subject.person.legal_hold
+    form = HoldForm(posted(request), initial={"on": "false" if held else "true", "stakes": stakes})
+    if form.is_valid():
+        on, reason, shown = (form.cleaned_data[name] for name in ("on", "reason", "stakes"))
+        if on == held:
+            return replies.outdated(request)
+        if on or shown == stakes:
+            receipt = erasure.hold(request.actor, person_id, held=on, reason=reason, confirmed=shown)
+            if receipt:
+                return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
+            return replies.done(
+                request, _("A legal hold is in place.") if on else _("The legal hold is lifted.")
+            )
+        form.ask_again(stakes)
+    context = {"form": form, "person": subject.person, "counts": erasure.counts(subject)}
+    context["lapsed"] = holds.kept_past_their_time(subject) if held else 0
+    return render(request, "console/dialogs/hold.html", context)
 
 
 @staff_view(ANY_ROLE, "GET", "POST")
 def erase(request: StaffRequest, person_id: UUID) -> HttpResponse:
-    listed, counts = directory.profile(request.actor, person_id)
-    form = EraseForm(posted(request))
+    stakes = erasure.stakes(people.get_or_404(request.actor, person_id))
+    form = EraseForm(posted(request), initial={"stakes": stakes})
+    if form.is_bound and form.is_outdated(stakes):
+        form.ask_again(stakes, clear="word")
     if not form.is_valid():
-        context = {"form": form, "person": listed.person, "name": listed.name, "counts": counts}
-        return frame.page(request, "people", "console/erase.html", **context)
-    if receipt := erasure.erase(request.actor, person_id):
+        listed, counts = directory.profile(request.actor, person_id)
+        pending = casework.count(
+            request.actor, casework.Wanted(person_id=person_id, kind="access", pending=True)
+        )
+        context = {"person": listed.person, "name": listed.name, "counts": counts, "awaits_a_copy": pending}
+        return frame.page(request, "people", "console/erase.html", form=form, **context)
+    if receipt := erasure.erase(request.actor, person_id, confirmed=stakes):
         return replies.done(request, _("Erased."), go=address(request, "receipt", receipt["id"]))
     text = _("The request is recorded, and completes when the hold is lifted.")
     return replies.done(request, text, go=address(request, "person", person_id))
+
+
+@staff_view(REVIEWER, "GET", "POST")
+def withdraw_erasure(request: StaffRequest, person_id: UUID) -> HttpResponse:
+    if not people.get_or_404(request.actor, person_id).person.erasure_requested:
+        return replies.outdated(request)
+    if request.method == "GET":
+        return render(request, "console/dialogs/erase_withdraw.html")
+    erasure.withdraw(request.actor, person_id)
+    return replies.done(request, _("The erasure is withdrawn."))
 
 
 @staff_view(ADMIN, "GET", "POST")
@@ -121,9 +149,12 @@ def list_receipts(request: StaffRequest) -> HttpResponse:
 @staff_view(ANY_ROLE, "GET")
 def show_receipt(request: StaffRequest, receipt_id: UUID) -> HttpResponse:
     found = receipts.get(request.actor, receipt_id)
-    return frame.page(
-        request, _section(request), "console/receipt.html", receipt=found, genuine=receipts.is_genuine(found)
-    )
+    context = {
+        "receipt": found,
+        "genuine": receipts.is_genuine(found),
+        "history": erasures.history(found.document),
+    }
+    return frame.page(request, _section(request), "console/receipt.html", **context)
 
 
 @staff_view(ANY_ROLE, "GET")

@@ -25,6 +25,9 @@ EVENTS = {
     "confirmation.pending": _("Something awaits the person's answer"),
     "sensitive.stored": _("A sensitive item is stored"),
     "person.erased": _("A person is erased"),
+    "request.opened": _("A person's request is recorded"),
+    "request.closed": _("A request is closed"),
+    "request.overdue": _("A request passes its deadline"),
     "job.failed": _("A job fails"),
     "alert.raised": _("Reviewers get an alert"),
 }

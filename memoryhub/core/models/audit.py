@@ -12,8 +12,10 @@ from memoryhub.core.models.projects import Project
 
 # What reviewers are shown unasked. A query has to repeat an index's condition in order to use it.
 OPENS_A_PERSON = ("portal_link", "portal_password", "export")
+HOLDS_AND_ERASURES = ("legal_hold", "erase_request", "erase_withdraw", "erase")
 ALERT = (
     Q(action__in=("key_create", "role_change", "invite", "staff_reset", "policy"))
+    | Q(action__in=(*HOLDS_AND_ERASURES, "access_link"))
     | Q(action__in=OPENS_A_PERSON, actor_kind__in=("staff", "system"))
 ) & ~Q(actor_id="calibration")
 # What the person is shown unasked: each read by someone else, and all that staff did.

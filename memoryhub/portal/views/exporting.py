@@ -11,6 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.staticfiles import finders
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.template.loader import render_to_string
@@ -27,7 +28,7 @@ from memoryhub.pages import wording
 from memoryhub.portal import browsing
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import KINDS, by_topic, cards
-from memoryhub.rights import export
+from memoryhub.rights import export, register
 
 _BATCH = 500
 _MEMORIES_GO_HERE = "<!-- memories -->"
@@ -80,8 +81,10 @@ def export_json(request: PortalRequest) -> Any:
 def export_page(request: PortalRequest) -> Any:
     request.actor.require("export")
     subject = browsing.own(request.actor)
-    audit.record(subject, "export", format="html")
-    page = _readable(subject, wording.language().locale, timezone.get_current_timezone())
+    with transaction.atomic():
+        register.note_served(subject, register.Kind.ACCESS)
+        audit.record(subject, "export", format="html")
+    page = readable(subject, wording.language().locale, timezone.get_current_timezone())
     return _download(page, "text/html; charset=utf-8", "html")
 
 
@@ -91,7 +94,7 @@ def _download(chunks: Iterator[Any], content_type: str, ending: str) -> Streamin
     return StreamingHttpResponse(chunks, content_type=content_type, headers=headers)
 
 
-def _readable(subject: Subject, language: str, zone: tzinfo) -> Iterator[str]:
+def readable(subject: Subject, language: str, zone: tzinfo) -> Iterator[str]:
     """One file that needs no server. It streams after the middleware has reset language and zone."""
     with translation.override(language), timezone.override(zone):
         context = {

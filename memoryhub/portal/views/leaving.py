@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 
 from memoryhub.access import portal_links
 from memoryhub.errors import NotFound
+from memoryhub.pages import erasures, replies
 from memoryhub.pages.fields import posted
 from memoryhub.portal import browsing
 from memoryhub.portal.views import access, frame
@@ -25,7 +26,7 @@ _RECEIPT_COOKIE = "memoryhub_receipt"
 _RECEIPT_SECONDS = 3_600
 
 
-class EraseForm(forms.Form):
+class EraseForm(erasures.Confirmation):
     confirmation = forms.CharField(label=_("To confirm, type “erase”"))
 
     def clean_confirmation(self) -> str:
@@ -37,11 +38,15 @@ class EraseForm(forms.Form):
 
 @signed_in("GET", "POST")
 def erase(request: PortalRequest) -> HttpResponse:
-    form = EraseForm(posted(request))
+    subject = browsing.own(request.actor)
+    stakes = erasure.stakes(subject)
+    form = EraseForm(posted(request), initial={"stakes": stakes})
+    if form.is_bound and form.is_outdated(stakes):
+        form.ask_again(stakes, clear="confirmation")
     if not form.is_valid():
-        counts = erasure.counts(browsing.own(request.actor))
+        counts = erasure.counts(subject)
         return frame.page(request, "portal/erase.html", "controls", form=form, counts=counts)
-    document = erasure.erase(request.actor, None)
+    document = erasure.erase(request.actor, None, confirmed=stakes)
     if document is None:  # a legal hold, which every page now explains
         return redirect("portal:controls")
     response = access.let_out(redirect("portal:receipt"))
@@ -52,12 +57,18 @@ def erase(request: PortalRequest) -> HttpResponse:
     return response
 
 
+@signed_in("POST")
+def withdraw(request: PortalRequest) -> HttpResponse:
+    erasure.withdraw(request.actor, None)
+    return replies.done(request, _("The erasure is withdrawn."))
+
+
 @require_safe
 def receipt(request: HttpRequest) -> HttpResponse:
     document = _own_receipt(request)
     erased_at = timezone.localtime(datetime.fromisoformat(document["erased_at"]))
     context = {"receipt": document, "erased_at": erased_at, "zone": f"UTC{erased_at.isoformat()[-6:]}"}
-    return render(request, "portal/receipt.html", context)
+    return render(request, "portal/receipt.html", context | {"history": erasures.history(document)})
 
 
 @require_safe

@@ -4,6 +4,7 @@ from memoryhub.portal.views import (
     activity,
     changing,
     checking,
+    collecting,
     controls,
     correcting,
     entrance,
@@ -63,6 +64,8 @@ urlpatterns = [
     path("export/json", exporting.export_json, name="export_json"),
     path("export/page", exporting.export_page, name="export_page"),
     path("erase", leaving.erase, name="erase"),
+    path("erase/withdraw", leaving.withdraw, name="erase_withdraw"),
+    path("copy", collecting.collect, name="collect"),
     path("receipt", leaving.receipt, name="receipt"),
     path("receipt/json", leaving.receipt_json, name="receipt_json"),
 ]

@@ -187,6 +187,11 @@ class AccessForm(PolicyForm):
         MINUTES,
         help_text=_("How long a session reads at clearance 2 once a backend has verified the person."),
     )
+    request_deadline = Amount(
+        _("Deadline for requests"),
+        DAYS,
+        help_text=_("The time allowed to answer a person's request. Those already recorded keep theirs."),
+    )
     include_implicit = _switch(
         _("Use implicit facts"), _("What was noticed in passing, as well as what was stated.")
     )
