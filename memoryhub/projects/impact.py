@@ -1,6 +1,5 @@
 """What a change of policy would do to the memories that are stored."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,12 +61,13 @@ class Impact:
     def destroys(self) -> bool:
         return any(self.after.treatment(name).action != "keep" for name in self.categories)
 
-    def fingerprint(self, *, deletes: bool) -> str:
+    @property
+    def fingerprint(self) -> str:
         """Stands for each value that changes, old and new. What stays the same plays no part in it."""
         old, new = dict(_values(self.before)), dict(_values(self.after))
         moved = sorted(place for place in old | new if old.get(place) != new.get(place))
         changes = [(place, old.get(place), new.get(place)) for place in moved]
-        return hashlib.sha256(json.dumps([changes, deletes], sort_keys=True).encode()).hexdigest()[:32]
+        return json.dumps(changes, sort_keys=True)
 
     def touches(self, memory: Traits) -> bool:
         return (

@@ -46,13 +46,13 @@ class _End(NamedTuple):
     at: datetime | None
 
 
-def overdue(project_id: UUID, policy: Policy, periods: Collection[str]) -> dict[str, int]:
-    """How many memories of each kind are older than these periods of `policy` allow."""
-    now, too_old = timezone.now(), Q(pk__in=[])
+def overdue(project_id: UUID, policy: Policy, periods: Collection[str], moment: datetime) -> dict[str, int]:
+    """How many memories of each kind are, at `moment`, older than these periods of `policy` allow."""
+    too_old = Q(pk__in=[])
     for period in periods:
         if seconds := getattr(policy, period):
             start = "task__ended_at" if period == "tool_ttl" else "created_at"
-            too_old |= Q(period=period, **{f"{start}__lte": now - timedelta(seconds=seconds)})
+            too_old |= Q(period=period, **{f"{start}__lte": moment - timedelta(seconds=seconds)})
     everyone = Person.objects.filter(project_id=project_id)  # memories are indexed by person
     stored = Memory.objects.unexpired().filter(person__in=everyone)
     return stored.alias(period=PERIOD).filter(too_old).counts()

@@ -1,7 +1,6 @@
 """Changes a project's policy, and brings what is stored into line with it in the background."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -11,10 +10,13 @@ from django.db.models import Q
 from memoryhub.core import audit, jobs, ledger, live, people, policy, records, storing, vault
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import Job, Person, Project, State
+from memoryhub.core.people import Subject
 from memoryhub.core.policy import PERIODS, PRESETS, Policy, merged, resolve
+from memoryhub.core.records import Record
 from memoryhub.errors import Conflict, Invalid
-from memoryhub.projects import lifespans, statistics
+from memoryhub.projects import lifespans, losses, statistics
 from memoryhub.projects.impact import Impact
+from memoryhub.projects.proposals import Proposal
 
 Patch = dict[str, Any]
 
@@ -24,42 +26,17 @@ _BATCH = 200
 _STORED_DEPENDS_ON = ("categories", "seal_index", "fact_keys", "vector_noise")
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """What a merge patch would do to a project as it is now."""
-
-    project_id: UUID
-    own: dict[str, Any]  # the project's changes to its preset, with the patch
-    impact: Impact
-
-    @cached_property
-    def overdue(self) -> dict[str, int]:
-        """The memories, by kind, that a new period would delete at once."""
-        return lifespans.overdue(self.project_id, self.impact.after, self.impact.periods)
-
-    @property
-    def deletes(self) -> int:
-        return sum(self.overdue.values())
-
-    @property
-    def token(self) -> str:
-        """Sent back as the patch's `preview`, it saves the change only if that still does what was shown."""
-        return self.impact.fingerprint(deletes=self.deletes > 0)
-
-
-def propose(actor: Actor, changes: dict[str, Any]) -> Proposal:
-    """Raises Invalid."""
-    actor.require("admin")
-    return _proposal(Project.objects.get(id=actor.project_id), changes)
-
-
 @transaction.atomic
-def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
-    """Apply a merge patch. The job, if there is one, brings what is stored into line."""
+def change(actor: Actor, changes: dict[str, Any], *, replayed: bool = False) -> tuple[Policy, Job | None]:
+    """Apply a merge patch. The job, if there is one, brings what is stored into line.
+
+    A change that is `replayed` after a restore was confirmed when it was first made.
+    """
     actor.require("admin")
     project = Project.objects.select_for_update(no_key=True).get(id=actor.project_id)
-    proposal = _proposal(project, changes)
-    _require_preview(proposal, changes.get(PREVIEW))
+    proposal = _proposal(actor, project, changes)
+    if not replayed:
+        _require_preview(proposal, changes.get(PREVIEW))
     before, after = proposal.impact.before, proposal.impact.after
     project.policy = proposal.own
     project.save(update_fields=["policy"])
@@ -74,7 +51,8 @@ def change(actor: Actor, changes: dict[str, Any]) -> tuple[Policy, Job | None]:
     if periods := proposal.impact.periods:
         job = jobs.enqueue(actor, lifespans.JOB, priority=1, delay=1, periods=periods)
     if any(getattr(before, name) != getattr(after, name) for name in _STORED_DEPENDS_ON):
-        job = jobs.enqueue(actor, "reclassify", priority=1, delay=1, follows=job and str(job.id))
+        payload = {"follows": job and str(job.id), "sparing": not proposal.impact.destroys}
+        job = jobs.enqueue(actor, "reclassify", priority=1, delay=1, **payload)
     return after, job
 
 
@@ -84,10 +62,7 @@ def progress(actor: Actor) -> int | None:
     unfinished = (Job.Status.PENDING, Job.Status.RUNNING)
     open_jobs = Job.objects.filter(project_id=actor.project_id, status__in=unfinished)
     job = open_jobs.filter(kind__in=("reclassify", lifespans.JOB)).order_by("-created_at").first()
-    if job is None:
-        return None
-    # People are taken in the order of their ids, which are spread evenly.
-    return UUID(job.payload.get("person", UUID(int=0).hex)).int * 100 // 2**128
+    return losses.percent_done(job) if job else None
 
 
 def reclassify(job: Job) -> None:
@@ -103,12 +78,13 @@ def reclassify(job: Job) -> None:
     elif person_id:
         remaining = remaining.filter(id__gt=person_id)
     if following := remaining.values_list("id", flat=True).first():
-        last = _reclassify_batch(following, after if str(following) == person_id else None)
+        after = after if str(following) == person_id else None
+        last = _reclassify_batch(following, after, sparing=job.payload.get("sparing", False))
         job.payload |= {"person": str(following), "after": last}
         raise jobs.Defer
 
 
-def _reclassify_batch(person_id: UUID, after: str | None) -> str | None:
+def _reclassify_batch(person_id: UUID, after: str | None, *, sparing: bool) -> str | None:
     with people.lock_for_job(person_id) as subject:
         if subject is None or not subject.has_key:
             return None
@@ -117,19 +93,31 @@ def _reclassify_batch(person_id: UUID, after: str | None) -> str | None:
             rows = rows.filter(id__gt=after)
         batch = records.load(subject, rows[:_BATCH])
         for record in batch:
-            records.grade(subject, record, refuse=False)
+            if sparing:
+                _grade_without_loss(subject, record)
+            else:
+                records.grade(subject, record, refuse=False)
         storing.save(subject, batch, edited=False)
         storing.drop_stored_replies(subject, [record.row.id for record in batch if record.body.redacted])
         return str(batch[-1].row.id) if len(batch) == _BATCH else None
 
 
-def _proposal(project: Project, changes: dict[str, Any]) -> Proposal:
+def _grade_without_loss(subject: Subject, record: Record) -> None:
+    """Detection may find more today than it did. A change whose preview showed no loss only masks that."""
+    was_held = record.row.held_until is not None
+    actor = replace(subject.actor, policy=subject.policy.sparing)
+    records.grade(replace(subject, actor=actor), record, refuse=False)
+    if not was_held:
+        record.row.held_until = None
+
+
+def _proposal(actor: Actor, project: Project, changes: dict[str, Any]) -> Proposal:
     own = amended(project.policy, {name: value for name, value in changes.items() if name != PREVIEW})
-    return Proposal(project.id, own, Impact(policy.resolve(project.policy), policy.resolve(own)))
+    return Proposal(actor, own, Impact(policy.resolve(project.policy), policy.resolve(own)))
 
 
 def _require_preview(proposal: Proposal, token: Any) -> None:
-    if token is not None and token != proposal.token:
+    if token is not None and not proposal.is_covered_by(token):
         message = "The change would no longer do what its preview showed. Preview it again."
         raise Conflict(message, field=PREVIEW, code="stale_preview")
     if token is None and proposal.deletes:
@@ -186,6 +174,8 @@ def _fact_keys(entries: list[dict[str, Any]], patch: dict[str, Any]) -> list[dic
 class Preview:
     proposal: Proposal
     totals: statistics.Totals | None  # None until a large project's first count
+    trial: losses.Trial
+    samples: list[losses.Sample]
 
     @property
     def impact(self) -> Impact:
@@ -193,9 +183,17 @@ class Preview:
 
     @property
     def touched(self) -> int | None:
+        """With new terms it is the least number, since columns say nothing of what those match."""
         if self.totals is None:
             return None
-        return sum(count for traits, count in self.totals.groups if self.impact.touches(traits))
+        by_columns = sum(count for traits, count in self.totals.groups if self.impact.touches(traits))
+        lost = self.trial.losses or losses.Losses()
+        return max(by_columns, lost.redacted + lost.redacted_after_hold, lost.held)
+
+    @property
+    def token(self) -> str | None:
+        """Sent back as the patch's `preview`, it saves the change only if that loses no more than shown."""
+        return self.proposal.token(self.trial.losses) if self.trial.losses else None
 
     @property
     def counting(self) -> bool:
@@ -204,7 +202,16 @@ class Preview:
 
 
 def preview(actor: Actor, changes: Patch) -> Preview:
-    return Preview(propose(actor, changes), statistics.totals(actor, urgent=True))
+    """Raises Invalid."""
+    actor.require("admin")
+    proposal = _proposal(actor, Project.objects.get(id=actor.project_id), changes)
+    impact = proposal.impact
+    trial = losses.trial(actor, impact, start=True)
+    samples = losses.samples(actor, trial.losses, impact.after) if trial.losses else []
+    if trial.losses and impact.destroys and impact.may_find_more:
+        # The count tells whether a guessed value is stored, so reviewers can see who asked.
+        audit.record(actor, "policy_trial", matches=trial.losses.total)
+    return Preview(proposal, statistics.totals(actor, urgent=True), trial, samples)
 
 
 def preset_patch(name: str) -> Patch:

@@ -28,11 +28,28 @@ class Overdue(BaseModel):
     episodes: int
 
 
+class Lost(BaseModel):
+    redacted: int = Field(description="Stored memories that would lose text, for good.")
+    redacted_after_hold: int = Field(description="Those that would when their legal hold is lifted.")
+    held: int = Field(description="Those that would be held, and deleted unless consent comes in time.")
+    unreadable: int = Field(description="Those that were not read, because their person's key is missing.")
+
+
+class LostSample(BaseModel):
+    id: UUID
+    text: str = Field(description="As this key reads it today.")
+    after: str | None = Field(description="Once redacted. Null if it is only held, or is masked.")
+
+
 class PolicyPreview(BaseModel):
     policy: Policy = Field(description="As it would be.")
     touched: int | None = Field(description="Stored memories. Null until a large project has been counted.")
     deletes: Overdue = Field(description="What is older than a new period, and would be deleted at once.")
-    preview: str = Field(description="Add it to the patch, to save exactly the change that was previewed.")
+    losses: Lost | None = Field(description="Null while a job reads a large project. Ask again.")
+    samples: list[LostSample] = Field(description="Up to five of the losses. Needs the scope `read`.")
+    preview: str | None = Field(
+        description="Add it to the patch, to save only what was previewed. Null as long as `losses` is."
+    )
 
 
 @operation("GET /policy")
@@ -47,6 +64,7 @@ def change_policy(actor: Actor, request: PolicyPatch) -> PolicyChanged:
     """Change the project's policy. Needs the scope `admin`.
 
     A period that would delete stored memories at once is refused with a 409 until it has been previewed.
+    The actions `redact`, `reject` and `ask` reach what is stored too: preview them first.
     """
     changed, job = policies.change(actor, request.root)
     return PolicyChanged(**changed.model_dump(), job_id=job.id if job else None)
@@ -60,7 +78,11 @@ def preview_policy(actor: Actor, request: PolicyPatch) -> PolicyPreview:
         policy=preview.impact.after,
         touched=preview.touched,
         deletes=Overdue(**preview.proposal.overdue),
-        preview=preview.proposal.token,
+        losses=Lost(**vars(preview.trial.losses)) if preview.trial.losses else None,
+        samples=[
+            LostSample(id=each.view.id, text=each.view.text, after=each.after) for each in preview.samples
+        ],
+        preview=preview.token,
     )
 
 

@@ -188,7 +188,7 @@ class PolicyReplay:
             return
         actor = actors.system(project, "restore")
         patch = ledger.unseal(vault.project_key(project.id), entry["patch"])
-        policies.change(actor, {**patch, policies.PREVIEW: policies.propose(actor, patch).token})
+        policies.change(actor, patch, replayed=True)
         since = self._first_change.setdefault(entry["project"], as_of)
         if entry is self._last_entry[entry["project"]]:
             self._bring_into_line(project, since)
@@ -198,7 +198,8 @@ class PolicyReplay:
             project=project, person=None, finished_at=None, created_at__gte=self._began
         )
         period_jobs = list(queued.filter(kind=lifespans.JOB))
-        reclassifying = queued.filter(kind="reclassify").first()  # one pass does the work of all
+        passes = queued.filter(kind="reclassify")  # One does the work of all, and redacts if any would.
+        reclassifying = passes.filter(payload__sparing=False).first() or passes.first()
         queued.filter(kind__in=(lifespans.JOB, "reclassify")).update(
             status=Job.Status.DONE, finished_at=timezone.now()
         )

@@ -29,7 +29,7 @@ from memoryhub.errors import HubError, Unavailable
 from memoryhub.facts import implicit_facts, learning, llm_learning, mention_masks, rebuilding
 from memoryhub.imports import import_runs
 from memoryhub.inference import llm
-from memoryhub.projects import lifespans, policies, rereading
+from memoryhub.projects import lifespans, losses, policies, rereading
 from memoryhub.search import vectors
 from memoryhub.webhooks import deliveries
 
@@ -69,6 +69,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "import": [import_runs.carry_on],
     "deliver": [deliveries.deliver],
     "reclassify": [policies.reclassify],
+    losses.JOB: [losses.count],
     rereading.JOB: [rereading.carry_on],
     lifespans.JOB: [lifespans.apply_periods],
     "verify_audit": [status.check],

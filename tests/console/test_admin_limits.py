@@ -1,5 +1,6 @@
 """An admin reads no more than their clearance by any path, and every way round that is shown to reviewers."""
 
+import json
 import re
 
 import pytest
@@ -96,7 +97,9 @@ def test_each_way_to_more_access_is_an_alert_that_reviewers_are_shown(project, a
     admin.post("portal_link", ida.id)
     admin.do("roles", accomplice.account.pk, roles=["admin", "reviewer"])
     admin.post("invite", label="Me again", roles=["reviewer"])
-    admin.do("policy_save", changes='{"categories": {"health": {"level": 1}}}')
+    lowered = {"categories": {"health": {"level": 1}}}
+    token = project.admin.post("/policy/preview", **lowered)["preview"]
+    admin.do("policy_save", changes=json.dumps({**lowered, "preview": token}))
     assert "have not seen: 5" in reviewer.read("overview")
     new = [row for row in reviewer.get("alerts").text.split("<tr ") if ">New<" in row]
     expected = [

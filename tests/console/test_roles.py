@@ -61,6 +61,7 @@ ROUTES = {
     "policy_rule": (ADMIN, "GET POST"),
     "policy_fact_key": (ADMIN, "GET POST"),
     "policy_touched": (ADMIN, "POST"),
+    "policy_trial": (ADMIN, "POST"),
     "policy_save": (ADMIN, "POST"),
     "undo_calibration": (ADMIN, "POST"),
     "keys": (ADMIN, "GET"),

@@ -61,6 +61,7 @@ ACTIONS = {
     "portal_link": pgettext_lazy("action", "Portal link"),
     "portal_password": pgettext_lazy("action", "Portal password"),
     "policy": pgettext_lazy("action", "Policy change"),
+    "policy_trial": _("Terms tried on stored memories"),
     "device_token": pgettext_lazy("action", "Device signed in"),
     "device_revoke": pgettext_lazy("action", "Device revoked"),
     "edit_lost": pgettext_lazy("action", "Edit overruled"),
@@ -108,6 +109,7 @@ PATHS = {
     "tree": pgettext_lazy("path", "List of episodes"),
     "queue": pgettext_lazy("path", "Review queue"),
     "lab": pgettext_lazy("path", "Recall lab"),
+    "policy": _("Preview of a policy change"),
     "people": pgettext_lazy("path", "List of people"),
     "sync": pgettext_lazy("path", "Device sync"),
 }
@@ -257,6 +259,7 @@ _SUMMARIES = {
     "role_change": _roles,
     "invite": lambda detail: [role_names(detail["roles"])],
     "policy": lambda detail: changes.recorded(detail["changed"]),
+    "policy_trial": lambda detail: [wording.memories(detail["matches"])],
     "reclassify": lambda detail: [f"{wording.LEVELS[detail['before']]} → {wording.LEVELS[detail['after']]}"],
     "legal_hold": lambda detail: [gettext("Placed") if detail["held"] else gettext("Lifted")],
     "request": lambda detail: [

@@ -65,6 +65,7 @@ _NAMES = {
     "share_metadata": _("Update episodes' metadata"),
     "reread": _("Read stored memories for restricted topics"),
     "reclassify": _("Apply a policy change"),
+    "count_losses": _("Count what a policy change would destroy"),
     "apply_periods": _("Apply a change of retention"),
     "verify_audit": _("Check the audit chain"),
 }

@@ -64,6 +64,7 @@ in_project = [
     path("policy/category", categories.rule, name="policy_rule"),
     path("policy/fact-key", fact_keys.edit, name="policy_fact_key"),
     path("policy/touched", preview.touched, name="policy_touched"),
+    path("policy/trial", preview.trial, name="policy_trial"),
     path("policy/save", preview.save, name="policy_save"),
     path("policy/calibrations/<uuid:calibration_id>/undo", page.undo_calibration, name="undo_calibration"),
     path("keys", api_keys.listing, name="keys"),
