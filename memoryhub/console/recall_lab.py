@@ -9,14 +9,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count
 
 from memoryhub.access import keys
+from memoryhub.console import lab_reasons
 from memoryhub.core import actors, disclosure, people, records
 from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import ApiKey, Memory, State
+from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject
 from memoryhub.errors import Invalid
 from memoryhub.projects import redaction
@@ -37,6 +39,15 @@ class Ranked:
 
 
 @dataclass(frozen=True)
+class Picked:
+    """The memory that was asked about."""
+
+    cause: str
+    view: View | None = None  # unless it is gone
+    ranked: Ranked | None = None
+
+
+@dataclass(frozen=True)
 class Trial:
     key: ApiKey
     person_id: UUID
@@ -50,9 +61,20 @@ class Trial:
     unused: dict[str, int]  # what no key gets, by cause
     capped: bool  # the key may read more than the staff member
     notice: str | None
+    picked: Picked | None
+    choices: Page[View] | None  # to pick from
 
 
-def run(actor: Actor, key_id: UUID, who: str | UUID, ask: Ask) -> Trial:
+def run(
+    actor: Actor,
+    key_id: UUID,
+    who: str | UUID,
+    ask: Ask,
+    *,
+    pick: UUID | None = None,
+    browse: Paging | None = None,
+) -> Trial:
+    """`pick` names a memory to explain, and `browse` asks for a page of memories to pick from."""
     actor.require("admin", "review")
     key, subject = _key(actor, key_id), people.get_or_404(actor, who)
     theirs = disclosure.reader_for(replace(subject, actor=actors.of_key(key)))
@@ -65,7 +87,11 @@ def run(actor: Actor, key_id: UUID, who: str | UUID, ask: Ask) -> Trial:
     opened = {each.row.id: each for each in records.load(subject, subject.memories.filter(id__in=ids))}
     views = {name: disclosure.view(subject, ours, record) for name, record in opened.items()}
     masks = {name: _masked(theirs, record) for name, record in opened.items()}
-    disclosure.record_read(subject, list(views.values()), "lab", withheld=len(withheld), key=str(key.id))
+    picked = _picked(subject, ours, theirs, ask, pick, found) if pick else None
+    choices = lab_reasons.choices(subject, disclosure.reader_for(subject), browse) if browse else None
+    seen = [*views.values(), *(choices.items if choices else ()), picked.view if picked else None]
+    read = list({view.id: view for view in seen if view}.values())
+    disclosure.record_read(subject, read, "lab", withheld=len(withheld), key=str(key.id))
     beyond = _beyond(subject, ours, theirs)
     results = [
         Ranked(views[each.view.id], each.score, each.explanation or {}, masks[each.view.id], each.outdated)
@@ -88,6 +114,8 @@ def run(actor: Actor, key_id: UUID, who: str | UUID, ask: Ask) -> Trial:
         unused=_unused(subject),
         capped=key.clearance > actor.clearance or any(opening != "withheld" for _, opening in beyond),
         notice=found.notice,
+        picked=picked,
+        choices=choices,
     )
 
 
@@ -105,6 +133,23 @@ def _key(actor: Actor, key_id: UUID) -> ApiKey:
     if not _can_recall(key):
         raise Invalid("That key is revoked or lacks the scope 'read', so it cannot recall.", field="key")
     return key
+
+
+def _picked(
+    subject: Subject, ours: Reader, theirs: Reader, ask: Ask, memory_id: UUID, found: recall.Recalled
+) -> Picked:
+    answer = lab_reasons.answer(subject, ours, ask, memory_id, {each.view.id for each in found.results})
+    if answer.row is None:
+        return Picked(answer.cause)
+    (record,) = records.load(subject, [answer.row])
+    view = disclosure.view(subject, disclosure.reader_for(subject), record)
+    if answer.cause == "beyond":
+        return Picked(_opening(theirs, answer.row), view)
+    if answer.score is None:
+        return Picked(answer.cause, view)
+    return Picked(
+        answer.cause, view, Ranked(view, answer.score, answer.explanation or {}, _masked(theirs, record))
+    )
 
 
 def _masked(reader: Reader, record: records.Record) -> list[str]:
@@ -133,16 +178,7 @@ def _beyond(subject: Subject, ours: Reader, theirs: Reader) -> Counter[tuple[int
 
 
 def _unused(subject: Subject) -> dict[str, int]:
-    causes = {
-        "held": Q(held_until__isnull=False),
-        "never": Q(mention="never"),
-        "unconfirmed": Q(state__in=[State.PENDING, State.HIDDEN]),
-        "archived": Q(state=State.ARCHIVED),
-    }
-    if not subject.person.guesses:
-        causes["guess"] = Q(origin="inferred")
-    if subject.person.restricted:
-        causes = {"restricted": Q()}
+    causes = lab_reasons.unsearched(subject)
     counts = subject.memories.unexpired().aggregate(
         **{f"n_{cause}": Count("id", filter=condition) for cause, condition in causes.items()}
     )

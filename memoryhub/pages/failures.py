@@ -25,14 +25,23 @@ _WORDS = {
     500: (_("Something went wrong"), _("The fault is ours. Try again in a moment.")),
     503: (_("Back in a moment"), _("The service cannot be reached just now. Try again shortly.")),
 }
+_BY_CODE = {
+    "legal_hold": _("The law requires this data to be kept for now, so that cannot be done."),
+    "removed": _(
+        "You have been removed from this project's staff. To come back, ask an admin for an invitation."
+    ),
+    "missing_role": _(
+        "This needs a role that you do not have, or no longer have. An admin can give it to you."
+    ),
+}
 _CODES = {403: "forbidden", 404: "not_found", 500: "internal"}
 _CAUSE_IS_WORTH_NAMING = (400, 409, 413, 422)
 
 
 def wording(error: HubError) -> str:
     """An error for the reader. Its message is in English, so other languages get a sentence first."""
-    if error.code == "legal_hold":
-        return str(_("The law requires this data to be kept for now, so that cannot be done."))
+    if error.code in _BY_CODE:
+        return str(_BY_CODE[error.code])
     general = str(_WORDS.get(error.status, _WORDS[400])[1])
     if error.status not in _CAUSE_IS_WORTH_NAMING:
         return general

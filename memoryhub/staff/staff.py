@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Collection
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
@@ -12,7 +13,7 @@ from django.utils import timezone
 
 from memoryhub.core import actors, audit, ledger, live, paging, vault
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Project
+from memoryhub.core.models import AuditEvent, Project
 from memoryhub.core.paging import Page, Paging
 from memoryhub.errors import Conflict, Invalid, NotFound
 from memoryhub.staff.models import Invitation, Membership
@@ -30,6 +31,11 @@ def actor_of(membership: Membership) -> Actor:
 def memberships(account_id: int) -> list[Membership]:
     held = Membership.objects.filter(account_id=account_id).select_related("project", "account")
     return list(held.order_by("project__name"))
+
+
+def once_belonged(account: User, project_id: UUID) -> bool:
+    changes = AuditEvent.objects.filter(project_id=project_id, action="role_change")
+    return changes.filter(detail__account=account.username).exists()
 
 
 def listing(actor: Actor, page: Paging, *, name: str = "") -> Page[Membership]:

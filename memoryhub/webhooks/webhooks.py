@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 from pydantic import Field
 
@@ -36,6 +36,8 @@ Event = Literal[
     "alert.raised",
 ]
 EVENTS: tuple[Event, ...] = get_args(Event)
+FAILING = "failing"
+_RETRYING = Q(status=Delivery.Status.PENDING, failures__gt=0)
 TEST_EVENT = "webhook.test"
 MAX_WEBHOOKS = 20
 OLD_SECRET_KEPT = timedelta(hours=24)
@@ -145,9 +147,23 @@ def listing(actor: Actor) -> list[WebhookView]:
 
 
 def deliveries(actor: Actor, webhook_id: UUID, page: Paging, *, status: str | None = None) -> Page[Delivery]:
-    """Newest first."""
+    """Newest first. The status FAILING takes those that have failed, and those that are being tried again."""
     log = Delivery.objects.filter(webhook=_access(actor, webhook_id))
-    return paging.rows(log.filter(status=status) if status else log, ["-occurred_at", "-id"], page)
+    if status == FAILING:
+        log = log.filter(Q(status=Delivery.Status.FAILED) | _RETRYING)
+    elif status:
+        log = log.filter(status=status)
+    return paging.rows(log, ["-occurred_at", "-id"], page)
+
+
+def most_telling_delivery(actor: Actor, webhook_id: UUID) -> Delivery | None:
+    """One that is being tried again, or else the newest. While a receiver fails, newer ones only wait."""
+    log = Delivery.objects.filter(webhook=_access(actor, webhook_id))
+    return log.filter(_RETRYING).order_by("-next_attempt_at").first() or log.order_by("-occurred_at").first()
+
+
+def waiting(actor: Actor, webhook_id: UUID) -> int:
+    return Delivery.objects.filter(webhook=_access(actor, webhook_id), status=Delivery.Status.PENDING).count()
 
 
 @transaction.atomic

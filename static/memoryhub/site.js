@@ -5,6 +5,7 @@
   const REFRESH_GAP_MS = 400;
   const NAVIGATION_MS = 20000;
   const TOAST_MS = 8000;
+  const MENU_GAP = 4;
   const one = (selector) => document.querySelector(selector);
   const all = (selector) => [...document.querySelectorAll(selector)];
   const on = (name, handler) => document.addEventListener(name, handler);
@@ -140,6 +141,23 @@
       if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
     }
   }
+
+  // A menu opens above its button where it would otherwise end off the screen or under a bar along the bottom.
+  function keepOnScreen(menu) {
+    const items = menu.querySelector(".menu-items");
+    items.removeAttribute("style");
+    if (!menu.open || menu.closest(".sidebar")) return;
+    const bars = all(".nav, .picked-bar").filter((bar) => getComputedStyle(bar).position === "fixed");
+    const tops = bars.map((bar) => bar.getBoundingClientRect().top).filter((top) => top > innerHeight / 2);
+    const box = items.getBoundingClientRect();
+    const above = menu.querySelector("summary").getBoundingClientRect().top - box.height - MENU_GAP;
+    const down = box.bottom > Math.min(innerHeight, ...tops) ? Math.max(MENU_GAP, above) - box.top : 0;
+    const overhang = Math.max(0, box.right + MENU_GAP - document.documentElement.clientWidth);
+    items.style.translate = `${Math.max(0, MENU_GAP - box.left) - overhang}px ${down}px`;
+  }
+
+  document.addEventListener("toggle", ({ target }) => target.matches(".menu") && keepOnScreen(target), true);
+  on("htmx:after:settle", () => all(".menu[open]").forEach(keepOnScreen));
 
   function unfold(filters) {
     filters.classList.remove("folded");

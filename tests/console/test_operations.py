@@ -9,6 +9,7 @@ from memoryhub.core.models import Job
 from memoryhub.projects import statistics, usage
 from memoryhub.projects.models import Usage
 from memoryhub.runtime import meter
+from memoryhub.webhooks.models import Delivery
 from memoryhub.worker import sweeps, work
 
 
@@ -110,3 +111,13 @@ def test_each_sweep_shows_its_last_run_and_a_stopped_worker_is_pointed_out(admin
     assert "expiry 1 minute just now" in admin.read("jobs")
     with time_machine.travel(timezone.now() + timedelta(minutes=5)):
         assert "No sweep has run" in admin.read("overview")
+
+
+def test_a_delivery_that_is_being_tried_again_shows_as_failing(project, admin, receiver):
+    hook_id = project.admin.post("/webhooks", url=receiver.url)["id"]
+    Delivery.objects.create(webhook_id=hook_id, event="job.failed", failures=2)
+    Delivery.objects.create(webhook_id=hook_id, event="person.erased")
+    page = admin.read("webhook", hook_id, status="failing")
+    assert ("job.failed" in page, "person.erased" in page) == (True, False)
+    assert "Trying again" in admin.read("webhooks")
+    assert "Waiting now: 2" in admin.read("webhook_delete", hook_id)

@@ -103,6 +103,7 @@ OPEN = {
     "account_logout",
     "console_invitation",
     "console_join",
+    "console_first_admin",
     "openid_connect_login",
     "openid_connect_callback",
 }

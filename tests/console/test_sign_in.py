@@ -135,3 +135,17 @@ def test_nobody_signs_in_unthrottled_while_redis_is_down(project, rhea, monkeypa
 
     monkeypatch.setattr(cache, "add", down)
     assert sign_in(rhea)[1].status_code == 503
+
+
+def test_the_two_step_secret_outlasts_a_reload_and_is_new_the_next_time(rhea):
+    def shown():
+        page = client.get("/console/account/app").text
+        assert 'class="error"' not in page
+        return re.search(r'id="totp-secret">(\w+)', page)[1]
+
+    client, _ = sign_in(rhea)
+    secret = shown()
+    assert shown() == secret
+    assert client.post("/console/account/app", {"code": code(secret)}).status_code == 302
+    client.post("/console/account/app/remove")
+    assert shown() != secret

@@ -64,7 +64,8 @@ def test_an_invitation_ends_when_withdrawn_when_old_and_when_its_admin_leaves(pr
 def test_a_role_that_is_taken_away_stops_working_at_once(admin, reviewer):
     assert reviewer.get("queue").status_code == 200
     admin.do("roles", reviewer.account.pk)
-    assert reviewer.get("queue").status_code == 404
+    refused = reviewer.get("queue")
+    assert (refused.status_code, "You have been removed" in refused.text) == (403, True)
 
 
 def test_the_last_admin_cannot_step_down(project, admin):

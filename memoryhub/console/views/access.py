@@ -80,6 +80,8 @@ def _owes_a_code(request: HttpRequest, actor: Actor) -> bool:
 def _enter(request: StaffRequest, project: UUID) -> None:
     request.memberships = staff.memberships(request.user.pk)
     membership = next((each for each in request.memberships if each.project_id == project), None)
+    if membership is None and staff.once_belonged(request.user, project):
+        raise Forbidden("The account has been removed from this project.", code="removed")
     if membership is None:
         raise NotFound("There is no such project.")
     request.membership, request.actor = membership, staff.actor_of(membership)

@@ -29,11 +29,13 @@ from memoryhub.console.views import adapters
 from memoryhub.console.views.access import PASSED_TOTP, StaffRequest
 from memoryhub.console.views.adapters import INVITATION
 from memoryhub.errors import Conflict
+from memoryhub.pages.fields import posted
 from memoryhub.pages.middleware import CONTENT_SECURITY_POLICY
-from memoryhub.staff import invitations, second_factors, staff
+from memoryhub.staff import first_admin, invitations, second_factors, staff
 
 logger = logging.getLogger(__name__)
 
+_FIRST_ADMIN = "first_admin"  # in the session: the token of the link that was opened
 _LABELS = {
     "login": _("User name"),
     "password": _("Password"),
@@ -77,6 +79,7 @@ class SignIn(_OurLabels, account_views.LoginView):
     template_name = "console/account/sign_in.html"
 
     def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
+        context["has_no_accounts"] = first_admin.is_wanted()
         return may_leave_for_sso(super().render_to_response(context, **options))
 
 
@@ -108,6 +111,14 @@ class ChangePassword(_OurLabels, account_views.PasswordChangeView):
 
 class AddApp(_OurLabels, totp_views.ActivateTOTPView):
     template_name = "console/account/add_app.html"
+
+    def get_form(self, form_class: Any = None) -> forms.Form:
+        """allauth makes a new secret for an unbound form, so a reload would void the one just scanned."""
+        if self.request.method == "POST":
+            return super().get_form(form_class)
+        form = self.get_form_class()(**self.get_form_kwargs(), data={})
+        form.is_bound = False
+        return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return {
@@ -201,12 +212,34 @@ class NewAccountForm(forms.Form):
         return password
 
 
+class FirstAdminForm(NewAccountForm):
+    project = forms.CharField(
+        label=_("Project"), max_length=255, help_text=_("It is created if there is none of that name.")
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def create_first_admin(request: HttpRequest) -> HttpResponse:
+    token = request.session.get(_FIRST_ADMIN, "")
+    if not first_admin.accepts(token):
+        return redirect("console_invitation")
+    form = FirstAdminForm(posted(request), initial={"project": first_admin.suggested_project()})
+    if not form.is_valid():
+        return render(request, "console/account/first_admin.html", {"form": form})
+    account = first_admin.create(token, **form.cleaned_data)
+    del request.session[_FIRST_ADMIN]
+    return perform_login(request, account, redirect_url=reverse("console_home"))
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def open_invitation(request: HttpRequest) -> HttpResponse:
     """The token travels in the fragment, and the page posts it here."""
     if request.method == "POST" and (invitation := invitations.with_token(request.POST.get("token", ""))):
         request.session[INVITATION] = str(invitation.id)
         return redirect("console_join")
+    if first_admin.accepts(request.POST.get("token", "")):
+        request.session[_FIRST_ADMIN] = request.POST["token"]
+        return redirect("console_first_admin")
     return render(request, "console/account/invitation.html", {"spent": request.method == "POST"})
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import template
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template import RequestContext
@@ -17,6 +19,7 @@ from memoryhub.console.views import access
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
 from memoryhub.pages import wording
 from memoryhub.rights import casework
+from memoryhub.runtime.local.launcher import as_typed
 from memoryhub.staff import alerts
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
@@ -98,6 +101,13 @@ register.filter("category", wording.category)
 def at(context: RequestContext, name: str, *arguments: Any) -> str:
     """`{% url %}` for a page of the current project."""
     return access.address(context.request, name, *arguments)  # type: ignore[arg-type]
+
+
+@register.simple_tag(takes_context=True)
+def command(context: RequestContext) -> str:
+    """`memoryhub`, as a terminal on the server finds it. A public site names no path to a stranger."""
+    is_local = urlsplit(settings.PUBLIC_URL).hostname in ("127.0.0.1", "localhost", "::1")
+    return as_typed(settings.HOME) if is_local or context.request.user.is_authenticated else "memoryhub"
 
 
 @register.filter

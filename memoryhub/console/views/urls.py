@@ -98,6 +98,7 @@ urlpatterns = [
     path("oidc/<slug:provider_id>/start", entrance.leave_for_sso, name="openid_connect_login"),
     path("oidc/<slug:provider_id>/callback", oidc_views.callback, name="openid_connect_callback"),
     path("invitation", entrance.open_invitation, name="console_invitation"),
+    path("first-admin", entrance.create_first_admin, name="console_first_admin"),
     path("join", entrance.join, name="console_join"),
     path("account", entrance.account, name="mfa_index"),
     path("account/password", entrance.ChangePassword.as_view(), name="account_change_password"),

@@ -10,7 +10,6 @@ from django.utils.translation import pgettext_lazy
 
 from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ADMIN, StaffRequest, address, staff_view
-from memoryhub.core.paging import Paging
 from memoryhub.errors import Conflict, Invalid
 from memoryhub.inputs import parse
 from memoryhub.pages import replies
@@ -35,7 +34,7 @@ STATUSES = {
     "": pgettext_lazy("delivery", "All"),
     "pending": pgettext_lazy("delivery", "Waiting"),
     "delivered": pgettext_lazy("delivery", "Delivered"),
-    "failed": pgettext_lazy("delivery", "Failed"),
+    webhooks.FAILING: _("Failed or failing"),
 }
 # The log keeps a fault in English, for the API. The first phrase here that it contains gives its wording.
 _FAULTS = {
@@ -64,7 +63,7 @@ class WebhookForm(forms.Form):
 @staff_view(ADMIN, "GET")
 def listing(request: StaffRequest) -> HttpResponse:
     hooks = [
-        (hook, webhooks.deliveries(request.actor, hook.row.id, Paging(limit=1)).items)
+        (hook, webhooks.most_telling_delivery(request.actor, hook.row.id))
         for hook in webhooks.listing(request.actor)
     ]
     return frame.page(request, "webhooks", "console/webhooks.html", hooks=hooks)
@@ -111,7 +110,7 @@ def switch(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
     if enabled:
         return replies.done(request, _("Events are sent from now on."))
     undo = replies.Undo(request.path, {"on": "true"})
-    return replies.done(request, _("No more events are sent."), undo=undo)
+    return replies.done(request, _("Switched off. What happens meanwhile is never sent."), undo=undo)
 
 
 @staff_view(ADMIN, "GET", "POST")
@@ -128,7 +127,8 @@ def delete(request: StaffRequest, webhook_id: UUID) -> HttpResponse:
         webhooks.delete(request.actor, webhook_id)
         return replies.done(request, _("The webhook has been deleted."), go=address(request, "webhooks"))
     hook = webhooks.get(request.actor, webhook_id)
-    return render(request, "console/dialogs/webhook_delete.html", {"hook": hook})
+    context = {"hook": hook, "waiting": webhooks.waiting(request.actor, webhook_id)}
+    return render(request, "console/dialogs/webhook_delete.html", context)
 
 
 @staff_view(ADMIN, "POST")

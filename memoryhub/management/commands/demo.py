@@ -7,6 +7,7 @@ from memoryhub.access import keys
 from memoryhub.demo import browser
 from memoryhub.language import DEFAULT_LANGUAGE
 from memoryhub.management.base import HubCommand
+from memoryhub.runtime.local.launcher import as_typed
 
 
 class Command(HubCommand):
@@ -20,7 +21,8 @@ class Command(HubCommand):
             label = "Portal" if code == DEFAULT_LANGUAGE else f"Portal ({code})"
             lines.append(f"  {label:15}{link}")
         lines += [
-            "                 Each link works once, within an hour. `memoryhub demo` prints new ones.",
+            "                 Each link works once, within an hour. For new ones, run:",
+            f"                 {as_typed(settings.HOME)} demo",
             f"  Console        {settings.PUBLIC_URL}/console/",
             *(f"  {role.title():15}{name}  {password}" for role, (name, password) in ready.sign_ins.items()),
             f"  Browser client {browser.link(key_id, ready.user_ids[DEFAULT_LANGUAGE])}",

@@ -1,7 +1,4 @@
 import os
-import shlex
-import sys
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -10,8 +7,10 @@ from django.core.management.base import CommandParser
 from memoryhub.management.base import HubCommand
 from memoryhub.runtime import schema
 from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.launcher import as_typed
 from memoryhub.runtime.local.lease import Lease
 from memoryhub.runtime.local.supervisor import Supervisor, interrupt_on_stop_signals
+from memoryhub.staff import first_admin
 
 
 class Command(HubCommand):
@@ -54,8 +53,10 @@ class Command(HubCommand):
         self._say(f"\nMemoryHub is ready at {url}\n")
         self._say(f"  API reference  {url}/api/docs\n  Console        {url}/console/")
         self._say(f"  Data and logs  {settings.HOME}")
-        self._say(demo and f"\n{demo}")
-        self._say(f"\nNext, in another terminal:\n\n  {_as_typed()} key create --project my-agent\n")
+        self._say(f"\n{demo}" if demo else _first_admin_link(url))
+        self._say(
+            f"\nNext, in another terminal:\n\n  {as_typed(settings.HOME)} key create --project my-agent\n"
+        )
         self._say("Ctrl-C stops everything.")
 
     def _say(self, text: str) -> None:
@@ -64,12 +65,15 @@ class Command(HubCommand):
             self.stdout.flush()
 
 
-def _as_typed() -> str:
-    """How to run this same command, with this same home, from another terminal."""
-    script = Path(sys.argv[0]).absolute()
-    launchers = {
-        "manage.py": [sys.executable, str(script)],
-        "__main__.py": [sys.executable, "-m", "memoryhub"],
-    }
-    home = f"MEMORYHUB_HOME={shlex.quote(str(settings.HOME))} " if os.environ.get("MEMORYHUB_HOME") else ""
-    return home + shlex.join(launchers.get(script.name, [str(script)]))
+def _first_admin_link(url: str) -> str:
+    """Nothing, once the console has an account."""
+    try:
+        token = first_admin.new_token()
+    finally:
+        schema.disconnect()
+    if token is None:
+        return ""
+    if os.environ.get("MEMORYHUB_PUBLIC_URL"):
+        url = settings.PUBLIC_URL
+    link = f"{url}/console/invitation#{token}"
+    return f"\nThe console has no account yet. This link makes the first admin, once:\n\n  {link}"
