@@ -23,6 +23,7 @@ def pages(user_id: str, query: str) -> dict[str, Route]:
         "queue-selected": at("queue", "[data-pick]", ".picked-bar [data-key=c]"),
         "revealed": at("queue", reveal, ("[name=reason]", "Ticket 4182"), "dialog .primary"),
         "alerts": at("alerts"),
+        "requests": at("requests?show=all"),
         "audit": at("audit?min_level=2"),
         "audit-all": at("audit"),
         "event": at("audit?action=reveal", ".events .plain"),

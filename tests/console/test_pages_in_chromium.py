@@ -25,6 +25,8 @@ PAGES = [
     ("audit?user_id=nobody", None),
     ("audit?action=reveal", ".events .plain"),
     ("audit/report", None),
+    ("requests?show=all", None),
+    ("requests?show=all", "tbody a"),
     ("receipts", None),
     ("receipts", "tbody a"),
     ("people", None),
