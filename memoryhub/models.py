@@ -3,6 +3,7 @@
 import memoryhub.access.models
 import memoryhub.audit.models
 import memoryhub.core.models
+import memoryhub.editing.models
 import memoryhub.facts.models
 import memoryhub.imports.models
 import memoryhub.projects.models

@@ -1,26 +1,24 @@
-"""A project's sensitive memories, masked, for reviewers to go through."""
+"""A project's sensitive memories, masked, for reviewers to go through, and spot checks of the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 from uuid import UUID
 
 from django.db.models import Count, Min, QuerySet
 
-from memoryhub.core import audit, disclosure, paging, people, records, storing
+from memoryhub.audit import trail
+from memoryhub.core import audit, disclosure, paging, people, storing
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
-from memoryhub.core.models import Memory, State
+from memoryhub.core.models import AuditEvent, Memory
 from memoryhub.core.models.memories import AWAITS_REVIEW, REVIEWED
 from memoryhub.core.paging import Page, Paging
-from memoryhub.editing import raising, redacting
+from memoryhub.editing import review_items, verdicts
+from memoryhub.editing.models import Review
 from memoryhub.errors import Conflict, NotFound
 from memoryhub.inputs import Id, Identifier, Input, Level, Moment
 from memoryhub.projects import redaction
-from memoryhub.rights import reckoning
-
-PREVIEWED = 10  # Each may take the reader a second.
 
 
 class Wanted(Input):
@@ -43,23 +41,47 @@ class Backlog:
 class Outcome:
     done: list[UUID] = field(default_factory=list)
     held: list[UUID] = field(default_factory=list)  # left as they were, under a legal hold
+    changed: list[UUID] = field(default_factory=list)  # left as they were, having changed since
 
 
 @dataclass(frozen=True)
-class Consequences:
-    redacted: list[View]
-    raised: list[View]
-    unchecked: int  # chosen memories that were not looked into
+class Decided:
+    review: Review
+    reviewer: str
+    reason: str
 
 
-def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[tuple[View, str]]:
-    """Newest first, with whose each is. Each person on the page gets a read in their trail."""
+@dataclass(frozen=True)
+class Entry:
+    """One item of the queue."""
+
+    view: View
+    person: str
+    repeats: list[Memory]
+    decided: Decided | None
+
+
+def listing(actor: Actor, wanted: Wanted, page: Paging) -> Page[Entry]:
+    """Newest first. Each person on the page gets a read in their trail."""
     found = paging.rows(_matching(actor, wanted), ["-created_at", "-id"], page)
-    subjects = people.among(actor, {row.person_id for row in found.items})
-    names = {subject.id: redaction.name_of(subject) for subject in subjects}
-    readable = [row for row in found.items if row.person_id in names]
-    views = disclosure.show_across(subjects, readable, "queue")
-    return Page([(view, names[view.row.person_id]) for view in views], found.cursor)
+    return Page(_entries(actor, found.items), found.cursor)
+
+
+def spot_checks(actor: Actor) -> list[Entry]:
+    """The next batch of level-1 memories in which to look for what detection missed."""
+    actor.require("review")
+    return _entries(actor, review_items.spot_checks(actor.project_id))
+
+
+def decisions(actor: Actor, rows: Sequence[Memory]) -> dict[UUID, Decided]:
+    """The decision in force on each memory that has one."""
+    actor.require("review")
+    reviews = {review.event_id: review for review in verdicts.standing(rows).values()}
+    events = list(AuditEvent.objects.filter(id__in=list(reviews)))
+    found = (
+        Decided(reviews[a.event.id], a.event.actor_name, a.reason) for a in trail.with_reasons(actor, events)
+    )
+    return {each.review.memory_id: each for each in found}
 
 
 def waiting(actor: Actor, *, at_most: int) -> int:
@@ -69,42 +91,6 @@ def waiting(actor: Actor, *, at_most: int) -> int:
 def backlog(actor: Actor) -> Backlog:
     """All that waits in the queue now."""
     return Backlog(**_matching(actor, Wanted()).aggregate(size=Count("*"), oldest=Min("created_at")))
-
-
-def reach(actor: Actor, memory_ids: list[UUID]) -> reckoning.Reach:
-    """What deleting these would take with them."""
-    chosen = list(Memory.objects.unexpired().filter(project_id=actor.project_id, id__in=memory_ids))
-    found = reckoning.Reach([], [])
-    for subject in people.among(actor, {row.person_id for row in chosen}):
-        theirs = reckoning.reach(subject, [row for row in chosen if row.person_id == subject.id])
-        found.facts.extend(row for row in theirs.facts if row.state != State.MARKER)
-        found.episodes.extend(theirs.episodes)
-    return found
-
-
-def consequences(actor: Actor, memory_ids: list[UUID], act: Literal["raise", "redact"]) -> Consequences:
-    """What else that would change, for the first `PREVIEWED` of the memories. Nothing is changed."""
-    actor.require("review")
-    memories = Memory.objects.unexpired().filter(project_id=actor.project_id)
-    chosen = list(memories.filter(id__in=memory_ids[:PREVIEWED]))
-    subjects = people.among(actor, {row.person_id for row in chosen})
-    redacted: list[Memory] = []
-    raised: list[Memory] = []
-    for subject in subjects:
-        for record in records.load(subject, [row for row in chosen if row.person_id == subject.id]):
-            if act == "redact":
-                planned = redacting.plan(subject, record.row)
-                redacted += planned.redacted
-                raised += [each.record.row for each in planned.raised]
-            elif record.row.level < 3:
-                raised += [each.record.row for each in raising.reach(subject, record)]
-
-    def shown(rows: list[Memory]) -> list[View]:
-        others = list({row.id: row for row in rows if row.id not in memory_ids}.values())
-        theirs = [subject for subject in subjects if any(row.person_id == subject.id for row in others)]
-        return disclosure.show_across(theirs, others, "queue") if others else []
-
-    return Consequences(shown(redacted), shown(raised), max(0, len(memory_ids) - PREVIEWED))
 
 
 def apply(
@@ -118,15 +104,27 @@ def apply(
         except NotFound:
             continue
         except Conflict as error:
+            if error.code == "stale_version":
+                outcome.changed.append(memory_id)
+                continue
             if error.code != "legal_hold":
                 raise
             audit.record_refusal(actor, error, operation)
             outcome.held.append(memory_id)
         else:
             outcome.done.append(memory_id)
-    if not (outcome.done or outcome.held):
+    if not (outcome.done or outcome.held or outcome.changed):
         raise NotFound("There is no such memory.")
     return outcome
+
+
+def _entries(actor: Actor, rows: Sequence[Memory]) -> list[Entry]:
+    subjects = people.among(actor, {row.person_id for row in rows})
+    names = {subject.id: redaction.name_of(subject) for subject in subjects}
+    readable = [row for row in rows if row.person_id in names]
+    repeats, decided = review_items.repeats_of(readable), decisions(actor, readable)
+    views = disclosure.show_across(subjects, readable, "queue")
+    return [Entry(a, names[a.row.person_id], repeats[a.id], decided.get(a.id)) for a in views]
 
 
 def _matching(actor: Actor, wanted: Wanted) -> QuerySet[Memory]:
@@ -141,4 +139,4 @@ def _matching(actor: Actor, wanted: Wanted) -> QuerySet[Memory]:
     }
     given = {name: value for name, value in conditions.items() if value is not None}
     status = REVIEWED if wanted.reviewed else AWAITS_REVIEW
-    return Memory.objects.unexpired().filter(status, project_id=actor.project_id, **given)
+    return review_items.leading(status).filter(project_id=actor.project_id, **given)

@@ -39,6 +39,11 @@ def repeated(subject: Subject, turn: Record, before: Sequence[Record]) -> list[R
     ]
 
 
+def answered(turn: Record, before: Sequence[Record]) -> Sequence[Record]:
+    """The turn that `turn` is the assistant's reply to, if any."""
+    return before[-1:] if turn.row.role == "assistant" else ()
+
+
 def follow(subject: Subject, turn: Record, sources: Iterable[Record]) -> None:
     """`records.grade` must follow."""
     for source in sources:

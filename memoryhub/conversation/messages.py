@@ -230,5 +230,6 @@ def _draft(
     if repeated := echoes.repeated(subject, record, carryover.before):
         echoes.follow(subject, record, repeated)
         records.grade(subject, record, refuse=False)
+    records.note_repeat(record, repeated or echoes.answered(record, carryover.before))
     carryover.note(record, Body(fields, known=known))
     return record

@@ -83,6 +83,11 @@ def note_mask(subject: Subject, record: Record, key: str, rule: str, texts: Iter
     _write(subject, record.row, {"mask": {"key": key, "rule": rule, "places": places}})
 
 
+def note_undo(subject: Subject, row: Memory, standing: dict[str, Any]) -> None:
+    """Call before a reviewer's change of level is taken back."""
+    _write(subject, row, {"undone": standing})
+
+
 def note_rejection(subject: Subject, fact: Memory) -> None:
     """Call before the fact is ended or deleted."""
     _write(subject, fact, {"withdrawn": True})

@@ -17,6 +17,7 @@ from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
 from memoryhub.sensitivity import POSSIBLE_SECRET
+from memoryhub.sensitivity.masking import canonical
 
 _MENTIONS = ("free", "silent", "on_request", "never")
 
@@ -76,7 +77,25 @@ def draft(
         told_topics.read(record.body, previous)
     inherit(subject, record, drawn_from)
     grade(subject, record, refuse=not drawn_from)
+    note_repeat(record, [source for source, _ in drawn_from])
     return record
+
+
+def note_repeat(record: Record, sources: Sequence[Record]) -> None:
+    """Call after `grade`. If it adds nothing sensitive to one disclosure, the two are reviewed as one."""
+    row, sensitive = record.row, [each for each in sources if each.row.level > 1]
+    disclosures = {each.row.repeats or each.row.id for each in sensitive}
+    if row.reviewed_at and not sensitive:
+        return  # It was lowered with its source.
+    row.repeats = None
+    if row.level < 2 or len(disclosures) != 1:
+        return
+    categories = {name for each in sensitive for name in each.row.categories}
+    said = "\n".join(each.body.all_text for each in sensitive)
+    known = {canonical(*span) for each in sensitive for span in each.body.spans()}
+    values = [span for span in record.body.spans() if span[1] != MENTION_MASK]
+    if set(row.categories) <= categories and all(a[0] in said or canonical(*a) in known for a in values):
+        (row.repeats,) = disclosures
 
 
 def local_time(row: Memory, fields: Fields) -> datetime:
@@ -155,6 +174,7 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     )
     row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
     row.categories, row.gates = _as_reviewed(subject.policy, record, found.categories), found.gates
+    row.unsure = told_topics.unsure(record.body)
     spans = [mark.level for mark in record.body.marks if mark.category not in (MENTION_MASK, POSSIBLE_SECRET)]
     restricted = max([row.floor, *spans]) == 3
     usual = row.chosen_mention or ("on_request" if restricted else "silent")

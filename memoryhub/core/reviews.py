@@ -11,7 +11,7 @@ BESIDE_THE_WORDS = ("metadata", "tags")
 def follow_change(subject: Subject, record: Record, before: Fields) -> None:
     """An approval or a lowered level holds until there are new words, or something sensitive beside them."""
     row = record.row
-    if row.lowered_to is None and row.reviewed_at is None:
+    if row.lowered_to is None and row.reviewed_at is None and row.repeats is None:
         return
     judged = {(leaf.field, leaf.label, leaf.text) for leaf in leaves(before)}
     seen = "\n".join(text for _, _, text in judged)
@@ -25,4 +25,4 @@ def follow_change(subject: Subject, record: Record, before: Fields) -> None:
 
     new = (a for a in leaves(record.fields) if a.text and (a.field, a.label, a.text) not in judged)
     if any(map(needs_judging, new)):
-        row.lowered_to = row.reviewed_at = None
+        row.lowered_to = row.reviewed_at = row.repeats = None

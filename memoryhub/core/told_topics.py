@@ -46,9 +46,19 @@ def read(body: Body, previous: str = "") -> None:
     judged = model.read(words, previous)
     found = [(topic, each.start, each.end) for each in judged for topic in _topics_of(words, each)]
     body.told = {"of": _digest(words), "found": found}
+    near_misses = [
+        chance for each in judged for chance in each.topics.values() if _FAINT <= chance < DISCLOSES
+    ]
+    if near_misses:
+        body.told["unsure"] = round(100 * float(max(near_misses)))
     if body.fields.get("role") == "user":
         body.told["scores"] = model.packed(words, previous)  # for the job that learns from it
         body.told["faint"] = [name for name in TOPICS if any(a.topics[name] >= _FAINT for a in judged)]
+
+
+def unsure(body: Body) -> int:
+    """In percent, the highest chance of a topic that was too low to restrict a sentence."""
+    return body.told.get("unsure", 0)
 
 
 def pass_over(body: Body) -> None:

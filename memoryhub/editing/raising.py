@@ -39,16 +39,18 @@ def follow(subject: Subject, record: Record, before: int) -> None:
     """Call once a memory whose level was `before` has been saved with another."""
     key, level = str(record.row.id), record.row.level
     if level < before:
-        rows = subject.memories.filter(not_live=True).exclude(id=record.row.id)
-        found = [
-            Carrier(a) for a in candidates.each(subject, rows) if a.body.raised.get(key, 0) > max(level, 1)
-        ]
+        lower(subject, record.row.id, level)
     elif level > 1:
         found = [each for each in reach(subject, record) if _may_overrule(subject, each.record)]
         sessions.drop_titles(subject, (fact.as_fact.value for fact in _facts_of(subject, record)))
-    else:
-        return
-    set_level(subject, found, key, level, keep=[record.row.id], category=record.body.chosen_category)
+        set_level(subject, found, key, level, keep=[record.row.id], category=record.body.chosen_category)
+
+
+def lower(subject: Subject, memory_id: UUID, level: int) -> None:
+    """Bring down to `level` what was raised with that memory."""
+    key, rows = str(memory_id), subject.memories.filter(not_live=True).exclude(id=memory_id)
+    above = [each for each in candidates.each(subject, rows) if each.body.raised.get(key, 0) > max(level, 1)]
+    set_level(subject, list(map(Carrier, above)), key, level, keep=[memory_id])
 
 
 def reach(subject: Subject, record: Record) -> list[Carrier]:

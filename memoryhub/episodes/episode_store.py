@@ -179,6 +179,7 @@ def _fill(subject: Subject, record: Record, outline: Outline, turns: Sequence[Re
     records.inherit(subject, record, sources)
     _follow_rules_of(record.row, [turn.row for turn, _ in sources], paraphrased=outline.method == "llm")
     records.grade(subject, record, refuse=False)
+    records.note_repeat(record, [turn for turn, _ in sources])
     storing.save(subject, [record])
     if outline.method != "llm":
         Link.objects.filter(derived=record.row).exclude(source__id__in=cited).delete()

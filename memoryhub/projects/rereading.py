@@ -67,23 +67,31 @@ def _read_again(subject: Subject, record: Record) -> None:
     had = set(row.categories)
     read_before = set(told_topics.sentences_of(body))
     body.told = {}
+    drawn_from: Sequence[Record] = ()
     if row.kind == Kind.MESSAGE:
         before = turns_before(subject, row.session_id, row.position)
         told_topics.read(body, previous_words(record.fields, before))
-        echoes.follow(subject, record, echoes.repeated(subject, record, before))
+        repeated = echoes.repeated(subject, record, before)
+        echoes.follow(subject, record, repeated)
+        drawn_from = repeated or echoes.answered(record, before)
     elif sources := _sources(subject, record):
         told_topics.pass_over(body)
         records.inherit(subject, record, sources)
+        drawn_from = [source for source, _ in sources]
     else:
         told_topics.read(body)
     found = set(told_topics.sentences_of(body))
     body.topics = sorted({*body.topics, *(read_before - found)})
     body.spared = sorted({*body.spared, *({*found, *body.topics} - had)})
-    floor = row.floor
+    floor, for_review = row.floor, (row.unsure, row.repeats)
     records.grade(subject, record, refuse=False)
+    if row.repeats is None and row.reviewed_at is None:
+        records.note_repeat(record, drawn_from)
     if set(row.categories) != had or row.floor != floor:
         storing.save(subject, [record], edited=False)
         storing.drop_stored_replies(subject, [row.id])
+    elif (row.unsure, row.repeats) != for_review:
+        subject.memories.filter(id=row.id).update(unsure=row.unsure, repeats=row.repeats)
 
 
 def _sources(subject: Subject, record: Record) -> Sequence[records.Source]:

@@ -19,7 +19,7 @@ from memoryhub.core.leaves import leaves
 from memoryhub.core.models import Kind, Memory, Person, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.editing import confirmations, edits, redacting
+from memoryhub.editing import confirmations, edits, redacting, verdicts
 from memoryhub.errors import Conflict, HubError, Unavailable
 from memoryhub.facts import facts, mention_masks, outdating, passages, retractions, slots
 from memoryhub.rights import forgetting
@@ -83,6 +83,9 @@ class DecisionReplay:
             return
         if "mask" in entry:
             _mask_again(subject, record, **entry["mask"])
+            return
+        if "undone" in entry:
+            verdicts.put_back(subject, record, entry["undone"])
             return
         if entry.get("withdrawn"):
             if "history" in entry and facts.status_of(record.row) != "history":

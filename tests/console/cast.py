@@ -46,6 +46,14 @@ class Member:
         assert "toast warn" not in response.text, words(response)
         return response
 
+    def confirm(self, page, **fields):
+        """Open a dialog that shows what would be lost, and submit it."""
+        return self.post(page, **fields, shown=shown_in(self.get(page, **fields)))
+
+
+def shown_in(dialog):
+    return re.search(r'name="shown" value="(\w+)"', dialog.text)[1]
+
 
 def visitor():
     """From an address of its own, so that one test's failures do not throttle another."""

@@ -101,7 +101,7 @@ def test_approving_in_bulk_clears_items_and_can_be_undone(project, reviewer, pho
 
 
 def test_redacting_leaves_nothing_to_reveal(project, reviewer, phone, health):
-    reviewer.do("redact", id=[phone, health])
+    reviewer.confirm("redact", id=[phone, health])
     assert queued(reviewer) == []
     assert "13912340987" not in str(project.admin.messages())
     assert "diabetes" not in reviewer.post("reveal", health, reason="Check").text
@@ -109,7 +109,7 @@ def test_redacting_leaves_nothing_to_reveal(project, reviewer, phone, health):
 
 def test_a_bulk_delete_says_which_part_a_legal_hold_stopped(project, reviewer, phone, health):
     erasure.hold(project.system(), "omar", held=True)
-    reply = words(reviewer.post("delete", id=[health, phone]))
+    reply = words(reviewer.confirm("delete", id=[health, phone]))
     assert reply == "Deleted: 1. Left as they were, under a legal hold: 1."
     assert queued(reviewer) == [health]
     assert [event.detail["code"] for event in events(project, "refusal")] == ["legal_hold"]
@@ -119,5 +119,5 @@ def test_a_bulk_delete_says_which_part_a_legal_hold_stopped(project, reviewer, p
 def test_deleting_names_the_facts_that_go_too(project, reviewer):
     message = project.agent.say("I live in Leeds.")["messages"][0]["id"]
     assert "Facts and versions that go too 1" in reviewer.read("delete", id=message)
-    reviewer.do("delete", id=message)
+    reviewer.confirm("delete", id=message)
     assert project.agent.facts() == []

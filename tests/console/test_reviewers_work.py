@@ -60,6 +60,48 @@ def test_fifty_items_are_cleared_by_keyboard_without_a_page_load(desk, live_proj
     assert len(approvals) == 50
 
 
+def test_a_reason_typed_before_its_dialog_arrives_is_a_reason_and_never_a_shortcut(desk, live_project):
+    live_project.agent.say(*(f"Call me on 1391234090{number}." for number in range(3)), wait=False)
+    go(desk, "Review queue")
+    rows, held = desk.locator("[data-row]"), []
+    desk.keyboard.type("jo")
+    desk.wait_for_url("**/memories/*")
+    desk.go_back()
+    expect(rows.nth(1)).to_be_focused()
+
+    desk.route("**/reveal?*", lambda route: held.append(route), times=1)
+    with desk.expect_request("**/reveal?*"):
+        desk.keyboard.type("rdata subject complaint\n")
+    desk.wait_for_timeout(100)
+    held[0].continue_()
+    expect(desk.locator("#revealed")).to_contain_text("1391234090")
+    desk.keyboard.press("Escape")
+    desk.keyboard.type("data subject complaint\n")
+    expect(desk.get_by_label("Reason")).to_have_value(re.compile("^ata subject complaint"))
+    desk.keyboard.press("Escape")
+    assert len(live_project.agent.messages()) == 3
+    assert live_project.admin.get("/audit", action="approve")["results"] == []
+    go(desk, "Audit")
+    expect(desk.locator("#events")).to_contain_text("data subject complaint")
+
+
+def test_a_miss_is_found_in_a_spot_check_raised_and_undone(desk, live_project):
+    live_project.agent.say("Sort the list.", wait=False)
+    go(desk, "Review queue")
+    desk.get_by_role("link", name="Spot checks").click()
+    expect(desk.locator("[data-row]", has_text="Sort the list.")).to_be_focused()
+    desk.keyboard.press("c")
+    desk.get_by_label("Restricted: withheld").check()
+    desk.get_by_label("Reason").fill("A code phrase")
+    desk.keyboard.press("Enter")
+    expect(desk.locator("#detection-rates")).to_contain_text("100.0%")
+    desk.get_by_role("link", name="Reviewed").click()
+    expect(desk.locator("[data-row]", has_text="A code phrase")).to_be_focused()
+    desk.keyboard.press("u")
+    expect(desk.get_by_text("Nothing reviewed yet")).to_be_visible()
+    assert [each["content"] for each in live_project.caller().messages()] == ["Sort the list."]
+
+
 def test_a_false_alarm_is_reclassified_and_the_agent_then_sees_it(desk, live_project):
     agent, text = live_project.agent, "I have diabetes in my crossword, eight letters."
     agent.say(text, wait=False)
@@ -76,7 +118,7 @@ def test_a_false_alarm_is_reclassified_and_the_agent_then_sees_it(desk, live_pro
     row.focus()
     expect(reveal_current_row(desk, "Looks like a false alarm")).to_have_text(text)
     desk.keyboard.press("c")
-    desk.get_by_label("Personal: a false alarm").check()
+    desk.get_by_label("Personal: agents may read it whole").check()
     desk.locator("dialog").get_by_role("button", name="Reclassify").click()
     expect(row).to_have_count(0)
     assert [each["text"] for each in agent.recall("crossword", kinds=["message"])] == [text]

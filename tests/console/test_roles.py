@@ -22,7 +22,7 @@ ADMIN, REVIEWER, BOTH = {"admin"}, {"reviewer"}, {"admin", "reviewer"}
 ROUTES = {
     "overview": (BOTH, "GET"),
     "queue": (REVIEWER, "GET"),
-    "approve": (REVIEWER, "POST"),
+    "approve": (REVIEWER, "GET POST"),
     "reopen": (REVIEWER, "POST"),
     "reclassify": (REVIEWER, "GET POST"),
     "redact": (REVIEWER, "GET POST"),
@@ -190,7 +190,7 @@ def test_staff_of_another_project_find_nothing_at_its_addresses_or_by_its_ids(pr
         for name, method in every_call()
         if name in TAKE_A_SELECTION or set(PATTERNS[name].pattern.converters) - {"extension"}
     ]
-    empty_dialogs = {(name, "GET") for name in ("reclassify", "redact", "delete", "reveal", "portal_link")}
+    empty_dialogs = {(name, "GET") for name in ("approve", "reveal", "portal_link")}
     found = {call: outcome(visit(outsider.client, outsider.project.id, *call, things)) for call in by_id}
     assert found == {call: "allowed" if call in empty_dialogs else 404 for call in found}
 

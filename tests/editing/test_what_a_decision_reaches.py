@@ -158,7 +158,7 @@ def test_a_redacted_value_goes_from_everywhere_in_any_spelling(project, talk):
     dialog = reviewer.read("redact", id=fact["id"])
     assert "These lose the same details for good" in dialog and dialog.count("Message") == 3
     assert not phone_digits(dialog)
-    reviewer.do("redact", id=fact["id"])
+    reviewer.confirm("redact", id=fact["id"])
     assert not phone_digits(held(project)) and talk.unrelated in held(project)
 
 
@@ -180,7 +180,7 @@ def test_the_dialogs_list_what_else_changes_and_only_what_is_sure_is_destroyed(p
     assert set(Memory.objects.values_list("level", flat=True)) == {1}
     reviewer.do("reclassify", id=message_id, level=3)
     assert "so they are raised" in reviewer.read("redact", id=message_id)
-    reviewer.do("redact", id=message_id)
+    reviewer.confirm("redact", id=message_id)
     assert talk.word not in json.dumps(project.admin.messages(), ensure_ascii=False)
     assert f"{talk.again} {talk.unrelated}" in held(project)
     assert talk.word not in agents_view(project, talk.said)

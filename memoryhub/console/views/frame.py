@@ -17,6 +17,7 @@ from django.utils.translation import pgettext_lazy
 from memoryhub.console import review_queue
 from memoryhub.console.views import access
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
+from memoryhub.editing import error_rates
 from memoryhub.pages import wording
 from memoryhub.rights import casework
 from memoryhub.runtime.local.launcher import as_typed
@@ -108,6 +109,16 @@ def command(context: RequestContext) -> str:
     """`memoryhub`, as a terminal on the server finds it. A public site names no path to a stranger."""
     is_local = urlsplit(settings.PUBLIC_URL).hostname in ("127.0.0.1", "localhost", "::1")
     return as_typed(settings.HOME) if is_local or context.request.user.is_authenticated else "memoryhub"
+
+
+@register.simple_tag(takes_context=True)
+def detection_rates(context: RequestContext) -> error_rates.Rates:
+    return error_rates.estimate(context.request.actor)  # type: ignore[attr-defined]
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.1%}"
 
 
 @register.filter

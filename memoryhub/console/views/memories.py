@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.console import directory
+from memoryhub.console import directory, review_queue
 from memoryhub.console.views import frame
 from memoryhub.console.views.access import ANY_ROLE, StaffRequest, staff_view
 from memoryhub.console.views.items import Item, items
@@ -78,6 +78,8 @@ def memory(request: StaffRequest, memory_id: UUID) -> HttpResponse:
         "quotes": detail.quotes,
         "mention": MENTIONS.get(item.row.mention),
     }
+    if actor.can("review"):
+        context["decided"] = review_queue.decisions(actor, [item.row]).get(item.id)
     if item.row.kind == Kind.FACT:
         context["versions"] = items(actor, reversed(facts.history(actor, memory_id).views))
     if item.row.kind == Kind.EPISODE:

@@ -1,66 +1,46 @@
-"""The review queue, and what reviewers do to memories: reveal, approve, reclassify, redact and delete."""
+"""What reviewers do to memories: reveal, approve, reclassify, redact and delete.
+
+With `whole` in its address, as from the queue, an action is about each memory's whole item.
+"""
 
 import json
 from collections.abc import Callable
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext, pgettext_lazy
+from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from memoryhub.console import review_queue
+from memoryhub.console import consequences, review_queue
+from memoryhub.console.consequences import Consequences
 from memoryhub.console.views import filters, frame
 from memoryhub.console.views.access import ANY_ROLE, REVIEWER, StaffRequest, address, staff_view
-from memoryhub.console.views.items import Item
+from memoryhub.console.views.items import Item, items
 from memoryhub.core.actors import Actor
-from memoryhub.core.disclosure import View
-from memoryhub.core.paging import Page
 from memoryhub.editing import review
 from memoryhub.errors import Throttled
 from memoryhub.pages import replies
-from memoryhub.pages.fields import paging, posted, selection, uuid_in_query
-from memoryhub.rights import forgetting
+from memoryhub.pages.fields import posted, required, selection, uuid_in_query
 
-_SHOWN = {"waiting": pgettext_lazy("queue", "Waiting"), "reviewed": pgettext_lazy("queue", "Reviewed")}
 _BESIDE_THE_TEXT = ("name", "tags", "metadata")
 _LEVELS = (
     _("Public: every key reads it"),
-    _("Personal: a false alarm, which agents may read whole"),
+    _("Personal: agents may read it whole"),
     _("Sensitive: masked below clearance 2"),
     _("Restricted: withheld below clearance 3"),
 )
-
-
-class QueueFilters(filters.Filters):
-    level = filters.level_field(_("Level"))
-    category = forms.ChoiceField(label=_("Category"), required=False)
-    agent_id = filters.user_id_field(_("Agent ID"), required=False)
-    key = forms.TypedChoiceField(label=_("Written by key"), coerce=UUID, required=False)
-    since = filters.day_field(_("First day"))
-    until = filters.day_field(_("Last day"))
-
-
-@staff_view(REVIEWER, "GET")
-def queue(request: StaffRequest) -> HttpResponse:
-    actor, show = request.actor, filters.chosen(request, _SHOWN)
-    form = QueueFilters(request.GET)
-    form.offer("category", filters.category_choices(actor))
-    form.offer("key", [filters.ANY, *filters.key_choices(actor)])
-    found: Page[tuple[View, str]] = Page()
-    if form.is_valid():
-        wanted = review_queue.Wanted(reviewed=show == "reviewed", **form.given())
-        found = review_queue.listing(actor, wanted, paging(request))
-        if not found.items and not found.cursor and "after" in request.GET:
-            # The last page has been cleared, and the earlier ones may not be.
-            request.GET = request.GET.copy()  # type: ignore[assignment]
-            del request.GET["after"]
-            found = review_queue.listing(actor, wanted, paging(request))
-    items = [Item(view, actor, person) for view, person in found.items]
-    context = {"form": form, "items": items, "next": found.cursor, "choices": _SHOWN, "show": show}
-    return frame.page(request, "queue", "console/queue.html", **context)
+_DELETING = {
+    "messages": _("Other messages that go too"),
+    "facts": _("Facts and versions that go too"),
+    "cut": _("Memories that lose a sentence"),
+    "hidden": _("Memories hidden until the person decides"),
+    "episodes": _("Episodes that are rewritten, or go if nothing is left"),
+}
 
 
 class ReasonForm(forms.Form):
@@ -72,94 +52,146 @@ class ReasonForm(forms.Form):
     )
 
 
-class LevelForm(forms.Form):
+class ApprovalForm(ReasonForm):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["reason"].required = False
+        self.fields["reason"].label = _("Reason (optional)")
+
+
+class LevelForm(ApprovalForm):
     level = forms.TypedChoiceField(
-        label=_("New level"),
-        choices=list(enumerate(_LEVELS)),
-        coerce=int,
-        initial=1,
-        widget=forms.RadioSelect,
+        label=_("New level"), choices=list(enumerate(_LEVELS)), coerce=int, widget=forms.RadioSelect
     )
     category = forms.ChoiceField(
         label=_("Category, if you raise it"),
         required=False,
         help_text=_("The queue and the audit trail list it under this category."),
     )
+    field_order = ["level", "category", "reason"]
 
     def __init__(self, actor: Actor, data: Any) -> None:
         super().__init__(data)
         _any, *categories = filters.category_choices(actor)
         self.fields["category"].choices = [("", _("Only what was detected")), *categories]  # type: ignore[attr-defined]
+        del self.fields["reason"].widget.attrs["autofocus"]
+
+
+class LossForm(ApprovalForm):
+    """The focus starts in a text area, where neither the space bar nor Enter confirms anything."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["reason"].widget = forms.Textarea({"rows": 2, "autofocus": True})
+
+
+class UndoForm(forms.Form):
+    made_by = forms.DateTimeField(required=False)
 
 
 @staff_view(REVIEWER, "GET", "POST")
 def reveal(request: StaffRequest, memory_id: UUID) -> HttpResponse:
     """The text is only ever in the reply to this POST."""
-    form = ReasonForm(posted(request))
+    form, whole = ReasonForm(posted(request)), _is_whole(request)
     if not form.is_valid():
         return render(request, "console/dialogs/reveal.html", {"form": form})
     try:
-        item = Item(review.reveal(request.actor, memory_id, form.cleaned_data["reason"]), request.actor)
+        views = review.reveal_item(request.actor, memory_id, form.cleaned_data["reason"], whole=whole)
     except Throttled as error:
         limit = gettext(
             "You have revealed %(limit)s items in the last hour, which is the limit. Try again later."
         )
         form.add_error(None, limit % {"limit": review.REVEALS_PER_HOUR})
         return render(request, "console/dialogs/reveal.html", {"form": form}, status=error.status)
+    item, *repeats = items(request.actor, views)
     others = {name: item.fields[name] for name in _BESIDE_THE_TEXT if item.fields.get(name)}
     rest = json.dumps(others, ensure_ascii=False, indent=2) if others else ""
-    return render(request, "console/dialogs/revealed.html", {"item": item, "rest": rest})
+    context = {"item": item, "repeats": repeats, "rest": rest, "whole": whole}
+    return render(request, "console/dialogs/revealed.html", context)
 
 
-@staff_view(REVIEWER, "POST")
+@staff_view(REVIEWER, "GET", "POST")
 def approve(request: StaffRequest) -> HttpResponse:
-    ids = _each(request, review.approve).done
-    undo = replies.Undo(address(request, "reopen"), {"id": " ".join(map(str, ids))})
-    return _cleared(request, ids, gettext("Approved: %(count)s.") % {"count": len(ids)}, undo)
+    form = ApprovalForm(posted(request))
+    if not form.is_valid():
+        return _dialog(request, "approve", form=form, count=len(selection(request)))
+    ids = _each(request, partial(review.approve, whole=_is_whole(request), **form.cleaned_data)).done
+    return _cleared(request, ids, gettext("Approved: %(count)s."))
 
 
 @staff_view(REVIEWER, "POST")
 def reopen(request: StaffRequest) -> HttpResponse:
-    _each(request, review.reopen)
-    return replies.done(request, _("Back in the queue."))
+    outcome = _each(request, partial(review.undo, **required(UndoForm(request.POST))))
+    if not outcome.done:
+        return replies.outdated(request)
+    text = gettext("Undone: %(count)s.") % {"count": len(outcome.done)}
+    if outcome.changed:
+        kept = gettext("Changed since, and left as they are: %(count)s.") % {"count": len(outcome.changed)}
+        return _partly_done(request, f"{text} {kept}")
+    return replies.done(request, text)
 
 
 @staff_view(REVIEWER, "GET", "POST")
 def reclassify(request: StaffRequest) -> HttpResponse:
-    form = LevelForm(request.actor, posted(request))
-    if not form.is_valid():
-        return _dialog(request, "reclassify", form=form, **_consequences(request, "raise"))
-    level, category = form.cleaned_data["level"], form.cleaned_data["category"]
-    ids = _each(request, lambda actor, memory_id: review.reclassify(actor, memory_id, level, category)).done
-    return _cleared(request, ids, gettext("Reclassified: %(count)s.") % {"count": len(ids)})
+    form, whole = LevelForm(request.actor, posted(request)), _is_whole(request)
+    if form.is_valid():
+        ids = _each(request, partial(review.reclassify, whole=whole, **form.cleaned_data)).done
+        return _cleared(request, ids, gettext("Reclassified: %(count)s."))
+    found = consequences.of_raising(request.actor, selection(request), whole=whole)
+    return _dialog(
+        request,
+        "reclassify",
+        form=form,
+        count=len(found.chosen),
+        levels=sorted({row.level for row in found.chosen}),
+        unchecked=max(0, len(found.chosen) - consequences.RAISES_PREVIEWED),
+        **_listed(request, found, "same", "raised"),
+    )
 
 
 @staff_view(REVIEWER, "GET", "POST")
 def redact(request: StaffRequest) -> HttpResponse:
-    if request.method == "GET":
-        return _dialog(request, "redact", **_consequences(request, "redact"))
-    return _destroyed(request, _each(request, review.redact), gettext("Redacted: %(count)s."))
+    form, whole = LossForm(posted(request)), _is_whole(request)
+    found = consequences.of_redacting(request.actor, selection(request), whole=whole)
+    if not _is_confirmed(request, form, found):
+        return _ask(request, "redact", form, found, **_listed(request, found, "redacted", "raised"))
+    outcome = _each(request, partial(review.redact, whole=whole, **form.cleaned_data))
+    return _destroyed(request, outcome, gettext("Redacted: %(count)s."))
 
 
 @staff_view(ANY_ROLE, "GET", "POST")
 def delete(request: StaffRequest) -> HttpResponse:
-    if request.method == "GET":
-        return _dialog(request, "delete", reach=review_queue.reach(request.actor, selection(request)))
-    return _destroyed(request, _each(request, forgetting.forget), gettext("Deleted: %(count)s."))
+    form, whole = LossForm(posted(request)), _is_whole(request)
+    found = consequences.of_deleting(request.actor, selection(request), whole=whole)
+    if not _is_confirmed(request, form, found):
+        counts = [(label, len(found.rows(fate))) for fate, label in _DELETING.items() if found.rows(fate)]
+        return _ask(request, "delete", form, found, counts=counts)
+    outcome = _each(request, partial(review.delete, whole=whole, **form.cleaned_data))
+    return _destroyed(request, outcome, gettext("Deleted: %(count)s."))
+
+
+def _is_whole(request: StaffRequest) -> bool:
+    return "whole" in request.GET
+
+
+def _is_confirmed(request: StaffRequest, form: LossForm, found: Consequences) -> bool:
+    """Whether what would be lost is still what the dialog showed."""
+    if form.is_valid() and request.POST.get("shown") != found.fingerprint:
+        changed = _("This changed while the page was open, so nothing was done. Take another look.")
+        form.add_error(None, changed)
+    return form.is_valid()
+
+
+def _ask(request: StaffRequest, name: str, form: LossForm, found: Consequences, **more: Any) -> HttpResponse:
+    return _dialog(request, name, form=form, found=found, count=len(found.chosen) or found.held, **more)
 
 
 def _dialog(request: StaffRequest, name: str, **context: Any) -> HttpResponse:
-    return render(request, f"console/dialogs/{name}.html", {"count": len(selection(request)), **context})
+    return render(request, f"console/dialogs/{name}.html", context)
 
 
-def _consequences(request: StaffRequest, act: Literal["raise", "redact"]) -> dict[str, Any]:
-    actor = request.actor
-    found = review_queue.consequences(actor, selection(request), act)
-    return {
-        "redacted": [Item(view, actor) for view in found.redacted],
-        "raised": [Item(view, actor) for view in found.raised],
-        "unchecked": found.unchecked,
-    }
+def _listed(request: StaffRequest, found: Consequences, *fates: str) -> dict[str, list[Item]]:
+    return {fate: items(request.actor, consequences.shown(request.actor, found.rows(fate))) for fate in fates}
 
 
 def _each(request: StaffRequest, act: Callable[[Actor, UUID], object]) -> review_queue.Outcome:
@@ -175,16 +207,20 @@ def _destroyed(request: StaffRequest, outcome: review_queue.Outcome, text: str) 
         go = address(request, "person", person_id) if person_id else None
         return replies.done(request, text, go=go)
     kept = gettext("Left as they were, under a legal hold: %(count)s.") % {"count": len(outcome.held)}
-    response = replies.toast(request, f"{text} {kept}", failed=True)
+    return _partly_done(request, f"{text} {kept}")
+
+
+def _partly_done(request: StaffRequest, text: str) -> HttpResponse:
+    response = replies.toast(request, text, failed=True)
     response["HX-Trigger"] = "done"
     return response
 
 
-def _cleared(
-    request: StaffRequest, ids: list[UUID], text: str, undo: replies.Undo | None = None
-) -> HttpResponse:
+def _cleared(request: StaffRequest, ids: list[UUID], text: str) -> HttpResponse:
     """The queue drops these rows itself. To fetch it again would be another read of everyone on it."""
-    response = replies.done(request, text, undo=undo)
+    values = {"id": " ".join(map(str, ids)), "made_by": timezone.now().isoformat()}
+    undo = replies.Undo(address(request, "reopen"), values)
+    response = replies.done(request, text % {"count": len(ids)}, undo=undo)
     if "HX-Trigger" in response:
         cleared = {"target": "body", "ids": list(map(str, ids)), "waiting": frame.count(request, "queue")}
         response["HX-Trigger"] = json.dumps({"cleared": cleared})

@@ -13,6 +13,7 @@ from memoryhub.console.views import (
     memories,
     overview,
     people,
+    queue,
     register,
     report,
     reviewing,
@@ -24,7 +25,7 @@ from memoryhub.console.views.policy import categories, fact_keys, page, preview
 
 in_project = [
     path("", overview.overview, name="overview"),
-    path("queue", reviewing.queue, name="queue"),
+    path("queue", queue.queue, name="queue"),
     path("queue/approve", reviewing.approve, name="approve"),
     path("queue/reopen", reviewing.reopen, name="reopen"),
     path("queue/reclassify", reviewing.reclassify, name="reclassify"),

@@ -19,6 +19,7 @@ from memoryhub.core.models.sql import Columns, fetch
 
 AWAITS_REVIEW = Q(level__gte=2, reviewed_at=None)
 REVIEWED = Q(reviewed_at__isnull=False)
+UNJUDGED = Q(level=1, reviewed_at=None, lowered_to=None, transient=False)  # open to a spot check
 _REVIEWABLE = Q(level__gte=2) | REVIEWED
 
 
@@ -165,6 +166,8 @@ class Memory(models.Model):
     chosen_mention = models.CharField(max_length=10, default="")
     mention = models.CharField(max_length=10, default="silent")  # in force, after defaults and mention masks
     reviewed_at = models.DateTimeField(null=True)
+    repeats = models.UUIDField(null=True)  # the memory whose disclosure is all that makes this one sensitive
+    unsure = models.SmallIntegerField(default=0, db_default=0)  # see `told_topics.unsure`
 
     # Messages; an episode has a session and task too.
     session = models.ForeignKey(Session, models.SET_NULL, null=True, db_index=False)
@@ -269,6 +272,12 @@ class Memory(models.Model):
                 for column in ("level", "agent_digest", "written_by")
             ),
             GinIndex(fields=["categories"], condition=_REVIEWABLE, name="review_by_category"),
+            models.Index(fields=["repeats"], condition=Q(repeats__isnull=False), name="memory_by_disclosure"),
+            # Spot checks: the random sample, and what the reader was least sure of.
+            models.Index(fields=["project", "id"], condition=UNJUDGED, name="unjudged"),
+            models.Index(
+                fields=["project", "-unsure", "id"], condition=UNJUDGED & Q(unsure__gt=0), name="unsure"
+            ),
         ]
 
     @property

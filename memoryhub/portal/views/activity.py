@@ -34,6 +34,7 @@ _DEEDS = {
     "expire": ("clock", _("%(who)s deleted what had run out of time")),
     "reclassify": ("shield-check", _("%(who)s changed how sensitive something is")),
     "approve": ("shield-check", _("%(who)s checked how a sensitive memory is kept")),
+    "review": ("shield-check", _("%(who)s checked how a sensitive memory is kept")),
     "redact": ("eye-slash", _("%(who)s blanked out a sensitive detail")),
     "controls": ("adjustments-horizontal", _("%(who)s changed your controls")),
     "legal_hold": ("scale", _("%(who)s changed whether the law requires your data to be kept")),
