@@ -18,6 +18,7 @@ from memoryhub.core.models import Memory
 from memoryhub.core.paging import Paging
 from memoryhub.editing import review
 from memoryhub.facts import facts
+from memoryhub.rights import casework, erasure
 from tests.console.cast import events
 from tests.console.test_audit import download, listed
 
@@ -135,3 +136,22 @@ def test_month_presets_are_whole_months_across_a_new_year():
             ("Jan 2028", "2028-01-01", "2028-01-31"),
             ("Dec 2027", "2027-12-01", "2027-12-31"),
         ]
+
+
+def test_a_report_has_the_periods_requests_and_all_that_is_still_open(project, reviewer):
+    actor, long_ago = project.staff("reviewer"), timezone.now() - timedelta(days=50)
+    project.agent.state("phone", "13912340987")
+    project.agent.state("city", "Porto", user_id="omar")
+    casework.record(actor, casework.NewRequest(user_id="ida", kind="correction", received_at=long_ago))
+    casework.record(actor, casework.NewRequest(user_id="ida", kind="access"))
+    refused = casework.record(actor, casework.NewRequest(user_id="omar", kind="access"))
+    casework.close(actor, refused.id, casework.Closing(outcome="refused", note="Not proved"))
+    erasure.hold(actor, "omar", held=True, reason="Case 114")
+    page = reviewer.read("report")
+    assert "Access 2 1 0 0 1 0 0 Outstanding now" in page
+    assert "Open requests 2 Overdue requests 1 Legal holds in place 1 Waiting for review 1" in page
+    assert re.search("Grounds omar .* Case 114 Who read", page)
+    hers = reviewer.read("report", user_id="ida")
+    assert "Access 1 1 0 0 0 0 0" in hers
+    assert "Legal holds in place 0 Who read" in hers
+    assert "Case 114" not in hers

@@ -75,14 +75,10 @@ def _cells(event: Event, zone: tzinfo) -> list[Any]:
 
 def _person(event: Event) -> str:
     """A spreadsheet would turn an id such as 007 or 3-1 into a number or a date, so ours is added to it."""
-    if event.row.person_id is None:
-        return ""
-    ours = short_id(event.row.person_id)
-    if not event.person:
-        return f"{gettext('Erased person')} {ours}"
-    if event.person[0].isdigit() and not event.person.endswith(ours):
-        return f"{event.person} {ours}"
-    return event.person
+    name, person_id = event.person_name, event.row.person_id
+    if person_id and name[0].isdigit() and not name.endswith(short_id(person_id)):
+        return f"{name} {short_id(person_id)}"
+    return name
 
 
 def _shortened(value: Any) -> Any:

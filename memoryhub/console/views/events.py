@@ -19,6 +19,7 @@ from memoryhub.console.views.policy import changes
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
 from memoryhub.pages import wording
+from memoryhub.projects.redaction import short_id
 from memoryhub.staff import alerts
 from memoryhub.staff.alert_notes import FollowUp
 
@@ -154,6 +155,12 @@ class Event:
     @property
     def actor_kind(self) -> Any:
         return ACTOR_KINDS.get(self.row.actor_kind, self.row.actor_kind)
+
+    @property
+    def person_name(self) -> str:
+        if self.row.person_id is None:
+            return ""
+        return self.person or f"{gettext('Erased person')} {short_id(self.row.person_id)}"
 
     @property
     def actor_name(self) -> str:

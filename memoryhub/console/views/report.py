@@ -1,7 +1,8 @@
 """The printable report on a period or a person."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -12,12 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.access import keys
 from memoryhub.audit import reports, status, trail
 from memoryhub.audit.trail import Wanted
+from memoryhub.console import review_queue
 from memoryhub.console.views import events, filters, frame, periods
 from memoryhub.console.views.access import REVIEWER, StaffRequest, staff_view
 from memoryhub.console.views.alerts import followed
 from memoryhub.console.views.events import ACTIONS, ACTOR_KINDS
+from memoryhub.console.views.register import KINDS
 from memoryhub.core.actors import Actor
 from memoryhub.core.models.audit import ALERT
+from memoryhub.rights import casework, holds
 from memoryhub.staff import alerts
 
 _MONTHS_OFFERED = 6
@@ -32,8 +36,9 @@ class ReportForm(filters.PersonFilters):
 @staff_view(REVIEWER, "GET")
 def report(request: StaffRequest) -> HttpResponse:
     actor, today = request.actor, timezone.localdate()
-    days = {"since": str(today - timedelta(days=29)), "until": str(today)}
-    form = ReportForm(actor, days | request.GET.dict(), initial=days)
+    days = {"since": today - timedelta(days=29), "until": today}
+    as_typed = {name: str(day) for name, day in days.items()}
+    form = ReportForm(actor, as_typed | request.GET.dict(), initial=days)
     context = {}
     if form.is_valid():
         if user_id := form.cleaned_data["user_id"]:
@@ -62,6 +67,28 @@ def _report(actor: Actor, form: ReportForm) -> dict[str, Any]:
         "actions": [(ACTIONS.get(action, action), count) for action, count in made.actions.most_common()],
         "readers": _readers(actor, made),
         "lists": _lists(actor, made),
+        "requests": _requests(actor, first, last, person_id),
+        **_outstanding(actor, person_id),
+    }
+
+
+def _requests(
+    actor: Actor, first: date, last: date, person_id: UUID | None
+) -> list[tuple[Any, casework.Tally]]:
+    since, until = reports.bounds(first, last)
+    tallies = casework.tally(actor, since, until, person_id)
+    return [(KINDS[kind], tally) for kind, tally in tallies.items() if tally.received]
+
+
+def _outstanding(actor: Actor, person_id: UUID | None) -> dict[str, Any]:
+    """What stands open now, whatever the period."""
+    backlog = None if person_id else review_queue.backlog(actor)
+    return {
+        "pending": casework.count(actor, casework.Wanted(person_id=person_id, pending=True)),
+        "overdue": casework.count(actor, casework.Wanted(person_id=person_id, overdue=True)),
+        "holds": holds.in_place(actor, person_id),
+        "backlog": backlog,
+        "longest_wait": timezone.now() - backlog.oldest if backlog and backlog.oldest else None,
     }
 
 
