@@ -103,11 +103,14 @@ def _clause(
     slots = {"value": value, "label": label if label[:2].isupper() else label[0].lower() + label[1:]}
     slots |= _subject(about, relation, wording, voice)
     plural = (about == catalogue.SELF and voice == "you") or about in wording["plural"]
-    text = _fill(_template(spec, value, wording), slots, plural=plural)
+    text = _fill(_template(spec, value, wording, voice), slots, plural=plural)
     return _fill(wording["context"], {"sentence": text, "context": context or ""}) if is_news else text
 
 
-def _template(spec: KeySpec, value: str, wording: dict[str, Any]) -> str:
+def _template(spec: KeySpec, value: str, wording: dict[str, Any], voice: Voice) -> str:
+    numbered = wording["numbered"]
+    if spec.name in numbered[voice] and re.fullmatch(numbered["number"], value):
+        return numbered[voice][spec.name]
     fallback = wording["fallback_multi" if spec.multi else "fallback"]
     if spec.name in _COUNTED and not value[-1:].isdigit():
         return fallback  # The value brings its own unit.

@@ -144,6 +144,8 @@ class ExportImporter:
         if self._batch.is_repeat(record.row.id.bytes) or self._is_stored(given, record):
             self._batch.counts["duplicates"] += 1
             return
+        row = record.row
+        self._batch.refuse_if_too_old(row.occurred_at, row.reinforced_at, pinned=row.pinned)
         self._batch.counts[exported.section] += 1
         if self._batch.options.dry_run:
             return
@@ -325,7 +327,10 @@ def _import_standing(batch: Batch, given: shapes.Standing) -> None:
             "The person's consents and controls were left as they are. They are imported only for someone "
             "with no memory yet, and not by a key that lacks the scope 'portal'."
         )
-    elif is_empty and not batch.options.dry_run:
+    elif batch.options.dry_run:
+        if given.keep_days and "keep_days" in differing:
+            batch.remark("The export brings its own `keep_days`. What is older than that will be left out.")
+    elif is_empty:
         Person.objects.filter(id=person.id).update(created_at=min(person.created_at, given.created_at))
         batch.notes.pause = given.paused
         if differing:

@@ -4,6 +4,7 @@ import codecs
 import io
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from datetime import datetime, timedelta
 from functools import partial
 from typing import IO, Annotated, Any, Literal
 from uuid import UUID
@@ -21,12 +22,13 @@ from memoryhub.crypto.datakey import DataKey
 from memoryhub.errors import Conflict, Forbidden, Invalid, TooLarge
 from memoryhub.imports.formats.owners import USER_ID
 from memoryhub.imports.formats.reading import ImportFile
-from memoryhub.imports.formats.records import FileTooLarge, UnreadableFile
+from memoryhub.imports.formats.records import BadRecord, FileTooLarge, UnreadableFile
 from memoryhub.imports.models import Import, ImportChunk, ImportMark
 from memoryhub.inputs import Identifier, Input
 
 CHUNK_BYTES = 1 << 20
 EXPIRED = "Its lifespan has ended."
+TOO_OLD = "It is older than the person's own limit, `keep_days`."
 _SEEN_LIMIT = 500_000  # bounds a dry run's memory; beyond it, a repeat within the file counts as new
 
 
@@ -216,6 +218,13 @@ class Batch:
         if len(self.seen) < _SEEN_LIMIT:
             self.seen.add(identity)
         return repeat
+
+    def refuse_if_too_old(self, *times: datetime | None, pinned: bool) -> None:
+        """Leave out, and list, what the person's own limit would delete as soon as it was stored."""
+        days, latest = self.subject.person.keep_days, max(filter(None, times), default=None)
+        if days and latest and not pinned and latest < timezone.now() - timedelta(days=days):
+            self.counts["too_old"] += 1
+            raise BadRecord(TOO_OLD)
 
     def remark(self, text: str) -> None:
         if text not in self.notes.remarks:

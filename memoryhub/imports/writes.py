@@ -69,6 +69,7 @@ def _take_message(batch: Batch, record: MessageRecord, waiting: _Waiting) -> Non
     subject = batch.subject
     place = parse(_Place, {"session_id": _keyed(subject, record.session_id), "agent_id": record.agent_id})
     turn = parse(Turn, record.fields | {"external_id": _keyed(subject, record.fields["external_id"])})
+    batch.refuse_if_too_old(turn.occurred_at, pinned=turn.pinned)
     _check_policy(subject, Kind.MESSAGE, turn.fields)
     waiting[place.session_id, place.agent_id].append(turn)
 
@@ -128,6 +129,7 @@ def _take_fact(batch: Batch, record: FactRecord) -> None:
     if _is_imported(subject, mark) or batch.is_repeat(mark[:16]):
         batch.counts["duplicates"] += 1
         return
+    batch.refuse_if_too_old(fact.occurred_at, pinned=fact.pinned)
     if batch.options.dry_run:
         _check_policy(subject, Kind.FACT, fact.model_dump(include={"key", "value", "context", "metadata"}))
     elif written := statements.state(subject, fact.statement()):

@@ -3,7 +3,7 @@
 Each list is read a page at a time, so no page costs more as the memory grows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import reduce
@@ -203,17 +203,18 @@ def _hidden_in_doubt(person_id: UUID) -> list[UUID]:
     return list(hidden.exclude(source_links__source__in=hidden).values_list("id", flat=True))
 
 
-def in_doubt(actor: Actor, memory_id: UUID) -> list[str]:
+def texts_in_doubt(subject: Subject, view: View) -> list[str]:
     """The sentences of one memory that a forgetting has hidden."""
-    return _texts_in_doubt(own(actor), one(actor, memory_id))
-
-
-def _texts_in_doubt(subject: Subject, view: View) -> list[str]:
     (record,) = records.load(subject, [view.row])
     if record.body.hides_its_value(DOUBTFUL):
         return [view.as_fact.sentence(view.as_fact.language, "you", subject.policy.key_specs)]
-    reader, texts = disclosure.reader_for(subject), record.body.texts_under(DOUBTFUL)
+    reader, texts = disclosure.reader_for(subject), outermost(record.body.texts_under(DOUBTFUL))
     return [disclosure.masked_quote(reader, record, a) for a in sorted(texts, key=record.body.all_text.find)]
+
+
+def outermost(texts: Collection[str]) -> list[str]:
+    """Without the clauses that are part of another of the texts."""
+    return [text for text in texts if not any(text != other and text in other for other in texts)]
 
 
 def _faded(name: str, policy: Policy) -> Q:
@@ -228,7 +229,7 @@ def _doubt(subject: Subject, view: View, current: dict[bytes, View]) -> Doubt:
     if row.state == State.HIDDEN:
         return Doubt(view, "hidden", None, [])
     if row.span_level == MASK_LEVELS[DOUBTFUL]:
-        return Doubt(view, "doubtful", None, [], _texts_in_doubt(subject, view))
+        return Doubt(view, "doubtful", None, [], texts_in_doubt(subject, view))
     if row.held_until:
         asked = [name for name in row.categories if subject.policy.treatment(name).action == "ask"]
         return Doubt(view, "consent", None, [name for name in asked if name not in subject.person.consents])

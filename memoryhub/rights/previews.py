@@ -27,13 +27,13 @@ class Preview:
     withheld: int = 0  # further memories, above the reader's clearance
 
 
-def of_subject(actor: Actor, who: Who, text: str, via: str = "preview") -> Preview:
+def of_subject(actor: Actor, who: Who, text: str) -> Preview:
     actor.require("write")
     actor.require("read")
     subject = people.get_or_404(actor, who)
     reckoned = reckoning.of_subject(subject, text)
     facts = [fact for fact in reckoned.facts if fact.row.state != State.EXPIRED]
-    return of(subject, reckoned, via, facts)
+    return of(subject, reckoned, "preview", facts)
 
 
 def of(subject: Subject, reckoned: Reckoning, via: str, deleted: list[Record] | None = None) -> Preview:

@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import timedelta
 
 import pytest
@@ -40,8 +41,41 @@ def test_a_file_that_was_only_checked_is_soon_deleted(project):
     assert "Import it" in ida.read(page)
     with time_machine.travel(timezone.now() + timedelta(hours=1)):
         imports.sweep()
-    assert "Import it" not in ida.read(page)
+    assert "Import it" not in ida.read(page) and "no longer held" in ida.read(page)
     assert not ImportChunk.objects.exists()
+
+
+def test_what_is_older_than_the_persons_limit_is_named_beforehand_and_left_out(project):
+    project.admin.patch("/users/controls", user_id="ida", keep_days=90)
+    ida = visitor(project)
+    assert "You keep memories for 3 months" in ida.read("/me/import")
+    chats = checked(ida, as_json([chatgpt_chat("c1", "I keep bees", "Lovely")]))
+    assert re.search("2 entries are left out, as they are older.*Messages 0", ida.read(chats))
+    table = checked(ida, f"key,value,date\ncity,Porto,2020-01-10\npet,cat,{timezone.localdate()}\n".encode())
+    ida.do(f"{table}/proceed")
+    work.drain()
+    assert re.search("1 entry is left out.*What was added Messages 0 Things about you 1", ida.read(table))
+    assert [fact["value"] for fact in project.agent.facts()] == ["cat"]
+
+
+def test_a_file_that_would_push_memories_out_says_how_many_and_checks_again(project):
+    project.admin.patch("/users/controls", user_id="ida", keep_count=2)
+    project.agent.state("hobby", "chess")
+    ida = visitor(project)
+    page = checked(ida, CSV, date_order="dmy")
+    assert re.search("by at least 1.*Import it and delete", ida.read(page))
+    project.agent.state("hobby", "darts")
+    assert "nothing was done" in words(ida.press(f"{page}/proceed", agreed=1))
+    ida.do(f"{page}/proceed", agreed=2)
+
+
+def test_an_imported_conversation_keeps_its_title(project):
+    ida = visitor(project)
+    ida.do(checked(ida, as_json([chatgpt_chat("c1", "When do I sow beans?")])) + "/proceed")
+    work.drain()
+    listing = ida.get("/me/conversations")
+    assert "Allotment" in words(listing)
+    assert "Allotment" in ida.read(re.search(r'href="(/me/conversations/[\w-]+)"', listing.text)[1])
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,31 @@ def test_a_correction_reaches_the_agents_next_recall_and_so_does_forgetting(hub,
     assert "Quillon" not in beside.content()
 
 
+def test_a_person_puts_facts_right_and_is_asked_again_when_more_would_go(live_project, new_tab):
+    agent = live_project.agent
+    agent.state("employer", "Quillon Mills")
+    agent.state("hobby", "chess")
+    agent.state("city", "Leeds")
+    tab = open_portal(new_tab(), live_project)
+    choose(tab, "Quillon Mills", "Correct")
+    tab.get_by_label("What is right?").fill("I work at Brightwell now")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("link", name="You work at Brightwell.")).to_be_visible()
+    choose(tab, "chess", "This is wrong")
+    expect(tab.get_by_text("chess")).to_have_count(0)
+
+    choose(tab, "You live in Leeds", "Forget")
+    expect(tab.get_by_role("button", name="Cancel")).to_be_focused()
+    agent.say("I live in Leeds.")
+    tab.get_by_role("button", name="Forget for good").click()
+    expect(tab.get_by_role("alert")).to_contain_text("nothing was deleted")
+    tab.keyboard.type(" \n")
+    assert len(agent.facts()) == 2
+    tab.get_by_role("button", name="Forget for good").click()
+    expect(tab.get_by_text("Leeds")).to_have_count(0)
+    assert [fact["value"] for fact in agent.facts()] == ["Brightwell"]
+
+
 def test_a_masked_value_is_in_the_page_only_while_it_is_revealed(live_project, new_tab):
     live_project.agent.state("phone", "13812345678")
     tab = open_portal(new_tab(), live_project)

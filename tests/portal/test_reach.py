@@ -77,7 +77,8 @@ def test_no_route_or_form_reaches_another_persons_memory(project, make_project, 
 
 def test_a_selection_that_mixes_in_anothers_memory_touches_only_ones_own(project, idas):
     own = project.agent.state("city", "Ghent", user_id="omar")["id"]
-    visitor(project, "omar").do("/me/selected/forget", id=[own, *idas["memory_id"]])
+    chosen = "+".join(map(str, [own, *idas["memory_id"]]))
+    visitor(project, "omar").agree(f"/me/selected/forget?id={chosen}")
     assert project.agent.facts("omar") == []
     assert Memory.objects.filter(id__in=idas["memory_id"]).count() == len(idas["memory_id"])
 

@@ -10,7 +10,7 @@ from memoryhub.core.models import Memory, Person, Session
 from memoryhub.editing import review
 from memoryhub.projects import policies
 from memoryhub.rights import erasure
-from support.fixtures.portal import visitor, words
+from support.fixtures.portal import mark_in, visitor, words
 from tests.sync.replicas import Replica, setting
 
 PLAN = (
@@ -259,11 +259,13 @@ def test_a_limit_deletes_only_as_much_as_the_person_was_warned_of(project, ida):
     project.agent.state("hobby", "rowing", occurred_at=ago(100), pinned=True)
     project.agent.state("hobby", "knitting")
     sliders = {"keep_days": 1, "keep_days_steps": "7 30 0", "keep_count": 1, "keep_count_steps": "50 0"}
-    assert "deleted now: Things about you 1 Messages 0" in ida.read("/me/controls/preview", **sliders)
+    preview = ida.get("/me/controls/preview", sliders)
+    assert "deleted now: Things about you 1 Messages 0" in words(preview)
     project.agent.state("hobby", "darts", occurred_at=ago(60))
-    assert "Things about you 2" in words(ida.press("/me/controls/limits?keep_days=30", agreed=1))
+    again = ida.press("/me/controls/limits?keep_days=30", agreed=mark_in(preview))
+    assert re.search("has changed.*Things about you 2.*darts.*chess", words(again))
     assert len(values(project)) == 4
-    ida.do("/me/controls/limits?keep_days=30", agreed=2)
+    ida.do("/me/controls/limits?keep_days=30", agreed=mark_in(again))
     ida.get("/me/controls", headers={"HX-Request": "true"})  # a live refresh that gets in first
     assert "Your limits are saved" in ida.read("/me/controls")
     assert values(project) == ["knitting", "rowing"]
@@ -313,7 +315,7 @@ def test_deleting_a_conversation_offers_to_forget_what_was_learnt(project, ida, 
     project.agent.say("I live in Leeds.")
     path = f"/me/conversations/{Session.objects.get(person__project=project.row).id}/delete"
     assert "Also forget what was learnt from it You live in Leeds" in ida.read(path)
-    ida.do(path, **given)
+    ida.agree(path, **given)
     assert values(project) == left and "No conversations yet" in ida.read("/me/conversations")
 
 

@@ -10,7 +10,7 @@ from memoryhub.conversation import messages
 from memoryhub.inference import embedding, reader
 from memoryhub.rights import export
 from memoryhub.worker import work
-from support.fixtures.portal import visitor, words
+from support.fixtures.portal import mark_in, visitor, words
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_the_person_destroys_what_is_in_doubt_or_brings_it_back(project, no_read
         dialog.index("I work at Quillon") < dialog.index("so they are hidden") < dialog.index("new canteen")
     )
     assert "It rains" not in dialog
-    ida.do(f"{path}/forget")
+    ida.agree(f"{path}/forget")
     project.admin.post("/users/rebuild", user_id="ida", wait=True)
     assert "Quillon" not in shown(project, "main", "other") and "It rains." in shown(project, "other")
     assert "Quillon" not in json.dumps(project.admin.post("/users/export", user_id="ida"))
@@ -112,7 +112,7 @@ def test_the_person_destroys_what_is_in_doubt_or_brings_it_back(project, no_read
 
     ida.do(f"/me/memories/{canteen['id']}/unhide")
     assert "for leave" in ida.read(f"/me/memories/{leave['id']}/destroy")
-    ida.do(f"/me/memories/{leave['id']}/destroy")
+    ida.agree(f"/me/memories/{leave['id']}/destroy")
     assert "new canteen" in shown(project, "other") and "It rains." in shown(project, "other")
     assert "for leave" not in held(project) and "Nothing to check" in ida.read("/me/check")
 
@@ -222,16 +222,17 @@ def test_a_prompt_keeps_its_language_when_the_whole_turn_is_hidden(project):
 def test_the_portals_box_lists_what_goes_first(project):
     project.agent.say("我的离婚手续五月办完。", "新书架周五送到。")
     ida = visitor(project, language="zh-Hans")
-    listed = words(ida.press("/me/forget-about", subject="我离婚的事"))
+    dialog = ida.press("/me/forget-about", subject="我离婚的事")
+    listed = words(dialog)
     assert "五月办完" in listed and "书架" not in listed and "离婚" in shown(project)
     assert "没有找到" in words(ida.press("/me/forget-about", subject="帆船"))
-    ida.do("/me/forget-about", subject="我离婚的事", agreed="")
+    ida.do("/me/forget-about", subject="我离婚的事", agreed=mark_in(dialog))
     assert "离婚" not in shown(project) and "书架" in shown(project)
 
 
 def test_a_message_that_gave_no_fact_takes_its_echo_when_the_person_forgets_it(project, no_reader):
     asked = project.agent.say("Is the regatta cancelled?", assistant("The regatta is cancelled. It rains."))
-    visitor(project).do(f"/me/memories/{asked['messages'][0]['id']}/forget")
+    visitor(project).agree(f"/me/memories/{asked['messages'][0]['id']}/forget")
     assert [each["content"] for each in project.agent.messages()] == ["[…] It rains."]
 
 

@@ -52,5 +52,37 @@ def test_the_example_page_syncs_two_devices_and_is_wiped_by_an_erasure(live_proj
         tab.problems[:] = [each for each in tab.problems if "401" not in each and "WebSocket" not in each]
 
 
+def test_the_example_page_works_or_says_why(hub, live_project, example, new_tab):
+    fact = live_project.agent.state("city", "Porto")
+    tab = new_tab()
+    tab.goto(example)
+    tab.locator("[data-kept-offline]").wait_for()
+    expect(tab.get_by_text("In sync")).to_be_visible()
+
+    tab.get_by_label("Something to remember").fill("I was diagnosed with diabetes")
+    tab.get_by_role("button", name="Remember it").click()
+    expect(tab.locator("#unavailable")).to_be_visible()
+
+    tab.context.set_offline(True)
+    kept = tab.evaluate("caches.match(location.href, { ignoreVary: true }).then((copy) => copy.text())")
+    assert tab.reload().text() == kept
+    tab.get_by_label("Change this memory").first.click()
+    tab.locator("#memories input").fill("Ghent")
+    tab.get_by_role("button", name="Save").click()
+    expect(tab.get_by_text("Working offline")).to_be_visible()
+    live_project.agent.delete(f"/facts/{fact['id']}")
+    tab.context.set_offline(False)
+    expect(tab.locator("#lost")).to_contain_text("Ghent", timeout=30_000)
+
+    # A staff sign-in replaces the cookie.
+    tab.context.add_cookies([{"name": "csrftoken", "value": "r" * 32, "url": hub.url}])
+    live_project.agent.state("hobby", "chess", occurred_at="2020-01-01T00:00:00Z")
+    with tab.expect_event("dialog") as asked:
+        tab.locator("#retention").select_option("30")
+    assert "This deletes 1 memory now" in asked.value.message
+    asked.value.dismiss()
+    tab.problems[:] = [each for each in tab.problems if "net::ERR" not in each and "WebSocket" not in each]
+
+
 def test_the_example_page_needs_its_ticket(hub):
     assert hub.client().get("/demo/browser", params={"ticket": "made-up"}).status_code == 404

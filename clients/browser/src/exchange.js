@@ -38,8 +38,20 @@ export class Exchange {
       const page = await this.#server.call("GET", "/sync", query).catch((error) => {
         if (error.code !== "cursor_expired" || !cursor) throw error;
       });
+      const received = this.#replica.outbox.filter(({ state }) => state === "done");
       await this.#replica.change((draft) => (page ? this.#take(draft, page) : this.#startAfresh(draft)));
       more = page?.more ?? true;
+      if (!more) this.#announceUnavailable(received);
+    }
+  }
+
+  /** The server took these changes, and its feed does not give the memory back. */
+  #announceUnavailable(received) {
+    const ids = (changes) => new Set(changes.map(({ id }) => id));
+    const gone = ids(received.filter(({ action, outcome }) => action === "delete" || outcome === "deleted"));
+    if (this.#replica.state.partial) return; // Its copy may only have been dropped to make room.
+    for (const id of ids(received.filter(({ outcome }) => outcome !== "lost"))) {
+      if (!gone.has(id) && !this.#replica.copy(id)) this.#emit("unavailable", { id });
     }
   }
 
@@ -120,7 +132,7 @@ export class Exchange {
       changes.forEach((change, at) => {
         if (errors[at]) draft.put({ ...change, state: "refused", error: errors[at] });
         else if (change.action === "create") this.#name(draft, change, results[at]);
-        else draft.put({ ...change, state: "done" });
+        else draft.put({ ...change, state: "done", outcome: results[at].outcome });
       }),
     );
     changes.forEach(({ id, action, patch }, at) => {

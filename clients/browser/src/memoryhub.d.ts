@@ -180,6 +180,8 @@ export interface Events {
   change: CustomEvent<null>;
   conflict: CustomEvent<{ id: string; outcome: "merged" | "lost" | "deleted"; lost: Operation[] }>;
   refused: CustomEvent<Refusal>;
+  /** The server took a change, and does not give this device the memory: it may be too sensitive, or not current. */
+  unavailable: CustomEvent<{ id: string }>;
   wipe: CustomEvent<{ reason: "erased" | "device_revoked" | "requested" }>;
 }
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext
@@ -11,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core import catalogue, phrasing, plans
 from memoryhub.core.actors import Actor
-from memoryhub.core.bodies import DOUBTFUL, MASK_LEVELS
+from memoryhub.core.bodies import DOUBTFUL, MASK_LEVELS, has_words
 from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, State
 from memoryhub.core.models.memories import Topic
@@ -23,6 +24,7 @@ from memoryhub.shapes import parts, reading
 
 _SUMMARY_LENGTH = 240
 _LEAD_IN = 12  # characters, as in "Help me to", that a title drops from its goal
+_TITLING_SOURCES = ("chatgpt", "claude")
 _SPEAKERS = {
     "user": _("You said"),
     "assistant": _("Assistant"),
@@ -71,6 +73,10 @@ CHANGES = {
 
 
 class Card(ShownMemory):
+    is_short = False  # It leaves out the person's words, which another card of its list shows.
+    shared_words = ""  # the sentence that it and the cards after it were learnt from
+    follows: UUID | None = None  # the card that shows those words
+
     @property
     def masked(self) -> bool:
         return self.view.masked
@@ -82,12 +88,23 @@ class Card(ShownMemory):
     @cached_property
     def text(self) -> str:
         if self.row.kind == Kind.FACT:
-            return self.sentence("you")
+            return self._short_sentence() if self.is_short else self.sentence("you")
         if self.view.text:
             return self.view.text
         if self.row.role == "assistant" and not reading.attachments(self.fields):
             return str(_("(No words: the assistant was working out its reply)"))
         return str(_("(No words: a picture or a file)"))
+
+    def _short_sentence(self) -> str:
+        claim, extra = self.view.as_fact.claim, self.actor.policy.key_specs
+        return phrasing.sentence(*claim, language=wording.language(), extra=extra)
+
+    @property
+    def conversation_title(self) -> str:
+        """What the conversation was called where it was imported from."""
+        metadata = self.fields.get("metadata") or {}
+        title = metadata.get("title") if metadata.get("source") in _TITLING_SOURCES else None
+        return shortened(title, _SUMMARY_LENGTH) if isinstance(title, str) and has_words(title) else ""
 
     @cached_property
     def summary(self) -> str:
@@ -126,9 +143,8 @@ class Card(ShownMemory):
     def names_its_source(self) -> bool:
         """Whether its sentence already says that the person said it."""
         fields = self.fields
-        return (
-            self.row.origin == "stated" and bool(fields.get("clause")) and fields["about"] == catalogue.SELF
-        )
+        quotes = bool(fields.get("clause")) and not self.is_short
+        return self.row.origin == "stated" and quotes and fields["about"] == catalogue.SELF
 
     @property
     def tone(self) -> str:
@@ -168,6 +184,10 @@ class Card(ShownMemory):
         return self.status in ("current", "future", "pending", "archived")
 
     @property
+    def can_be_wrong(self) -> bool:
+        return self.row.kind == Kind.FACT and self.status == "current"
+
+    @property
     def edit_label(self) -> Promise:
         return _("Edit") if self.row.kind == Kind.EPISODE else _("Correct")
 
@@ -185,7 +205,32 @@ class Card(ShownMemory):
 
 
 def cards(actor: Actor, views: Iterable[View]) -> list[Card]:
-    return [Card(view, actor) for view in views]
+    return say_once([Card(view, actor) for view in views])
+
+
+def say_once(listed: list[Card]) -> list[Card]:
+    """Facts that quote one sentence show it once, and each says only what it took from it."""
+    by_sentence: dict[str, list[Card]] = {}
+    for card in listed:
+        if card.row.kind == Kind.FACT and has_words(card.view.as_fact.clause):
+            by_sentence.setdefault(card.sentence("you"), []).append(card)
+    for sentence, sharing in by_sentence.items():
+        if len({card.view.as_fact.claim for card in sharing}) == 1:
+            continue
+        first, *rest = sorted(sharing, key=lambda card: not card.row.is_note)
+        if not first.row.is_note:  # A note is the sentence.
+            first.is_short, first.shared_words = True, shortened(sentence, _SUMMARY_LENGTH)
+        for card in rest:
+            card.is_short, card.follows = not card.row.is_note, first.id
+    return listed
+
+
+def with_followers(leading: list[Card], among: list[Card]) -> list[Card]:
+    """Each card, and then those that were learnt from its sentence."""
+    following: dict[UUID | None, list[Card]] = {}
+    for card in among:
+        following.setdefault(card.follows, []).append(card)
+    return [each for card in leading if not card.follows for each in (card, *following.get(card.id, ()))]
 
 
 def by_topic(facts: list[Card], known: Acquaintances | None = None) -> list[tuple[object, list[Card]]]:
@@ -193,12 +238,14 @@ def by_topic(facts: list[Card], known: Acquaintances | None = None) -> list[tupl
     known = known or Acquaintances(card.view for card in facts)
     groups: dict[tuple[int, Known | None], list[Card]] = {}
     for card in facts:
+        if card.follows:
+            continue
         whom = known.whom(card.view.as_fact)
         members = groups.setdefault((Topic.FAMILY.value if whom else card.row.topic, whom), [])
         naming = known.naming(whom)
         members.insert(0 if naming and naming.id == card.id else len(members), card)
     ordered = sorted(groups, key=lambda group: (group[0], group[1] is not None, group[1] or ()))
-    return [(_heading(*group), groups[group]) for group in ordered]
+    return [(_heading(*group), with_followers(groups[group], facts)) for group in ordered]
 
 
 def _heading(topic: int, whom: Known | None) -> str:

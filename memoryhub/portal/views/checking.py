@@ -17,7 +17,7 @@ from memoryhub.portal import browsing, bulk_actions
 from memoryhub.portal.browsing import Doubt
 from memoryhub.portal.views import correcting, frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
-from memoryhub.portal.views.cards import Card
+from memoryhub.portal.views.cards import Card, say_once
 
 FILTERS = {
     "": _("Everything"),
@@ -50,9 +50,12 @@ _ASKING = {
 }
 
 
-class AnswerForm(forms.Form):
-    answer = forms.ChoiceField(choices=[("yes", "yes"), ("no", "no")])
+class VersionForm(forms.Form):
     version = forms.IntegerField()
+
+
+class AnswerForm(VersionForm):
+    answer = forms.ChoiceField(choices=[("yes", "yes"), ("no", "no")])
 
 
 class BothForm(forms.Form):
@@ -69,6 +72,8 @@ class BothForm(forms.Form):
 def check(request: PortalRequest) -> HttpResponse:
     found = browsing.doubts(request.actor, frame.chosen_filter(request, FILTERS), paging(request, 10))
     asked = [_asked(request, doubt) for doubt in found.items]
+    claims = [each for each in asked if each["reason"] != "doubtful"]
+    say_once([card for each in claims for card in (each["current"], each["card"]) if card])
     return frame.page(request, "portal/check.html", "check", doubts=asked, filters=FILTERS, next=found.cursor)
 
 
@@ -82,6 +87,16 @@ def answer(request: PortalRequest, memory_id: UUID) -> HttpResponse:
     except Conflict:
         return replies.outdated(request)
     return replies.done(request, _("Thank you. That is settled."))
+
+
+@signed_in("POST")
+def flag_as_wrong(request: PortalRequest, memory_id: UUID) -> HttpResponse:
+    version = required(VersionForm(request.POST))["version"]
+    try:
+        bulk_actions.flag_as_wrong(request.actor, memory_id, version)
+    except Conflict:
+        return replies.outdated(request)
+    return replies.done(request, _("Marked as wrong. It has moved to “No longer true”."))
 
 
 @signed_in("GET", "POST")

@@ -22,8 +22,10 @@ from memoryhub.inputs import parse
 from memoryhub.pages import replies, wording
 from memoryhub.pages.fields import required
 from memoryhub.pages.replies import Undo
+from memoryhub.portal import losses
 from memoryhub.portal.views import frame, periods
 from memoryhub.portal.views.access import PortalRequest, signed_in
+from memoryhub.portal.views.changing import agreed, named
 from memoryhub.rights import controls
 
 # What is said when a switch goes off, and when it goes on.
@@ -50,6 +52,7 @@ def page(request: PortalRequest) -> HttpResponse:
     person, policy = request.visit.person, request.actor.policy
     context = {
         "periods": periods.applying(policy, person).values(),
+        "other_periods": periods.others(policy),
         "sliders": [
             _slider(person, "keep_days", gettext("How long to remember"), partial(_days, policy)),
             _slider(person, "keep_count", gettext("How much to remember"), _count),
@@ -74,8 +77,23 @@ def consent(request: PortalRequest) -> HttpResponse:
     with transaction.atomic():
         for category in given["categories"].split():
             controls.consent(request.actor, None, category, granted=given["on"])
-    text = _("Allowed. Assistants can use it.") if given["on"] else _("Permission withdrawn.")
+    text = (
+        _("Allowed. Assistants can use it.")
+        if given["on"]
+        else _withdrawn(request, given["categories"].split())
+    )
     return replies.done(request, text, undo=Undo(request.path, {**given, "on": not given["on"]}))
+
+
+def _withdrawn(request: PortalRequest, categories: list[str]) -> str:
+    policy = request.actor.policy
+    asked = [
+        name for name in categories if name in policy.categories and policy.treatment(name).action == "ask"
+    ]
+    if not asked or request.visit.person.legal_hold:
+        return gettext("Permission withdrawn.")
+    text = gettext("Permission withdrawn. Unless you allow it again, what it covers is deleted in %(time)s.")
+    return text % {"time": wording.period(policy.consent_wait)}
 
 
 @signed_in("GET")
@@ -85,28 +103,23 @@ def preview(request: PortalRequest) -> HttpResponse:
     query = QueryDict(mutable=True)
     query.update({name: str(limit) for name, limit in limits.items() if limit})
     url = f"{reverse('portal:limits')}?{query.urlencode()}"
-    return render(request, "portal/parts/preview.html", {**_going(request, limits), "url": url})
+    going = _going(request, parse(controls.ControlPatch, limits))
+    return render(request, "portal/parts/preview.html", {**going, "url": url})
 
 
 @signed_in("POST")
 def limits(request: PortalRequest) -> HttpResponse:
     wanted = parse(controls.ControlPatch, {name: request.GET.get(name) for name in _STEPS}, from_text=True)
-    going = _going(request, wanted.named())
-    if _agreed(request) >= going["total"]:
-        controls.change(request.actor, None, wanted)
+    if losses.set_limits(request.actor, wanted, agreed(request)):
         return replies.done(request, _("Your limits are saved."), go=reverse("portal:controls"))
-    return render(request, "portal/dialogs/limits.html", going)
+    some = named(request.actor, losses.newest_beyond(request.actor, wanted))
+    return render(request, "portal/dialogs/limits.html", {**_going(request, wanted), "some": some})
 
 
-def _agreed(request: PortalRequest) -> int:
-    """How many deletions the page had warned of. If more would go by now, it asks again."""
-    agreed = request.POST.get("agreed", "")
-    return int(agreed) if agreed.isdecimal() and len(agreed) < 12 else 0
-
-
-def _going(request: PortalRequest, limits: dict[str, Any]) -> dict[str, Any]:
-    counts = controls.preview(request.actor, None, **limits)
-    return {"counts": counts, "total": sum(counts.values()), "held": request.visit.person.legal_hold}
+def _going(request: PortalRequest, limits: controls.ControlPatch) -> dict[str, Any]:
+    counts, mark = losses.of_limits(request.actor, limits)
+    held = request.visit.person.legal_hold
+    return {"counts": counts, "total": sum(counts.values()), "mark": mark, "held": held}
 
 
 def _slider(person: Person, name: str, label: str, write: Callable[[int | None], str]) -> dict[str, Any]:

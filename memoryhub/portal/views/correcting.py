@@ -12,6 +12,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from memoryhub.core import catalogue, phrasing
+from memoryhub.core.bodies import Claim
 from memoryhub.core.models import Kind
 from memoryhub.core.outline import Item
 from memoryhub.editing import edits
@@ -19,7 +20,7 @@ from memoryhub.errors import Conflict, HubError, Invalid, NotFound, Rejected
 from memoryhub.facts import facts
 from memoryhub.inputs import MAX_MESSAGE, parse
 from memoryhub.pages import failures, replies, wording
-from memoryhub.portal import browsing
+from memoryhub.portal import browsing, typed_values
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import EPISODE_PARTS, Card
 from memoryhub.shapes.parts import typed_text, with_typed_text
@@ -28,6 +29,10 @@ _NOT_OFFERED = ("noticed", "notes")
 _ONE_LINE = 80
 EDITED = ("title", "goal", *EPISODE_PARTS)
 _BEFORE_REASON = " — "
+_HELP = {
+    Kind.FACT: _("Type the right answer alone, or a whole sentence."),
+    Kind.MESSAGE: _("The old words are replaced for good, and what was learnt from them is corrected too."),
+}
 
 
 class AddForm(forms.Form):
@@ -55,7 +60,8 @@ def add(request: PortalRequest) -> HttpResponse:
     form = AddForm(request, request.POST or None)
     if form.is_valid():
         try:
-            facts.write(request.actor, None, parse(facts.NewFact, form.cleaned_data))
+            typed = Claim(catalogue.SELF, form.cleaned_data["key"], form.cleaned_data["value"], None)
+            facts.write(request.actor, None, parse(facts.NewFact, _key_and_value(request, typed)))
         except (Invalid, Rejected) as error:
             _refuse(form, error)
         else:
@@ -92,6 +98,7 @@ def _correction_form(request: PortalRequest, card: Card) -> CorrectionForm:
     typed = value + request.POST.get("value", "")
     if len(typed) > _ONE_LINE or "\n" in typed:
         form.fields["value"].widget = forms.Textarea({"rows": 4})
+    form.fields["value"].help_text = _HELP[Kind(card.row.kind)]
     form.fields["value"].widget.attrs["autofocus"] = True
     return form
 
@@ -104,7 +111,7 @@ def _corrected(request: PortalRequest, card: Card, form: CorrectionForm) -> bool
     typed, version = given["value"].replace("\r\n", "\n"), given["version"]
     try:
         if card.row.kind == Kind.FACT:
-            edits.edit(request.actor, card.id, parse(edits.FactPatch, {"value": typed, "version": version}))
+            _correct_fact(request, card, form, typed)
         else:
             change = {"content": with_typed_text(card.view.as_message.content, typed), "version": version}
             edits.edit(request.actor, card.id, parse(edits.MessagePatch, change))
@@ -113,6 +120,25 @@ def _corrected(request: PortalRequest, card: Card, form: CorrectionForm) -> bool
     except (Invalid, Rejected) as error:
         _refuse(form, error)
     return not form.errors
+
+
+def _correct_fact(request: PortalRequest, card: Card, form: CorrectionForm, typed: str) -> None:
+    fact, version = card.view.as_fact, form.cleaned_data["version"]
+    change = _key_and_value(request, fact.claim._replace(value=typed))
+    if change["key"] == fact.key:
+        del change["key"]
+    if change == {"value": fact.value} and typed != fact.value:
+        form.add_error("value", gettext("That is remembered already. To say more, use “Add something”."))
+    else:
+        edits.edit(request.actor, card.id, parse(edits.FactPatch, {**change, "version": version}))
+
+
+def _key_and_value(request: PortalRequest, typed: Claim) -> dict[str, str]:
+    """A sentence that gives no value for the key is kept whole, as a note."""
+    value = typed_values.value_in(browsing.own(request.actor), typed)
+    if value is None:
+        return {"key": typed_values.NOTE, "value": typed.value}
+    return {"key": typed.key, "value": value}
 
 
 def _offer_to_add(request: PortalRequest, notice: str) -> HttpResponse:

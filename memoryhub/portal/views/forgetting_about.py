@@ -10,10 +10,10 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Conflict
 from memoryhub.facts.information import LONGEST_SUBJECT, names_something
 from memoryhub.pages import replies
-from memoryhub.portal import browsing
+from memoryhub.portal import losses
 from memoryhub.portal.views.access import PortalRequest, signed_in
-from memoryhub.portal.views.changing import excerpts
-from memoryhub.rights import doubtful, forgetting, previews
+from memoryhub.portal.views.changing import agreed, excerpts
+from memoryhub.rights import doubtful
 
 
 class SubjectForm(forms.Form):
@@ -37,18 +37,20 @@ def forget_about(request: PortalRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "portal/dialogs/forget_about.html", {"form": form})
     subject = form.cleaned_data["subject"]
-    if "agreed" in request.POST:
-        done = forgetting.forget_about(request.actor, None, subject)
+    is_agreed = "agreed" in request.POST
+    if is_agreed and (done := losses.forget_subject(request.actor, subject, agreed(request))):
         if any(done.hidden.values()):
             return replies.done(request, _("Done. What was only hidden waits under “Needs your check”."))
         return replies.done(request, _("Forgotten."))
-    preview = previews.of_subject(request.actor, None, subject, via="portal")
+    preview, mark = losses.of_subject(request.actor, subject)
     if not preview.destroyed and not preview.hidden:
         form.add_error("subject", _("Nothing about this was found. Try other words."))
         return render(request, "portal/dialogs/forget_about.html", {"form": form})
     context = {
         "subject": subject,
         "held": request.visit.person.legal_hold,
+        "mark": mark,
+        "changed": is_agreed,
         **excerpts(request.actor, preview),
     }
     return render(request, "portal/dialogs/forget_subject.html", context)
@@ -65,13 +67,11 @@ def bring_back(request: PortalRequest, memory_id: UUID) -> HttpResponse:
 
 @signed_in("GET", "POST")
 def destroy(request: PortalRequest, memory_id: UUID) -> HttpResponse:
-    if request.method == "GET":
-        context = {
-            "texts": browsing.in_doubt(request.actor, memory_id),
-            "held": request.visit.person.legal_hold,
-        }
-        return render(request, "portal/dialogs/destroy.html", context)
-    if not browsing.in_doubt(request.actor, memory_id):
+    texts, mark = losses.of_hidden_words(request.actor, memory_id)
+    if not texts:
         return replies.outdated(request)
-    doubtful.destroy(request.actor, memory_id)
-    return replies.done(request, _("Forgotten."))
+    is_sent = request.method == "POST"
+    if is_sent and losses.destroy_hidden_words(request.actor, memory_id, agreed(request)):
+        return replies.done(request, _("Forgotten."))
+    context = {"texts": texts, "mark": mark, "changed": is_sent, "held": request.visit.person.legal_hold}
+    return render(request, "portal/dialogs/destroy.html", context)

@@ -14,8 +14,9 @@ from django.utils.translation import gettext_lazy as _
 from memoryhub.errors import Forbidden, Invalid, TooLarge
 from memoryhub.imports import imports
 from memoryhub.imports.stored_imports import Options
-from memoryhub.pages import replies
+from memoryhub.pages import replies, wording
 from memoryhub.pages.fields import paging
+from memoryhub.portal import losses
 from memoryhub.portal.views import frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
 
@@ -66,6 +67,10 @@ _WORDINGS = {
     r"model's reasoning": _("It is the assistant's thinking, not part of the conversation."),
     r"holds no text|has no ": _("It has no text."),
     r"lifespan has ended": _("It has run out of time."),
+    r"person's own limit": _("It is older than your limit on how long to remember."),
+    r"brings its own `keep_days`": _(
+        "This copy has its own limit on how long to remember. Anything older will be left out."
+    ),
     r"policy rejects": _("It holds a kind of detail that this service does not keep."),
     r"longer than|at most [\d,]+ characters": _("It is too long."),
     r"each fact's metadata: (?P<columns>.*)\.": _("These columns are kept as extra details: %(columns)s."),
@@ -107,22 +112,24 @@ def page(request: PortalRequest) -> HttpResponse:
     found = imports.listing(request.actor, None, paging(request, 10))
     earlier = [(report, _format_name(report.row.format)) for report in found.items]
     limit = settings.MAX_UPLOAD_BYTES // 2**20
-    return frame.page(
-        request, "portal/import.html", "controls", form=form, earlier=earlier, next=found.cursor, limit=limit
-    )
+    context = {"form": form, "earlier": earlier, "next": found.cursor, "limit": limit}
+    return frame.page(request, "portal/import.html", "controls", own_limit=_own_limit(request), **context)
 
 
 @signed_in("GET")
 def report(request: PortalRequest, import_id: UUID) -> HttpResponse:
     found = imports.get(request.actor, import_id)
     skipped = imports.skipped(request.actor, import_id, paging(request, 25))
+    can_proceed = imports.can_proceed(found)
     context = {
         "report": found,
         "source": _format_name(found.row.format),
         "error": found.error and _plainly(found.error),
         "remarks": map(_plainly, found.remarks),
         "skips": [(_place(skip.place), _plainly(skip.reason)) for skip in skipped.items],
-        "can_proceed": imports.can_proceed(found),
+        "can_proceed": can_proceed,
+        "has_lapsed": found.row.dry_run and found.status == "done" and _added(found) and not can_proceed,
+        "pushed_out": losses.pushed_out(request.actor, _added(found)) if can_proceed else 0,
         "next": skipped.cursor,
     }
     return frame.page(request, "portal/import_report.html", "controls", **context)
@@ -130,6 +137,9 @@ def report(request: PortalRequest, import_id: UUID) -> HttpResponse:
 
 @signed_in("POST")
 def proceed(request: PortalRequest, import_id: UUID) -> HttpResponse:
+    going = losses.pushed_out(request.actor, _added(imports.get(request.actor, import_id)))
+    if going and request.POST.get("agreed") != str(going):
+        return replies.outdated(request)
     imports.proceed(request.actor, import_id)
     return replies.done(request, gettext("The import has begun. You can leave this page."))
 
@@ -137,13 +147,22 @@ def proceed(request: PortalRequest, import_id: UUID) -> HttpResponse:
 @signed_in("POST")
 def cancel(request: PortalRequest, import_id: UUID) -> HttpResponse:
     imports.cancel(request.actor, import_id)
-    return replies.done(request, gettext("The import has been stopped."))
+    return replies.done(request, gettext("The import has been stopped. Anything already added stays."))
+
+
+def _added(found: imports.Report) -> int:
+    return sum(found.counts[name] for name in ("messages", "facts", "episodes"))
+
+
+def _own_limit(request: PortalRequest) -> str | None:
+    days = request.visit.person.keep_days
+    return wording.period(days * 86_400) if days else None
 
 
 def _plainly(message: str) -> str:
-    for pattern, wording in _WORDINGS.items():
+    for pattern, text in _WORDINGS.items():
         if match := re.search(pattern, message):
-            return wording % match.groupdict()
+            return text % match.groupdict()
     return gettext("Part of it is missing or cannot be read.")
 
 

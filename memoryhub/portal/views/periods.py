@@ -7,6 +7,7 @@ from django.utils.translation import gettext
 
 from memoryhub.core.models import Memory, Person
 from memoryhub.core.policy import Policy
+from memoryhub.imports.imports import REPORTS_KEPT
 from memoryhub.pages import wording
 from memoryhub.portal.views.cards import KINDS
 
@@ -35,6 +36,24 @@ def applying(policy: Policy, person: Person) -> dict[str, Period]:
         else:
             periods[kind] = Period(str(label), projects, own=False)
     return periods
+
+
+def others(policy: Policy) -> list[tuple[str, str]]:
+    """Whatever else is stored about a person, and for how long."""
+    after_a_conversation = gettext("%(time)s after the conversation ends")
+    return [
+        (
+            gettext("What an assistant looked up"),
+            after_a_conversation % {"time": wording.period(policy.tool_ttl)},
+        ),
+        (gettext("What you say while paused"), gettext("Until the conversation ends")),
+        (gettext("Private details awaiting your permission"), wording.period(policy.consent_wait)),
+        (gettext("Reports on files you imported"), wording.period(int(REPORTS_KEPT.total_seconds()))),
+        (
+            gettext("The record of reads and of your requests"),
+            gettext("No limit. It holds none of your memories' words"),
+        ),
+    ]
 
 
 def longest(policy: Policy) -> str:

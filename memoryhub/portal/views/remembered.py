@@ -8,7 +8,7 @@ from memoryhub.pages.fields import paging, required
 from memoryhub.portal import browsing
 from memoryhub.portal.views import frame
 from memoryhub.portal.views.access import PortalRequest, signed_in
-from memoryhub.portal.views.cards import KINDS, by_topic, cards
+from memoryhub.portal.views.cards import KINDS, by_topic, cards, with_followers
 
 FILTERS = {
     "": _("Everything"),
@@ -43,7 +43,7 @@ def _search(request: PortalRequest, query: str) -> HttpResponse:
     step = _step(request, query)
     found = cards(request.actor, browsing.search(request.actor, query, limit=_MATCHES[step]))
     by_kind = ((title, [card for card in found if card.row.kind == kind]) for kind, title in KINDS.items())
-    topics = [(title, members) for title, members in by_kind if members]
+    topics = [(title, with_followers(members, members)) for title, members in by_kind if members]
     full, last = len(found) == _MATCHES[step], step == len(_MATCHES) - 1
     context = {"query": query, "topics": topics, "step": step, "full": full, "last": last}
     return frame.page(request, "portal/remembered.html", "remembered", **context)

@@ -14,12 +14,11 @@ from memoryhub.editing import edits
 from memoryhub.errors import Conflict
 from memoryhub.pages import replies
 from memoryhub.pages.fields import paging, required
-from memoryhub.portal import browsing, bulk_actions
+from memoryhub.portal import browsing, losses
 from memoryhub.portal.views import frame, periods
 from memoryhub.portal.views.access import PortalRequest, signed_in
 from memoryhub.portal.views.cards import Card, cards
-from memoryhub.portal.views.changing import warning
-from memoryhub.rights import forgetting
+from memoryhub.portal.views.changing import agreed, warning
 
 _EPISODE_FILTERS = {
     "": _("Everything"),
@@ -44,7 +43,8 @@ def timeline(request: PortalRequest) -> HttpResponse:
         request.actor, frame.chosen_filter(request, _EPISODE_FILTERS), paging(request, 10)
     )
     context = {"cards": cards(request.actor, found.items), "filters": _EPISODE_FILTERS, "next": found.cursor}
-    return frame.page(request, "portal/timeline.html", "timeline", **context)
+    period = periods.applying(request.actor.policy, request.visit.person)[Kind.EPISODE]
+    return frame.page(request, "portal/timeline.html", "timeline", period=period, **context)
 
 
 @signed_in("POST")
@@ -79,10 +79,11 @@ def conversation(request: PortalRequest, session_id: UUID) -> HttpResponse:
 
 @signed_in("GET", "POST")
 def delete_conversation(request: PortalRequest, session_id: UUID) -> HttpResponse:
-    if request.method == "GET":
-        loss = bulk_actions.preview_forgetting_session(request.actor, session_id)
-        context = {**warning(request.actor, loss), "count": len(loss.chosen.views) + loss.chosen.more}
-        return render(request, "portal/dialogs/delete_conversation.html", context)
-    forgetting.forget_session(request.actor, None, session_id, keep_facts="learnt" not in request.POST)
-    go = reverse("portal:conversations") if request.GET.get("leave") else None
-    return replies.done(request, _("The conversation is deleted."), go=go)
+    actor, is_sent = request.actor, request.method == "POST"
+    keep_facts = is_sent and "learnt" not in request.POST
+    if is_sent and losses.forget_conversation(actor, session_id, agreed(request), keep_facts=keep_facts):
+        go = reverse("portal:conversations") if request.GET.get("leave") else None
+        return replies.done(request, _("The conversation is deleted."), go=go)
+    loss = losses.of_conversation(actor, session_id)
+    context = {**warning(request, loss), "counts": loss.counts, "keep_facts": keep_facts}
+    return render(request, "portal/dialogs/delete_conversation.html", context)

@@ -36,6 +36,7 @@ urlpatterns = [
     path(f"{_ONE}/lower", memory.lower, name="lower"),
     path(f"{_ONE}/correct", correcting.correct, name="correct"),
     path(f"{_ONE}/answer", checking.answer, name="answer"),
+    path(f"{_ONE}/wrong", checking.flag_as_wrong, name="wrong"),
     path(f"{_ONE}/both", checking.keep_both, name="both"),
     path(f"{_ONE}/tick", timeline.tick, name="tick"),
     path(f"{_ONE}/forget", changing.forget, name="forget"),
