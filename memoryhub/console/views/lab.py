@@ -114,7 +114,7 @@ def lab(request: StaffRequest) -> HttpResponse:
     data = posted(request)
     if data and "pick" in data:
         data = data.copy()
-        data["memory"] = data["pick"]
+        data.setlist("memory", data.getlist("pick"))
     form = LabForm(actor, person_id, data)
     form.initial["memory"] = uuid_in_query(request, "memory_id")
     context: dict[str, Any] = {"form": form, "has_keys": bool(form.usable_keys)}
