@@ -31,6 +31,7 @@ PAGES: dict[str, str | tuple[str, dict[str, str]]] = {
     "Queue, absent agent": "queue?agent_id=nobody",
     "Queue, one key": "queue?key={key}",
     "Queue, an old month": "queue?since={first}&until={last}",
+    "Queue, spot checks": "queue?show=checks",
     "Queue, reviewed": "queue?show=reviewed",
     "Alerts": "alerts",
     "Audit": "audit",

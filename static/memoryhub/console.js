@@ -119,7 +119,8 @@
 
   on("cleared", ({ detail }) => {
     const cleared = detail.ids.map((id) => document.getElementById(`m-${id}`)).filter(Boolean);
-    if (!cleared.length || cleared.some((row) => !row.hidden)) {
+    const byOneKey = cleared.length && cleared.every((row) => row.hidden);
+    if (!byOneKey) {
       dialog.close();
       one("[data-pick-none]")?.click();
     }
@@ -127,7 +128,8 @@
     for (const row of cleared) row.remove();
     const count = one("#count-queue");
     if (count) count.textContent = detail.waiting;
-    if (!one("[data-row]")) return refresh();
+    // A raised miss may have taken other rows of the batch with it.
+    if (!one("[data-row]") || (!byOneKey && one('[data-clears="checks"]'))) return refresh();
     settle(focusIsLost() || Boolean(document.activeElement.closest(".picked-bar")));
   });
 

@@ -31,7 +31,7 @@ _BESIDE_THE_TEXT = ("name", "tags", "metadata")
 _LEVELS = (
     _("Public: every key reads it"),
     _("Personal: agents may read it whole"),
-    _("Sensitive: masked below clearance 2"),
+    _("Sensitive: masked or withheld below clearance 2"),
     _("Restricted: withheld below clearance 3"),
 )
 _DELETING = {
