@@ -8,6 +8,10 @@
     document.querySelector("#started").hidden = true;
     form.querySelector("button").disabled = false;
     form.elements.token.value = location.hash.slice(1);
+    // Choosing a language or a theme reloads the page, and its redirect keeps the fragment of the action.
+    for (const choice of document.querySelectorAll("footer form")) {
+      choice.action = choice.action.split("#")[0] + location.hash;
+    }
   }
 
   // A second click would cancel the download that has spent the link.

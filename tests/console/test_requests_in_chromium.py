@@ -34,8 +34,10 @@ def test_a_letter_is_recorded_and_answered_with_a_link_that_works_once(desk, new
     link = desk.locator("#secret").inner_text()
     desk.keyboard.press("Escape")
 
-    ida = new_tab(width=360)
+    ida = new_tab(width=360, language="zh-CN")
     ida.goto(link)
+    with ida.expect_navigation():
+        ida.get_by_role("button", name="English").click()
     check_page(ida)
     ida.route("**/me/copy", slowly)
     with ida.expect_download() as download:

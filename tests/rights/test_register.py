@@ -1,8 +1,10 @@
 import json
 import re
 from datetime import datetime, timedelta
+from importlib import import_module
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from memoryhub.audit import trail
@@ -118,6 +120,17 @@ def test_a_restore_neither_loses_a_request_nor_reopens_one(project):
     LedgerMark.objects.all().delete()
     replay.replay()
     assert listed(project) == before
+
+
+def test_an_erasure_that_was_waiting_before_the_upgrade_gets_a_row(project):
+    project.agent.state("city", "Leeds")
+    project.admin.post("/users/hold", user_id="ida", held=True)
+    project.admin.post("/users/erase", user_id="ida")
+    RightsRequest.objects.all().delete()
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("memoryhub.migrations.0014_requests").WAITING_ERASURES)
+    (row,) = listed(project, user_id="ida")
+    assert (row["kind"], row["state"], row["channel"]) == ("erasure", "held", "api")
 
 
 def test_the_grounds_of_a_hold_are_for_reviewers_and_outlive_the_erasure(project):

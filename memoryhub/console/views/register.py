@@ -33,7 +33,7 @@ KINDS = {
 }
 STATES = {
     "open": pgettext_lazy("request", "Open"),
-    "held": pgettext_lazy("request", "Waiting for a hold"),
+    "held": pgettext_lazy("request", "Delayed by a hold"),
     "done": pgettext_lazy("request", "Done"),
     "refused": pgettext_lazy("request", "Refused"),
     "withdrawn": pgettext_lazy("request", "Withdrawn"),
