@@ -132,7 +132,7 @@ def sweep() -> dict[str, int]:
 
 def save_again(entry: dict[str, Any]) -> None:
     """After a restore, bring a row up to what the ledger says, unless the database has something later."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in entry["row"].items():
         if name in _BYTES:
             values[name] = value and b64decode(value)

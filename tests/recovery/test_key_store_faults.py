@@ -113,6 +113,7 @@ def test_a_restore_that_would_leave_people_without_keys_says_so_first(
 def test_staff_can_list_hold_and_erase_someone_without_a_key(project):
     for user_id in ("ida", "omar"):
         project.agent.say("Ring me on +44 20 7946 0958.", user_id=user_id)
+    project.agent.state("city", "Porto", user_id="omar")
     omar, reviewer = project.person("omar"), Member(project, "reviewer")
     lose_the_key(omar)
 

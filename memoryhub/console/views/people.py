@@ -21,7 +21,7 @@ from memoryhub.core.disclosure import View
 from memoryhub.core.models.audit import READS
 from memoryhub.core.paging import Page
 from memoryhub.episodes import episodes
-from memoryhub.errors import NotFound
+from memoryhub.errors import KeyLost, NotFound
 from memoryhub.facts import facts
 from memoryhub.pages.fields import paging, posted, uuid_in_query
 from memoryhub.projects import redaction
@@ -76,7 +76,11 @@ def person(request: StaffRequest, person_id: UUID) -> HttpResponse:
     tab = filters.chosen(request, _TABS, "tab")
     context = {"person": listed.person, "name": listed.name, "counts": counts, "tabs": _TABS, "tab": tab}
     context["holds"] = holds.in_place(request.actor, person_id) if listed.person.legal_hold else []
-    return frame.page(request, "people", "console/person.html", **context, **_LAYERS[tab](request, person_id))
+    try:
+        context |= _LAYERS[tab](request, person_id)
+    except KeyLost:  # They can still be held and erased.
+        context["key_lost"] = True
+    return frame.page(request, "people", "console/person.html", **context)
 
 
 def _facts(request: StaffRequest, person_id: UUID) -> Context:
