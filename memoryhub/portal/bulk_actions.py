@@ -11,6 +11,7 @@ from memoryhub.editing import confirmations, edits
 from memoryhub.errors import Conflict
 from memoryhub.facts import facts
 from memoryhub.portal import browsing
+from memoryhub.rights import register
 
 
 def change(actor: Actor, memory_ids: Sequence[UUID], changes: dict[str, Any]) -> list[UUID]:
@@ -43,6 +44,7 @@ def flag_as_wrong(actor: Actor, fact_id: UUID, version: int) -> None:
         if row.kind != Kind.FACT or facts.status_of(row) != "current":
             raise Conflict("This is not a current fact.", code="stale_version")
         answer(actor, fact_id, accept=False, version=version)
+        register.note_served(subject, register.Kind.CORRECTION)
 
 
 def bring_back(actor: Actor, fact_id: UUID) -> bool:

@@ -83,19 +83,19 @@ def count(actor: Actor, wanted: Wanted) -> int:
 def tally(actor: Actor, since: datetime, until: datetime, person_id: UUID | None = None) -> dict[str, Tally]:
     """The requests received from `since` to before `until`, under each of the four kinds."""
     rows = _matching(actor, Wanted(person_id=person_id)).filter(received_at__gte=since, received_at__lt=until)
-    counted = rows.values("kind").annotate(
-        received=Count("id"),
-        pending=Count("id", filter=Q(closed_at=None)),
-        overdue=Count("id", filter=Q(closed_at=None, due_at__lt=timezone.now())),
-        done=Count("id", filter=Q(state=State.DONE)),
-        refused=Count("id", filter=Q(state=State.REFUSED)),
-        withdrawn=Count("id", filter=Q(state=State.WITHDRAWN)),
-        late=Count("id", filter=Q(closed_at__gt=F("due_at"))),
-    )
+    conditions = {
+        "received": Q(),
+        "pending": Q(closed_at=None),
+        "overdue": Q(closed_at=None, due_at__lt=timezone.now()),
+        "done": Q(state=State.DONE),
+        "refused": Q(state=State.REFUSED),
+        "withdrawn": Q(state=State.WITHDRAWN),
+        "late": Q(closed_at__gt=F("due_at")),
+    }
+    counts = {name: Count("id", filter=condition or None) for name, condition in conditions.items()}
     tallies = dict.fromkeys(Kind.values, Tally())
-    for each in map(dict, counted):
-        kind = each.pop("kind")
-        tallies[kind] = Tally(**each)
+    for kind, *numbers in rows.values_list("kind").annotate(**counts):
+        tallies[kind] = Tally(**dict(zip(conditions, numbers, strict=True)))
     return tallies
 
 

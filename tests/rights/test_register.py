@@ -54,13 +54,15 @@ def test_each_right_used_through_the_api_leaves_a_row_that_outlives_the_erasure(
 
 
 def test_the_portal_leaves_rows_too(project):
-    project.agent.state("city", "Leeds")
+    fact = project.agent.state("city", "Leeds")
     ida = visitor(project)
+    ida.do(f"/me/memories/{fact['id']}/wrong", version=fact["version"])
     ida.post("/me/export/page").getvalue()
     ida.do("/me/controls/switch", name="restricted", on="true")
     assert [(row["kind"], row["channel"]) for row in listed(project)] == [
         ("restriction", "portal"),
         ("access", "portal"),
+        ("correction", "portal"),
     ]
 
 
