@@ -3,9 +3,11 @@
 import memoryhub.access.models
 import memoryhub.audit.models
 import memoryhub.core.models
+import memoryhub.editing.models
 import memoryhub.facts.models
 import memoryhub.imports.models
 import memoryhub.projects.models
+import memoryhub.rights.models
 import memoryhub.staff.models
 import memoryhub.sync.models
 import memoryhub.webhooks.models  # noqa: F401

@@ -17,6 +17,7 @@ from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.policy import Policy
 from memoryhub.sensitivity import POSSIBLE_SECRET
+from memoryhub.sensitivity.masking import canonical
 
 _MENTIONS = ("free", "silent", "on_request", "never")
 
@@ -76,7 +77,25 @@ def draft(
         told_topics.read(record.body, previous)
     inherit(subject, record, drawn_from)
     grade(subject, record, refuse=not drawn_from)
+    note_repeat(record, [source for source, _ in drawn_from])
     return record
+
+
+def note_repeat(record: Record, sources: Sequence[Record]) -> None:
+    """Call after `grade`. If it adds nothing sensitive to one disclosure, the two are reviewed as one."""
+    row, sensitive = record.row, [each for each in sources if each.row.level > 1]
+    disclosures = {each.row.repeats or each.row.id for each in sensitive}
+    if row.reviewed_at and not sensitive:
+        return  # It was lowered with its source.
+    row.repeats = None
+    if row.level < 2 or len(disclosures) != 1:
+        return
+    categories = {name for each in sensitive for name in each.row.categories}
+    said = "\n".join(each.body.all_text for each in sensitive)
+    known = {canonical(*span) for each in sensitive for span in each.body.spans()}
+    values = [span for span in record.body.spans() if span[1] != MENTION_MASK]
+    if set(row.categories) <= categories and all(a[0] in said or canonical(*a) in known for a in values):
+        (row.repeats,) = disclosures
 
 
 def local_time(row: Memory, fields: Fields) -> datetime:
@@ -116,6 +135,7 @@ def inherit_restriction(subject: Subject, record: Record, source: Record, quote:
     """The source's declared level, and those of its topics that `quote` discloses."""
     for key, level in source.body.raised.items():
         record.body.raised = record.body.raised | {key: max(level, record.body.raised.get(key, 0))}
+    record.body.chosen_category = record.body.chosen_category or source.body.chosen_category
     if DECLARED in source.row.gates and (source.row.declared or 0) > max([0, *source.body.raised.values()]):
         record.row.declared = max(record.row.declared or 0, source.row.floor)
     topics = set(source.row.gates) - {DECLARED}
@@ -153,7 +173,8 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         refuse=refuse,
     )
     row.level, row.floor, row.span_level = found.level, found.floor, found.span_level
-    row.categories, row.gates = found.categories, found.gates
+    row.categories, row.gates = _as_reviewed(subject.policy, record, found.categories), found.gates
+    row.unsure = told_topics.unsure(record.body)
     spans = [mark.level for mark in record.body.marks if mark.category not in (MENTION_MASK, POSSIBLE_SECRET)]
     restricted = max([row.floor, *spans]) == 3
     usual = row.chosen_mention or ("on_request" if restricted else "silent")
@@ -161,7 +182,7 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
     row.mention = max(usual, "on_request", key=_MENTIONS.index) if on_request else usual
     if row.state != State.HIDDEN and record.body.hides_its_value(*MASK_LEVELS):
         row.mention = "never"
-    hold_for_consent(subject, row, record.body.spared)
+    hold_for_consent(subject, row, [*record.body.spared, *set(row.categories).difference(found.categories)])
     row.not_live = bool(record.body.raised) or (row.not_live and (row.level > 1 or bool(row.held_until)))
     if row.kind != Kind.FACT:
         _date_outdated(record)
@@ -172,6 +193,18 @@ def grade(subject: Subject, record: Record, *, refuse: bool = True) -> None:
         row.is_note = fact.key == "note" and bool(fact.clause)
         if fact.about != catalogue.SELF:  # so that a list by topic has these together
             row.topic = Topic.FAMILY.value
+
+
+def _as_reviewed(policy: Policy, record: Record, detected: list[str]) -> list[str]:
+    """The categories, after a reviewer's word on them. That lasts as long as the level that they set."""
+    row, body = record.row, record.body
+    if row.level <= 1:
+        body.chosen_category = ""
+    if row.lowered_to not in (0, 1):
+        body.false_alarm = False
+    if body.false_alarm:
+        return [name for name in detected if policy.treatment(name).level <= 1]
+    return sorted({*detected, body.chosen_category}) if body.chosen_category else detected
 
 
 def _date_outdated(record: Record) -> None:

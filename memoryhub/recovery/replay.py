@@ -21,7 +21,7 @@ from memoryhub.editing import raising
 from memoryhub.imports import imports
 from memoryhub.projects import lifespans, policies
 from memoryhub.recovery.decision_replay import DecisionReplay, LedgerEntry
-from memoryhub.rights import controls, erasure, expiry, forgetting, withdrawal
+from memoryhub.rights import controls, erasure, expiry, forgetting, register, withdrawal
 from memoryhub.staff import staff
 from memoryhub.staff.models import Invitation
 from memoryhub.webhooks import webhooks
@@ -152,6 +152,7 @@ _REPLAYS: dict[str, Callable[[LedgerEntry], None]] = {
     "invitation": _spend_invitation,
     "staff_password": staff.set_password_again,
     "webhook": webhooks.change_again,
+    "request": register.save_again,
     "import_cancel": imports.cancel_again,
     "portal_password": _of_person(lambda subject, entry, at: passwords.set_again(subject, entry["hash"])),
     "forget_all": _of_person(lambda subject, entry, at: forgetting.wipe(subject, at, entry["revision"])),
@@ -187,7 +188,7 @@ class PolicyReplay:
             return
         actor = actors.system(project, "restore")
         patch = ledger.unseal(vault.project_key(project.id), entry["patch"])
-        policies.change(actor, {**patch, policies.PREVIEW: policies.propose(actor, patch).token})
+        policies.change(actor, patch, replayed=True)
         since = self._first_change.setdefault(entry["project"], as_of)
         if entry is self._last_entry[entry["project"]]:
             self._bring_into_line(project, since)
@@ -197,7 +198,8 @@ class PolicyReplay:
             project=project, person=None, finished_at=None, created_at__gte=self._began
         )
         period_jobs = list(queued.filter(kind=lifespans.JOB))
-        reclassifying = queued.filter(kind="reclassify").first()  # one pass does the work of all
+        passes = queued.filter(kind="reclassify")  # One does the work of all, and redacts if any would.
+        reclassifying = passes.filter(payload__sparing=False).first() or passes.first()
         queued.filter(kind__in=(lifespans.JOB, "reclassify")).update(
             status=Job.Status.DONE, finished_at=timezone.now()
         )

@@ -22,7 +22,7 @@ ADMIN, REVIEWER, BOTH = {"admin"}, {"reviewer"}, {"admin", "reviewer"}
 ROUTES = {
     "overview": (BOTH, "GET"),
     "queue": (REVIEWER, "GET"),
-    "approve": (REVIEWER, "POST"),
+    "approve": (REVIEWER, "GET POST"),
     "reopen": (REVIEWER, "POST"),
     "reclassify": (REVIEWER, "GET POST"),
     "redact": (REVIEWER, "GET POST"),
@@ -32,13 +32,21 @@ ROUTES = {
     "edit": (BOTH, "GET POST"),
     "people": (BOTH, "GET POST"),
     "person": (BOTH, "GET"),
-    "person_export": (BOTH, "POST"),
+    "person_export": (BOTH, "GET POST"),
+    "access_link": (REVIEWER, "GET POST"),
     "restrict": (BOTH, "POST"),
     "hold": (REVIEWER, "GET POST"),
     "erase": (BOTH, "GET POST"),
+    "erase_withdraw": (REVIEWER, "GET POST"),
     "portal_link": (ADMIN, "GET POST"),
+    "requests": (BOTH, "GET POST"),
+    "request": (BOTH, "GET"),
+    "request_record": (BOTH, "GET POST"),
+    "request_change": (BOTH, "GET POST"),
+    "request_close": (BOTH, "GET POST"),
     "alerts": (REVIEWER, "GET"),
     "alerts_seen": (REVIEWER, "POST"),
+    "alert": (REVIEWER, "GET POST"),
     "audit": (REVIEWER, "GET"),
     "event": (REVIEWER, "GET"),
     "chain": (REVIEWER, "GET POST"),
@@ -53,6 +61,7 @@ ROUTES = {
     "policy_rule": (ADMIN, "GET POST"),
     "policy_fact_key": (ADMIN, "GET POST"),
     "policy_touched": (ADMIN, "POST"),
+    "policy_trial": (ADMIN, "POST"),
     "policy_save": (ADMIN, "POST"),
     "undo_calibration": (ADMIN, "POST"),
     "keys": (ADMIN, "GET"),
@@ -94,6 +103,7 @@ OPEN = {
     "account_logout",
     "console_invitation",
     "console_join",
+    "console_first_admin",
     "openid_connect_login",
     "openid_connect_callback",
 }
@@ -114,7 +124,9 @@ def things(project, admin, reviewer, receiver):
         "memory_id": fact["id"],
         "person_id": people.get_or_404(system, "ida").id,
         "receipt_id": erasure.erase(system, "omar")["id"],
+        "request_id": project.admin.post("/requests", user_id="ida", kind="access")["id"],
         "event_id": events(project, "write")[0].id,
+        "alert_id": events(project, "key_create")[0].id,
         "key_id": keys.listing(system)[0].id,
         "invitation_id": Invitation.objects.get(project=project.row).id,
         "account_id": reviewer.account.pk,
@@ -178,7 +190,7 @@ def test_staff_of_another_project_find_nothing_at_its_addresses_or_by_its_ids(pr
         for name, method in every_call()
         if name in TAKE_A_SELECTION or set(PATTERNS[name].pattern.converters) - {"extension"}
     ]
-    empty_dialogs = {(name, "GET") for name in ("reclassify", "redact", "delete", "reveal", "portal_link")}
+    empty_dialogs = {(name, "GET") for name in ("approve", "reveal", "portal_link")}
     found = {call: outcome(visit(outsider.client, outsider.project.id, *call, things)) for call in by_id}
     assert found == {call: "allowed" if call in empty_dialogs else 404 for call in found}
 
@@ -205,7 +217,7 @@ def test_a_refusal_is_audited_and_the_navigation_offers_only_what_is_allowed(pro
     links = re.findall(
         r'href="([^"]+)"', re.search(r'<nav id="nav".*?</nav>', admin.get("overview").text, re.S)[0]
     )
-    assert len(links) == 8
+    assert len(links) == 9
     assert {admin.client.get(link).status_code for link in links} == {200}
 
 

@@ -1,7 +1,7 @@
 """Audit events in words."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -9,14 +9,19 @@ from uuid import UUID
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
+from memoryhub.access import keys
+from memoryhub.audit import trail
 from memoryhub.audit.trail import ExplainedEvent
 from memoryhub.console import directory
+from memoryhub.console.views import register
 from memoryhub.console.views.frame import role_names
 from memoryhub.console.views.policy import changes
 from memoryhub.core.actors import Actor
 from memoryhub.core.models import AuditEvent
 from memoryhub.pages import wording
+from memoryhub.projects.redaction import short_id
 from memoryhub.staff import alerts
+from memoryhub.staff.alert_notes import FollowUp
 
 ACTIONS = {
     "read": pgettext_lazy("action", "Read"),
@@ -31,7 +36,8 @@ ACTIONS = {
     "expire": pgettext_lazy("action", "Expiry"),
     "evict": pgettext_lazy("action", "Eviction"),
     "approve": pgettext_lazy("action", "Approval"),
-    "reopen": pgettext_lazy("action", "Approval undone"),
+    "reopen": pgettext_lazy("action", "Decision undone"),
+    "review": pgettext_lazy("action", "Review decision"),
     "reclassify": pgettext_lazy("action", "Reclassification"),
     "redact": pgettext_lazy("action", "Redaction"),
     "controls": pgettext_lazy("action", "Controls changed"),
@@ -40,6 +46,9 @@ ACTIONS = {
     "legal_hold": pgettext_lazy("action", "Legal hold"),
     "erase_request": pgettext_lazy("action", "Erasure requested"),
     "erase": pgettext_lazy("action", "Erasure"),
+    "erase_withdraw": pgettext_lazy("action", "Erasure withdrawn"),
+    "request": pgettext_lazy("action", "A person's request"),
+    "access_link": pgettext_lazy("action", "Link to a complete copy"),
     "refusal": pgettext_lazy("action", "Refusal"),
     "sign_in": pgettext_lazy("action", "Sign-in"),
     "sign_in_failed": pgettext_lazy("action", "Failed sign-in"),
@@ -54,6 +63,7 @@ ACTIONS = {
     "portal_link": pgettext_lazy("action", "Portal link"),
     "portal_password": pgettext_lazy("action", "Portal password"),
     "policy": pgettext_lazy("action", "Policy change"),
+    "policy_trial": _("Terms tried on stored memories"),
     "device_token": pgettext_lazy("action", "Device signed in"),
     "device_revoke": pgettext_lazy("action", "Device revoked"),
     "edit_lost": pgettext_lazy("action", "Edit overruled"),
@@ -74,6 +84,8 @@ ACTIONS = {
     "audit_export": pgettext_lazy("action", "Audit export"),
     "audit_fault": pgettext_lazy("action", "Chain fault found"),
     "alerts_seen": pgettext_lazy("action", "Alerts seen"),
+    "alert_note": pgettext_lazy("action", "Note on an alert"),
+    "alert_sign_off": pgettext_lazy("action", "Alert signed off"),
     "restore": pgettext_lazy("action", "Restore from backup"),
 }
 ACTOR_KINDS = {
@@ -99,6 +111,7 @@ PATHS = {
     "tree": pgettext_lazy("path", "List of episodes"),
     "queue": pgettext_lazy("path", "Review queue"),
     "lab": pgettext_lazy("path", "Recall lab"),
+    "policy": _("Preview of a policy change"),
     "people": pgettext_lazy("path", "List of people"),
     "sync": pgettext_lazy("path", "Device sync"),
 }
@@ -127,6 +140,9 @@ class Event:
     reason: str
     person: str  # "" once they are erased
     reader: Actor
+    key_names: Mapping[str, str]
+    false_alarms: Collection[str]  # those of its categories that a reviewer has cleared since
+    follow_up: FollowUp | None = None  # where it is listed as an alert
 
     @property
     def action(self) -> Any:
@@ -141,9 +157,29 @@ class Event:
         return ACTOR_KINDS.get(self.row.actor_kind, self.row.actor_kind)
 
     @property
+    def person_name(self) -> str:
+        if self.row.person_id is None:
+            return ""
+        return self.person or f"{gettext('Erased person')} {short_id(self.row.person_id)}"
+
+    @property
+    def actor_name(self) -> str:
+        """Empty where the kind of actor says it all."""
+        name = self.key_names.get(self.row.actor_id, self.row.actor_name)
+        return "" if name == self.row.actor_kind else name
+
+    @property
     def categories(self) -> list[str]:
         """They tell what a memory is about, which an admin may not be cleared for."""
-        return list(map(wording.category, self.row.categories)) if self.reader.can("review") else []
+        if not self.reader.can("review"):
+            return []
+        labels = []
+        for name in self.row.categories:
+            label = wording.category(name)
+            if name in self.false_alarms:
+                label = gettext("False alarm, cleared: %(category)s") % {"category": label}
+            labels.append(label)
+        return labels
 
     @property
     def reads_high(self) -> bool:
@@ -151,9 +187,13 @@ class Event:
 
     @property
     def summary(self) -> str:
-        parts: list[Any] = _SUMMARIES.get(self.row.action, _plainly)(self.row.detail)
-        if count := len(self.row.memory_ids):
-            parts.insert(0, wording.memories(count))
+        detail = self.row.detail
+        if key_name := self.key_names.get(detail.get("key", "")):
+            detail = detail | {"name": key_name}
+        parts: list[Any] = _SUMMARIES.get(self.row.action, _plainly)(detail)
+        if self.row.memory_ids or self.row.action == "read":
+            count = len(self.row.memory_ids)
+            parts.insert(0, wording.memories(count) if count else gettext("No memory"))
         return " · ".join(str(part) for part in parts if part)
 
     @property
@@ -161,9 +201,26 @@ class Event:
         return json.dumps(self.row.detail, ensure_ascii=False, indent=2) if self.row.detail else ""
 
 
-def described(actor: Actor, entries: Sequence[ExplainedEvent]) -> list[Event]:
-    names = directory.names(actor, {entry.event.person_id for entry in entries})
-    return [Event(each.event, each.reason, names.get(each.event.person_id, ""), actor) for each in entries]  # type: ignore[arg-type]
+def described(
+    actor: Actor, entries: Sequence[ExplainedEvent], known: dict[Any, str] | None = None
+) -> list[Event]:
+    """`known` keeps people's names from one call to the next."""
+    names = {} if known is None else known
+    new = {entry.event.person_id for entry in entries} - names.keys()
+    names.update(dict.fromkeys(new, "") | directory.names(actor, new))
+    key_names = keys.names(actor) if entries else {}
+    cleared = trail.cleared_since([entry.event for entry in entries])
+    return [
+        Event(
+            each.event,
+            each.reason,
+            names[each.event.person_id],
+            actor,
+            key_names,
+            cleared.get(each.event.id, ()),
+        )
+        for each in entries
+    ]
 
 
 def person_called(actor: Actor, person_id: UUID | None) -> str:
@@ -206,11 +263,18 @@ _SUMMARIES = {
     "read": _read,
     "write": lambda detail: [],
     "key_create": _key,
+    "key_revoke": lambda detail: [detail.get("name")],
     "role_change": _roles,
     "invite": lambda detail: [role_names(detail["roles"])],
     "policy": lambda detail: changes.recorded(detail["changed"]),
+    "policy_trial": lambda detail: [wording.memories(detail["matches"])],
     "reclassify": lambda detail: [f"{wording.LEVELS[detail['before']]} → {wording.LEVELS[detail['after']]}"],
     "legal_hold": lambda detail: [gettext("Placed") if detail["held"] else gettext("Lifted")],
+    "request": lambda detail: [
+        register.KINDS[detail["kind"]],
+        register.OUTCOMES.get(detail.get("outcome", "")) or register.STATES[detail["state"]],
+        detail["step"] == "overdue" and gettext("Overdue"),
+    ],
     "export": lambda detail: [gettext("Masked") if detail.get("masked") else gettext("Unmasked")],
     "consent": lambda detail: [
         wording.category(detail["category"]),

@@ -3,18 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import template
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template import RequestContext
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from memoryhub.console import review_queue
 from memoryhub.console.views import access
 from memoryhub.console.views.access import ADMIN, ANY_ROLE, REVIEWER, StaffRequest, address
+from memoryhub.editing import error_rates
 from memoryhub.pages import wording
+from memoryhub.rights import casework
+from memoryhub.runtime.local.launcher import as_typed
 from memoryhub.staff import alerts
 
 ROLE_NAMES = {"admin": _("Admin"), "reviewer": _("Reviewer")}
@@ -35,6 +41,7 @@ class Place:
 PLACES = (
     Place("overview", "chart-bar-square", _("Overview"), ANY_ROLE),
     Place("queue", "inbox-stack", _("Review queue"), REVIEWER, _COMPLIANCE),
+    Place("requests", "envelope", pgettext_lazy("register", "Requests"), ANY_ROLE, _COMPLIANCE),
     Place("alerts", "bell-alert", _("Alerts"), REVIEWER, _COMPLIANCE),
     Place("audit", "clipboard-document-list", _("Audit"), REVIEWER, _COMPLIANCE),
     Place("people", "users", _("People"), ANY_ROLE, _MEMORY),
@@ -74,6 +81,8 @@ def count(request: StaffRequest, place: str) -> str:
     found = 0
     if place == "queue":
         found = review_queue.waiting(request.actor, at_most=_COUNTED + 1)
+    elif place == "requests":
+        found = casework.count(request.actor, casework.Wanted(pending=True))
     elif place == "alerts":
         found = alerts.unseen(request.actor, request.membership, at_most=_COUNTED + 1)
     return f"{_COUNTED}+" if found > _COUNTED else str(found or "")
@@ -93,6 +102,23 @@ register.filter("category", wording.category)
 def at(context: RequestContext, name: str, *arguments: Any) -> str:
     """`{% url %}` for a page of the current project."""
     return access.address(context.request, name, *arguments)  # type: ignore[arg-type]
+
+
+@register.simple_tag(takes_context=True)
+def command(context: RequestContext) -> str:
+    """`memoryhub`, as a terminal on the server finds it. A public site names no path to a stranger."""
+    is_local = urlsplit(settings.PUBLIC_URL).hostname in ("127.0.0.1", "localhost", "::1")
+    return as_typed(settings.HOME) if is_local or context.request.user.is_authenticated else "memoryhub"
+
+
+@register.simple_tag(takes_context=True)
+def detection_rates(context: RequestContext) -> error_rates.Rates:
+    return error_rates.estimate(context.request.actor)  # type: ignore[attr-defined]
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.1%}"
 
 
 @register.filter

@@ -33,6 +33,7 @@ _SWEEP_NAMES = {
     "lost_work": _("Pick up lost jobs"),
     "old_imports": _("Clear old imports"),
     "old_jobs": _("Clear finished jobs"),
+    "overdue_requests": _("Announce overdue requests"),
     "portal_tokens": _("Clear portal links"),
     "retention": _("Apply people's own limits"),
     "staff_sessions": _("Clear staff sessions"),
@@ -64,6 +65,7 @@ _NAMES = {
     "share_metadata": _("Update episodes' metadata"),
     "reread": _("Read stored memories for restricted topics"),
     "reclassify": _("Apply a policy change"),
+    "count_losses": _("Count what a policy change would destroy"),
     "apply_periods": _("Apply a change of retention"),
     "verify_audit": _("Check the audit chain"),
 }
