@@ -17,6 +17,7 @@ from memoryhub.sensitivity import detect
 
 DISCLOSES = 0.6  # the reader's chance from which a sentence is restricted
 DISCLOSES_IN_PART = 0.2  # and from which a piece of such a sentence is
+_WITH_NO_SUBJECT = 0.85
 _FAINT = 0.03
 _WARNS = 0.5
 _MOST_OF_A_REPLY = 400  # characters
@@ -87,10 +88,20 @@ def _topics_of(text: str, judged: Judged, least: float = DISCLOSES) -> set[str]:
     sentence = text[judged.start : judged.end]
     if "health" in topics and _warns(sentence, judged):
         topics.remove("health")
+    if "finances" in topics and _only_looks_like_money(sentence, judged):
+        topics.remove("finances")
     if topics & _MISTAKEN_FOR.keys():
         masked = {span.type for span in detect(sentence).spans}
         topics -= {topic for topic, identifiers in _MISTAKEN_FOR.items() if masked & identifiers}
     return topics
+
+
+def _only_looks_like_money(sentence: str, judged: Judged) -> bool:
+    """The reader is misled by a boiler that "broke", and by a sum that is said of nobody."""
+    cues = load_cues("statements", language_of(sentence))
+    if cues["breaks_down"].search(sentence) and not cues["money"].search(sentence):
+        return True
+    return judged.topics["finances"] < _WITH_NO_SUBJECT and not cues["myself"].search(sentence)
 
 
 def _warns(sentence: str, judged: Judged) -> bool:

@@ -219,6 +219,8 @@ class _Judge:
         is_claim = stands_alone(record) and passage.field != "clause"
         if is_claim and self._information.claim:
             return self._of_another_fact(passage, overlap)
+        if is_claim and passage.field == "value" and self._information.is_named_by(passage.text):
+            return Carries.SURE
         if record.row.implicit or (record.row.id in self._near and record.row.kind == Kind.MESSAGE):
             if self.wording.is_repeated_in(passage.text, passage.terms):
                 said = self._ask(passage)

@@ -50,6 +50,10 @@ class Information:
         """Whether it is only a few words, which state nothing."""
         return self.text == self.words and weighed_length(self.words) <= _LONGEST_BARE
 
+    def is_named_by(self, value: str) -> bool:
+        """Whether it is a bare subject and a fact's value is the same, as "dog" is for "my dog"."""
+        return self.is_bare and bool(keywords(value)) and keywords(value) == keywords(self.words)
+
 
 def of_facts(subject: Subject, facts: Sequence[Record]) -> list[Information]:
     """One for each fact, in order."""

@@ -19,7 +19,7 @@ from memoryhub.facts.extraction import Statement
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, STATED_CONFIDENCE
 from memoryhub.facts.slots import Slot
 from memoryhub.inference import embedding, essentials, reader
-from memoryhub.inference.reader import Relation
+from memoryhub.inference.reader import Reader, Relation
 from memoryhub.language import language_of
 from memoryhub.language.cues import load_cues
 from memoryhub.language.topics import keywords
@@ -69,11 +69,9 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
             continue
         said = words_of(subject, old)
         is_later = bool(old.row.valid_from and old.row.valid_from > source.row.occurred_at)
-        relation = model.compare(new.quote, said) if is_later else model.compare(said, new.quote)
+        relation = _compare(model, new.quote, said) if is_later else _compare(model, said, new.quote)
         if relation.same >= _SAME and not new.ends and _adds_nothing(subject, old, new):
             found.same = old
-        if not is_later and figures.has_moved(said, new.quote):
-            relation = _REPLACES
         if 1 - relation.both_hold < _ONE_RUNNING_FIGURE or not _can_change(subject, old):
             continue
         if _shared(_subject_words(old, said), new.quote):
@@ -89,6 +87,10 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
         if 1 - relation.both_hold >= _OVER_WITH_NO_SIGN and _is_near(said, new.quote, _NEAR):
             _weigh(found, old, said, new, relation, source.row.occurred_at)
     return found
+
+
+def _compare(model: Reader, earlier: str, later: str) -> Relation:
+    return _REPLACES if figures.has_moved(earlier, later) else model.compare(earlier, later)
 
 
 def _is_near(one: str, other: str, least: float) -> bool:

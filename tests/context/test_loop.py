@@ -346,7 +346,9 @@ def test_what_was_said_beside_an_allergy_does_not_stay_in_every_prompt(project):
 def test_an_instruction_is_followed_by_the_words_that_take_it_back(project, given, taken_back, other):
     tell(project.agent, given, taken_back, other)
     prompt = turn(project.agent, "whats 15% of 84")["prompt"]
-    assert prompt.find(given[-16:-1]) < prompt.index(taken_back) and other not in prompt  # or it has ended
+    has_ended = given[-16:-1] not in prompt
+    assert has_ended or prompt.index(given[-16:-1]) < prompt.index(taken_back)
+    assert other not in prompt
 
 
 def test_a_correction_is_not_pushed_out_by_later_changes_of_other_things(project):

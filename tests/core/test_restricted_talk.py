@@ -62,6 +62,7 @@ def test_a_disclosure_in_plain_words_is_restricted_before_any_job_has_run(projec
         "what causes stomach ulcers?",
         "write a blog post on getting out of debt",
         "my laptop budget is 900",
+        "my dishwasher broke again and the shop wont pick up",
         "explain tariffs as if i'm 8 years old",
         "im allergic to sesame, like epipen allergic",
         "高血压一般怎么预防",

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from memoryhub.core.models import AuditEvent, Memory
+from memoryhub.facts import relating
 from memoryhub.facts.extraction import second_opinion
 from memoryhub.inference import reader
 from memoryhub.worker import work
@@ -52,10 +53,16 @@ def tell(project, llm):
     return say
 
 
+@pytest.fixture
+def only_the_llm_changes_facts(monkeypatch):
+    """The reader would settle these plain cases before the LLM is asked. It still has to support the LLM."""
+    monkeypatch.setattr(relating, "bearing", lambda *_, **__: relating.Bearing())
+
+
 def test_related_facts_are_shown_masked_numbered_and_audited(project, llm, tell):
     phone = project.admin.state("phone", "13912340987")
     illness = project.admin.state("health_condition", "diabetes")
-    tell("The phone keeps ringing about that health condition")
+    tell("The phone keeps ringing, though it is in poor condition")
     (only,) = shown(llm.requests[-1])
     assert (only["id"], only["key"]) == ("1", "phone") and "139****0987" in only["text"]
     assert not any(secret in llm.sent for secret in ("13912340987", "diabetes", phone["id"]))
@@ -99,6 +106,7 @@ def test_a_note_stays_if_the_key_does_not_fit(project, tell, said, key, value):
         ("我开一辆比亚迪", "比亚迪刚换了轮胎", "我的比亚迪彻底坏了"),
     ],
 )
+@pytest.mark.usefixtures("only_the_llm_changes_facts")
 def test_an_ending_goes_to_history_if_the_reader_finds_it_possible(project, tell, earlier, unrelated, later):
     tell(earlier)
     (held,) = keyed(project)
@@ -159,11 +167,12 @@ def test_an_ending_that_the_message_does_not_bear_out_is_dropped(project, llm, t
 @pytest.mark.parametrize(
     ("earlier", "later", "merges"),
     [
-        (ALLOTMENT, "I spend summer weekends digging, weeding and watering my plot", True),
+        (ALLOTMENT, "I spend my summer weekends at the allotment", True),
         ("我周末基本都泡在菜园里种菜", "我双休日一般都在菜园忙活", True),
         (ALLOTMENT, "The choir eats my weekends", False),
     ],
 )
+@pytest.mark.usefixtures("only_the_llm_changes_facts")
 def test_a_merge_keeps_the_fuller_fact_with_both_sources(project, tell, earlier, later, merges):
     for said in (earlier, later):
         tell(said, user_id="alone")

@@ -243,10 +243,10 @@ def test_a_model_that_repeats_itself_is_bounded_and_gives_one_fact(project, llm)
 
 
 def test_a_guess_is_labelled_and_half_an_emoji_in_it_does_not_fail_the_job(project, llm):
-    llm.script(json.dumps({"facts": [fact("visited", "Yorkshire \ud83d", "Leeds", action="guess")]}))
+    llm.script(json.dumps({"facts": [fact("visited", "Peru \ud83d", "Leeds", action="guess")]}))
     project.agent.say("I live in Leeds.")
     origins = {(each["value"], each["origin"]) for each in project.agent.facts()}
-    assert origins == {("Leeds", "stated"), ("Yorkshire \ufffd", "inferred")}
+    assert origins == {("Leeds", "stated"), ("Peru \ufffd", "inferred")}
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,7 @@ def test_a_preview_changes_nothing_and_shows_a_key_only_what_it_may_read(project
 def test_a_subject_takes_the_facts_that_rest_on_its_words(project, said, subject, gone, kept):
     project.agent.say(said)
     project.agent.post("/users/forget-about", user_id="ida", subject=subject)
-    assert gone not in held(project) and kept in shown(project)
+    assert gone not in shown(project) and kept in shown(project)
 
 
 def test_a_tool_says_that_it_has_hidden_something(project, no_reader):

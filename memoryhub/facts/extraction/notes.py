@@ -1,5 +1,6 @@
 """What a message says that no key holds, in the person's own words. The learned reader picks it out."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,8 +20,9 @@ from memoryhub.language.topics import keywords
 
 MAX_NOTE = 500
 # Chances from which the reader is believed.
-WORTH_KEEPING = 0.4
-_WORDED_AS_LASTING = 0.2  # if the words themselves tell of a taste, a limit or a habit
+WORTH_KEEPING = 0.3
+_WORDED_SO = 0.2  # if the words themselves tell of a taste, a limit, a habit or a change
+_RUNNING_FIGURE = 0.1  # such as a count so far
 LIKELY = 0.5
 _WITH_NO_SUBJECT, _SURE = 0.75, 0.92
 _WORTH_ADDING = 0.3  # to the note before it, which it goes on from
@@ -87,8 +89,8 @@ class Noting:
 
     def _take_whole(self, said: Said, judged: Judged) -> None:
         chances = judged.chances
-        tells = max(chances.worth_keeping, chances.change, chances.instruction) >= _WORDED_AS_LASTING
-        if not tells and not (self._noted_before and _says("figure", said.text) and not asks(said.text)):
+        tells = max(chances.worth_keeping, chances.change, chances.instruction) >= _WORDED_SO
+        if not tells and (asks(said.text) or not _says("figure", said.text)):
             return
         words = self._told_part(said.text)
         named = next(iter(people.named_in(words, self.known)), None)
@@ -121,8 +123,9 @@ class Noting:
         is_for_the_task = max(chances.decides, chances.rejects) > max(chances.lasting, chances.event, LIKELY)
         minor = chances.worth_keeping < _least_chance(words) or is_for_the_task
         key = self._key(words, judged)
+        is_change = chances.change >= (_WORDED_SO if cue("change").search(words) else LIKELY)
         minor = minor and key != "instruction"
-        if key is None or (minor and chances.change < LIKELY) or not 0 < len(words) <= MAX_NOTE:
+        if key is None or (minor and not is_change) or not 0 < len(words) <= MAX_NOTE:
             return
         opens = bool(named and named.name and words.casefold().startswith(named.name.casefold()))
         who = named if named and (opens or chances.about_others >= LIKELY) else Someone(SELF)
@@ -139,7 +142,7 @@ class Noting:
             group="goals" if is_plan else judged.group,
             is_plan=is_plan,
             is_event=chances.event > max(chances.lasting, chances.plan),
-            is_change=chances.change >= LIKELY,
+            is_change=is_change,
             of_project=chances.about_project >= LIKELY,
             minor=minor,
         )
@@ -214,10 +217,12 @@ def _says(name: str, words: str) -> bool:
 def _least_chance(words: str) -> float:
     """Words in which the person does not appear seldom tell anything of them, least of all in a question."""
     if (only_asks(words) or _says("asks", words)) and not _says("telling", words):
-        return _SURE
+        return _SURE if _says("myself", words) else math.inf
     if not _says("myself", words):
         return _WITH_NO_SUBJECT
-    return _WORDED_AS_LASTING if cue("lasting").search(words) else WORTH_KEEPING
+    if _says("figure", words) and _says("running", words):
+        return _RUNNING_FIGURE
+    return _WORDED_SO if cue("lasting").search(words) else WORTH_KEEPING
 
 
 def _reworded(note: Statement, words: str) -> Statement:

@@ -39,8 +39,8 @@ def key_fits(proposal: Proposal, extra: Sequence[KeySpec]) -> bool:
         return False
     claim = Claim(new.about, new.key, new.value, None)
     keyed = phrasing.sentence(*claim, language=language_of(new.quote), voice="third", extra=extra)
-    relation = model.compare(proposal.sentence, keyed)
-    if relation.replaces + relation.ends >= _LIKELY:
+    relation, the_other_way = model.compare(proposal.sentence, keyed), model.compare(keyed, proposal.sentence)
+    if max(each.replaces + each.ends for each in (relation, the_other_way)) >= _LIKELY:
         return False
     words = " ".join([*spec.labels.values(), *spec.synonyms, *spec.cues, spec.asked]).replace("_", " ")
     has_word = bool(keywords(words) & keywords(proposal.sentence))
