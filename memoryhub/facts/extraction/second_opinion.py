@@ -39,8 +39,10 @@ def key_fits(proposal: Proposal, extra: Sequence[KeySpec]) -> bool:
         return False
     claim = Claim(new.about, new.key, new.value, None)
     keyed = phrasing.sentence(*claim, language=language_of(new.quote), voice="third", extra=extra)
-    relation, the_other_way = model.compare(proposal.sentence, keyed), model.compare(keyed, proposal.sentence)
-    if max(each.replaces + each.ends for each in (relation, the_other_way)) >= _LIKELY:
+    relation = model.compare(proposal.sentence, keyed)
+    # A taste that the sentence would put an end to is the opposite of what it says.
+    against = model.compare(keyed, proposal.sentence) if spec.group == "preferences" else relation
+    if max(each.replaces + each.ends for each in (relation, against)) >= _LIKELY:
         return False
     words = " ".join([*spec.labels.values(), *spec.synonyms, *spec.cues, spec.asked]).replace("_", " ")
     has_word = bool(keywords(words) & keywords(proposal.sentence))
