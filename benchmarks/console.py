@@ -34,6 +34,7 @@ PAGES: dict[str, str | tuple[str, dict[str, str]]] = {
     "Queue, spot checks": "queue?show=checks",
     "Queue, reviewed": "queue?show=reviewed",
     "Alerts": "alerts",
+    "Requests": "requests",
     "Audit": "audit",
     "Audit, an old month": "audit?since={first}&until={last}",
     "Audit, reveals": "audit?action=reveal",

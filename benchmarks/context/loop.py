@@ -140,12 +140,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks sources`")
     parser.add_argument("--only", nargs="+", choices=PUBLIC_SETS, default=PUBLIC_SETS)
     parser.add_argument("--people", type=int, help="only the first so many of each set")
+    parser.add_argument("--clearance", type=int, default=1, help="of the key; 3 is shown restricted turns")
     parser.add_argument("--keep-questions", action="store_true", help="leave each one among the memories")
 
 
 def main(options: argparse.Namespace) -> None:
     count = _counter()
-    with scratch_agent() as agent:
+    with scratch_agent(options.clearance) as agent:
         for name in options.only:
             outcomes = measure(
                 agent, options.data, name, count, keep_questions=options.keep_questions, most=options.people
