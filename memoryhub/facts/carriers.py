@@ -117,7 +117,7 @@ class _Search:
         naming = [each for each in by_words if judge.overlap(each) >= Overlap.MUCH]
         for passage in dict.fromkeys([*self._candidates.of(near), *naming]):
             self._note(judge.parts_of(passage))
-        if judge.passes:
+        if judge.passes and information.repeated_after is None:
             judged = {*self._candidates.of(near), *naming}
             for passage in _in_turn(by_words, self._candidates.by_meaning(information), judged):
                 if not judge.passes:
@@ -216,6 +216,8 @@ class _Judge:
         if self._is_quoted(passage):
             return Carries.SURE
         record, overlap = passage.record, self.overlap(passage)
+        if record.row.id not in self._near and not self._may_repeat(record, overlap):
+            return Carries.NO
         is_claim = stands_alone(record) and passage.field != "clause"
         if is_claim and self._information.claim:
             return self._of_another_fact(passage, overlap)
@@ -231,6 +233,10 @@ class _Judge:
                 # Read out of its place, such a reply looks like general talk.
                 return max(Carries.DOUBTFUL, self._by_agreement(passage, overlap))
         return self._by_agreement(passage, overlap)
+
+    def _may_repeat(self, record: Record, overlap: Overlap) -> bool:
+        since = self._information.repeated_after
+        return since is None or (overlap >= Overlap.NAMED and record.row.occurred_at >= since)
 
     def _by_agreement(self, passage: Passage, overlap: Overlap) -> Carries:
         said = self._ask(passage)

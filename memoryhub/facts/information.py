@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import IntEnum
 from math import log
 from typing import Annotated
@@ -44,6 +45,7 @@ class Information:
     sources: Mapping[UUID, str] = field(default_factory=dict)  # each message that said it, and its words
     claim: Claim | None = None  # if it is a fact's
     fact_id: UUID | None = None
+    repeated_after: datetime | None = None  # if only later sentences that have its words are wanted
 
     @property
     def is_bare(self) -> bool:

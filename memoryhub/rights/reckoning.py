@@ -1,7 +1,7 @@
 """Works out what a forgetting takes with it, for the preview and for the forgetting itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.db.models import Q
@@ -59,11 +59,15 @@ def of_rows(subject: Subject, rows: Sequence[Memory], *, keep_facts: bool = Fals
     messages = [row for row in rows if row.kind == Kind.MESSAGE]
     if messages and not keep_facts:
         informations += _only_stated_in(subject, set(gone))
-        if len(messages) == 1 and subject.actor.kind == "person" and not informations:
-            informations = _said_in(subject, messages[0])
+    names_a_fact = any(row.kind == Kind.FACT for row in rows)
+    if len(messages) == 1 and subject.actor.kind == "person" and not keep_facts:
+        informations = informations or _said_in(subject, messages[0])
+    elif messages and not names_a_fact:
+        # Deleting a conversation takes its repeats. It is no request to forget each subject that came up.
+        first = min(row.occurred_at for row in messages)
+        informations = [replace(each, repeated_after=first) for each in informations]
     standing = _still_held(subject, informations, set(gone))
     found = carriers.find(subject, informations, without={*gone, *standing})
-    names_a_fact = any(row.kind == Kind.FACT for row in rows)
     found = [each for each in found if not _is_spared(subject, each, names_a_fact=names_a_fact)]
     return Reckoning(reached, gone, facts, informations, found)
 

@@ -200,6 +200,16 @@ def test_a_subject_takes_the_facts_that_rest_on_its_words(project, said, subject
     assert gone not in shown(project) and kept in shown(project)
 
 
+def test_deleting_a_conversation_takes_its_later_repeats_and_spares_like_talk(project):
+    earlier = ("We went to a jazz concert in May.", assistant("Do you play the cello or another instrument?"))
+    project.agent.say(*earlier, session_id="before")
+    project.agent.say("I play the cello.", session_id="deleted")
+    project.agent.say(assistant("How is your cello going?"), "My bow needs rehairing.", session_id="after")
+    project.agent.delete("/sessions", user_id="ida", session_id="deleted")
+    assert "[…]" not in shown(project, "before")
+    assert "cello" not in shown(project, "after") and "My bow" in shown(project, "after")
+
+
 def test_a_tool_says_that_it_has_hidden_something(project, no_reader):
     project.agent.say("The divorce papers came.")
     done = project.agent.post("/tools/forget", user_id="ida", subject="divorce", agreed="yes")
