@@ -11,6 +11,7 @@ from enum import IntEnum
 from uuid import UUID
 
 from memoryhub.core.bodies import has_words
+from memoryhub.core.catalogue import SELF
 from memoryhub.core.leaves import spliced, whole_words
 from memoryhub.core.models import Kind
 from memoryhub.core.people import Subject
@@ -21,9 +22,10 @@ from memoryhub.facts.information import Information, Overlap, Wording, telling_t
 from memoryhub.facts.passages import Passage, stands_alone
 from memoryhub.inference import reader as learned
 from memoryhub.inference.reader import Giveaway
-from memoryhub.language import sentences
+from memoryhub.language import language_of, sentences
 from memoryhub.language.gate import is_filler
 from memoryhub.language.terms import terms
+from memoryhub.language.topics import keywords
 
 # The reader's chance that a sentence states the information, at which one that names it is sure.
 _STATES = 0.9
@@ -197,11 +199,11 @@ class _Judge:
             self.carrying.add(passage.record.row.id)
         parts = passage.clauses()
         most = max(self.wording.share(part.terms) for part in parts)
-        others = [part for part in parts if part.text.rstrip(".。") not in self._information.words]
+        others = [part for part in parts if not self._is_a_piece(part)]
         rest = [part for part in others if self.wording.share(part.terms) < most / 4]
         if self._is_quoted(passage):
             quote = self._information.sources[passage.record.row.id]
-            rest = rest or [part for part in parts if not _overlaps(part.stored, quote)]
+            rest = rest or [part for part in others if not _overlaps(part.stored, quote)]
         if not rest or len(rest) == len(parts):
             return [(passage, verdict)]
         return [(part, self._beside(part) if part in rest else verdict) for part in parts]
@@ -266,6 +268,11 @@ class _Judge:
         said = self._ask(passage)
         return Carries.DOUBTFUL if said and 1 - said.nothing >= _DOUBTFUL_BESIDE else Carries.NO
 
+    def _is_a_piece(self, clause: Passage) -> bool:
+        """Whether it is a part of the information's own words, but for an "oh" or a "well"."""
+        said, words = clause.text.rstrip(".。"), self._information.words
+        return said in words or (bool(keywords(said)) and keywords(said) <= keywords(words))
+
     def _is_quoted(self, passage: Passage) -> bool:
         quote = self._information.sources.get(passage.record.row.id)
         return bool(quote) and passage.field == "content" and _overlaps(passage.stored, quote or "")
@@ -277,8 +284,20 @@ class _Judge:
             if not (self._reader and self.passes) or len(text) > _LONGEST_READ or is_filler(text):
                 return None
             self.passes -= 1
-            self._read[text] = self._reader.gives_away(self._information.text, text)
+            self._read[text] = self._reader.gives_away(self._as_asked(passage), text)
         return self._read[text]
+
+    def _as_asked(self, passage: Passage) -> str:
+        """In a group, people speak of themselves as "I" and of each other as "you", and not by name."""
+        claim = self._information.claim
+        if (
+            claim
+            and claim.key != "note"
+            and passage.record.row.role == "user"
+            and passage.record.fields.get("name")
+        ):
+            return worded(self._subject, claim._replace(about=SELF), language_of(claim.value))
+        return self._information.text
 
     def _as_read(self, passage: Passage) -> str:
         if passage.field == "value" and passage.record.as_fact.key != "note":

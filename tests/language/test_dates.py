@@ -26,6 +26,7 @@ CASES = [
     ("Friday next week", "Friday next week", "2024-07-26", "2024-07-27"),
     ("last Wednesday", "last Wednesday", "2024-07-10", "2024-07-11"),
     ("I went on Friday", "Friday", "2024-07-12", "2024-07-13"),
+    ("im making the trip on Friday", "Friday", "2024-07-19", "2024-07-20"),
     ("last summer", "last summer", "2023-06-01", "2023-09-01"),
     ("in the past two weeks", "the past two weeks", "2024-07-03", "2024-07-18"),
     ("back in 2019", "2019", "2019-01-01", "2020-01-01"),

@@ -210,6 +210,20 @@ def test_deleting_a_conversation_takes_its_later_repeats_and_spares_like_talk(pr
     assert "cello" not in shown(project, "after") and "My bow" in shown(project, "after")
 
 
+def test_every_clause_of_a_note_goes_even_after_a_lead_in(project):
+    project.agent.say("嗯，我的室友最近经常半夜练琴，我跟他吵了两次，打算下个月搬出去。")
+    project.agent.delete(fact_path(project, "室友"))
+    assert "室友" not in shown(project)
+
+
+def test_a_speakers_fact_is_found_where_they_do_not_name_themselves(project):
+    told = ("I am learning Polish.", "It rains.", "Learning Polish has been tough but worth it.")
+    for session, text in enumerate(told):
+        project.agent.say({"role": "user", "name": "Bram", "content": text}, session_id=str(session))
+    project.agent.delete(fact_path(project, "Polish"))
+    assert "Polish" not in shown(project, "0", "1", "2")
+
+
 def test_a_tool_says_that_it_has_hidden_something(project, no_reader):
     project.agent.say("The divorce papers came.")
     done = project.agent.post("/tools/forget", user_id="ida", subject="divorce", agreed="yes")
