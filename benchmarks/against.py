@@ -13,6 +13,7 @@ from statistics import median
 from benchmarks.context.agent import Agent
 from benchmarks.context.loop import message_of
 from benchmarks.search.datasets import Conversation, load
+from memoryhub.inference import embedding
 from support.hub import ROOT, scratch_hub
 
 _WARM_UP = 10
@@ -68,6 +69,13 @@ def loop_times(agents: dict[str, Agent], person: Conversation) -> dict[str, dict
     }
 
 
+def embedding_time(person: Conversation) -> float:
+    """The median for the turns that `loop_times` writes, in this process."""
+    embedding.prepare()
+    embed = embedding.current().embed
+    return median(milliseconds(embed, [question.query]) for question in person.questions)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("other", type=Path, help="a checkout that runs with the packages installed here")
     parser.add_argument("data", type=Path, help="a folder made by `python -m benchmarks sources`")
@@ -82,3 +90,4 @@ def main(options: argparse.Namespace) -> None:
     print(f"{'ms':28} {'this':>7} {'other':>7} {'ratio':>7}")
     for label, times in figures.items():
         print(f"{label:28} {times['this']:7.1f} {times['other']:7.1f} {times['this'] / times['other']:7.2f}")
+    print(f"{'embedding one such turn':28} {embedding_time(person):7.1f}")
