@@ -13,7 +13,7 @@ from django.db.models import Q
 from memoryhub.core import decisions, people, records, storing
 from memoryhub.core.bodies import DOUBTFUL, FORGETTING, MENTION_MASK_LEVEL
 from memoryhub.core.models import Job, Kind, Link, Memory, State
-from memoryhub.core.models.memories import HAS_A_RULE
+from memoryhub.core.models.memories import HAS_A_RULE, HAS_A_RULE_SQL
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.facts import candidates, carriers, information
@@ -113,7 +113,7 @@ def cover(subject: Subject, written: Sequence[Record], **_: Any) -> None:
 
 def cover_by_meaning(job: Job) -> None:
     """A job step, for the messages in `payload["ids"]` and what has been learnt from them."""
-    if not job.person_id or not Memory.objects.filter(HAS_A_RULE, person=job.person_id).exists():
+    if not job.person_id or not Memory.objects.matching(job.person_id, f"{HAS_A_RULE_SQL} LIMIT 1"):
         return
     with people.lock_for_job(job.person_id) as subject:
         if subject is None:
@@ -154,7 +154,7 @@ def _cover(subject: Subject, owner: Record, found: Iterable[Carrier]) -> dict[UU
 
 def _ruled(subject: Subject) -> list[tuple[Record, list[Information]]]:
     """The memories that have a rule, newest first."""
-    rows = subject.memories.unexpired().filter(HAS_A_RULE).order_by("-updated_at")
+    rows = Memory.objects.matching(subject.id, f"{HAS_A_RULE_SQL} ORDER BY updated_at DESC")
     owners = records.load(subject, rows)
     return list(zip(owners, _informations(subject, owners), strict=True))
 

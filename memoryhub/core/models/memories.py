@@ -76,6 +76,10 @@ HAS_A_RULE = (
     | Q(state=State.HIDDEN)
     | Q(state=State.ARCHIVED, implicit=False)
 )
+HAS_A_RULE_SQL = """(
+    (chosen_mention IN ('never', 'on_request') AND kind IN ('fact', 'message'))
+    OR state = 'hidden' OR (state = 'archived' AND NOT implicit)
+)"""
 # Those whose level was raised by hand are among these: see editing.raising.
 RAISED = Q(not_live=True, declared__gte=2)
 RAISED_SQL = "not_live AND declared >= 2"
