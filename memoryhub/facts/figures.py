@@ -17,7 +17,6 @@ class _Count(NamedTuple):
     figure: str
     unit: str
     words: frozenset[str]  # the others of its clause
-    is_apart: bool
 
 
 def among(text: str) -> set[str]:
@@ -28,23 +27,22 @@ def has_moved(earlier: str, later: str) -> bool:
     """Whether both count the same thing in the same unit, and `later` says where the count now stands."""
     if not load_cues("statements", language_of(later))["running"].search(later):
         return False
+    still_said = among(later)
+    dropped = [each for each in _counts(earlier) if each.figure not in still_said]
     return any(
-        old.unit == new.unit and old.figure not in among(later) and _are_alike(old.words, new.words)
-        for new in _counts(later)
-        if not new.is_apart
-        for old in _counts(earlier)
-        if not old.is_apart
+        old.unit == new.unit and _are_alike(old.words, new.words) for new in _counts(later) for old in dropped
     )
 
 
 def _counts(text: str) -> Iterator[_Count]:
     cues = load_cues("statements", language_of(text))
     for clause in (text[start:end].casefold() for start, end in clauses(text)):
+        if cues["apart"].search(clause):
+            continue
         for figure in cues["figure"].finditer(clause):
             if unit := _UNIT.match(clause, figure.end()):
                 rest = cues["running"].sub(" ", f"{clause[: figure.start()]} {clause[unit.end() :]}")
-                is_apart = bool(cues["apart"].search(clause))
-                yield _Count(figure[0], unit[1].removesuffix("s"), keywords(rest), is_apart)
+                yield _Count(figure[0], unit[1].removesuffix("s"), keywords(rest))
 
 
 def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:

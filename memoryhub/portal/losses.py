@@ -80,8 +80,7 @@ def of_subject(actor: Actor, text: str) -> tuple[Preview, str]:
     """With its mark."""
     subject = browsing.own(actor)
     reckoned = reckoning.of_subject(subject, text)
-    facts = [fact for fact in reckoned.facts if fact.row.state != State.EXPIRED]
-    return previews.of(subject, reckoned, "portal", facts), _mark_of(subject, reckoned)
+    return previews.with_its_facts(subject, reckoned, "portal"), _mark_of(subject, reckoned)
 
 
 def forget_subject(actor: Actor, text: str, agreed: str) -> forgetting.Forgetting | None:

@@ -31,9 +31,13 @@ def of_subject(actor: Actor, who: Who, text: str) -> Preview:
     actor.require("write")
     actor.require("read")
     subject = people.get_or_404(actor, who)
-    reckoned = reckoning.of_subject(subject, text)
+    return with_its_facts(subject, reckoning.of_subject(subject, text), "preview")
+
+
+def with_its_facts(subject: Subject, reckoned: Reckoning, via: str) -> Preview:
+    """For a subject, where the person has not chosen the facts that go."""
     facts = [fact for fact in reckoned.facts if fact.row.state != State.EXPIRED]
-    return of(subject, reckoned, "preview", facts)
+    return of(subject, reckoned, via, facts)
 
 
 def of(subject: Subject, reckoned: Reckoning, via: str, deleted: list[Record] | None = None) -> Preview:
