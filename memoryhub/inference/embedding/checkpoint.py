@@ -162,8 +162,8 @@ class _Builder:
 
     def add_and_normalise(self, left: str, right: str, name: str) -> str:
         gain, bias = (self._constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))
-        epsilon = self._config["layer_norm_eps"]
-        return self._node("SkipLayerNormalization", [left, right, gain, bias], epsilon=epsilon)
+        inputs = [self.add(left, right), gain, bias]
+        return self._node("LayerNormalization", inputs, domain="", epsilon=self._config["layer_norm_eps"])
 
     def _dense(self, state: str, name: str) -> str:
         matrix = self._weights[f"{name}.weight"].T
