@@ -136,8 +136,7 @@ def sift(subject: Subject, reader: Reader, rows: Iterable[Memory], *, blanks: bo
     judged = [(row, reader.verdict(row)) for row in rows]
     wanted = (Verdict.SHOWN, Verdict.WITHHELD) if blanks else (Verdict.SHOWN,)
     kept = [row for row, verdict in judged if verdict in wanted]
-    subject.look_up_authors(kept)
-    views = [view(subject, reader, record) for record in records.load(subject, kept)]
+    views = [view(subject, reader, record) for record in records.load(subject, subject.openable(kept))]
     return Shown(views, sum(verdict is Verdict.WITHHELD for _, verdict in judged))
 
 

@@ -43,7 +43,8 @@ def once(actor: Actor, key: str, route: str, request: Any, write: Callable[[], A
             request_digest=request_digest,
             memory_ids=ids,
         )
-        stored.sealed = _key(actor.project_id, person).seal_json(reply, "reply.body", digest.hex())
+        author = _author(ids) if person and person.is_space else None
+        stored.sealed = _key(actor.project_id, person).seal_json(reply, "reply.body", digest.hex(), author)
         stored.save(force_insert=True)
         return reply, False
 
@@ -77,6 +78,10 @@ def _person(actor: Actor, request: Any, ids: list[UUID]) -> Person | None:
         return subject.person if subject else None
     memory = Memory.objects.filter(id__in=ids, project_id=actor.project_id).select_related("person").first()
     return memory.person if memory else None
+
+
+def _author(ids: list[UUID]) -> UUID | None:
+    return Memory.objects.filter(id__in=ids).values_list("author_id", flat=True).first()
 
 
 def _memories_quoted(reply: Any) -> Iterator[UUID]:

@@ -63,7 +63,7 @@ def index(subject: Subject, records: Sequence[Record], *, all_new: bool = False)
     same = [entry for entry in entries if earlier.get(entry.memory_id) == entry.text_digest]
     fresh = [entry for entry in entries if earlier.get(entry.memory_id) != entry.text_digest]
     newly_sealed = [
-        entry
+        (entry, record.row)
         for entry, record, source in zip(entries, records, sources, strict=True)
         if source.sealed
         and entry.memory_id in earlier
@@ -145,14 +145,14 @@ def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
     return {memory: bytes(digest or b"") for memory, digest in fetch(_DIGESTS, [list(ids)])}
 
 
-def _seal_stored_vectors(subject: Subject, entries: Sequence[IndexEntry]) -> None:
+def _seal_stored_vectors(subject: Subject, entries: Sequence[tuple[IndexEntry, Memory]]) -> None:
     """Encrypt the vectors that newly sealed entries already have, so that they need no new embedding."""
-    by_memory = {entry.memory_id: entry for entry in entries}
+    by_memory = {row.id: (entry, row) for entry, row in entries}
     stored = fetch(_OPEN_VECTORS, [list(by_memory)]) if entries else []
     for memory_id, embedder, vectors in stored:
-        entry = by_memory[memory_id]
+        entry, row = by_memory[memory_id]
         entry.embedder = embedder
-        entry.sealed_vector = subject.key.seal(bytes(vectors), "index.vectors", memory_id)
+        entry.sealed_vector = subject.key.seal(bytes(vectors), "index.vectors", memory_id, row.author_id)
 
 
 def _is_essential(record: Record, source: Indexable) -> bool:
@@ -182,8 +182,8 @@ def _entry(subject: Subject, record: Record, source: Indexable) -> IndexEntry:
         traits=key.seal(packed, "index.traits", row.id),
         terms=None if source.sealed else words,
         term_set=term_set(words) if subject.is_space and not source.sealed else None,
-        sealed_terms=key.seal(words, "index.terms", row.id) if source.sealed else None,
-        sealed_span_terms=key.seal(spans, "index.spans", row.id) if spans else None,
+        sealed_terms=key.seal(words, "index.terms", row.id, row.author_id) if source.sealed else None,
+        sealed_span_terms=key.seal(spans, "index.spans", row.id, row.author_id) if spans else None,
         span_kinds=sorted({f"{mark.category}:{mark.level}" for mark in marks}) if spans else None,
         embedder=AWAITING if source.wants_vector else None,
     )

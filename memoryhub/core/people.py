@@ -134,6 +134,13 @@ class Subject:
                 author = subject_for(self.actor, person)
                 self.user_ids[person.id] = author.user_id if author.has_key else ""
 
+    def openable(self, rows: list[Memory]) -> list[Memory]:
+        """In a space, without the words of an author whose key is lost, or who is just being erased."""
+        if not self.is_space:
+            return rows
+        self.look_up_authors(rows)
+        return [row for row in rows if row.author_id and self.user_ids.get(row.author_id)]
+
     def attribution(self, row: Memory) -> Attribution | None:
         if row.author_id is None:
             return None

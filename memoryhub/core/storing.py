@@ -47,7 +47,7 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     for record, revision in zip(records, next_revisions(subject, len(records)), strict=True):
         row = record.row
         _derive_columns(record)
-        row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id)
+        row.sealed = subject.key.seal_json(record.body.to_json(), "memory.body", row.id, row.author_id)
         row.size, row.revision, row.index_revision = _size(record), revision, revision
         if row.level > 1 and (agent_id := record.fields.get("agent_id")):
             row.agent_digest = agent_digest(row.project_id, agent_id)
@@ -103,7 +103,7 @@ def link(subject: Subject, derived: Memory, sources: Iterable[Source]) -> None:
 
 
 def sealed_quote(subject: Subject, source: Memory, quote: str) -> bytes | None:
-    return subject.key.seal(quote.encode(), "link.quote", source.id) if quote else None
+    return subject.key.seal(quote.encode(), "link.quote", source.id, source.author_id) if quote else None
 
 
 def delete(subject: Subject, rows: Sequence[Memory]) -> None:

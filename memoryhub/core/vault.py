@@ -1,9 +1,9 @@
-"""This process's way to the key store. A key is only ever asked for with its owner's row in hand."""
+"""This process's way to the key store. A key is asked for with its owner's row in hand, or their space's."""
 
 import atexit
 from collections import OrderedDict
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 from uuid import UUID
@@ -62,7 +62,14 @@ def project_key(project_id: UUID) -> DataKey:
 
 def person_key(person: Person) -> DataKey:
     """Cached by epoch. A restore changes the epoch, so a key that was cached before it is not reused."""
-    return _key(owner(person.project_id, person.id), person.epoch)
+    key = _key(owner(person.project_id, person.id), person.epoch)
+    if person.is_space:
+        key.find_author = partial(_author_key, person.project_id, person.epoch)
+    return key
+
+
+def _author_key(project_id: UUID, epoch: UUID, author_id: UUID) -> DataKey:
+    return _key(owner(project_id, author_id), epoch)
 
 
 def staff_key(*, create: bool = False) -> DataKey:

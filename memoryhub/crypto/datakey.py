@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +13,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from memoryhub.crypto import envelope
 
 _ROUNDS = 3
+_JOINT = 2  # the key version of an envelope that also needs its author's key. Their id follows it.
+_ID_BYTES = 16
 
 
 class DataKey:
@@ -24,19 +27,31 @@ class DataKey:
         self._lookup = self.derive("lookup")
         self._terms = hashlib.blake2b(key=self.derive("terms"), digest_size=8)
         self._rotations: dict[int, Rotation] = {}
+        self.find_author: Callable[[UUID], DataKey] | None = None  # set on a space's key
 
     def derive(self, purpose: str) -> bytes:
         return hmac.digest(self._secret, purpose.encode(), "sha256")
 
-    def seal(self, plaintext: bytes, field: str, row: UUID | str) -> bytes:
-        """Encrypt for one place. `field` is "table.column"."""
-        return envelope.seal(self._cipher, plaintext, self._binding(field, row))
+    def seal(self, plaintext: bytes, field: str, row: UUID | str, author: UUID | None = None) -> bytes:
+        """Encrypt for one place. `field` is "table.column".
+
+        In a space, what is sealed for an `author` is lost with either key: the space's, or their own.
+        """
+        binding = self._binding(field, row)
+        if author is None:
+            return envelope.seal(self._cipher, plaintext, binding)
+        return envelope.seal(self._joint_cipher(author), plaintext, binding, key_version=_JOINT) + author.bytes
 
     def unseal(self, sealed: bytes | memoryview, field: str, row: UUID | str) -> bytes:
-        return envelope.unseal(self._cipher, bytes(sealed), self._binding(field, row))
+        sealed, cipher = bytes(sealed), self._cipher
+        if self.find_author and envelope.key_version_of(sealed) == _JOINT and len(sealed) > _ID_BYTES:
+            sealed, author = sealed[:-_ID_BYTES], UUID(bytes=sealed[-_ID_BYTES:])
+            cipher = self._joint_cipher(author)
+        return envelope.unseal(cipher, sealed, self._binding(field, row))
 
-    def seal_json(self, value: Any, field: str, row: UUID | str) -> bytes:
-        return self.seal(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(), field, row)
+    def seal_json(self, value: Any, field: str, row: UUID | str, author: UUID | None = None) -> bytes:
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return self.seal(text.encode(), field, row, author)
 
     def unseal_json(self, sealed: bytes | memoryview, field: str, row: UUID | str) -> Any:
         return json.loads(self.unseal(sealed, field, row))
@@ -55,6 +70,11 @@ class DataKey:
         if dimension not in self._rotations:
             self._rotations[dimension] = Rotation(self.derive("rotation"), dimension)
         return self._rotations[dimension].apply(vectors)
+
+    def _joint_cipher(self, author: UUID) -> AESGCM:
+        assert self.find_author, "Only what is in a space has an author."
+        authors_part = self.find_author(author).derive("shared words")
+        return AESGCM(self.derive(f"encryption with {authors_part.hex()}"))
 
     def _binding(self, field: str, row: UUID | str) -> bytes:
         return f"{self._owner}|{field}|{row}".encode()

@@ -21,6 +21,10 @@ def seal(cipher: AESGCM, plaintext: bytes, binding: bytes, *, key_version: int =
     return header + nonce + cipher.encrypt(nonce, plaintext, header + binding)
 
 
+def key_version_of(envelope: bytes) -> int:
+    return int.from_bytes(envelope[1 : _HEADER.size])
+
+
 def unseal(cipher: AESGCM, envelope: bytes, binding: bytes) -> bytes:
     if len(envelope) < _BODY + _TAG:
         raise EnvelopeError("The envelope is cut short.")

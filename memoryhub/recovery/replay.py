@@ -86,6 +86,7 @@ def replay(taken_at: datetime | None = None) -> dict[str, int]:
     if any(entry["kind"] not in replays for entry in entries):
         raise KeyStoreError("A newer version of MemoryHub has written to the key store. Upgrade MemoryHub.")
     with ledger.replaying():
+        _erase_shared([entry["person"] for entry in entries if entry["kind"] == "erase"])
         for entry in filter(memories.is_needed, entries):
             replays[entry["kind"]](entry)
     LedgerMark.objects.filter(id=1).update(applied=last)
@@ -97,9 +98,13 @@ def _is_in_the_backup(entry: LedgerEntry, taken_at: datetime) -> bool:
     return margin is not None and datetime.fromisoformat(entry["at"]) + margin < taken_at
 
 
+def _erase_shared(person_ids: list[str]) -> None:
+    erased = Person.objects.filter(id__in=person_ids).select_related("project")
+    erasure.erase_shared(*(people.subject_for(actors.system(each.project, "restore"), each) for each in erased))
+
+
 def _erase(entry: LedgerEntry) -> None:
     for person in Person.objects.filter(id=entry["person"]):
-        erasure.erase_shared(people.subject_for(actors.system(person.project, "restore"), person))
         erasure.delete_rows(person)
     if Project.objects.filter(id=entry["project"]).exists():
         erasure.keep_receipt(entry["receipt"])

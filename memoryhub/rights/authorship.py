@@ -5,13 +5,16 @@ All of it runs inside the space's lock, on a subject that is narrowed to the aut
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
+from django.db import transaction
 from django.utils import timezone
 
 from memoryhub.core import audit, ledger, live, storing
 from memoryhub.core.models import Kind, Memory, Session
 from memoryhub.core.people import Subject
+from memoryhub.errors import KeyLost
 from memoryhub.facts.slots import Slot
 
 
@@ -23,7 +26,14 @@ def withdraw_all(part: Subject) -> list[Memory]:
 
 
 def remove(part: Subject, until: datetime | None = None) -> list[Memory]:
-    """With what was learnt from it. It needs no key, and a restore repeats it."""
+    """With what was learnt from it. A restore repeats it."""
+    rows = delete(part, until)
+    close_up(part, rows)
+    return rows
+
+
+def delete(part: Subject, until: datetime | None = None) -> list[Memory]:
+    """It needs no key. `close_up` must follow."""
     assert part.author_id
     written = part.memories.defer("sealed")
     if until:
@@ -31,7 +41,6 @@ def remove(part: Subject, until: datetime | None = None) -> list[Memory]:
         written = written.filter(created_at__lte=until) | written.filter(id__in=drawn)
     rows = list(written)
     storing.delete(part, rows)
-    close_up(part, rows)
     Session.objects.filter(id__in={row.session_id for row in rows}, memory=None).delete()
     live.changed(part.actor.project_id, part.id)
     return rows
@@ -49,4 +58,5 @@ def close_up(subject: Subject, deleted: Iterable[Memory]) -> None:
     for stored, author_id in set(left.values_list("slot_digest", "author_id")):
         digest = bytes(stored or b"")
         if anothers := [row for row in by_slot[digest] if row.author_id != author_id]:
-            Slot(subject, digest).close_up(anothers)
+            with suppress(KeyLost), transaction.atomic():  # Another's lost key holds up no withdrawal.
+                Slot(subject, digest).close_up(anothers)

@@ -124,11 +124,16 @@ def delete_rows(person: Person) -> None:
     Person.objects.filter(id=person.id).delete()
 
 
-def erase_shared(subject: Subject) -> int:
-    """Delete what the person wrote in spaces, inside their lock and before `delete_rows`. Says how much."""
+def erase_shared(*authors: Subject) -> int:
+    """Delete what these people wrote in spaces, inside their locks and before `delete_rows`. Says how much.
+
+    All of it goes before any fact is settled again, since after a restore none of it can be opened.
+    """
+    parts = [part for author in authors for part in people.lock_each_space(author)]
     deleted = 0
-    for part in people.lock_each_space(subject):
-        rows = [row for row in authorship.remove(part) if row.state != MemoryState.MARKER]
+    for part, written in [(part, authorship.delete(part)) for part in parts]:
+        authorship.close_up(part, written)
+        rows = [row for row in written if row.state != MemoryState.MARKER]
         deleted += len(rows)
         if rows:
             audit.record(part, "forget", rows, scope="author")

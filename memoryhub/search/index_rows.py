@@ -12,6 +12,7 @@ from memoryhub.core.models import Kind
 from memoryhub.core.models.sql import fetch_binary
 from memoryhub.core.people import Subject
 from memoryhub.core.traits import FORMAT
+from memoryhub.errors import KeyLost
 from memoryhub.search.ranking.corpus import Document, Voice
 
 ROW = np.dtype(
@@ -151,17 +152,21 @@ def _document(subject: Subject, row: tuple, further: dict[str, bytes]) -> Docume
         row[3:]
     )
     unseal = subject.key.unseal
-    if sealed_vectors:
-        vectors = unseal(sealed_vectors, "index.vectors", memory_id)
-    elif vectors:
+    if vectors:
         vectors += further.get(memory_id, b"")
+    try:
+        vectors = unseal(sealed_vectors, "index.vectors", memory_id) if sealed_vectors else vectors
+        terms = unseal(sealed_terms, "index.terms", memory_id) if terms is None else terms
+        spans = unseal(spans, "index.spans", memory_id) if spans else b""
+    except KeyLost:  # of one author in a space, which the other members go on searching
+        vectors = terms = spans = b""
     return Document(
         thread,
         position,
         _VOICES.get(role, Voice.OTHER),
         time,
         unseal(traits, "index.traits", memory_id),
-        unseal(sealed_terms, "index.terms", memory_id) if terms is None else terms,
-        unseal(spans, "index.spans", memory_id) if spans else b"",
+        terms,
+        spans,
         vectors or b"",
     )

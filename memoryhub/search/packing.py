@@ -18,7 +18,7 @@ from memoryhub.core.models import IndexBlock, Person, Task
 from memoryhub.core.people import Subject
 from memoryhub.crypto.envelope import EnvelopeError
 from memoryhub.inference import embedding
-from memoryhub.search import index_blocks, index_cache, large_spaces
+from memoryhub.search import index_blocks, index_cache
 from memoryhub.search.index_blocks import Block
 from memoryhub.search.index_cache import NO_EMBEDDER, PersonIndex
 
@@ -54,8 +54,8 @@ def due() -> QuerySet[Person]:
         due_revision__gt=OuterRef("revision"),
         sealed__isnull=False,
     )
-    maybe_large = Q(is_space=True, revision__gt=large_spaces.LARGE)  # searched in the database
-    return Person.objects.filter(~Exists(good_enough), ~maybe_large, revision__gte=FEWEST_CHANGES)
+    # A space has none: sealed under its key alone, a block would outlast the erasure of an author.
+    return Person.objects.filter(~Exists(good_enough), is_space=False, revision__gte=FEWEST_CHANGES)
 
 
 def changes_allowed(memories: int) -> int:

@@ -48,6 +48,7 @@ _AWAITING = Q(embedder=indexing.AWAITING)
 @dataclass(frozen=True)
 class _Made:
     memory_id: UUID
+    author_id: UUID | None
     digest: bytes  # of the entry, as it was before the text was read
     sealed: bool
     replaces: bool  # another embedder's vectors, which may be more than these
@@ -169,6 +170,7 @@ def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> li
     return [
         _Made(
             entry.memory_id,
+            entry.memory.author_id,
             bytes(entry.text_digest or b""),
             entry.terms is None,
             entry.embedder != indexing.AWAITING,
@@ -205,7 +207,7 @@ def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
 def _columns(subject: Subject, made: _Made) -> list[tuple[UUID, int, str | None, bytes | None]]:
     """Sealed vectors share one envelope; open ones have a row each."""
     if made.sealed or not len(made.vectors):
-        envelope = subject.key.seal(made.vectors.tobytes(), "index.vectors", made.memory_id)
+        envelope = subject.key.seal(made.vectors.tobytes(), "index.vectors", made.memory_id, made.author_id)
         return [(made.memory_id, 0, None, envelope)]
     vectors = made.vectors.astype("f4", order="C")
     texts = [orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY).decode() for vector in vectors]

@@ -12,7 +12,9 @@ from django.db import connection
 from django.utils import timezone
 
 from memoryhub.core import ledger, vault
-from memoryhub.core.models import AuditEvent, Memory, Receipt
+from memoryhub.core.models import AuditEvent, IndexEntry, Link, Memory, Person, Receipt, StoredReply
+from memoryhub.crypto.envelope import EnvelopeError
+from memoryhub.errors import KeyLost
 from memoryhub.rights import expiry
 from memoryhub.rights.models import RightsRequest
 from support.fixtures.spaces import SPACE, Team
@@ -32,6 +34,19 @@ def rows_naming(text):
             )
             if cursor.fetchone()[0]:
                 yield model
+
+
+def envelopes_of(team, user_id):
+    """Whatever the database holds sealed of what a member wrote, each with its place."""
+    rows = Memory.objects.filter(author_id=team.admin.get("/users/lookup", user_id=user_id)["person_id"])
+    found = [(row.sealed, "memory.body", row.id) for row in rows]
+    found += [(a.sealed_quote, "link.quote", a.source_id) for a in Link.objects.filter(source__in=rows)]
+    for entry in IndexEntry.objects.filter(memory__in=rows):
+        parts = {"terms": entry.sealed_terms, "spans": entry.sealed_span_terms, "vectors": entry.sealed_vector}
+        found += [(sealed, f"index.{name}", entry.memory_id) for name, sealed in parts.items()]
+    for reply in StoredReply.objects.filter(memory_ids__overlap=[row.id for row in rows]):
+        found.append((reply.sealed, "reply.body", bytes(reply.digest).hex()))
+    return [each for each in found if each[0]]
 
 
 def test_an_export_has_what_the_person_wrote_and_nobody_elses_words(team):
@@ -57,6 +72,43 @@ def test_an_erasure_takes_what_they_wrote_and_gives_back_what_it_replaced(team):
     assert list(rows_naming(omar)) == []
     fields = {"user_id": "omar", "key": "deploy_day", "value": "Thursday", **HERE}
     assert team.agent.send("POST", "/facts", **fields, **repeatable).status_code == 404
+
+
+def test_an_erased_members_words_do_not_open_from_an_older_backup(team):
+    for user_id in ("ida", "omar"):
+        team.say(user_id, "I live in Cairo.", "I was diagnosed with diabetes.", "Call me on 13912340987.")
+        team.state(user_id, "standup", user_id, headers={"Idempotency-Key": user_id})
+    space = Person.objects.get(id=team.id)
+    backup = {user_id: envelopes_of(team, user_id) for user_id in ("ida", "omar")}
+    assert len({field for _, field, _ in backup["omar"]}) == 6
+    team.admin.post("/users/erase", user_id="omar")
+    assert all(vault.person_key(space).unseal(*envelope) for envelope in backup["ida"])
+    for envelope in backup["omar"]:
+        with pytest.raises(KeyLost):
+            vault.person_key(space).unseal(*envelope)
+        with pytest.raises(EnvelopeError):
+            vault.keyring().open(vault.owner(space.project_id, space.id)).unseal(*envelope)
+
+
+def test_words_that_were_sealed_under_the_spaces_key_alone_still_open(team):
+    row = Memory.objects.get(id=team.state("ida", "deploy_day", "Tuesday")["id"])
+    key = vault.person_key(row.person)
+    row.sealed = key.seal(key.unseal(row.sealed, "memory.body", row.id), "memory.body", row.id)
+    row.save()
+    assert values(team) == ["Tuesday"]
+
+
+def test_one_members_lost_key_closes_only_their_own_words(team):
+    team.state("omar", "deploy_day", "Thursday")
+    team.say("omar", "I was diagnosed with diabetes.", "We deploy from Cairo.")
+    team.state("ida", "deploy_day", "Tuesday")
+    team.state("ida", "deploy_branch", "stable")
+    vault.destroy(team.project.row.id, team.admin.get("/users/lookup", user_id="omar")["person_id"])
+    assert {each["author"] for each in team.recall("mei", "deploy", min_score=0)} == {"ida"}
+    assert values(team) == ["Tuesday", "stable"]
+    for user_id in ("ida", "omar"):
+        team.admin.post("/users/erase", user_id=user_id)
+    assert not Memory.objects.filter(person_id=team.id).exists()
 
 
 def test_deleting_a_space_destroys_its_key_and_gives_a_receipt(team, tmp_path):
@@ -108,12 +160,14 @@ def test_no_removal_withdrawal_erasure_or_deletion_is_undone_by_a_restore(projec
     project.agent.state("venue", "Whitby", user_id="omar", space_id="gone")
     team.state("ida", "deploy_day", "Tuesday")
     team.state("omar", "deploy_day", "Thursday")
+    team.state("noor", "deploy_day", "Friday")
     withdrawn = team.state("ida", "standup", "nine")
     team.state("lena", "retro", "monthly")
     team.state("tom", "on_call", "weekly")
     call_command("backup", tmp_path / "backup", stdout=io.StringIO())
 
-    admin.post("/users/erase", user_id="omar")
+    for user_id in ("noor", "omar"):
+        admin.post("/users/erase", user_id=user_id)
     admin.delete("/spaces", space_id="gone")
     project.agent.delete(f"/facts/{withdrawn['id']}", user_id="ida")
     project.agent.post("/users/forget", **HERE, user_id="lena")
@@ -124,4 +178,4 @@ def test_no_removal_withdrawal_erasure_or_deletion_is_undone_by_a_restore(projec
     assert values(team) == ["Tuesday", "weekly"]
     assert [each["space_id"] for each in admin.get("/spaces")["results"]] == [SPACE]
     roles = {each["user_id"]: each["role"] for each in admin.get("/spaces/members", **HERE)["results"]}
-    assert roles == {"ida": "writer", "mei": "reader", "noor": "writer", "lena": "reader"}
+    assert roles == {"ida": "writer", "mei": "reader", "lena": "reader"}
