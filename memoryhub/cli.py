@@ -1,6 +1,5 @@
 """The `memoryhub` command: Django's management commands, with the servers they need made ready."""
 
-import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ from django.db import OperationalError
 from memoryhub.crypto.keystore import KeyStoreError
 from memoryhub.errors import HubError
 from memoryhub.recovery.backups.manifest import BackupError
-from memoryhub.runtime import logs, schema
+from memoryhub.runtime import garbage, logs, schema
 from memoryhub.runtime.local.errors import StartupError
 from memoryhub.runtime.local.home import Home
 from memoryhub.runtime.local.lease import Lease
@@ -41,7 +40,6 @@ _ANY_SCHEMA = {"migrate", "showmigrations", "sqlmigrate", "dbshell", "web", "wor
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # at the default, start-up scans the modules loaded so far again and again
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
     try:
         _run(sys.argv[1:])
@@ -55,7 +53,8 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
-    django.setup()
+    with garbage.loading():
+        django.setup()
     logs.capture_stray_output()
     with ExitStack() as stack:
         if _needs_servers(arguments):

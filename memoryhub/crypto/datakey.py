@@ -40,7 +40,9 @@ class DataKey:
         binding = self._binding(field, row)
         if author is None:
             return envelope.seal(self._cipher, plaintext, binding)
-        return envelope.seal(self._joint_cipher(author), plaintext, binding, key_version=_JOINT) + author.bytes
+        return (
+            envelope.seal(self._joint_cipher(author), plaintext, binding, key_version=_JOINT) + author.bytes
+        )
 
     def unseal(self, sealed: bytes | memoryview, field: str, row: UUID | str) -> bytes:
         sealed, cipher = bytes(sealed), self._cipher

@@ -100,7 +100,9 @@ def _is_in_the_backup(entry: LedgerEntry, taken_at: datetime) -> bool:
 
 def _erase_shared(person_ids: list[str]) -> None:
     erased = Person.objects.filter(id__in=person_ids).select_related("project")
-    erasure.erase_shared(*(people.subject_for(actors.system(each.project, "restore"), each) for each in erased))
+    erasure.erase_shared(
+        *(people.subject_for(actors.system(each.project, "restore"), each) for each in erased)
+    )
 
 
 def _erase(entry: LedgerEntry) -> None:
