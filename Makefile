@@ -16,9 +16,10 @@ run: install
 	@echo "Starting with a demo project. To start without it: $(BIN)/memoryhub up"
 	@exec $(BIN)/memoryhub up --demo --port $(PORT)
 
+# One process more than CI has cores, since each often waits for a server.
 test:
 	@$(MAKE) --silent --jobs 2 $(VENV)/installed-dev typescript-tools
-	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

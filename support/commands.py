@@ -10,12 +10,13 @@ import django
 from django.core.management import call_command
 from django.db import connections
 
-from memoryhub.runtime import schema
+from memoryhub.runtime import garbage, schema
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
-    django.setup()
+    with garbage.loading():
+        django.setup()
     for line in sys.stdin:
         with redirect_stdout(io.StringIO()) as output:
             call_command(*json.loads(line))

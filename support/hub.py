@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,8 @@ from memoryhub.runtime.local.servers import Postgres, Redis
 ROOT = Path(__file__).resolve().parent.parent
 MANAGE = (sys.executable, str(ROOT / "manage.py"))
 ALL_SCOPES = "read,write,export,erase,portal,admin"
+# A hub speaks plain HTTP, and each client would otherwise load every authority's certificate.
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 # Where downloads come from and go is the machine's business; every other setting is the caller's.
 _INHERITED = ("MEMORYHUB_CACHE", "MEMORYHUB_CONDA_CHANNEL", "MEMORYHUB_SERVICE_USER")
@@ -190,7 +193,9 @@ class Hub:
     def client(self, key: str | None = None, *, timeout: float = 120) -> httpx.Client:
         """A client for the hub's root: `client.post("/api/v1/recall", json=...)`."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=timeout, trust_env=False)
+        return httpx.Client(
+            base_url=self.url, headers=headers, timeout=timeout, trust_env=False, verify=_NO_TLS
+        )
 
     def child(self, name: str) -> psutil.Process | None:
         """The running `web`, `worker`, `beat`, `postgres` or `redis` process."""

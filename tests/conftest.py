@@ -1,7 +1,6 @@
 """Point Django at a scratch home before any test module is imported."""
 
 import atexit
-import gc
 import os
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ import django
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from memoryhub.runtime import garbage
 from support.hub import is_setting
 
 for name in list(filter(is_setting, os.environ)):
@@ -17,12 +17,14 @@ for name in list(filter(is_setting, os.environ)):
 os.environ["MEMORYHUB_HOME"] = tempfile.mkdtemp(prefix="memoryhub-test-")
 os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
 atexit.register(shutil.rmtree, os.environ["MEMORYHUB_HOME"], ignore_errors=True)
-django.setup()
+with garbage.loading():
+    django.setup()
 
 hypothesis_settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("repeatable")
 
 pytest_plugins = [
+    "support.fixtures.receiver",
     "support.fixtures.servers",
     "support.fixtures.api",
     "support.fixtures.conversations",
@@ -30,25 +32,52 @@ pytest_plugins = [
     "support.fixtures.pages",
     "support.fixtures.examples",
     "support.fixtures.llm",
-    "support.fixtures.receiver",
     "support.fixtures.embedder",
     "support.fixtures.spaces",
 ]
 
-# The longest groups start first, so that the short ones even out the two processes at the end.
-LONGEST_GROUPS = ["hub", "runtime", "api", "facts", "console", "upgrade", "benchmarks", "context", "worker"]
+HUBS = ["own_hub", "hub"]
+# The longest groups start first, so that the short ones even out the processes at the end.
+LONGEST_GROUPS = [
+    "hub",
+    "runtime",
+    "own_hub",
+    "facts",
+    "context",
+    "console",
+    "api",
+    "upgrade",
+    "editing",
+    "search",
+]
 
 
 def group_of(item):
     """Tests run in one process with those that share their servers, so that each is started once."""
-    if "hub" in item.fixturenames and "own_hub" not in item.fixturenames:
-        return "hub"
-    return item.path.parent.name
+    return next((name for name in HUBS if name in item.fixturenames), item.path.parent.name)
 
 
 def turn_of(item):
     group = group_of(item)
-    return LONGEST_GROUPS.index(group) if group in LONGEST_GROUPS else len(LONGEST_GROUPS)
+    place = LONGEST_GROUPS.index(group) if group in LONGEST_GROUPS else len(LONGEST_GROUPS)
+    needs_an_idle_hub = group in HUBS and item.path.parent.name == "benchmarks"
+    return place, not needs_an_idle_hub
+
+
+def is_last_of_its_group(item):
+    return item is [each for each in item.session.items if group_of(each) == group_of(item)][-1]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Stop a hub after its last test, or its sweeps would go on to the end of the run."""
+    group = group_of(item)
+    hub = item.funcargs.get(group) if group in HUBS else None
+    try:
+        return (yield)
+    finally:
+        if hub and nextitem and group_of(nextitem) != group and is_last_of_its_group(item):
+            hub.stop()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -60,10 +89,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=turn_of)
 
 
-def pytest_collection_finish():
-    """Keep the collector from scanning every module and test again and again."""
-    gc.freeze()
-    gc.set_threshold(20_000)
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with garbage.loading():
+        return (yield)
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -15,18 +15,12 @@ from benchmarks.context import agent, loop
 from benchmarks.search import scale
 from benchmarks.search.datasets import OWN_DATA, load
 from benchmarks.search.systems import JsonClient
-from support.hub import ALL_SCOPES, running_hub
-
-
-@pytest.fixture(scope="module")
-def own_hub():
-    """Not the session's hub: benchmarks wait until the whole database has no work left."""
-    with running_hub() as hub:
-        yield hub
+from support.hub import ALL_SCOPES
 
 
 @pytest.fixture
 def hub(own_hub, monkeypatch):
+    """Benchmarks wait until the whole database has no work left, so they are the first to use this hub."""
     for module in (agent, portal):
         monkeypatch.setattr(module, "running_hub", lambda: nullcontext(own_hub))
     return own_hub

@@ -42,7 +42,11 @@ def envelopes_of(team, user_id):
     found = [(row.sealed, "memory.body", row.id) for row in rows]
     found += [(a.sealed_quote, "link.quote", a.source_id) for a in Link.objects.filter(source__in=rows)]
     for entry in IndexEntry.objects.filter(memory__in=rows):
-        parts = {"terms": entry.sealed_terms, "spans": entry.sealed_span_terms, "vectors": entry.sealed_vector}
+        parts = {
+            "terms": entry.sealed_terms,
+            "spans": entry.sealed_span_terms,
+            "vectors": entry.sealed_vector,
+        }
         found += [(sealed, f"index.{name}", entry.memory_id) for name, sealed in parts.items()]
     for reply in StoredReply.objects.filter(memory_ids__overlap=[row.id for row in rows]):
         found.append((reply.sealed, "reply.body", bytes(reply.digest).hex()))

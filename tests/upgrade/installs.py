@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import shutil
-import subprocess
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -23,11 +22,12 @@ from memoryhub.core import vault
 from memoryhub.core.models import Job, Person
 from memoryhub.runtime import schema
 from memoryhub.runtime.local.home import Home
-from memoryhub.runtime.local.programs import program
 from memoryhub.runtime.local.servers import Postgres
 from memoryhub.search import index_cache
 from memoryhub.worker import sweeps, work
+from support import migrated
 from support.fixtures.api import Caller
+from support.fixtures.servers import TEMPLATE
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 
@@ -79,9 +79,7 @@ def upgraded(release, home):
     """The release's database and key store as it left them, and then the steps of `memoryhub up`."""
     shutil.copytree(release / "keys", home / "keys")
     with _empty_database() as url, _opened(release, home) as install:
-        psql = [program("psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--dbname", url]
-        dump = gzip.decompress((release / "database.sql.gz").read_bytes())
-        subprocess.run(psql, input=dump, check=True, stdout=subprocess.DEVNULL)
+        migrated.load(gzip.decompress((release / "database.sql.gz").read_bytes()), url)
         schema.migrate()
         command("prepare")
         yield install
@@ -92,8 +90,7 @@ def restored(release, home):
     """A new machine with today's code, and the release's two backups. The database's is the older."""
     (home / "keys").mkdir()
     shutil.copy(release / "keys" / "master.key", home / "keys")
-    with _empty_database(), _opened(release, home) as install:
-        schema.migrate()
+    with _empty_database(TEMPLATE), _opened(release, home) as install:
         command("keystore", "restore", release / "keys.backup")
         command("restore", release / "database.backup")
         command("prepare")
@@ -121,11 +118,11 @@ def _forget_the_key_store():
 
 
 @contextmanager
-def _empty_database():
+def _empty_database(template="template1"):
     """Django uses it in place of the test database, and its transactions really commit."""
     server, name, usual = Postgres(Home.from_environment()), uuid4().hex, connection.settings_dict["NAME"]
     with psycopg.connect(server.url(), autocommit=True) as admin:
-        admin.execute(f'CREATE DATABASE "{name}"')
+        admin.execute(f'CREATE DATABASE "{name}" TEMPLATE {template}')
         _use_database(name)
         try:
             yield server.url(name)

@@ -1,1 +1,0 @@
-"""A package, so that `own_hub` stops when these tests end. Left idle, it would slow the rest of the run."""
