@@ -18,7 +18,7 @@ from memoryhub.core.api_shapes import SpaceIds
 from memoryhub.core.dating import SaidTimes
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import compile_filter
-from memoryhub.core.models import AuditEvent, Kind, Link, Session, Task
+from memoryhub.core.models import AuditEvent, Kind, Session, Task, sql
 from memoryhub.core.people import Subject, Who
 from memoryhub.facts import questions
 from memoryhub.facts.questions import Question
@@ -29,6 +29,7 @@ from memoryhub.runtime import memo, trace
 
 MAX_TOKENS = 2_000_000
 _WORTH_TRACKING = 0.1  # of the quota: in a smaller task, reads need not write down which turns they used
+_TAUGHT = "SELECT derived_id, source_id FROM memoryhub_link WHERE source_id = ANY(%s)"
 
 
 class ContextRequest(Input):
@@ -106,7 +107,7 @@ def _taught(found: Gathered) -> dict[UUID, set[UUID]]:
     if not spoken:
         return {}
     taught: dict[UUID, set[UUID]] = {}
-    for fact, turn in Link.objects.filter(source__in=spoken).values_list("derived", "source"):
+    for fact, turn in sql.fetch_often(_TAUGHT, [spoken]):
         taught.setdefault(fact, set()).add(turn)
     return taught
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from memoryhub import shapes
-from memoryhub.context import essentials, passages, profile, resuming, working_window
+from memoryhub.context import essentials, passages, profile, queries, resuming, working_window
 from memoryhub.context.essentials import Essential
 from memoryhub.core import disclosure
 from memoryhub.core.access import Reader, Verdict
@@ -34,7 +33,6 @@ _OPENED_BEYOND_THE_BUDGET = 1.05
 _MOST_LINES = 200
 _SMALL_TASK = 200  # turns, up to which every one is scored against the query
 _YOUNG_TASK = 12  # turns, up to which its opening says what is being resumed
-_QUERY = 1_000
 _GOOD_MATCH = 0.3
 
 _LATEST_USER_TURN = (
@@ -167,7 +165,7 @@ class Gatherer:
 
     def gather(self, query: str | None) -> Gathered:
         latest = self._latest_turn()
-        latest_words = _words(latest) if latest else ""
+        latest_words = queries.of_turn(latest) if latest else ""
         found = Gathered(query=strip_recalled(query or "").strip() or latest_words)
         if GAP in found.query and not has_words(found.query):
             found.language = last_language(self.subject)
@@ -225,12 +223,12 @@ class Gatherer:
         if not self.is_young:
             return None
         own = (view for view in found.turns if self.task and view.row.task_id == self.task.id)
-        spoken = [_words(view) for view in own if view.row.role == "user"][:3]
+        spoken = [queries.of_turn(view) for view in own if view.row.role == "user"][:3]
         return [*spoken, found.query] if len(spoken) < 3 and found.query else spoken
 
     def _scope(self, asking: UUID | None) -> Scope:
         tasks = self._tasks
-        learnt = [fact for (fact,) in sql.fetch(_LEARNT_IN_TASKS, [tasks])] if tasks else []
+        learnt = [fact for (fact,) in sql.fetch_often(_LEARNT_IN_TASKS, [tasks])] if tasks else []
         return Scope(
             kinds=(Kind.MESSAGE, Kind.FACT, Kind.EPISODE),
             include_implicit=self.include_implicit,
@@ -290,9 +288,3 @@ class Gatherer:
 
 def _among(views: dict[UUID, View], ids: Iterable[UUID]) -> list[View]:
     return [views[each] for each in ids if each in views]
-
-
-def _words(view: View) -> str:
-    """A long turn is mostly something pasted, with the person's own words at either end."""
-    text = strip_recalled(shapes.words(view.fields["content"])).strip()
-    return text if len(text) <= _QUERY else f"{text[: _QUERY // 2]} {text[-_QUERY // 2 :]}"

@@ -25,11 +25,11 @@ _STILL_CURRENT = timedelta(days=60)
 _THREAD = 3  # episodes of one topic that are shown
 
 POINTED_AT = (
-    "kind = 'episode' AND id = ANY(%(episodes)s::uuid[]"
-    " || ARRAY(SELECT episode_id FROM memoryhub_task WHERE id = ANY(%(tasks)s::uuid[])))"
+    "id = ANY(%(episodes)s::uuid[]"
+    " || ARRAY(SELECT episode_id FROM memoryhub_task WHERE id = ANY(%(tasks)s::uuid[]))) AND kind = 'episode'"
 )
 _NEWEST = "ORDER BY occurred_at DESC, created_at DESC LIMIT"
-_SAME_THREAD = f"kind = 'episode' AND thread = %(thread)s AND mention <> 'on_request' {_NEWEST} {_THREAD}"
+_SAME_THREAD = f"thread = %(thread)s AND kind = 'episode' AND mention <> 'on_request' {_NEWEST} {_THREAD}"
 _RECENT = f"kind = 'episode' AND mention IN ('silent', 'free') AND (unfinished OR %(any)s) {_NEWEST} 10"
 
 

@@ -9,8 +9,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memoryhub import shapes
-from memoryhub.context import passages
+from memoryhub.context import passages, queries
 from memoryhub.context.gathering import LEAST_BEARING, Gathered, Gatherer
 from memoryhub.context.packing import Packer
 from memoryhub.core import dating, disclosure, fact_slots, records, session_rows
@@ -28,7 +27,6 @@ from memoryhub.search.visibility import Scope, Window
 SECTION = "shared_memory"
 _LATEST_TURNS = 20  # of a group chat
 _MOST_LINES = 40  # from one space
-_LONGEST_QUERY = 1_000
 # Shares of the budget, ahead of the person's own matches.
 _GROUP_CHAT = 0.3
 _MOST_MATCHES = 0.5
@@ -61,9 +59,7 @@ class Shared:
     @property
     def query(self) -> str | None:
         """The member's own latest turn in the group chat."""
-        if turn := self._asking:
-            return strip_recalled(shapes.words(turn.fields["content"])).strip()[:_LONGEST_QUERY]
-        return None
+        return queries.of_turn(turn) if (turn := self._asking) else None
 
     def match(self, gatherer: Gatherer, found: Gathered) -> None:
         """The person's own facts that win over a match join `found`."""

@@ -9,11 +9,11 @@ from django.db import connection
 from django.utils import timezone
 
 from memoryhub import shapes
-from memoryhub.context import result_budget
+from memoryhub.context import queries, result_budget
 from memoryhub.conversation import window
 from memoryhub.conversation.window import REACH, Turn
 from memoryhub.core.disclosure import View
-from memoryhub.core.models import Session, Task
+from memoryhub.core.models import Session, Task, sql
 from memoryhub.core.models.memories import UNEXPIRED_SQL
 from memoryhub.core.storing import STANDING
 from memoryhub.language.tokens import MESSAGE_OVERHEAD, Counter
@@ -26,7 +26,6 @@ _RELEVANT = 0.05
 _LEADING = 5  # relevant turns whose neighbours are looked at too
 _SURPLUS = 1.3  # stored token counts are rough
 _MOST_BYTES = 30_000_000  # files cost few tokens, and providers refuse a larger request
-_QUERY = 1_000
 
 _COLUMNS = "id, position, role, pinned, salience, tokens, exchange, bytes"
 _TURNS = (
@@ -162,7 +161,7 @@ def _spoken_after(start: int, rows: Sequence[_Row]) -> list[_Row]:
 
 def _latest_words(views: Sequence[View]) -> str:
     spoken = [view for view in views if view.row.role == "user"]
-    return shapes.words(spoken[-1].fields.get("content"))[-_QUERY:] if spoken else ""
+    return queries.of_turn(spoken[-1]) if spoken else ""
 
 
 def _candidates(
@@ -183,9 +182,8 @@ def _candidates(
         "relevant": [each for each, share in relevance.items() if share >= _RELEVANT],
     }
     all_may_fit = session.length - start <= recent and not session.last_call
-    with connection.cursor() as cursor:
-        cursor.execute(_ALL if all_may_fit else _CANDIDATES, values)
-        return sorted(map(_Row._make, cursor.fetchall()), key=lambda row: row.position)
+    found = sql.fetch_often(_ALL, values) if all_may_fit else sql.fetch(_CANDIDATES, values)
+    return sorted(map(_Row._make, found), key=lambda row: row.position)
 
 
 def _affordable(

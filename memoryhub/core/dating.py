@@ -113,8 +113,10 @@ class SaidTimes:
                 for item in outline.items():
                     if find_dates(f"{item.text}\n{item.reason}", view.row.occurred_at):
                         turns.update(item.sources[:1])
-        links = Link.objects.filter(derived__in=facts).order_by("source__occurred_at")
-        self._source_of: dict[UUID, UUID] = dict(links.values_list("derived", "source")) if facts else {}
+        self._source_of: dict[UUID, UUID] = {}
+        if facts:
+            links = Link.objects.filter(derived__in=facts).order_by("source__occurred_at")
+            self._source_of = dict(links.values_list("derived", "source"))
         ids = [*map(UUID, turns), *self._source_of.values()]
         sources = records.load(subject, subject.memories.filter(id__in=ids)) if ids else []
         self._times = {str(each.row.id): local_time(each.row, each.fields) for each in sources}

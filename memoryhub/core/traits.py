@@ -50,6 +50,9 @@ class Flag(IntFlag):
     CHANGE = auto()
     ESSENTIAL = auto()  # see inference.essentials
 
+    def is_in(self, flags: np.ndarray) -> np.ndarray:
+        return flags & self.value > 0  # NumPy is slow to take an enum
+
 
 def traits(
     text: str, *, speaker: str | None, said_at: datetime, hasher: Hasher, essential: bool = False

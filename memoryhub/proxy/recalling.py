@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from memoryhub.context import context
+from memoryhub.context import context, queries
 from memoryhub.context.context import ContextRequest
 from memoryhub.core import people, prompt
 from memoryhub.core.actors import Actor
@@ -14,8 +14,6 @@ from memoryhub.proxy import transcripts
 from memoryhub.proxy.chats import Chat
 from memoryhub.proxy.matching import Match
 
-_QUERY = 1_000  # characters
-
 
 def recall(actor: Actor, chat: Chat) -> tuple[str, str]:
     """The prompt, and the id of the conversation's session."""
@@ -24,7 +22,7 @@ def recall(actor: Actor, chat: Chat) -> tuple[str, str]:
         return "", transcripts.session_id_of(chat)
     match = transcripts.find(subject, chat)
     session_id = transcripts.session_id_of(chat, match.transcript)
-    query = _query(chat)
+    query = queries.of_words(next((each.words for each in reversed(chat.said) if each.role == "user"), ""))
 
     def assemble(required: int) -> context.Context:
         """A context's budget also pays for the turns that its window must hold, which the client sends."""
@@ -39,12 +37,6 @@ def recall(actor: Actor, chat: Chat) -> tuple[str, str]:
         made = assemble(made.tokens)
     blocks = [made.prompt, _quoted(_trimmed(match, made.turns), query)]
     return "\n".join(filter(None, blocks)), session_id
-
-
-def _query(chat: Chat) -> str:
-    """A long turn is mostly something pasted, with the person's own words at either end."""
-    words = next((each.words for each in reversed(chat.said) if each.role == "user"), "")
-    return words if len(words) <= _QUERY else f"{words[: _QUERY // 2]} {words[-_QUERY // 2 :]}"
 
 
 def _trimmed(match: Match, window: list[View]) -> list[View]:

@@ -15,7 +15,7 @@ from memoryhub.core.people import Subject
 from memoryhub.inference.embedding import Embedder
 from memoryhub.search import index_blocks, index_rows
 from memoryhub.search.index_rows import Profile
-from memoryhub.search.ranking.corpus import Corpus, kept_and_added
+from memoryhub.search.ranking.corpus import Corpus, among, kept_and_added
 
 # An index that nobody asks for is never checked, so it must not outlast a deletion for long.
 _IDLE_SECONDS = 3600
@@ -121,7 +121,7 @@ def caught_up(subject: Subject, index: PersonIndex) -> PersonIndex:
         return index
     profiles = dict(index.profile_numbers)
     rows, documents, deleted = index_rows.changes(subject, index.revision, index.basis[1], profiles)
-    kept = ~np.isin(index.rows["id"], np.concatenate([rows["id"], deleted]))
+    kept = ~among(index.rows["id"], np.concatenate([rows["id"], deleted]))
     corpus = index.corpus.merged(kept, documents)
     rows = kept_and_added(index.rows, kept, rows)
     return PersonIndex(index.basis, subject.person.revision, corpus, rows, profiles)

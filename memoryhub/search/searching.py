@@ -226,10 +226,10 @@ class Search:
         if ranking is None:
             return
         about = self._is_about(ranking.rows) | (self._reader.role != "agent")
-        letters = self._index.corpus.traits["letters"][ranking.rows].tolist()
+        letters, moment = self._index.corpus.traits["letters"], self._moment.timestamp()
         places = np.flatnonzero((ranking.scores >= least_score) | (ranking.bearings >= or_bearing))
-        for place, row in zip(places.tolist(), self._index.rows[ranking.rows[places]].tolist(), strict=True):
-            memory_id, task, number, _, _, valid_to, _ = row
+        for place, row in zip(places.tolist(), ranking.rows[places].tolist(), strict=True):
+            memory_id, task, number, _, _, valid_to, _ = self._index.rows.item(row)
             profile, task_id = self._index.profiles[number], uuid_of(task) if task else None
             live = task_id is not None and task_id == self._reader.live_task
             yield Hit(
@@ -238,8 +238,8 @@ class Search:
                 task_id=task_id,
                 score=round(float(ranking.scores[place]), 4),
                 bearing=float(ranking.bearings[place]),
-                letters=letters[place],
-                outdated=profile.kind != Kind.FACT and valid_to <= self._moment.timestamp(),
+                letters=letters.item(row),
+                outdated=profile.kind != Kind.FACT and valid_to <= moment,
                 unasked=profile.mention == "on_request" and not (about[place] or live),
                 place=place,
             )
@@ -372,7 +372,7 @@ class Search:
         if not len(outdated) or Kind.FACT not in self._scope.kinds:
             return {}
         messages = dict(zip(self._memories.ids(outdated), outdated.tolist(), strict=True))
-        found = sql.fetch(_SUCCESSORS, {"messages": list(messages), "moment": self._moment})
+        found = sql.fetch_often(_SUCCESSORS, {"messages": list(messages), "moment": self._moment})
         return {
             messages[source]: row for source, fact in found if (row := self._eligible_row(fact)) is not None
         }

@@ -14,7 +14,7 @@ from memoryhub.core.bodies import Mark
 from memoryhub.core.models import Kind, State
 from memoryhub.search.index_cache import PersonIndex
 from memoryhub.search.index_rows import Profile
-from memoryhub.search.ranking.corpus import Voice
+from memoryhub.search.ranking.corpus import Voice, among
 from memoryhub.search.ranking.matching import Sight
 
 # Says which of some memories pass a test that needs them decrypted.
@@ -62,7 +62,7 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     # Learnt notes repeat the turns, and would move the turns' scores.
     apart = np.array([profile.is_note for profile in profiles], bool).take(numbers)
     if scope.window is None and Kind.FACT in scope.kinds and apart.any():
-        apart &= _is_repeated(index, shown & wanted) if scope.screen is None else False
+        apart[apart] = scope.screen is None and _is_repeated(index, apart, shown & wanted)
     notes, shown, unmasked = shown & wanted & apart, shown & ~apart, unmasked & ~apart
     in_window = None
     if window := scope.window:
@@ -73,14 +73,14 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     return Reach(Sight(shown, unmasked, in_window, index.sampled), shown & wanted, withheld & wanted, notes)
 
 
-def _is_repeated(index: PersonIndex, eligible: np.ndarray) -> np.ndarray:
-    """Whether a turn that may be returned was said at each row's time, as a note's source was."""
+def _is_repeated(index: PersonIndex, notes: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    """For each note, whether a turn that may be returned was said at its time, as its source was."""
     places = index.corpus.places
-    return np.isin(places["time"], places["time"][eligible & (places["voice"] == Voice.USER)])
+    return among(places["time"][notes], places["time"][eligible & (places["voice"] == Voice.USER)])
 
 
 def _among(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:
-    return np.isin(packed, np.array([each.bytes for each in ids], "S16"))
+    return among(packed, np.array([each.bytes for each in ids], "S16"))
 
 
 def _judge(profile: Profile, reader: Reader, scope: Scope) -> tuple[bool, bool, bool, bool]:

@@ -52,8 +52,8 @@ WORKER_THREADS = env.number("MEMORYHUB_WORKER_THREADS", 4)
 DATABASE_URL = env.url("DATABASE_URL", "postgresql", "postgres") or Postgres(env.home).url()
 REDIS_URL = verifying(env.url("REDIS_URL", "redis", "rediss", "unix") or Redis(env.home).url())
 
-# No prepared statements, server-side cursors or session state: PgBouncer may sit in between.
-_database = dj_database_url.parse(DATABASE_URL, conn_health_checks=True, disable_server_side_cursors=True)
+# No server-side cursors or session state: PgBouncer may sit in between.
+_database = dj_database_url.parse(DATABASE_URL, disable_server_side_cursors=True)
 _database["ENGINE"] = "memoryhub.runtime.postgres"
 _database["OPTIONS"] = {
     "connect_timeout": 3,

@@ -5,7 +5,7 @@ from django.forms.models import model_to_dict
 from django.utils import timezone
 
 from memoryhub.core import people
-from memoryhub.core.models import ApiKey, Memory, Person, State
+from memoryhub.core.models import ApiKey, Memory, Person, State, sql
 
 
 def test_written_sql_builds_the_same_objects_as_the_orm(project):
@@ -29,3 +29,19 @@ def test_written_sql_and_the_orm_agree_on_what_is_unexpired(project):
         alive = set(subject.memories.unexpired())
         assert set(Memory.objects.matching(subject.id, "true")) == alive
     assert alive < set(subject.memories.exclude(state=State.MARKER))
+
+
+def test_a_look_up_by_id_stays_within_the_person(project):
+    ida, sam = (
+        Memory.objects.get(id=project.agent.state("city", "Leeds", user_id=who)["id"])
+        for who in ("ida", "sam")
+    )
+    for _ in range(8):  # until the server has kept a plan
+        assert Memory.objects.matching(ida.person_id, "id = ANY(%(ids)s)", ids=[ida.id, sam.id]) == [ida]
+
+
+def test_the_server_keeps_a_frequent_statement_and_no_other(project):
+    for number in range(3):
+        assert sql.fetch_often("SELECT %s + 41", [number]) == sql.fetch("SELECT 41 + %s", [number])
+    kept = {statement for (statement,) in sql.fetch("SELECT statement FROM pg_prepared_statements", [])}
+    assert "SELECT $1 + 41" in kept and not any(each.startswith("SELECT 41") for each in kept)

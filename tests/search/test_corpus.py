@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryhub.core.traits import TRAITS
-from memoryhub.search.ranking.corpus import NO_VECTOR, Corpus, Document, Postings, Vectors, Voice
+from memoryhub.search.ranking.corpus import NO_VECTOR, Corpus, Document, Postings, Vectors, Voice, among
 
 rows = st.lists(st.lists(st.sampled_from([0, 1, 7, 2**31, 2**32 - 1]), max_size=5), max_size=8)
 
@@ -28,7 +28,16 @@ def test_each_turn_follows_the_one_before_it_in_its_thread(places):
     corpus = Corpus.of(documents, 1)
     for row, (thread, position) in enumerate(places):
         earlier = [place for place in places if place[0] == thread and place[1] < position]
-        assert corpus.before[row] == (places.index(max(earlier)) if earlier else len(places))
+        assert corpus.threads.before[row] == (places.index(max(earlier)) if earlier else len(places))
+
+
+ids = st.lists(st.binary(max_size=2).map(lambda start: start.ljust(16, b"\0")), max_size=6)
+
+
+@given(ids, ids)
+def test_among_finds_what_a_scan_would(items, wanted):
+    found = among(np.array(items, "S16"), np.array(wanted, "S16"))
+    assert found.tolist() == [each in wanted for each in items]
 
 
 def test_one_byte_a_dimension_gives_the_cosines_of_full_precision():

@@ -69,7 +69,11 @@ def contents(corpus, rows, profiles):
             "vectors": (vectors.values * vectors.scales[:, None])[vectors.owners == row].tobytes(),
             "columns": rows[["task", "expires", "valid_from", "valid_to", "reinforced"]][row].tolist(),
             "profile": list(profiles)[rows["profile"][row]],
-            "place": (corpus.places[row].tolist(), ids[corpus.before[row]], ids[corpus.after[row]]),
+            "place": (
+                corpus.places[row].tolist(),
+                ids[corpus.threads.before[row]],
+                ids[corpus.threads.after[row]],
+            ),
             "traits": corpus.traits[row].tobytes(),
         }
         for row in range(corpus.size)

@@ -5,7 +5,6 @@ import re
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -79,13 +78,19 @@ def test_a_space_that_the_person_is_not_in_is_not_found(team):
 def test_without_spaces_a_member_pays_no_query_for_them(team):
     team.agent.state("city", "Porto", user_id="ida")
     team.state("ida", "city", "Leeds")
-    counts = []
+    counts, queries = [], []
+
+    def noting(execute, statement, *rest):
+        queries.append(statement)
+        return execute(statement, *rest)
+
     for user_id in ("ida", "sam", "ida", "sam"):
-        with CaptureQueriesContext(connection) as queries:
+        queries.clear()
+        with connection.execute_wrapper(noting):
             assert len(team.agent.recall("city", user_id=user_id)) == 1
             team.agent.post("/context", user_id=user_id, session_id="s", query="city", max_tokens=500)
         counts.append(len(queries))
-        assert not any("memoryhub_member" in each["sql"] for each in queries)
+        assert not any("memoryhub_member" in each for each in queries)
     assert counts[2] == counts[3]
 
 

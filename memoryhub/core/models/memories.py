@@ -15,7 +15,7 @@ from pgvector.django import HalfVectorField
 
 from memoryhub.core.models.people import Person, Session, Task
 from memoryhub.core.models.projects import Project
-from memoryhub.core.models.sql import Columns, fetch
+from memoryhub.core.models.sql import Columns, fetch_often
 
 AWAITS_REVIEW = Q(level__gte=2, reviewed_at=None)
 REVIEWED = Q(reviewed_at__isnull=False)
@@ -132,10 +132,9 @@ class MemoryManager(_QuerySetManager["Memory"]):
 
         Each set is a constant SQL condition, which may end in an order and a limit.
         """
-        rows = f"{_READ.sql} FROM memoryhub_memory WHERE person_id = %(person)s AND {UNEXPIRED_SQL}"
-        statement = " UNION ALL ".join(f"(SELECT '{name}', {rows} AND {sets[name]})" for name in sets)
+        statement = " UNION ALL ".join(_select_set(name, condition) for name, condition in sets.items())
         found: dict[str, list[Memory]] = {name: [] for name in sets}
-        for name, *columns in fetch(statement, {**values, "person": person_id, "now": timezone.now()}):
+        for name, *columns in fetch_often(statement, {**values, "person": person_id, "now": timezone.now()}):
             row = _READ.build(columns)
             row.person_id = person_id
             found[name].append(row)
@@ -143,6 +142,17 @@ class MemoryManager(_QuerySetManager["Memory"]):
 
     def matching(self, person_id: UUID, condition: str, **values: Any) -> list["Memory"]:
         return self.in_sets(person_id, {"rows": condition}, **values)["rows"]
+
+
+def _select_set(name: str, condition: str) -> str:
+    """PostgreSQL expects a new person to have one memory, and would search all of theirs for an id.
+
+    `IS TRUE` keeps it from that, where the condition starts with a better key.
+    """
+    has_a_key = condition.startswith(("id = ", "session_id = ", "thread = "))
+    theirs = "(person_id = %(person)s) IS TRUE" if has_a_key else "person_id = %(person)s"
+    rows = f"{_READ.sql} FROM memoryhub_memory WHERE {theirs} AND {UNEXPIRED_SQL}"
+    return f"(SELECT '{name}', {rows} AND {condition})"
 
 
 class Memory(models.Model):

@@ -6,7 +6,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
-from memoryhub.core.models.sql import Columns, fetch
+from memoryhub.core.models.sql import Columns, fetch_often
 
 
 class Project(models.Model):
@@ -19,7 +19,7 @@ class Project(models.Model):
 class ApiKeyManager(models.Manager["ApiKey"]):
     def by_digest(self, digest: bytes) -> "ApiKey | None":
         """With its project."""
-        found = fetch(
+        found = fetch_often(
             f"SELECT {_KEY.sql}, {_PROJECT.sql} FROM memoryhub_apikey"
             " JOIN memoryhub_project ON memoryhub_project.id = project_id WHERE digest = %s",
             [digest],

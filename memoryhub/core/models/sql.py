@@ -29,7 +29,15 @@ def fetch_binary(statement: str, values: Any) -> list[tuple[Any, ...]]:
     """For bulky bytes, which Django's cursor would send and receive as hexadecimal text."""
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-        return cursor.execute(statement, values, binary=True, prepare=False).fetchall()
+        return cursor.execute(statement, values, binary=True).fetchall()
+
+
+def fetch_often(statement: str, values: Any) -> list[tuple[Any, ...]]:
+    """The server may keep one plan for all values. Planning a read of memories costs more than running it."""
+    with connection.binding_cursor() as cursor:  # type: ignore[attr-defined]
+        cursor.adapters.register_loader(_TIME, _TIME_LOADER)
+        cursor.execute(statement, values)
+        return cursor.fetchall()
 
 
 class Columns(Generic[Row]):
@@ -55,5 +63,5 @@ class Columns(Generic[Row]):
         return row
 
     def first(self, condition: str, *values: Any) -> Row | None:
-        found = fetch(f"SELECT {self.sql} FROM {self._model._meta.db_table} WHERE {condition}", values)
+        found = fetch_often(f"SELECT {self.sql} FROM {self._model._meta.db_table} WHERE {condition}", values)
         return self.build(found[0]) if found else None

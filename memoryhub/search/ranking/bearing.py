@@ -48,10 +48,10 @@ class Judged:
         self._kinds = matches.kind_cover[rows]
         flags, voices = matches.corpus.traits["flags"][rows], matches.corpus.places["voice"][rows]
         distilled = voices == Voice.DISTILLED
-        self._only_asks = flags & Flag.ONLY_ASKS > 0
+        self._only_asks = Flag.ONLY_ASKS.is_in(flags)
         self._assistant = (voices == Voice.ASSISTANT) & ("assistant" not in matches.query.asks)
-        self._lasting = (distilled | (flags & Flag.LASTING > 0)) & ~self._assistant & ~self._only_asks
-        self._foreign = (flags & Flag.UNSPACED > 0) == matches.query.language.spaced
+        self._lasting = (distilled | Flag.LASTING.is_in(flags)) & ~self._assistant & ~self._only_asks
+        self._foreign = Flag.UNSPACED.is_in(flags) == matches.query.language.spaced
         self._advice = "advice" in matches.query.asks
 
     def bearings(self, weights: Mapping[str, Mapping[str, float]]) -> np.ndarray:
@@ -130,10 +130,10 @@ def by_itself(matches: Matches, rows: np.ndarray, cosines: np.ndarray, covers: n
     flags = matches.corpus.traits["flags"][rows]
     least = np.full(len(rows), ABOUT_COSINE)
     if "advice" in matches.query.asks:
-        least[flags & Flag.LASTING > 0] = _NEAR_A_TASTE
-        least[flags & Flag.ESSENTIAL > 0] = _NEAR_AN_ESSENTIAL
+        least[Flag.LASTING.is_in(flags)] = _NEAR_A_TASTE
+        least[Flag.ESSENTIAL.is_in(flags)] = _NEAR_AN_ESSENTIAL
     elif matches.query.personal:
-        least[flags & Flag.ESSENTIAL > 0] = _NEAR_A_TASTE
+        least[Flag.ESSENTIAL.is_in(flags)] = _NEAR_A_TASTE
     return (cosines >= least) | (covers >= ABOUT_COVER)
 
 

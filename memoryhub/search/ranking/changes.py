@@ -33,8 +33,8 @@ class LaterCorrections:
         self._threads, self._times = places["thread"][self._said], places["time"][self._said]
         self._speakers = traits["speaker"]
         self._terse = traits["letters"] <= _TERSE
-        self._changes = traits["flags"] & Flag.CHANGE > 0
-        self._numbers = traits["flags"] & Flag.NUMBER > 0
+        self._changes = Flag.CHANGE.is_in(traits["flags"])
+        self._numbers = Flag.NUMBER.is_in(traits["flags"])
         self._on_topic = matches.cover[self._said] > 0
         self._candidates = np.flatnonzero(self._changes | (self._numbers & self._on_topic))[
             -_MOST_CANDIDATES:
@@ -111,15 +111,16 @@ class LaterCorrections:
         return [following] if is_soon and self._speakers[following] == self._speakers[place] else []
 
     def _on_the_subject(self, place: int, row: int, widely: bool) -> list[int]:
-        candidates = self._candidates
-        cosines = self._vectors @ self._corpus.vectors.of_row(row)
+        later = slice(self._candidates.searchsorted(place, "right"), None)
+        candidates = self._candidates[later]
+        cosines = self._vectors[later] @ self._corpus.vectors.of_row(row)
         changes, terse = self._changes[candidates], self._terse[candidates]
-        has_number = self._corpus.traits["flags"][row] & Flag.NUMBER > 0
+        has_number = Flag.NUMBER.is_in(self._corpus.traits["flags"][row])
         alike = changes & terse & ((cosines >= _TERSE_CHANGE) | self._on_topic[candidates])
         alike |= changes & (cosines >= _ANY_CHANGE)
         alike |= has_number & self._numbers[candidates] & (cosines >= _NEW_NUMBER)
         alike &= terse | widely
-        alike &= (candidates > place) & (self._speakers[candidates] == self._speakers[max(place, 0)])
+        alike &= self._speakers[candidates] == self._speakers[max(place, 0)]
         return candidates[alike][np.argsort(-cosines[alike])[:_MOST_CHANGES]].tolist()
 
 

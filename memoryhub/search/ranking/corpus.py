@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,6 +26,14 @@ def kept_and_added(items: np.ndarray, kept: np.ndarray, added: np.ndarray) -> np
     plain = np.dtype((np.void, items.itemsize))
     old, new = items.view(plain), added.view(plain)
     return np.concatenate([old[:first], old[first:][kept[first:]], new]).view(items.dtype)
+
+
+def among(items: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which would sort all of `items`."""
+    if not len(wanted):
+        return np.zeros(len(items), bool)
+    wanted = np.sort(wanted)
+    return wanted.take(wanted.searchsorted(items), mode="clip") == items
 
 
 def _first_to_go(kept: np.ndarray) -> int:
@@ -174,6 +183,14 @@ class Document(NamedTuple):
     vectors: bytes  # one after another, each of `VECTOR`
 
 
+class Threads(NamedTuple):
+    """Each row's previous and next turn, and its passage. The row after the last stands for none."""
+
+    before: np.ndarray
+    after: np.ndarray
+    passages: np.ndarray
+
+
 class Corpus:
     def __init__(
         self, places: np.ndarray, traits: np.ndarray, words: Postings, spans: Postings, vectors: Vectors
@@ -183,9 +200,13 @@ class Corpus:
         self.size = len(places)
         self.days = (places["time"] / DAY).astype(np.float32)
         self.speakers = frozenset(np.unique(traits["speaker"]).tolist()) - {0}
-        self.unspaced_share = np.count_nonzero(traits["flags"] & Flag.UNSPACED) / max(self.size, 1)
+        self.unspaced_share = np.count_nonzero(Flag.UNSPACED.is_in(traits["flags"])) / max(self.size, 1)
         self.lengths = _relative_lengths(traits["letters"])
-        self.before, self.after, self.passages = _threaded(places)
+
+    @cached_property
+    def threads(self) -> Threads:
+        """Worked out when first needed, since a block's corpus is often merged before it is searched."""
+        return _threaded(self.places)
 
     @classmethod
     def of(cls, documents: Sequence[Document], dimension: int) -> Self:
@@ -203,10 +224,10 @@ class Corpus:
 
     @property
     def nbytes(self) -> int:
-        return sum(getattr(part, "nbytes", 0) for part in vars(self).values())
+        return sum(getattr(part, "nbytes", 0) for part in (*self.threads, *vars(self).values()))
 
     def has(self, flag: Flag) -> np.ndarray:
-        return (self.traits["flags"] & flag.value) > 0
+        return flag.is_in(self.traits["flags"])
 
     def merged(self, kept: np.ndarray, documents: Sequence[Document]) -> "Corpus":
         """The `kept` rows in their order, and then the documents."""
@@ -239,8 +260,7 @@ def _relative_lengths(letters: np.ndarray) -> np.ndarray:
     return np.minimum(letters / max(letters.sum() / max(len(letters), 1), 1), 5).astype(np.float32)
 
 
-def _threaded(places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's previous and next turn, and its passage. The row after the last stands for none."""
+def _threaded(places: np.ndarray) -> Threads:
     size = len(places)
     order = _by_thread_and_position(places)
     threads, parts = places["thread"][order], places["position"][order] // _PASSAGE_TURNS
@@ -250,7 +270,7 @@ def _threaded(places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     after[order[:-1][follows]] = order[1:][follows]
     passages = np.zeros(size, np.int32)
     passages[order[1:]] = (~follows | (parts[1:] != parts[:-1])).cumsum()
-    return before, after, passages
+    return Threads(before, after, passages)
 
 
 def _by_thread_and_position(places: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from memoryhub.core.traits import Flag
-from memoryhub.search.ranking.corpus import Voice
-from memoryhub.search.ranking.matching import TINY, Matches, rarity
+from memoryhub.search.ranking.corpus import Voice, among
+from memoryhub.search.ranking.matching import TINY, Matches, highest_at, rarity
 
 _LEADERS = 5
 _MOST_HOLDERS = 12  # a term in more rows than this names no one person or subject
@@ -50,25 +50,25 @@ class SecondHop:
         """How much each row shares of the leaders' rare terms. Their own conversations are left out."""
         matches, corpus = self._matches, self._matches.corpus
         terms, owners = corpus.words.terms_of(self._leaders, corpus.size)
-        new = np.flatnonzero(~np.isin(terms, matches.query.terms))[:_MOST_TERMS]
+        new = np.flatnonzero(~among(terms, matches.query.terms))[:_MOST_TERMS]
         terms, owners = terms[new], owners[new]
         hits = corpus.words.hits(terms).within(matches.visible)
         holders = np.bincount(hits.term, minlength=len(terms))
         trust = np.zeros(corpus.size, np.float32)
         trust[self._leaders] = self._trust
-        worth = trust[owners] * rarity(holders, matches.population) * (holders <= _MOST_HOLDERS)
-        elsewhere = corpus.passages[hits.row] != corpus.passages[owners[hits.term]]
+        worth = trust[owners] * rarity(holders, matches.population)
         # A short leader says little but the name. In a long one, any rare word may be shared by chance.
         worth = worth / np.sqrt(np.bincount(owners)[owners]) if len(owners) else worth
-        shared = np.zeros(corpus.size, np.float32)
-        np.maximum.at(shared, hits.row, worth[hits.term] * elsewhere * (holders[hits.term] > 1))
-        return shared
+        rare = np.flatnonzero(((holders > 1) & (holders <= _MOST_HOLDERS))[hits.term])
+        term, row = hits.term[rare], hits.row[rare]
+        elsewhere = corpus.threads.passages[row] != corpus.threads.passages[owners[term]]
+        return highest_at(row, worth[term] * elsewhere, corpus.size)
 
     def _by_what_the_best_lacks(self) -> np.ndarray:
         """The share of the query that each row holds and the best match does not."""
         matches, hits = self._matches, self._matches.hits
         lacking = matches.importance.copy()
-        lacking[hits.term[np.isin(hits.row, self._leaders[:1])]] = 0
+        lacking[hits.term[among(hits.row, self._leaders[:1])]] = 0
         held = np.bincount(hits.row, lacking[hits.term], matches.corpus.size)
         return (held / matches.found_mass).astype(np.float32)
 
@@ -79,9 +79,9 @@ class Candidates:
         self.matches, self.rows, self.hop = matches, rows, hop
         self.traits, self.places = corpus.traits[rows], corpus.places[rows]
         self.distilled = self.places["voice"] == Voice.DISTILLED
-        previous = corpus.before[rows]
+        previous = corpus.threads.before[rows]
         # Own, previous, second previous, next. A neighbour that is missing or out of sight is not `present`.
-        turns = np.stack([rows, previous, corpus.before[previous], corpus.after[rows]])
+        turns = np.stack([rows, previous, corpus.threads.before[previous], corpus.threads.after[rows]])
         self.turns = np.minimum(turns, corpus.size - 1)
         self.present = (turns < corpus.size) & matches.visible[self.turns]
         self.present[1:] &= ~matches.copies[self.turns[1:]]
@@ -119,7 +119,7 @@ class Candidates:
         return table[slots[self.turns] * self.present]
 
     def _has(self, flag: Flag) -> np.ndarray:
-        return (self.traits["flags"] & flag.value) > 0
+        return flag.is_in(self.traits["flags"])
 
     def _meaning(self) -> Features:
         return {
@@ -165,7 +165,7 @@ class Candidates:
     def _neighbours(self) -> Features:
         matches, holds = self.matches, self._terms_held()
         meaning = matches.meaning[self.turns] * self.present
-        asked = self.present[1] & (matches.corpus.traits["flags"][self.turns[1]] & Flag.QUESTION.value > 0)
+        asked = self.present[1] & Flag.QUESTION.is_in(matches.corpus.traits["flags"][self.turns[1]])
         added = holds[1:] & ~holds[0]
         adds = np.minimum(added @ matches.importance / matches.best_bm25, 1)
         found = {
@@ -182,7 +182,7 @@ class Candidates:
 
     def _session(self) -> Features:
         matches, hits = self.matches, self.matches.hits.within(~self.matches.aside)
-        passages, width = matches.corpus.passages, len(matches.importance)
+        passages, width = matches.corpus.threads.passages, len(matches.importance)
         cells, counts = np.unique(passages[hits.row] * np.int64(width) + hits.term, return_counts=True)
         passage, term = np.divmod(cells, max(width, 1))
         total = int(passages.max()) + 1
@@ -191,8 +191,7 @@ class Candidates:
         bm25 = np.bincount(passage, importance[term] * counts / (counts + 1.2), total)
         own, rough = passages[self.rows], matches.rough[self.rows]
         counted = ~matches.aside[self.rows]
-        best = np.zeros(total, np.float32)
-        np.maximum.at(best, own[counted], rough[counted])
+        best = highest_at(own[counted], rough[counted], total)
         # Each is what the session has beyond the row itself.
         words = (bm25[own] / (bm25.max() + TINY) - self.bm25) * self.in_dialogue
         return {

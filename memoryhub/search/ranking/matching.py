@@ -101,6 +101,8 @@ class Matches:
     def _kind_cover(self) -> np.ndarray:
         """The share of the query's importance that each row holds only as an instance of a kind."""
         instances, size = self.query.instances, self.corpus.size
+        if not len(instances.terms):
+            return np.zeros(size, np.float32)
         hits = self.corpus.words.hits(instances.terms).within(self.visible)
         pairs, held = np.unique(instances.phrases[hits.term] * size + hits.row, return_counts=True)
         phrases, rows = np.divmod(pairs, max(size, 1))
@@ -111,9 +113,8 @@ class Matches:
         rare = rarity(holders, self.population + _USUAL_ROWS) / rarity(
             np.ones(1), self.population + _USUAL_ROWS
         )
-        found = np.zeros(size, np.float32)
-        np.maximum.at(found, rows, rare * (instances.stands_for @ self.importance)[phrases] / self.whole_mass)
-        return found
+        shares = rare * (instances.stands_for @ self.importance)[phrases] / self.whole_mass
+        return highest_at(rows, shares, size)
 
     def _word_scores(self, hits: Hits) -> tuple[np.ndarray, np.ndarray]:
         """BM25, and the share of the query's importance that each row holds."""
@@ -138,6 +139,13 @@ class Matches:
 
 def rarity(holders: np.ndarray, population: int) -> np.ndarray:
     return np.log1p((np.maximum(population - holders, 0) + 0.5) / (holders + 0.5))
+
+
+def highest_at(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """For each of `size` places, the highest of its values, or 0."""
+    highest = np.zeros(size, np.float32)
+    np.maximum.at(highest, places, values.astype(np.float32))  # many times slower if the types differ
+    return highest
 
 
 def _usual(cosines: np.ndarray) -> tuple[float, float]:

@@ -71,9 +71,13 @@ def shortlist(
     seeds = rows if screen is None else _first_passing(rows, count, screen)
     corpus, best = matches.corpus, seeds[: int(count * _SHARE_WITH_NEIGHBOURS)]
     hop = SecondHop(matches, seeds)
-    following = corpus.after[best]
+    following = corpus.threads.after[best]
     around = np.zeros(corpus.size + 1, bool)
-    around[np.concatenate([corpus.before[best], following, corpus.after[following], hop.candidates()])] = True
+    around[
+        np.concatenate(
+            [corpus.threads.before[best], following, corpus.threads.after[following], hop.candidates()]
+        )
+    ] = True
     around[seeds] = False
     others = np.flatnonzero(around[:-1] & eligible)
     return np.concatenate([seeds, others if screen is None else others[screen(others)]]), hop
