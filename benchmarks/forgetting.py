@@ -56,6 +56,14 @@ def split(text: str) -> list[str]:
     return [text[start:end] for start, end in sentences(text) if has_words(text[start:end])]
 
 
+def claim_of(fact: Json) -> str:
+    return " ".join(f"{fact['about']}, {fact['key']}: {fact['value']}".split())
+
+
+def lines_in(path: Path) -> list[Line]:
+    return [Line(*row.split("\t")) for row in path.read_text(encoding="utf-8").splitlines()]
+
+
 def answers_in(path: Path) -> dict[str, str]:
     people = json.loads(path.read_text(encoding="utf-8"))
     return {a["question"]: str(a["answer"]) for each in people for a in each.get("qa", ()) if "answer" in a}
@@ -112,7 +120,7 @@ class Trial:
         fates = {each: "hidden" if each in after else "destroyed" for each in before & was_open - self._open}
         readable = {each for each in case.labelled & was_open if each[1] in self._read(each[0])}
         fates |= dict.fromkeys(readable | self._recalled([fact["value"], *case.queries]), "shown")
-        claim = f"{fact['about']}, {fact['key']}: {fact['value']}"
+        claim = claim_of(fact)
         return [
             Line(
                 "y" if each in case.labelled else "?", language, fate, claim, self._with_the_rest(each, fate)
@@ -155,6 +163,7 @@ class Trial:
 def run(options: argparse.Namespace) -> list[Line]:
     lines: list[Line] = []
     seconds: list[float] = []
+    used = {line.fact for path in options.without for line in lines_in(path)}
     with running_hub() as hub:
         writer, agent = MemoryHub(hub, project=PROJECT), hub.client(hub.key(PROJECT))
         exporter = hub.client(hub.key(PROJECT, scopes="read,write,export", clearance=3), timeout=600)
@@ -167,6 +176,7 @@ def run(options: argparse.Namespace) -> list[Line]:
                 trial = Trial(hub, agent, exporter, person.user_id)
                 cases = list(cases_of(person, trial.held, answers))
                 random.Random(place).shuffle(cases)
+                cases = [each for each in cases if claim_of(each.fact) not in used]
                 share = -(-wanted // (len(people) - place))
                 for case in cases:
                     if len(trial.seconds) < share:
@@ -205,13 +215,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--people", type=int, help="only the first so many in each language")
     parser.add_argument("--turns", type=int, help="only the first so many of each person")
     parser.add_argument("--sentences", type=Path, help="write the sentences here, to be judged")
+    parser.add_argument("--without", type=Path, nargs="+", default=[], help="leave out these files' facts")
     parser.add_argument("--judged", type=Path, help="only score this file")
 
 
 def main(options: argparse.Namespace) -> None:
     if options.judged:
-        rows = options.judged.read_text(encoding="utf-8").splitlines()
-        report([Line(*row.split("\t")) for row in rows])
+        report(lines_in(options.judged))
         return
     if options.data is None:
         raise SystemExit("Give the folder DATA, or --judged FILE.")

@@ -158,7 +158,9 @@ class Candidates:
         """A stem may end in a letter that the word lacks, and an irregular form has another stem."""
         stems = self._rarer(telling_terms(information.words))
         written = [word for word in fold(information.words).split() if set(telling_terms(word)) & set(stems)]
-        return [stem.removesuffix("i") if len(stem) > 3 else stem for stem in stems] + written
+        return [
+            stem[:-1] if len(stem) > 3 and stem.endswith(("i", "s")) else stem for stem in stems
+        ] + written
 
     def _holding(self, needles: set[str]) -> Iterator[UUID]:
         """The index lacks masked words, metadata and a model's reasoning, so the envelopes are searched."""

@@ -1,14 +1,17 @@
 """Finds the sentences, episode lines and facts that carry a piece of information.
 
-Every control rests on this. What is *sure* may be destroyed: the words that a fact was learnt from, the
-reply that repeats them, and a sentence on which the words and the reader agree. Anything less is
-*doubtful*, and may only be hidden. Nothing is changed or shown here.
+Every control rests on this. What is *sure* may be destroyed: the words that a fact was learnt from, a
+reply that says them back of the person, and a sentence on which the words and the reader agree. Anything
+less is *doubtful*, and may only be hidden. Nothing is changed or shown here.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from uuid import UUID
+
+import numpy as np
 
 from memoryhub.core.bodies import has_words
 from memoryhub.core.catalogue import SELF
@@ -38,7 +41,10 @@ _DOUBTFUL_WITH_NO_CAPITAL = 0.6  # and for one that has a name as an ordinary wo
 # Of the sentences that lack the words, so many are hidden: those that `likeness` finds alike, and those
 # that the reader alone suspects. Among a hundred sentences on like things, it is wrong about several.
 _MOST_ALIKE, _MOST_SUSPECTED = 15, 2
-_AN_ECHO = 0.3  # the reader's chance from which a reply that repeats the words is sure
+_MOST_SUSPECTED_OF_A_SUBJECT = 8  # which people often speak of without naming it
+_NEARLY_ALIKE = ALIKE - 0.25  # what its suspicion needs as well, for a whole sentence
+_AN_ECHO = 0.3  # the reader's chance from which an unmistakable repeat in a reply is sure
+_ECHOED_WORDS = 2  # of a carrier's, that put a sentence of the reply to it in doubt
 
 PASSES = 400  # of the reader, in one search
 _PASSES_EACH = 120  # for one information
@@ -101,7 +107,9 @@ class _Search:
         turns = sources.union(*replies.values())
         drawn = candidates.drawn_from(turns) if turns else {}
         candidates.open(turns.union(*drawn.values()))
+        said_in: list[tuple[Wording, set[UUID]]] = []
         said_again: list[tuple[Wording, set[UUID]]] = []
+        vectors: dict[str, np.ndarray] = {}
         for place, information in enumerate(informations):
             # The first is the one that was chosen, and the rest may be only its earlier versions.
             sharing = len(informations) - place if place else min(len(informations), 3)
@@ -109,14 +117,16 @@ class _Search:
             said = [*information.sources, *(a for each in information.sources for a in replies.get(each, ()))]
             near = dict.fromkeys([*said, *(derived for turn in said for derived in drawn.get(turn, ()))])
             origins = [each.record for each in candidates.of(information.sources)]
-            judge = _Judge(
-                self._subject, information, candidates.wording(information), origins, near, allowed
-            )
+            wording = candidates.wording(information)
+            likeness = Likeness(information, wording, origins, vectors)
+            judge = _Judge(self._subject, information, wording, likeness, origins, near, allowed)
             self._judge_all(judge, information, near)
             passes -= allowed - judge.passes
-            said_again.append((judge.wording, judge.carrying - information.sources.keys()))
-        self._follow_replies(said_again)
+            said_in.append((wording, judge.carrying | information.sources.keys()))
+            said_again.append((wording, judge.carrying - information.sources.keys()))
+        self._follow_replies(said_in)
         self._follow_copies([each.words for each in informations])
+        self._follow_facts(said_again)
 
     def _judge_all(self, judge: "_Judge", information: Information, near: Collection[UUID]) -> None:
         by_words = self._candidates.by_words(judge.wording)
@@ -141,12 +151,23 @@ class _Search:
         """On its own, "The cello is hard" is general talk. In reply to the player, it is not."""
         carrying = {each for _, ids in said for each in ids}
         replies = self._candidates.replies(carrying) if carrying else {}
+        self._candidates.open(reply for each in replies.values() for reply in each)
+        texts = self._texts_found()
         for wording, ids in said:
-            answers = self._candidates.of({reply for each in ids for reply in replies.get(each, ())})
-            named = (a for a in answers if a.record.row.role != "user" and not self._is_found(a))
-            self._note(
-                (a, Carries.DOUBTFUL) for a in named if wording.overlap(a.text, a.terms) >= Overlap.NAMED
-            )
+            for message in ids:
+                spoken = keywords(" ".join(texts[message]))
+                for answer in self._candidates.of(replies.get(message, ())):
+                    if answer.record.row.role == "user" or self._is_found(answer):
+                        continue
+                    is_an_echo = len(spoken & keywords(answer.text)) >= _ECHOED_WORDS
+                    if is_an_echo or wording.has_a_word_in(answer.terms):
+                        self._note([(answer, Carries.DOUBTFUL)])
+
+    def _texts_found(self) -> dict[UUID, list[str]]:
+        texts: dict[UUID, list[str]] = defaultdict(list)
+        for passage, _ in self._found.values():
+            texts[passage.record.row.id].append(passage.text)
+        return texts
 
     def _is_found(self, passage: Passage) -> bool:
         return any(_place(part) in self._found for part in (passage, *passage.clauses()))
@@ -169,6 +190,17 @@ class _Search:
                     self._note([(passage, Carries.DOUBTFUL)])
         self._found |= copied
 
+    def _follow_facts(self, said: Sequence[tuple[Wording, set[UUID]]]) -> None:
+        """A fact that was learnt where it was said again is in doubt, if its value has one of the words."""
+        carrying, texts = {each for _, ids in said for each in ids}, self._texts_found()
+        drawn = self._candidates.drawn_from(carrying) if carrying else {}
+        for wording, ids in said:
+            for message in ids:
+                for passage in self._candidates.of(drawn.get(message, ())):
+                    is_a_piece = passage.field == "value" and any(passage.text in a for a in texts[message])
+                    if is_a_piece and wording.has_a_word_in(passage.terms):
+                        self._note([(passage, Carries.DOUBTFUL)])
+
     def carriers(self) -> list[Carrier]:
         return merged(_carrier(*each) for each in self._found.values())
 
@@ -184,12 +216,13 @@ class _Judge:
         subject: Subject,
         information: Information,
         wording: Wording,
+        likeness: Likeness,
         origins: Sequence[Record],
         near: Collection[UUID],
         passes: int,
     ) -> None:
         self._subject, self._information, self._near = subject, information, near
-        self._reader, self._likeness = learned.current(), Likeness(information, wording, origins)
+        self._reader, self._likeness = learned.current(), likeness
         self._speakers = {each.fields.get("name") for each in origins}
         self._read: dict[str, Giveaway] = {}
         self._guesses: dict[Passage, float] = {}
@@ -204,8 +237,7 @@ class _Judge:
         verdict = self._verdict(passage)
         if verdict is Carries.NO:
             return []
-        if passage.record.row.role == "user":
-            self.carrying.add(passage.record.row.id)
+        self._note_speaker(passage)
         parts = passage.clauses()
         most = max(self.wording.share(part.terms) for part in parts)
         others = [part for part in parts if not self._is_a_piece(part)]
@@ -228,12 +260,20 @@ class _Judge:
         ranked = sorted(self._guesses, key=self._guesses.__getitem__, reverse=True)
         alike = list(dict.fromkeys(each.text for each in ranked if self._guesses[each] >= ALIKE))
         suspected = list(dict.fromkeys(each.text for each in ranked if self._guesses[each] < ALIKE))
-        texts = {*alike[:_MOST_ALIKE], *suspected[:_MOST_SUSPECTED]}
-        return [each for each in ranked if each.text in texts]
+        most = _MOST_SUSPECTED_OF_A_SUBJECT if self._information.is_bare else _MOST_SUSPECTED
+        texts = {*alike[:_MOST_ALIKE], *suspected[:most]}
+        likeliest = [each for each in ranked if each.text in texts]
+        for passage in likeliest:
+            self._note_speaker(passage)
+        return likeliest
+
+    def _note_speaker(self, passage: Passage) -> None:
+        if passage.record.row.role == "user":
+            self.carrying.add(passage.record.row.id)
 
     def _verdict(self, passage: Passage) -> Carries:
         if self._is_quoted(passage):
-            return Carries.SURE
+            return Carries.DOUBTFUL if self._is_only_alike(passage.record) else Carries.SURE
         record, overlap = passage.record, self.overlap(passage)
         if record.row.id not in self._near and not self._may_repeat(record, overlap):
             return Carries.NO
@@ -247,19 +287,47 @@ class _Judge:
                 return self._of_a_repeat(passage, overlap)
             if not record.row.implicit:
                 if overlap < Overlap.MUCH:
-                    return self._beside(passage)
+                    return (
+                        Carries.DOUBTFUL
+                        if self._likeness.goes_on_about_it(passage)
+                        else self._beside(passage)
+                    )
                 # Read out of its place, such a reply looks like general talk.
                 return max(Carries.DOUBTFUL, self._by_agreement(passage, overlap))
         return self._by_agreement(passage, overlap)
 
     def _of_a_repeat(self, passage: Passage, overlap: Overlap) -> Carries:
         """An assistant echoes the person. Another person may be speaking of themselves."""
-        row, said = passage.record.row, self._ask(passage)
+        if self._is_another_speaker(passage.record):
+            return Carries.DOUBTFUL
+        said = self._ask(passage)
         if said is None:
-            return Carries.SURE
-        if row.role == "user":
+            is_sure = not self._reader or overlap is Overlap.UNMISTAKABLE or not _is_prose(passage)
+            return Carries.SURE if is_sure else Carries.DOUBTFUL
+        if passage.record.row.role == "user" or self._may_be_general(passage, overlap):
             return max(Carries.DOUBTFUL, self._by_agreement(passage, overlap))
         return Carries.SURE if 1 - said.nothing >= _AN_ECHO else Carries.DOUBTFUL
+
+    def _is_only_alike(self, source: Record) -> bool:
+        """A note gains a source whenever a later sentence seems to say the same, and that is a guess."""
+        information = self._information
+        if not information.claim or information.claim.key != "note":
+            return False
+        said_in = {each for each, quote in information.sources.items() if self._has_all_words(quote)}
+        return bool(said_in) and source.row.id not in said_in
+
+    def _has_all_words(self, text: str) -> bool:
+        held = set(terms(text))
+        return self.wording.is_repeated_in(text, held) and self.wording.is_all_in(held)
+
+    def _may_be_general(self, passage: Passage, overlap: Overlap) -> bool:
+        """Whether it is an assistant's sentence with a value that it may have said to anyone."""
+        is_a_reply = passage.record.row.role == "assistant" and _is_prose(passage)
+        return is_a_reply and overlap is not Overlap.UNMISTAKABLE
+
+    def _is_said_of_the_person(self, passage: Passage) -> bool:
+        """True of "As you play the cello, ...", and false of "The cello will teach you patience"."""
+        return any(self.overlap(each) >= Overlap.NAMED for each in passage.said_of_the_listener())
 
     def _may_repeat(self, record: Record, overlap: Overlap) -> bool:
         since = self._information.repeated_after
@@ -273,16 +341,28 @@ class _Judge:
             return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL_WITH_NO_CAPITAL else Carries.NO
         needed = _STATES_A_SUBJECT if self._information.is_bare else _STATES
         if overlap >= Overlap.NAMED and said.states >= needed and self.wording.is_all_in(passage.terms):
-            return Carries.DOUBTFUL if self._is_another_speaker(passage.record) else Carries.SURE
+            is_general = self._may_be_general(passage, overlap) and not self._is_said_of_the_person(passage)
+            return (
+                Carries.DOUBTFUL if is_general or self._is_another_speaker(passage.record) else Carries.SURE
+            )
         if overlap >= Overlap.NAMED and self._information.is_bare:
             return Carries.DOUBTFUL  # Nothing says in which sense the person means the word.
         is_suspected = 1 - said.nothing >= _DOUBTFUL.get(overlap, 0)
         if is_suspected and overlap >= Overlap.MUCH:
             return Carries.DOUBTFUL
+        if self._likeness.goes_on_about_it(passage) or self._names_it_again(passage):
+            return Carries.DOUBTFUL
         likeness = self._likeness.of(passage, 1 - said.nothing)
+        if self._information.is_a_sentence and likeness < _NEARLY_ALIKE:
+            return Carries.NO
         if is_suspected or likeness >= ALIKE:
             self._guesses[passage] = likeness
         return Carries.NO  # until the others have been read
+
+    def _names_it_again(self, passage: Passage) -> bool:
+        """The reader often misses the person's own passing mention, such as "northgate has no canteen"."""
+        is_their_own = passage.record.row.role == "user" and not self._is_another_speaker(passage.record)
+        return is_their_own and self._likeness.has_an_unusual_word(passage)
 
     def _is_another_speaker(self, record: Record) -> bool:
         name = record.fields.get("name") if record.row.role == "user" else None
@@ -344,6 +424,11 @@ class _Judge:
 
 def _place(passage: Passage) -> tuple[UUID, str, str]:
     return passage.record.row.id, passage.field, passage.stored
+
+
+def _is_prose(passage: Passage) -> bool:
+    """False for a tool's arguments, and for a fact."""
+    return passage.field == "content" and passage.record.row.role != "tool"
 
 
 def _shortens(value: str, sentence: str, names: Sequence[str]) -> bool:

@@ -32,6 +32,9 @@ _MOST = 0.65
 _MUCH = 0.45
 _RARITY_AMONG = 50  # Words are weighed as if there were at least so many memories.
 _LONGEST_VALUE = 4  # words. Anything longer is a statement, whose first capital makes no name.
+_HAN_A_WORD = 3  # characters
+_FEW = 12  # memories. A name that more of them have does not point to any one statement.
+_RARE = 80  # A word is rare if few memories have it, and at most one in so many.
 _LONGEST_BARE = 18  # letters
 _NAME = re.compile(r"(?<![^\W\d_])[A-Z][A-Za-z]{2,}|\d{5,}")
 _CODE = re.compile(r"\d{5,}|(?=\w*[a-z])(?=\w*\d)\w{5,}")
@@ -51,6 +54,11 @@ class Information:
     def is_bare(self) -> bool:
         """Whether it is only a few words, which state nothing."""
         return self.text == self.words and weighed_length(self.words) <= _LONGEST_BARE
+
+    @property
+    def is_a_sentence(self) -> bool:
+        """True of a note or a message's sentence, and false of a key's value or a bare subject."""
+        return self.text == self.words and not self.is_bare
 
     def is_named_by(self, value: str) -> bool:
         """Whether it is a bare subject and a fact's value is the same, as "dog" is for "my dog"."""
@@ -140,13 +148,18 @@ class Wording:
             for term, weight in telling_terms(words).items()
         }
         self._total = sum(self.weights.values())
-        is_value = len(words.split()) <= _LONGEST_VALUE
+        few = {term for term in self.weights if holders.get(term, 0) <= _FEW}
+        self._strong = {term for term, weight in telling_terms(words).items() if weight > WEAK}
+        self._rare = {term for term in few & self._strong if _RARE * max(1, holders.get(term, 0)) <= size}
+        is_value = len(HAN.sub(" ", words).split()) + len(HAN.findall(words)) / _HAN_A_WORD <= _LONGEST_VALUE
         starts = set() if is_value else {start for start, _ in sentences(words)}
         names = [name[0] for name in _NAME.finditer(words) if name.start() not in starts]
         self._names = {name: self.weights.keys() & terms(name) for name in names}
+        if not is_value:
+            self._names = {name: own for name, own in self._names.items() if own <= few}
         self._is_value = is_value
         self._is_a_statement = weighed_length(words) > _LONGEST_BARE and len(keywords(words)) > 2
-        is_vague = not is_value and sum(weight > WEAK for weight in telling_terms(words).values()) < 2
+        is_vague = not is_value and len(self._strong) < 2
         self._says_little = bool(_SAYS_LITTLE.fullmatch(words)) or is_filler(words) or is_vague
         self._is_unmistakable = is_value and (len(names) > 1 or bool(_CODE.search(words.lower())))
 
@@ -172,6 +185,13 @@ class Wording:
     def is_all_in(self, held: Collection[str]) -> bool:
         """False for a text that has only a part of a statement, and so may tell something else."""
         return not self._is_a_statement or self.share(held) >= _NEARLY_ALL
+
+    def has_a_word_in(self, held: Collection[str]) -> bool:
+        """Words such as "like" or "thing" do not count."""
+        return not self._strong.isdisjoint(held)
+
+    def has_a_rare_word_in(self, held: Collection[str]) -> bool:
+        return not self._rare.isdisjoint(held)
 
     def has_no_capital_in(self, text: str) -> bool:
         """Whether it is a name, and a text that uses capitals has it as an ordinary word."""

@@ -19,6 +19,7 @@ from memoryhub.language.terms import terms
 _LABELS = ("key", "about")
 _PROSE = ("content", "text", "title", "goal", "reason", "value", "clause", "wording")
 _JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?|(-?\d+(?:\.\d+)?)')
+_INITIALS = re.compile(r"[b-df-hj-np-tv-xz]{2,}")
 _JSON_LINE = re.compile(r"(?:[^\\]|\\[^n])+|\\n")
 
 
@@ -34,7 +35,10 @@ class Passage:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset(terms(self.text))
+        """The stemmer leaves the plural of initials alone, so "RPG" and "RPGs" each count as both."""
+        own = terms(self.text)
+        initials = [term.removesuffix("s") for term in own if _INITIALS.fullmatch(term)]
+        return frozenset([*own, *initials, *(f"{term}s" for term in initials)])
 
     @property
     def reading(self) -> str:
@@ -44,6 +48,13 @@ class Passage:
     def elaborates(self) -> bool:
         """Whether it is a clause such as "especially sushi", which only says more of the one before it."""
         return bool(load_cues("statements", language_of(self.text))["elaborates"].search(self.text))
+
+    def said_of_the_listener(self) -> list["Passage"]:
+        """What follows "you" or "your" in each clause."""
+        listener = load_cues("statements", language_of(self.text))["the_person"]
+        found = (listener.search(self.text[start:end]) for start, end in clauses(self.text))
+        rests = (each.string[each.end() :] for each in found if each)
+        return [Passage(self.record, self.field, rest, rest, self.label) for rest in rests]
 
     def clauses(self) -> list["Passage"]:
         if self.stored != self.text or self.field in ("value", "wording"):

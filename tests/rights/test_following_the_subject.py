@@ -10,6 +10,7 @@ from memoryhub.conversation import messages
 from memoryhub.inference import embedding, reader
 from memoryhub.rights import export
 from memoryhub.worker import work
+from support.fixtures import quoted
 from support.fixtures.portal import mark_in, visitor, words
 
 
@@ -339,3 +340,57 @@ def test_another_speakers_word_on_the_same_thing_is_never_destroyed(project):
     (fact,) = (each for each in project.admin.facts() if each["key"] == "hobby")
     project.agent.delete(f"/facts/{fact['id']}")
     assert theirs in held(project)
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "reply"),
+    [
+        ("I am learning Python.", "Python", "Learning Python will teach you patience."),
+        ("我最近在学习编程。", "编程", "学习编程可以帮助你提高创新能力。"),
+        ("我打算今年考研。", "考研", "考研加油！"),
+    ],
+)
+def test_a_reply_that_could_be_said_to_anyone_is_hidden_and_not_destroyed(project, said, value, reply):
+    project.agent.say(said, assistant(reply))
+    project.agent.delete(fact_path(project, value))
+    assert said not in held(project) and reply in held(project) and value not in shown(project)
+
+
+def test_a_passing_mention_of_a_name_is_hidden_with_the_reply_to_it(project):
+    project.agent.say("I work at Northgate Logistics.")
+    lunch = (
+        "whats a good lunch? northgate has no canteen",
+        assistant("With no canteen at work, take wraps."),
+    )
+    project.agent.say(*lunch, "The logistics of the wedding are a mess.", session_id="other")
+    project.agent.delete(fact_path(project, "Northgate Logistics"))
+    left = shown(project, "other")
+    assert "northgate" not in left and "good lunch" in left and "the wedding" in left
+
+
+def test_a_reply_that_echoes_a_hidden_sentence_is_hidden(project):
+    project.agent.say("我上个月跟男朋友陈浩分手了。", assistant("和陈浩分手一定很难受。今天成都有雨。"))
+    project.agent.post("/users/forget-about", user_id="ida", subject="我前男友")
+    assert "陈浩" not in shown(project) and "成都有雨" in shown(project)
+
+
+def test_initials_are_followed_in_the_singular_and_the_plural(project, no_reader):
+    project.agent.say("This RPG is long.", session_id="other")
+    project.agent.delete(f"/facts/{project.agent.state('likes', 'RPGs')['id']}")
+    assert "RPG" not in shown(project, "other")
+
+
+def test_a_name_in_a_chinese_note_does_not_take_all_else_that_has_it(project, no_reader):
+    other = "昨天Tom借给我一把伞。"
+    project.agent.say(other, session_id="other")
+    note = quoted.learn(project, "Tom和我每个周末都去城西的体育馆打乒乓球。")
+    project.agent.delete(f"/facts/{note}")
+    assert "乒乓球" not in held(project) and other in shown(project, "other")
+
+
+def test_a_sentence_that_was_only_taken_to_repeat_a_note_is_not_destroyed(project, no_reader):
+    said, alike = "I volunteer at the dog shelter once a month.", "Gonna help out at more places soon."
+    note = quoted.learn(project, said)
+    assert quoted.learn(project, alike, value=said) == note
+    project.agent.delete(f"/facts/{note}")
+    assert said not in held(project) and alike in held(project) and alike not in shown(project)
