@@ -2,6 +2,7 @@
 
 DATA is the folder with locomo-dev.json and zh-recall*.json. Each person's chats are stored in a new hub.
 Facts that were learnt from a question's evidence are then forgotten one by one, half in each language.
+If they run out, as they may with `--without`, other facts make up the number.
 
 The sets' own labels mark few sentences: those in a question's evidence that hold its answer or, where
 there is no answer, the words of the fact. So `--sentences FILE` writes every sentence that was destroyed
@@ -92,6 +93,18 @@ def cases_of(person: Conversation, held: Json, answers: dict[str, str]) -> Itera
             yield Case(fact, queries, labelled)
 
 
+def unasked_cases(held: Json, asked: Sequence[Case]) -> Iterator[Case]:
+    """The facts that no question bears on. Their labelled sentences are those that they were learnt from."""
+    contents = {message["id"]: message["content"] for message in held["messages"]}
+    taken = {case.fact["id"] for case in asked}
+    for fact in held["facts"]:
+        if fact["kept"]["origin"] == "stated" and fact["id"] not in taken:
+            sources = (source["message_id"] for source in fact["sources"])
+            said = ((each, sentence) for each in sources for sentence in split(contents.get(each, "")))
+            if labelled := {each for each in said if fact["value"] in each[1]}:
+                yield Case(fact, [], labelled)
+
+
 class Trial:
     """One person. Only their own export has what is hidden, so it tells that from what was destroyed."""
 
@@ -176,7 +189,9 @@ def run(options: argparse.Namespace) -> list[Line]:
                 trial = Trial(hub, agent, exporter, person.user_id)
                 cases = list(cases_of(person, trial.held, answers))
                 random.Random(place).shuffle(cases)
-                cases = [each for each in cases if claim_of(each.fact) not in used]
+                others = list(unasked_cases(trial.held, cases))
+                random.Random(place).shuffle(others)
+                cases = [each for each in (*cases, *others) if claim_of(each.fact) not in used]
                 share = -(-wanted // (len(people) - place))
                 for case in cases:
                     if len(trial.seconds) < share:

@@ -35,7 +35,7 @@ from memoryhub.language.topics import keywords
 _STATES = 0.9
 _STATES_A_SUBJECT = 0.75  # the same for a bare subject, which a sentence need only be about
 # Its chance that a sentence gives anything away, at which the sentence is doubtful.
-_DOUBTFUL = {Overlap.NAMED: 0.12, Overlap.MUCH: 0.4, Overlap.SOME: 0.75, Overlap.NONE: 0.8}
+_DOUBTFUL = {Overlap.NAMED: 0.17, Overlap.MUCH: 0.4, Overlap.SOME: 0.75, Overlap.NONE: 0.8}
 _DOUBTFUL_BESIDE = 0.6  # the same, for a sentence beside a source or in the reply to one
 _DOUBTFUL_WITH_NO_CAPITAL = 0.6  # and for one that has a name as an ordinary word
 # Of the sentences that lack the words, so many are hidden: those that `likeness` finds alike, and those
