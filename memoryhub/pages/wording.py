@@ -1,6 +1,6 @@
 """Times, numbers and levels as the reader writes them."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 from babel import dates, numbers, units
@@ -37,7 +37,11 @@ def locale() -> str:
 
 
 def day(moment: datetime) -> str:
-    return _date(timezone.localtime(moment).date(), "medium", locale())
+    return calendar_day(timezone.localdate(moment))
+
+
+def calendar_day(when: date) -> str:
+    return _date(when, "medium", locale())
 
 
 def clock(moment: datetime) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 from uuid import UUID
 
@@ -120,7 +120,7 @@ def owners(actor: Actor) -> list[str]:
 
 
 @transaction.atomic
-def record(actor: Actor, new: NewRequest) -> RightsRequest:
+def record(actor: Actor, new: NewRequest, *, received_on: date | None = None) -> RightsRequest:
     """Only records it: nothing is exported, erased or changed."""
     actor.require("admin", "review")
     if new.received_at and new.received_at > timezone.now():
@@ -129,6 +129,7 @@ def record(actor: Actor, new: NewRequest) -> RightsRequest:
     if person := person_of(row):
         row.person_id = person.id
     row.channel, row.owner = Channel(new.channel), _checked_owner(actor, new.owner)
+    row.received_on = received_on
     register.set_note(row, new.note)
     register.save(actor, row)
     return row

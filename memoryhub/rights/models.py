@@ -1,5 +1,6 @@
 """The register of requests. A row names its person by id alone, because it outlives an erasure."""
 
+from datetime import date
 from uuid import uuid4
 
 from django.db import models
@@ -52,6 +53,7 @@ class RightsRequest(models.Model):
     owner = models.CharField(max_length=255, default="")  # a staff account's name
     sealed_note = models.BinaryField(null=True)  # under the project's key
     received_at = models.DateTimeField(default=timezone.now)
+    received_on = models.DateField(null=True)  # if staff gave only a day, which is the same in every zone
     due_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
     closed_by = models.CharField(max_length=255, default="")
@@ -76,6 +78,10 @@ class RightsRequest(models.Model):
             ),
             models.Index(fields=["link_digest"], condition=Q(link_digest__isnull=False), name="request_link"),
         ]
+
+    @property
+    def day_received(self) -> date:
+        return self.received_on or timezone.localdate(self.received_at)
 
     @property
     def overdue(self) -> bool:

@@ -1,7 +1,7 @@
 """Keeps the register of requests. Every change to a row goes through `save`, in its cause's transaction."""
 
 from base64 import b64decode, b64encode
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
@@ -158,6 +158,6 @@ def _as_entry(row: RightsRequest) -> dict[str, Any]:
     for name, value in entry.items():
         if name in _BYTES:
             entry[name] = value and b64encode(value).decode()
-        elif isinstance(value, datetime | UUID):
+        elif isinstance(value, date | UUID):
             entry[name] = str(value)
     return entry

@@ -127,6 +127,15 @@ def test_an_overdue_letter_stands_out_until_its_deadline_is_moved(project, admin
     assert "nothing was done" in words(admin.post("request_change", row, **change))
 
 
+def test_a_letter_has_the_same_day_in_every_zone(project, admin, ida):
+    admin.client.cookies["zone"] = "America/Los_Angeles"
+    admin.do("request_record", user_id="ida", kind="correction", received="2024-03-05")
+    for zone in ("Pacific/Honolulu", "Pacific/Auckland"):
+        admin.client.cookies["zone"] = zone
+        assert "Received on Mar 5, 2024" in admin.read("request", only_request(project)["id"])
+        assert "Received on Mar 5, 2024" in admin.read("requests")
+
+
 def test_a_request_from_a_stranger_is_recorded_once_the_id_is_confirmed(project, admin):
     letter = {"user_id": "nobody", "kind": "access", "received": timezone.localdate()}
     admin.do("request_record", **letter, **hidden(admin.post("request_record", **letter)))

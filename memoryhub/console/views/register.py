@@ -77,6 +77,10 @@ class Entry:
         return _CHANNELS[self.row.channel]
 
     @property
+    def received(self) -> str:
+        return wording.calendar_day(self.row.day_received)
+
+    @property
     def status(self) -> Any:
         return OUTCOMES.get(self.row.outcome) or STATES[self.row.state]
 
@@ -180,7 +184,7 @@ def record(request: StaffRequest) -> HttpResponse:
     given = form.cleaned_data
     new = {name: given[name] or None for name in ("user_id", "kind", "owner", "note")}
     new["received_at"] = min(timezone.now(), _end_of(given["received"])).isoformat()
-    row = casework.record(actor, parse(casework.NewRequest, new))
+    row = casework.record(actor, parse(casework.NewRequest, new), received_on=given["received"])
     return replies.done(request, _("The request is recorded."), go=address(request, "request", row.id))
 
 
@@ -191,7 +195,7 @@ def change(request: StaffRequest, request_id: UUID) -> HttpResponse:
     initial = {"owner": row.owner, "due": due, "note": register.note_of(row), "version": version}
     form = ChangeForm(posted(request), initial=initial)
     form.offer("owner", _owner_choices(request.actor, row.owner))
-    if form.is_valid() and form.cleaned_data["due"] < timezone.localdate(row.received_at):
+    if form.is_valid() and form.cleaned_data["due"] < row.day_received:
         form.add_error("due", _("The deadline is before the request was received."))
     if not form.is_valid():
         return render(request, "console/dialogs/request_change.html", {"form": form})
