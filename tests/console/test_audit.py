@@ -64,6 +64,17 @@ def test_decisions_controls_and_exports_are_said_in_words(project, reviewer, fac
     assert said >= {"Reclassified", "Redacted", "Deleted", "CSV"}
 
 
+def test_no_summary_shows_the_name_of_a_stored_field(project, reviewer):
+    actor = project.system()
+    audit.record(actor, "refusal", operation="POST /recall", code="missing_scope")
+    audit.record(actor, "refusal", operation="portal_sign_in", code="wrong_password")
+    audit.record(actor, "forget", scope="everything", unheard_of=1)
+    audit.record(actor, "job_failed", kind="summarise")
+    rows = csv.DictReader(io.StringIO(download(reviewer, "csv").decode("utf-8-sig")))
+    said = {row["summary"] for row in rows}
+    assert said >= {"Not allowed · POST /recall", "Wrong password", "Everything", "Write an episode"}
+
+
 def test_days_are_those_of_the_readers_zone(project, reviewer):
     with time_machine.travel("2026-03-01T18:30:00+00:00"):
         event = audit.record(project.system(), "restore")

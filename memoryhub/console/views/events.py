@@ -13,7 +13,7 @@ from memoryhub.access import keys
 from memoryhub.audit import trail
 from memoryhub.audit.trail import ExplainedEvent
 from memoryhub.console import directory
-from memoryhub.console.views import register
+from memoryhub.console.views import event_details, register
 from memoryhub.console.views.frame import role_names
 from memoryhub.console.views.policy import changes
 from memoryhub.core.actors import Actor
@@ -213,7 +213,7 @@ class Event:
         detail = self.row.detail
         if key_name := self.key_names.get(detail.get("key", "")):
             detail = detail | {"name": key_name}
-        parts: list[Any] = _SUMMARIES.get(self.row.action, _plainly)(detail)
+        parts: list[Any] = _SUMMARIES.get(self.row.action, event_details.in_words)(detail)
         if self.row.memory_ids or self.row.action == "read":
             count = len(self.row.memory_ids)
             parts.insert(0, wording.memories(count) if count else gettext("No memory"))
@@ -285,29 +285,18 @@ def _controls(detail: dict[str, Any]) -> list[Any]:
             said.append(f"{_SWITCHES[name]}: {gettext('On') if value else gettext('Off')}")
         elif name in _LIMITS:
             said.append(f"{_LIMITS[name]}: {gettext('No limit') if value in (None, 'none') else value}")
-        else:
-            said += _plainly({name: value})
-    return said
+    return [*said, *event_details.in_words(detail)]
 
 
 def _audit_export(detail: dict[str, Any]) -> list[Any]:
     return [gettext("Report") if detail["format"] == "report" else detail["format"].upper()]
 
 
-def _plainly(detail: dict[str, Any]) -> list[str]:
-    """Short values as they are stored. Ids and nested values are left to the event's own dialog."""
-    said = []
-    for name, value in detail.items():
-        if isinstance(value, bool):
-            said.append(f"{name}: {str(value).lower()}")
-        elif isinstance(value, str | int) and len(str(value)) < 32:
-            said.append(f"{name}: {value}")
-    return said
-
-
 _SUMMARIES = {
     "read": _read,
     "write": lambda detail: [],
+    "refusal": event_details.refusal,
+    "portal_password": lambda detail: [detail.get("removed") and _DECISIONS["delete"]],
     "member_add": lambda detail: [wording.SPACE_ROLES[detail["role"]]],
     "member_remove": lambda detail: [],
     "key_create": _key,

@@ -55,7 +55,7 @@ STATUSES = {
     "running": pgettext_lazy("job", "Running"),
     "done": pgettext_lazy("job", "Done"),
 }
-_NAMES = {
+JOB_NAMES = {
     "summarise": _("Write an episode"),
     "embed": _("Make vectors"),
     "embed_written": _("Make vectors"),
@@ -108,7 +108,7 @@ def listing(request: StaffRequest) -> HttpResponse:
     context = {
         "tabs": [(name, label, counts.get(name)) for name, label in STATUSES.items()],
         "show": status,
-        "jobs": [(job, _NAMES.get(job.kind, job.kind)) for job in found.items],
+        "jobs": [(job, JOB_NAMES.get(job.kind, job.kind)) for job in found.items],
         "next": found.cursor,
         "sweeps": runs,
         "stalled": stalled(runs),
