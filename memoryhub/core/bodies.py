@@ -310,7 +310,9 @@ class Body:
     told: dict[str, Any] = field(default_factory=dict)  # see `told_topics`
     spared: list[str] = field(default_factory=list)  # topics found on a later reading, which destroy nothing
     raised: dict[str, int] = field(default_factory=dict)  # levels, by the id of the memory raised by hand
-    outdated: list[str] = field(default_factory=list)  # words that were corrected or rejected later
+    outdated: list[str] = field(
+        default_factory=list
+    )  # words that were later corrected, or stopped being true
     chosen_category: str = ""  # what a reviewer raised it as. It is a label, and sets no level or action.
     false_alarm: bool = False  # a reviewer lowered it, so it is not listed under what was detected
 

@@ -13,6 +13,7 @@ from memoryhub.core.models import Kind, Link, Memory, Task
 from memoryhub.core.outline import PARTS, Item, Outline, Said, distinct
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
+from memoryhub.episodes import lapsing
 from memoryhub.episodes.summarising import changes, revising
 from memoryhub.episodes.summarising.extractive import summarise_around
 from memoryhub.episodes.summarising.reading import Rationed
@@ -177,6 +178,8 @@ def _fill(subject: Subject, record: Record, outline: Outline, turns: Sequence[Re
     _set_outline(record, outline)
     _share_metadata(record, turns)
     records.inherit(subject, record, sources)
+    if any(turn.row.valid_to for turn, _ in sources):
+        lapsing.mark(subject, record)
     _follow_rules_of(record.row, [turn.row for turn, _ in sources], paraphrased=outline.method == "llm")
     records.grade(subject, record, refuse=False)
     records.note_repeat(record, [turn for turn, _ in sources])

@@ -48,6 +48,8 @@ def mark(subject: Subject, wrong: Information, *, right: str = "", without: Coll
     for each in (*messages, *episodes):
         words = [wrong.words] if _names(each.texts, wrong.words) else each.texts
         each.record.body.outdated = sorted({*each.record.body.outdated, *words})
+        if each.record.row.lapses_at:  # It may have been set for a change that is yet to come.
+            each.record.row.lapses_at = min(each.record.row.lapses_at, timezone.now())
         records.grade(subject, each.record, refuse=False)
     storing.save(subject, [each.record for each in (*messages, *episodes)], edited=False)
     _end_notes(subject, [each.record for each in found if each.is_sure_as_a_whole])

@@ -17,6 +17,7 @@ from memoryhub.core.fact_slots import slot_digest as slot_digest
 from memoryhub.core.models import Kind, Link, Memory, State
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record, Source
+from memoryhub.episodes import lapsing
 from memoryhub.facts import conflicts
 from memoryhub.facts.conflicts import Event, Run
 
@@ -201,7 +202,7 @@ class Slot:
 
 
 def mark_outdated(subject: Subject, facts: Iterable[Memory]) -> None:
-    """Tell messages when something that they stated stopped being true."""
+    """Tell messages, and the episodes that quote them, when what they stated stopped being true."""
     mark_messages(subject, Link.objects.filter(derived__in=list(facts)).values_list("source", flat=True))
 
 
@@ -212,9 +213,14 @@ def mark_messages(subject: Subject, sources: Iterable[UUID]) -> None:
     stated &= Q(derived_links__derived__lapses_at=None) | before_lapsing
     ended = Min("derived_links__derived__valid_to", filter=stated)
     messages = subject.all_memories.filter(id__in=sources).annotate(ended=ended)
+    affected = []
     for message_id, was, *ends in messages.values_list("id", "valid_to", "ended", "lapses_at"):
         if was != (now := min(filter(None, ends), default=None)):
             storing.touch(subject, [message_id], valid_to=now)
+        if was or now:
+            affected.append(message_id)
+    if affected:
+        lapsing.follow(subject, affected)
 
 
 def _take(row: Memory, run: Run) -> None:
