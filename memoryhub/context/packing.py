@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import groupby
 from uuid import UUID
 
 from django.utils import timezone
@@ -123,7 +124,7 @@ class Wording:
         outline = view.outline
 
         def lines(labels: dict[str, str]) -> Iterator[tuple[str, Item]]:
-            return ((label, item) for part, label in labels.items() for item in reversed(outline[part]))
+            return ((label, item) for part, label in labels.items() for item in _latest_first(outline[part]))
 
         adds_to_title = keywords(outline.goal.text) - keywords(outline.title.text)
         goal = [("goal", outline.goal)] if adds_to_title else []
@@ -171,7 +172,15 @@ class Wording:
         return self._forms["reason"].format(text=item.text + stop, reason=item.reason)
 
 
+def _latest_first(items: Sequence[Item]) -> list[Item]:
+    """The steps of one list keep their order."""
+    runs = [list(run) for _, run in groupby(items, key=lambda item: item.sources[:1] or item)]
+    return [item for run in reversed(runs) for item in run]
+
+
 def _outdated(episode: View, line: str) -> tuple[str, ...]:
+    if episode.row.valid_to and episode.row.valid_to > timezone.now():
+        return ()
     return ("outdated",) if any(words.casefold() in line.casefold() for words in episode.outdated) else ()
 
 

@@ -23,13 +23,14 @@ _LIKELY = 0.15
 _CERTAIN = 0.6
 _STILL_CURRENT = timedelta(days=60)
 _THREAD = 3  # episodes of one topic that are shown
+_OLDER_OPEN = 3  # and older ones besides, that have something open
 
 POINTED_AT = (
     "id = ANY(%(episodes)s::uuid[]"
     " || ARRAY(SELECT episode_id FROM memoryhub_task WHERE id = ANY(%(tasks)s::uuid[]))) AND kind = 'episode'"
 )
 _NEWEST = "ORDER BY occurred_at DESC, created_at DESC LIMIT"
-_SAME_THREAD = f"thread = %(thread)s AND kind = 'episode' AND mention <> 'on_request' {_NEWEST} {_THREAD}"
+_SAME_THREAD = f"thread = %(thread)s AND kind = 'episode' AND mention <> 'on_request' {_NEWEST} 30"
 _RECENT = f"kind = 'episode' AND mention IN ('silent', 'free') AND (unfinished OR %(any)s) {_NEWEST} 10"
 
 
@@ -56,6 +57,7 @@ class Finder:
         self._subject, self._reader, self._task, self._keep = subject, reader, task, keep
         self._asked = topics.resumes(query)
         self._words = topics.resumed_topic(query) if self._asked else topics.keywords(query)
+        self._means_the_last = bool(self._asked and topics.says("earlier_work", query))
         self._matched = {hit.id for hit in hits}
         # Whatever matches a bare "go on with that plan" does so by chance.
         elsewhere = [hit for hit in hits if task is None or hit.task_id != task.id] if self._words else []
@@ -73,14 +75,18 @@ class Finder:
 
     def find(self, pointed_at: Sequence[Memory], opening: Sequence[str] | None) -> Resumed:
         """`opening` is what the person has said in a task that has only just begun, or else None."""
-        views = {view.id: view for view in self._open(pointed_at)}
+        readable = self._readable(pointed_at)
+        views = {view.id: view for view in readable if not only_resumes(view.outline)}
         task = self._task
-        matching = self._on_topic(list(views.values()))
+        matching = self._on_topic(readable)
         taken_up = views.get(task.resumes) if task and task.resumes else None
         lead = matching or taken_up
         asked = self._asked
-        if lead is None and opening is not None and (not opening or any(map(_is_bare_request, opening))):
-            lead, asked = self._latest(finished_too=bool(opening)), True
+        if lead is None and opening is not None:
+            if not opening or any(map(_is_bare_request, opening)):
+                lead, asked = self._latest(finished_too=bool(opening)), True
+            elif asked:
+                lead = self._named()
         thread = self._thread(lead) if lead else []
         evicted = views.get(task.episode_id) if task and task.episode_id else None
         episodes = list({view.id: view for view in (*thread, evicted) if view}.values())
@@ -97,12 +103,21 @@ class Finder:
                     continue
                 if view.row.mention == "on_request" and view.id not in self._matched:
                     continue
-                outline = view.outline
-                if self._asked or revising.returns_to(
-                    self._words, outline, alike=itself and hit.score >= _CERTAIN
-                ):
-                    return view
+                # A session that only went on with a task stands for that task.
+                meant = self._thread(view) if only_resumes(view.outline) else [view]
+                is_alike = itself and hit.score >= _CERTAIN
+                for each in meant:
+                    if self._asked or revising.returns_to(self._words, each.outline, alike=is_alike):
+                        return each
         return None
+
+    def _named(self) -> View | None:
+        """The open task that a request to resume means, when the search has led to none."""
+        recent = self._open(Memory.objects.matching(self._subject.id, _RECENT, any=False))
+        for view in recent:
+            if 2 * len(self._words & topics.keywords(view.outline.text)) > len(self._words):
+                return view
+        return self._latest(finished_too=True) if self._means_the_last else None
 
     def _latest(self, *, finished_too: bool) -> View | None:
         recent = self._open(Memory.objects.matching(self._subject.id, _RECENT, any=finished_too))
@@ -113,12 +128,20 @@ class Finder:
 
     def _thread(self, lead: View) -> list[View]:
         rows = Memory.objects.matching(self._subject.id, _SAME_THREAD, thread=lead.row.thread)
-        others = self._open([row for row in rows if row.id != lead.id][: _THREAD - 1])
-        return sorted([lead, *others], key=lambda view: view.row.occurred_at, reverse=True)
+        rows = [row for row in rows if row.id != lead.id]
+        latest = self._open(rows[: 2 * _THREAD])[: _THREAD - 1]
+        # A to-do is not lost because several sessions on its topic have come and gone since.
+        shown = {view.id for view in latest}
+        still_open = [row for row in rows if row.unfinished and row.id not in shown][:_OLDER_OPEN]
+        others = [*latest, *self._open(still_open)]
+        views = others if only_resumes(lead.outline) else [lead, *others]
+        return sorted(views, key=lambda view: view.row.occurred_at, reverse=True)
 
     def _open(self, rows: Sequence[Memory]) -> list[View]:
+        return [view for view in self._readable(rows) if not only_resumes(view.outline)]
+
+    def _readable(self, rows: Sequence[Memory]) -> list[View]:
         views = disclosure.sift(self._subject, self._reader, rows).views
-        views = [view for view in views if not only_resumes(view.outline)]
         return [view for view in views if self._keep is None or self._keep(view.filterable)]
 
 

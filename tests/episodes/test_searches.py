@@ -39,6 +39,9 @@ def test_a_request_a_condition_or_a_passing_remark_is_no_line(talk, learned_read
         "快递寄到哪 | 寄到仓库。 | 仓库在哪 | 这就发给你，地址是青山路8号。",
         "book a ferry for 2 people | I've booked it.",
         "somewhere to eat? | Casa Verde. Shall I make a booking? | No, not yet | Ok.",
+        "I need a flight | LH410 is at noon. | book it | I've booked it.",
+        "rough week | We could go hiking or talk. | Yeah, let's support each other. | Absolutely!",
+        "最近压力好大 | 可以跑步或者找朋友聊聊。 | 好，那我们就互相鼓励吧 | 好呀。",
         "帮我订一个教室，周五 | 已为您预订。",
     ],
 )
@@ -73,21 +76,39 @@ def test_an_errand_during_a_search_is_still_a_to_do(search, errand):
             "Booked: Harbour Bar and Grill",
         ),
         (
-            "I need a flight | LH410 is at noon. | too late | I have an earlier one. | book it"
+            "I need a flight to Oslo | LH410 is at noon. | too late | I have an earlier one. | book it"
             " | I've booked it. You are on LH 402.",
-            "Booked: “You are on LH 402” (flight)",
+            "Booked: flight LH 402 to Oslo",
         ),
         (
-            "any flight to Oslo? | Flight LH410 is at noon. | book it | I've booked it.",
-            "Booked: “Flight LH410 is at noon”",
+            "any train from york to leeds after 9:00? | XC410 leaves at 9:20 and arrives by 9:50."
+            " | book it for 2 people on Friday | I've booked it.",
+            "Booked: train XC410 from york to leeds (Friday, 2 people, departs 9:20, arrives 9:50)",
+        ),
+        (
+            "any flight to Oslo? | LH410 is at noon. | book it | I've booked it."
+            " | oh, that is too late, book the flight before | I've booked you on LH402.",
+            "Booked: flight LH402 to Oslo",
+        ),
+        (
+            "帮我订从北京到上海的高铁 | 高铁G101早上8点出发。 | 订周五的 | 已为您预订。",
+            "已预订：从北京到上海的高铁G101（周五，早上8点出发）",
         ),
         (
             "find me a venue | Far From Town is a small inn. | book it | I've booked it.",
-            "Booked: “Far From Town is a small inn”",
+            "Booked: Far From Town",
         ),
         (
             "find me a venue | I suggest pear tree and vine, would that suit? | book it | I've booked it.",
-            "Booked: “I suggest pear tree and vine”",
+            "Booked: pear tree and vine",
+        ),
+        (
+            "find me a venue | I suggest far from town. | book it | I've booked it.",
+            "Booked: “I suggest far from town”",
+        ),
+        (
+            "find me a venue | Ann's Bed and Breakfast is an inn. | let's try Ann's | I've booked it.",
+            "Booked: Ann's Bed and Breakfast",
         ),
         (
             "find me a venue | There is Old Mill or Casa Verde. | book me at Casa Verde | I've booked it.",

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from memoryhub.core.outline import Item
-from memoryhub.episodes.summarising import details, naming
-from memoryhub.episodes.summarising.dialogue import Phrase, Turn, aside, form
+from memoryhub.episodes.summarising import details, journeys, naming
+from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, aside, form
 
 _LOOK_BACK = 12
 
@@ -17,6 +16,14 @@ class Booking:
     line: Item | None  # None if it failed, or if what was booked cannot be told
     name: frozenset[str]  # the words of the name of what was asked for
     talk: Sequence[Phrase]  # the sentences that led to it
+    route: str = ""  # of a journey
+
+    def repeats(self, earlier: Item) -> bool:
+        """Whether an earlier booking was for the same journey on the same day."""
+        if not self.line or not self.route or self.route.lower() not in earlier.text.lower():
+            return False
+        days = [details.values(alone(each.text.lower()), "day") for each in (earlier, self.line)]
+        return days[0] == days[1]
 
     @property
     def replaces_last(self) -> bool:
@@ -43,8 +50,13 @@ def bookings(turns: Sequence[Turn]) -> Iterator[Booking]:
             name = naming.in_focus(asked)
         elif _was_left_behind(name, talk):
             talk = list(turn.before.sentences)
-        line = _line(told, talk, name) if told and name else None
-        yield Booking(turn, line, name.words if name else frozenset(), talk)
+        if not told or not name:
+            yield Booking(turn, None, name.words if name else frozenset(), talk)
+            continue
+        journey = journeys.journey(name, told[0]) if naming.is_number(name) else None
+        yield Booking(
+            turn, _line(told, talk, name, journey), name.words, talk, journey.route if journey else ""
+        )
 
 
 def _named_in(turn: Turn, told: Sequence[Phrase]) -> Phrase | None:
@@ -87,23 +99,30 @@ def _rest_of_request(asked: Phrase) -> list[Phrase]:
     return rest
 
 
-def _line(told: Sequence[Phrase], talk: Sequence[Phrase], name: Phrase) -> Item:
+def _line(
+    told: Sequence[Phrase], talk: Sequence[Phrase], name: Phrase, journey: journeys.Journey | None
+) -> Item | None:
     """What was booked, and the details that were settled last."""
     turn = told[0].turn
-    about = naming.shown(name, [*reversed(turn.sentences), *talk])
     terms = {kind: term for kind, term in _terms([*told, *talk]).items() if not term.says("is_limit")}
-    has_timetable = naming.is_number(name)  # Its own time is seldom the one that was asked for.
-    if (has_timetable or "length" in terms) and "clock" in terms and terms["clock"].turn is not turn:
+    if "length" in terms and "clock" in terms and terms["clock"].turn is not turn:
         del terms["clock"]
-    extras = [term for kind, term in terms.items() if not about.says(kind)]
-    if has_timetable and not about.says("vehicle"):
-        vehicles = (each.part(cue["vehicle"].lower()) for each in talk if (cue := each.says("vehicle")))
-        extras[:0] = islice(vehicles, 1)
+    if journey:
+        if "length" in terms or not journey.route:
+            return None  # Nights are not booked on a train, and a number alone tells nothing.
+        about, drawn_on = journey.text, journey.sources
+        extras = [*(terms[kind] for kind in ("day", "party") if kind in terms), *journey.times]
+    else:
+        shown = naming.shown(name, [*reversed(turn.sentences), *talk])
+        if naming.is_number(shown) and not any(each.says("orders") for each in told):
+            return None
+        about, drawn_on = shown.text, (shown.turn.id,)
+        extras = [term for kind, term in terms.items() if not shown.says(kind)]
     kind = "ordered" if any(each.says("orders") for each in told) else "booked"
-    text = form(kind, about.language).format(about.text)
+    text = form(kind, name.language).format(about)
     if extras:
-        text = aside(text, form("comma", about.language).join(each.text for each in extras))
-    sources = (talk[0].turn.id, turn.id, *(each.turn.id for each in (about, *extras)))
+        text = aside(text, form("comma", name.language).join(each.text for each in extras))
+    sources = (talk[0].turn.id, turn.id, *drawn_on, *(each.turn.id for each in extras))
     return Item(text, tuple(dict.fromkeys(sources)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memoryhub.core.outline import MAX_ITEMS, Item, Outline
-from memoryhub.episodes.summarising import changes, details, references, searching
+from memoryhub.episodes.summarising import changes, checklists, details, references, searching
 from memoryhub.episodes.summarising.bookings import Booking, bookings, fails
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, aside, form, tidy
 from memoryhub.episodes.summarising.moves import DECISION, REJECTED, TODO, Move
@@ -81,12 +81,17 @@ class Course:
 
     def _step(self, move: Move) -> Item | None:
         """A to-do that does not name its subject is shown with the last choice, or the task's title."""
-        phrase = move.phrase
+        phrase, before = move.phrase, move.turn.before
+        if move.is_listed:
+            line = Item(tidy(phrase.text), (move.turn.id,))
+            return _in_context(phrase, self.outline.title) if references.points_elsewhere(phrase) else line
         if not references.stands_alone(phrase):
-            if line := references.remark(phrase, move.sentence):
-                return line
-            if len(phrase.words_besides("action", "when", "filler", "task", "intends")) < _TELLING:
-                before = move.turn.before  # "I'll do that tonight" can only mean the advice just given.
+            says_little = len(phrase.words_besides("action", "when", "filler", "task", "intends")) < _TELLING
+            if says_little and before and checklists.items(before):
+                return None  # "I'll do those tomorrow" adds nothing to the list.
+            if remark := references.remark(phrase, move.sentence):
+                return remark
+            if says_little:  # "I'll do that tonight" can only mean the advice just given.
                 advice = [each for each in self.outline[TODO] if before and each.sources[0] == before.id]
                 return _in_context(phrase, advice[0]) if len(advice) == 1 else None
         elif references.content(phrase) & phrase.words_besides("action", "when", "soon"):
@@ -175,9 +180,9 @@ class Course:
         if line := booking.line:
             if why := next((each for each in led_to if each.reason), None):
                 line = replace(line, reason=why.reason, reason_sources=why.reason_sources)
-            if booking.replaces_last:
-                made = [each for each in self.outline[DECISION] if each.sources not in self._moves]
-                self.outline = changes.retired(self.outline, made[-1:])
+            made = [each for each in self.outline[DECISION] if each.sources not in self._moves]
+            replaced = made[-1:] if booking.replaces_last else list(filter(booking.repeats, made))
+            self.outline = changes.retired(self.outline, replaced)
             self._drop(
                 DECISION, [each for each in self.outline[DECISION] if booking.name <= keywords(each.text)]
             )
@@ -212,6 +217,8 @@ def _is_refused(move: Move) -> bool:
 
 
 def _led_to(move: Move, line: Item, booking: Booking) -> bool:
+    if move.is_listed:
+        return False
     if move.kind == DECISION and booking.name and booking.name <= keywords(line.text):
         return booking.line is not None or move.sentence in booking.talk
     if move.sentence not in booking.talk or (

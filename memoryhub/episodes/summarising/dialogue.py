@@ -20,7 +20,7 @@ _OPENING = 4  # messages of a long task that the reader takes from its start. Th
 _NOT_OWN = 0.3
 _GAME = 0.7
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s|\d{1,2}、")
-_DECORATION = re.compile(r"^(?:[-*•#>]+|\d{1,2}[.)、])\s+|\*\*")
+_DECORATION = re.compile(r"^(?:[-*•#>]+\s|\d{1,2}[.)]\s|\d{1,2}、)\s*|\*\*")
 
 
 @dataclass(eq=False)
@@ -32,6 +32,8 @@ class Phrase:
     turn: "Turn"
     listed: bool = False  # an item of a bulleted or numbered list
     chances: Chances | None = None  # the reader's, for the whole sentence
+    in_list: bool = False  # such an item, a further sentence of one, or a line that is indented under it
+    also_from: tuple[str, ...] = ()  # the other turns whose words it has, if it was put together
     _heard: dict[str, re.Match[str] | None] = field(default_factory=dict)
 
     def says(self, cue: str) -> re.Match[str] | None:
@@ -60,8 +62,8 @@ class Phrase:
         pieces = [self.text[a:b] for a, b in zip([0, *cuts], [*cuts, len(self.text)], strict=True)]
         return [self.part(piece) for piece in pieces if piece.strip()] if cuts else [self]
 
-    def part(self, text: str) -> "Phrase":
-        return Phrase(text, self.language, self.turn, chances=self.chances)
+    def part(self, text: str, also_from: tuple[str, ...] = ()) -> "Phrase":
+        return Phrase(text, self.language, self.turn, chances=self.chances, also_from=also_from)
 
     def says_any(self, *cues: str) -> bool:
         return any(map(self.says, cues))
@@ -146,10 +148,11 @@ def _prose(text: str) -> str:
 def _sentences(prose: str, turn: Turn, chances: Mapping[int, Chances]) -> Iterator[Phrase]:
     for start, end in sentences(prose):
         sentence = _DECORATION.sub("", prose[start:end])[:_LONGEST_SENTENCE]
-        is_quoted = prose.startswith(">", prose.rfind("\n", 0, start) + 1)
-        if any(character.isalnum() for character in sentence) and not is_quoted:
+        line = prose.rfind("\n", 0, start) + 1
+        if any(character.isalnum() for character in sentence) and not prose.startswith(">", line):
             listed = bool(_BULLET.match(prose, start))
-            yield Phrase(sentence, language_of(sentence), turn, listed, chances.get(start))
+            in_list = bool(_BULLET.match(prose, line)) or prose.startswith(("  ", "\t"), line)
+            yield Phrase(sentence, language_of(sentence), turn, listed, chances.get(start), in_list)
 
 
 def _in_earnest(written: Sequence[Phrase], acting: bool) -> tuple[list[Phrase], bool]:

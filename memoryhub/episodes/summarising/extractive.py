@@ -7,7 +7,7 @@ from dataclasses import replace
 from memoryhub.core.outline import MAX_ITEMS, PARTS, Item, Outline, Said, distinct
 from memoryhub.episodes.summarising import details, references
 from memoryhub.episodes.summarising.deciding import Course
-from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, joined, read, tidy
+from memoryhub.episodes.summarising.dialogue import MAX_LINE, Phrase, Turn, alone, joined, read, tidy
 from memoryhub.episodes.summarising.leftovers import open_questions, reported_done
 from memoryhub.episodes.summarising.moves import OPEN, TODO, Move, moves
 from memoryhub.episodes.summarising.reading import Rationed
@@ -121,12 +121,16 @@ def _title(goal: Sequence[Phrase]) -> str:
 
 def _ticked(todos: Sequence[Item], turns: Sequence[Turn], reader: Rationed) -> list[Item]:
     places = {turn.id: turn.index for turn in turns}
+
     # "I'll do that tonight" quotes the advice that it takes up, which then needs no line of its own.
-    quoted = {source for each in todos for source in each.sources[1:]}
+    def is_quoted(advice: Item) -> bool:
+        words = tidy(advice.text, MAX_LINE // 2).rstrip(".。!！")
+        return any(advice.sources[0] in each.sources[1:] and words in each.text for each in todos)
+
     return [
         replace(each, done=reported_done(each, turns[places[each.sources[0]] + 1 :], reader))
         for each in todos
-        if each.sources[0] not in quoted
+        if not is_quoted(each)
     ]
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from memoryhub.core.outline import MAX_ITEMS, Item, Outline
-from memoryhub.episodes.summarising import references, searching
+from memoryhub.episodes.summarising import checklists, references, searching
 from memoryhub.episodes.summarising.changes import SURE
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn, alone, joined, tidy
 from memoryhub.episodes.summarising.moves import DECISION, OPEN, Move
 from memoryhub.episodes.summarising.reading import Rationed
 from memoryhub.language import topics
 from memoryhub.language.topics import keywords
+
+_MOST = 0.6  # of a to-do's words
 
 
 def open_questions(turns: Sequence[Turn], made: Sequence[Move], outline: Outline) -> list[Item]:
@@ -101,10 +103,15 @@ def _is_answered(line: Item, decisions: Sequence[Item], later: Sequence[Turn]) -
 
 
 def reported_done(todo: Item, later: Sequence[Turn], reader: Rationed, *, in_context: bool = True) -> bool:
-    """Whether the person says that the to-do has been done. Out of its context, one word is no proof."""
-    phrase = alone(todo.text)
-    wanted = phrase.words_besides("when", "asks_reminder")
-    objects = phrase.words_besides("when", "asks_reminder", "action")
+    """Whether each step of the to-do is said to have been done. Out of its context, one word is no proof."""
+    return all(_is_done(step, later, reader, in_context) for step in checklists.steps(alone(todo.text)))
+
+
+def _is_done(step: Phrase, later: Sequence[Turn], reader: Rationed, in_context: bool) -> bool:
+    wanted = step.words_besides("when", "asks_reminder")
+    objects = step.words_besides("when", "asks_reminder", "action")
+    if in_context and any(_did_it(turn, step) for turn in later if turn.words & wanted):
+        return True
     clauses = [
         clause
         for turn in later
@@ -115,8 +122,24 @@ def reported_done(todo: Item, later: Sequence[Turn], reader: Rationed, *, in_con
     ]
     if any(_reports(clause, wanted, objects, in_context) for clause in clauses):
         return True
-    relations = (reader.compare(todo.text, each.text) for each in clauses[-2:] if each.words & objects)
+    relations = (reader.compare(step.text, each.text) for each in clauses[-2:] if each.words & objects)
     return any(relation and relation.fulfils >= SURE for relation in relations)
+
+
+def _did_it(turn: Turn, step: Phrase) -> bool:
+    """A ticked box, or the assistant's report of its own work. Either must name most of the step."""
+    objects = step.words_besides("when", "task", "action", "not_built", "owns_up", "filler")
+    reports = [each for each in turn.sentences if checklists.is_ticked(each)]
+    if not turn.by_user and not turn.on_other_words:
+        listed = checklists.items(turn)
+        reports += [
+            clause
+            for each in turn.sentences
+            if each not in listed and not each.says_any("question", "takes_note")
+            for clause in each.clauses()
+            if clause.says("finished") and not clause.says_any("unfinished", "not_built", "task")
+        ]
+    return any(len(each.words & objects) > _MOST * len(objects) for each in reports)
 
 
 def _reports(clause: Phrase, wanted: frozenset[str], objects: frozenset[str], in_context: bool) -> bool:

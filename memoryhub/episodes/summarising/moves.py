@@ -7,7 +7,7 @@ with the help of a sentence's place: people weigh options, settle on one, and th
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memoryhub.episodes.summarising import details, searching
+from memoryhub.episodes.summarising import checklists, details, searching
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn
 from memoryhub.episodes.summarising.reasons import split_reason
 from memoryhub.episodes.summarising.references import content, points_elsewhere
@@ -34,6 +34,7 @@ class Move:
     kind: str
     phrase: Phrase  # the clause with the cue, and the clauses around it that are on the same matter
     sentence: Phrase
+    is_listed: bool = False  # an item in a list of the work that is left
 
     @property
     def turn(self) -> Turn:
@@ -43,18 +44,24 @@ class Move:
 def moves(turns: Sequence[Turn]) -> list[Move]:
     found: list[Move] = []
     decided = False
+    outdated = checklists.outdated(turns)
     for turn in turns:
+        listed = checklists.items(turn)
+        sentences = [each for each in turn.sentences if each not in listed]
         # Before anything is settled, a step is one option among others.
         settled = decided or turn.index >= len(turns) - _CLOSING
+        made: list[Move] = []
         if turn.by_user:
-            made = [move for sentence in turn.sentences for move in _persons_moves(sentence, settled)]
+            made = [move for sentence in sentences for move in _persons_moves(sentence, settled)]
             decided = decided or any(move.kind == DECISION for move in made)
-            found += made
-        elif not turn.on_other_words:
+        elif not turn.on_other_words and not listed:
             just_decided = any(move.kind == DECISION and move.turn is turn.before for move in found[-_BRIEF:])
-            advice = [each for each in turn.sentences if _is_advice(each, settled, just_decided)]
-            found += [Move(TODO, each, each) for each in advice[:_MOST_ADVICE]]
-    return [move for move in found if move.kind != TODO or not searching.is_part_of_it(move.phrase)]
+            advice = [each for each in sentences if _is_advice(each, settled, just_decided)]
+            made = [Move(TODO, each, each) for each in advice[:_MOST_ADVICE]]
+        found += [move for move in made if move.kind != TODO or not searching.is_part_of_it(move.phrase)]
+        if turn not in outdated:
+            found += [Move(TODO, step, each, is_listed=True) for each in listed for step in listed[each]]
+    return found
 
 
 def names_option(phrase: Phrase) -> bool:
@@ -182,8 +189,11 @@ def _by_wording(clause: Phrase, sentence: Phrase) -> str | None:
         return DECISION
     if _is_todo(clause) and not _is_request(clause, sentence):
         return None if hedged and not (clause.says("when") and clause.says("task")) else TODO
+    if clause.says("not_built") and turn.index:
+        return TODO
     if clause.says("rejected") and not hedged:
-        return REJECTED
+        is_doubted = clause.chances and clause.chances.rejects < _RULED_OUT and not names_option(clause)
+        return None if is_doubted else REJECTED
     return DECISION if not hedged and _leans_to_an_option(clause, sentence) else None
 
 
@@ -221,6 +231,8 @@ def _is_choice(sentence: Phrase, chance: float) -> bool:
     if all(each.says_any(*_NO_MOVE) for each in clauses):
         return False  # "Ok, what is their address?"
     is_worded = any(each.says_any("leaning", "command") for each in clauses)
+    if sentence.says("exclaims") and not is_worded and not _answers_which(sentence):
+        return False  # "Way to go!"
     if _answers_a_fact(sentence) or (
         sentence.says("describes") and not is_worded and not turn.says("assent")
     ):
@@ -271,6 +283,8 @@ def _only_names_an_option(sentence: Phrase) -> bool:
     """ "Fine, a refund then", where a refund was one side of an "or"."""
     first, turn = sentence.clauses()[0], sentence.turn
     if sentence.says_any("question", "hedge", "rejected", "searches", "unsettled", "past", "pitfall"):
+        return False
+    if sentence.says("exclaims") and not (turn.prompt or sentence.says("assent")):
         return False
     words = content(first)
     earlier = (each for before in turn.earlier(_OPTIONS_LAST) for each in before.sentences)
@@ -344,6 +358,8 @@ def _is_advice(sentence: Phrase, settled: bool, just_decided: bool) -> bool:
     if sentence.says_any("question", "supposes", "pleasantry", "reassures"):
         return False
     turn, reply = sentence.turn, sentence.turn.after
+    if sentence.says_any("not_built", "owns_up"):
+        return True
     taken_up = bool(reply and reply.by_user and reply.says("commits"))
     if sentence.says("reminder") and not (sentence.says("offers_help") and turn.says("question")):
         return settled or taken_up or sentence.says_any("soon", "deadline")

@@ -14,6 +14,7 @@ _LOOK_BACK = 12
 _JUST_NOW = 4
 _LONGEST = 48  # characters
 _MODEL_NUMBER = re.compile(r"(?<![A-Za-z0-9])(?:[A-Za-z]{1,4}-?|[A-Z]{2} )\d{3,5}(?![A-Za-z0-9])")
+_CAPITALISED = re.compile(r"(?!The )[A-Z][\w'’]+(?: (?:(?:and|&|of|by|from|-) )?[A-Z][\w'’]+)+")
 _NEVER = re.compile(r"(?!)")
 _BRACKETS = re.compile(r"[(（][^()（）]*[)）]")
 
@@ -22,7 +23,7 @@ def names(sentence: Phrase) -> list[Phrase]:
     """A name is known by its shape, or by its place: after "I suggest", or before "is a"."""
     reference = sentence.says("reference")
     numbers = _MODEL_NUMBER.findall(sentence.text[: reference.start() if reference else None])
-    if numbers and sentence.language.spaced:
+    if numbers and (sentence.language.spaced or sentence.says("vehicle")):
         return [sentence.part(number) for number in dict.fromkeys(numbers)]
     by_user = sentence.turn.by_user
     for cue, is_sure in (("is_called", True), ("introduces", not by_user), ("mentions", False)):
@@ -48,6 +49,11 @@ def _subjects(clause: Phrase) -> list[Phrase]:
         return list(found)
     # The capital that opens a sentence shows nothing.
     return [name for name in found if not (clause.text.startswith(name.text) and name.text[1:].islower())]
+
+
+def leading(text: Phrase) -> Phrase:
+    """The words that the text begins with, up to where a name would end."""
+    return _first(text)[0]
 
 
 def wanted(sentence: Phrase) -> Phrase | None:
@@ -96,22 +102,39 @@ def in_focus(sentence: Phrase) -> Phrase | None:
 
 
 def shown(name: Phrase, talk: Sequence[Phrase]) -> Phrase:
-    """The name if its ends are plain, or else the assistant's words on it. `talk` is nearest first."""
-    has_timetable = is_number(name)
+    """The whole name if its ends are plain, or else the assistant's words on it. `talk` is nearest first."""
+    name = _in_full(name, talk)
     clauses = (clause for each in reversed(talk) if not each.turn.by_user for clause in each.clauses())
     about = [
         each
         for each in clauses
-        if _is_only_about(each, name)
-        and not each.says("fails")
-        and (has_timetable or not details.kinds(each))
+        if _is_only_about(each, name) and not each.says("fails") and not details.kinds(each)
     ]
-    if not about or (not has_timetable and _is_set_off(name, about)):
+    if not about or (not is_number(name) and _is_set_off(name, about)):
         return name
-    best = max(
-        about, key=lambda each: (each.says_any("introduces", "defines", "clock"), each.turn is name.turn)
-    )
+    best = max(about, key=lambda each: (each.says_any("introduces", "defines"), each.turn is name.turn))
     return best.part(quoted(best))
+
+
+def _in_full(name: Phrase, talk: Sequence[Phrase]) -> Phrase:
+    """People shorten a name once it has been said: "Rosa's" for "Rosa's Bed and Breakfast"."""
+    if not name.language.spaced:
+        return name
+    short = name.text.lower()
+    for sentence in talk:
+        for written in _CAPITALISED.findall(sentence.text):
+            is_longer = written.lower().startswith(f"{short} ") or written.lower().endswith(f" - {short}")
+            if is_longer and _adds_to(short, written) and not sentence.part(written).says("attribute"):
+                return sentence.part(written)
+        for other in names(sentence):
+            if f" {short} " in f" {other.text.lower()} " and _adds_to(short, other.text):
+                return other
+    return name
+
+
+def _adds_to(short: str, written: str) -> bool:
+    """In "Old Mill and Casa Verde", what follows the first name is a second one."""
+    return len(written) > len(short) and not written.lower().startswith(f"{short} and ")
 
 
 def _is_only_about(clause: Phrase, name: Phrase) -> bool:
@@ -123,12 +146,16 @@ def _is_only_about(clause: Phrase, name: Phrase) -> bool:
 
 
 def _is_set_off(name: Phrase, clauses: Sequence[Phrase]) -> bool:
-    """Whether capitals show where it ends."""
+    """Whether capitals, or the word after it, show where it ends."""
     words = name.text.split()
-    goes_on = re.compile(rf"{re.escape(name.text)}\s+[A-Z]")
-    return (
-        words[0][0].isupper() and words[-1][0].isupper() and not any(goes_on.search(c.text) for c in clauses)
-    )
+    after = [
+        each.part(re.split(re.escape(name.text), each.text, flags=re.IGNORECASE)[-1]) for each in clauses
+    ]
+    if any(re.match(r"\s+[A-Z]", each.text) for each in after):
+        return False
+    is_capitalised = words[0][0].isupper() and words[-1][0].isupper()
+    is_closed = name.language.spaced and not any(each.says("may_go_on") for each in after)
+    return is_closed or is_capitalised
 
 
 def _offered_in(sentence: Phrase) -> list[Phrase]:

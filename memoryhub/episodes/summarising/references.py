@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memoryhub.core.outline import Item
-from memoryhub.episodes.summarising import details, naming, searching
+from memoryhub.episodes.summarising import details, journeys, naming, searching
 from memoryhub.episodes.summarising.dialogue import Phrase, Turn, aside, form, joined, tidy
 from memoryhub.language.cues import language_file
 
@@ -85,7 +85,7 @@ def _after_its_subject(phrase: Phrase, sentence: Phrase) -> Item | None:
 
 def _accepted(meant: Phrase, sentence: Phrase) -> Item:
     line = form("accepted", sentence.language).format(tidy(meant.text).rstrip(".。?？!！"))
-    return Item(line, tuple(dict.fromkeys((sentence.turn.id, meant.turn.id))))
+    return Item(line, tuple(dict.fromkeys((sentence.turn.id, meant.turn.id, *meant.also_from))))
 
 
 def remark(phrase: Phrase, sentence: Phrase) -> Item | None:
@@ -108,7 +108,10 @@ def remark(phrase: Phrase, sentence: Phrase) -> Item | None:
 def _with(phrase: Phrase, meant: Phrase | None) -> Item | None:
     if meant is None:
         return None
-    return Item(aside(tidy(phrase.text), meant.text), tuple(dict.fromkeys((phrase.turn.id, meant.turn.id))))
+    return Item(
+        aside(tidy(phrase.text), meant.text),
+        tuple(dict.fromkeys((phrase.turn.id, meant.turn.id, *meant.also_from))),
+    )
 
 
 def _offered(sentence: Phrase) -> Phrase | None:
@@ -124,6 +127,13 @@ def _offered(sentence: Phrase) -> Phrase | None:
     is_fresh = name.turn is turn or (before and name.words <= before.words)
     if searching.is_on(turn) and not is_fresh:  # Results come and go, so only the one just named is meant.
         return None
+    is_worded = sentence.says_any("decided", "leaning", "books", "rejected")
+    if searching.is_on(turn) and not is_worded and turn.prompt and turn.prompt.says("offers_help"):
+        return None  # "Anything else?" "That sounds good, thanks."
+    if naming.is_number(name) and (journey := journeys.journey(name, sentence)):
+        # A bare yes to a timetable settles nothing until it is booked.
+        is_chosen = journey.route and sentence.says("decided")
+        return name.part(journey.text, journey.sources) if is_chosen else None
     return naming.shown(name, list(naming.on_the_matter(sentence)))
 
 

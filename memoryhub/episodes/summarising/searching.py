@@ -28,7 +28,7 @@ def picks_a_result(phrase: Phrase) -> bool:
     """Whether it chooses something that the assistant put forward, and not only a kind of thing."""
     if phrase.says("announces") and not has_listings(phrase.turn):
         return True
-    if phrase.says_any("any_such", "attribute"):
+    if phrase.says_any("any_such", "attribute") or naming.wanted(phrase):
         return False
     told = [each for turn in phrase.turn.earlier(_LOOK_BACK) if not turn.by_user for each in turn.sentences]
     if any(name.words <= phrase.words for each in told for name in naming.names(each)):
