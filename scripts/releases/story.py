@@ -3,23 +3,28 @@
 import json
 import time
 from datetime import timedelta
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 from uuid import UUID
 
+import time_machine
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.test import override_settings
 from django.utils import timezone
 
+from memoryhub.access import keys
 from memoryhub.audit import status
 from memoryhub.core import actors
 from memoryhub.core.models import Project
+from memoryhub.core.paging import Paging
 from memoryhub.editing import review
 from memoryhub.facts import calibration
 from memoryhub.facts.models import Feedback
 from memoryhub.projects import usage
+from memoryhub.proxy import chats, transcripts
 from memoryhub.runtime import meter
-from memoryhub.staff import invitations, staff
+from memoryhub.staff import alert_notes, alerts, invitations, staff
 from memoryhub.worker import sweeps, work
 from scripts.releases import conversations
 from support.fixtures.api import InProcess
@@ -41,6 +46,7 @@ class Story:
         self.kept: dict[str, Any] = {}
 
     def before_the_backup(self) -> None:
+        self._archive_old_events()
         receiver = Receiver()
         webhook = self.admin.post("/webhooks", url=receiver.url)
         self.admin.post(f"/webhooks/{webhook['id']}/test")
@@ -51,6 +57,9 @@ class Story:
         receiver.stop()
         self.kept["webhook"] = {"id": webhook["id"], "secret": webhook["secret"]}
         self._converse()
+        self._chat_through_the_endpoint()
+        self._read_many_at_once()
+        self._share_a_space()
         self._other_policies()
         self._state_facts()
         self._use_a_device()
@@ -91,6 +100,34 @@ class Story:
         self.agent.close("mei", "闲聊")
         # This task stays open, so that its tool results have no end yet.
         self.agent.say(*conversations.SHAPES, user_id="noor", session_id="trip")
+
+    def _archive_old_events(self) -> None:
+        """The file is not kept, as when an operator has moved it to cold storage."""
+        with time_machine.travel(timezone.now() - timedelta(days=3)):
+            self.agent.state("city", "Bergen", user_id="early")
+            self.agent.facts("early")
+            for name in ("audit", "audit_tally"):
+                assert not sweeps.run(name).error
+        with TemporaryDirectory() as folder, override_settings(AUDIT_KEEP_DAYS=1, AUDIT_ARCHIVE=folder):
+            assert sweeps.run("audit_archive").counts["events"]
+
+    def _chat_through_the_endpoint(self) -> None:
+        request = {"user": "tove", "messages": [{"role": "user", "content": "Which bulbs flower in March?"}]}
+        chat = chats.read(json.dumps(request).encode(), {})
+        assert chat
+        actor = keys.authenticate(f"Bearer {self.agent.key}")
+        reply = chats.Said.of({"role": "assistant", "content": "Crocuses and early daffodils."})
+        transcripts.store_reply(actor, transcripts.store_request(actor, chat), reply)
+
+    def _read_many_at_once(self) -> None:
+        """The audit chain keeps the ids of a long read in a roster."""
+        self.agent.say(*(f"Shelf {number} is full." for number in range(20)), user_id="tove")
+        self.agent.messages("tove")
+
+    def _share_a_space(self) -> None:
+        self.admin.post("/spaces", space_id="allotment")
+        self.admin.post("/spaces/members", space_id="allotment", user_id="tove", role="writer")
+        self.agent.say("The shed key is under the blue pot.", user_id="tove", space_id="allotment")
 
     def _other_policies(self) -> None:
         for name, preset in _PRESETS.items():
@@ -179,6 +216,8 @@ class Story:
         asthma = next(message for message in self.admin.messages() if "asthma" in message["content"])
         review.reveal(self._owner, UUID(asthma["id"]), "Checking a complaint")
         review.approve(self._owner, UUID(asthma["id"]))
+        alert = alerts.listing(self._owner, Paging()).items[0]
+        alert_notes.add(self._owner, alert.id, "Noor joins on Monday.")
 
     def _prepare_what_will_be_taken_back(self) -> None:
         for user_id in ("erased", "wiped"):
