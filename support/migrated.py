@@ -20,9 +20,13 @@ def dump_in(folder: Path) -> Path:
             draft = dump.with_suffix(".draft")
             with scratch_hub() as hub, hub.servers():
                 hub.run("migrate", "--skip-checks")
-                subprocess.run([program("pg_dump"), "--file", draft, hub.database_url], check=True)
+                draft.write_bytes(dump_of(hub.database_url))
             draft.rename(dump)
     return dump
+
+
+def dump_of(database_url: str) -> bytes:
+    return subprocess.check_output([program("pg_dump"), "--dbname", database_url])
 
 
 def load(dump: bytes, database_url: str) -> None:

@@ -10,12 +10,13 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from memoryhub.runtime import garbage
-from support.hub import is_setting
+from support.hub import ROOT, is_setting
 
 for name in list(filter(is_setting, os.environ)):
     del os.environ[name]
 os.environ["MEMORYHUB_HOME"] = tempfile.mkdtemp(prefix="memoryhub-test-")
 os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), f"{ROOT}/support/site"]))
 atexit.register(shutil.rmtree, os.environ["MEMORYHUB_HOME"], ignore_errors=True)
 with garbage.loading():
     django.setup()

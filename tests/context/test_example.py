@@ -16,6 +16,7 @@ def run(live_project, llm_server):
         "OPENAI_API_KEY": "unused",
         "OPENAI_BASE_URL": llm_server.url,
         "OPENAI_MODEL": "scripted",
+        "PYTHONPATH": f"{ROOT}/support/site",
     }
 
     def run(*lines):

@@ -29,4 +29,4 @@ def job_status(client, reply):
 
 
 def eventually(condition):
-    return wait_until(condition, seconds=60)
+    return wait_until(condition, seconds=60, every=0.2)  # Asking takes time from what is waited for.

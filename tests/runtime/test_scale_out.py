@@ -16,7 +16,7 @@ from support.hub import ALL_SCOPES, frozen
 from tests.runtime.calls import eventually, facts, job_status, recalled, say, state
 
 BEES = "I keep three hives of bees on the roof."
-RATE_LIMIT = 1500
+RATE_LIMIT = 400
 
 
 @pytest.fixture(scope="module")

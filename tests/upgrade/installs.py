@@ -30,6 +30,7 @@ from support.fixtures.api import Caller
 from support.fixtures.servers import TEMPLATE
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+_migrated_dumps = {}  # Each release's database is migrated once, and copied for the tests that follow.
 
 
 def read_json(path):
@@ -79,8 +80,12 @@ def upgraded(release, home):
     """The release's database and key store as it left them, and then the steps of `memoryhub up`."""
     shutil.copytree(release / "keys", home / "keys")
     with _empty_database() as url, _opened(release, home) as install:
-        migrated.load(gzip.decompress((release / "database.sql.gz").read_bytes()), url)
-        schema.migrate()
+        if release in _migrated_dumps:
+            migrated.load(_migrated_dumps[release], url)
+        else:
+            migrated.load(gzip.decompress((release / "database.sql.gz").read_bytes()), url)
+            schema.migrate()
+            _migrated_dumps[release] = migrated.dump_of(url)
         command("prepare")
         yield install
 

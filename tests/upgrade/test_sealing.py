@@ -1,6 +1,5 @@
 """The index that a release left open is sealed in the background, unless its project chose to keep it so."""
 
-import subprocess
 from collections import Counter
 
 import pytest
@@ -9,10 +8,10 @@ from django.db.models import Q
 
 from memoryhub.core.models import IndexEntry, Project
 from memoryhub.runtime.local.home import Home
-from memoryhub.runtime.local.programs import program
 from memoryhub.runtime.local.servers import Postgres
 from memoryhub.worker import sweeps
 from scripts.releases.conversations import BY_KEYWORD, BY_MEANING
+from support import migrated
 from tests.upgrade import installs
 from tests.upgrade.test_stored_data import unanswered
 
@@ -39,9 +38,7 @@ def open_values():
 
 def dump():
     url = Postgres(Home.from_environment()).url(connection.settings_dict["NAME"])
-    return subprocess.run(
-        [program("pg_dump"), "--dbname", url], check=True, capture_output=True
-    ).stdout.decode()
+    return migrated.dump_of(url).decode()
 
 
 def test_no_open_vector_term_or_word_is_left_in_a_dump_and_recall_has_no_break(install):

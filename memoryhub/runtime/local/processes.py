@@ -41,12 +41,12 @@ def on_parent_death(signal_number: int) -> Callable[[], object] | None:
     return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal_number))
 
 
-def wait_until(condition: Callable[[], object], *, seconds: float) -> bool:
+def wait_until(condition: Callable[[], object], *, seconds: float, every: float = 0.03) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.03)
+        time.sleep(every)
     return True
 
 
