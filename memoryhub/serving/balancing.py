@@ -6,6 +6,7 @@ same process, which has their index in memory.
 """
 
 import mmap
+import os
 import re
 import threading
 import time
@@ -13,7 +14,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 LARGE_BYTES = 32 * 2**10
 SLOW_SECONDS = 0.1
@@ -89,11 +90,26 @@ relayed: ContextVar[tuple[Load, Hint] | None] = ContextVar("relayed", default=No
 
 
 @contextmanager
-def at_work() -> Iterator[None]:
-    """Goes round what a thread does for a request. Waiting for a client or an upstream holds nothing up."""
+def at_work(query: bytes = b"", body: IO[bytes] | None = None) -> Iterator[None]:
+    """Goes round what a thread does for a request. Waiting for a client or an upstream holds nothing up.
+
+    Only here does it show whose a large body is. Their other requests then follow it to this process.
+    """
     if current := relayed.get():
         load, hint = current
+        if hint.is_large:
+            hint = hint._replace(person=Hint.of_small(query, _either_end(body) if body else b"").person)
         with load.working_on(hint):
             yield
     else:
         yield
+
+
+def _either_end(body: IO[bytes]) -> bytes:
+    """Clients put a request's ids before its bulk, or after it. The file is left at its start."""
+    body.seek(max(0, body.seek(0, os.SEEK_END) - LARGE_BYTES))
+    ending = body.read()
+    body.seek(0)
+    opening = body.read(LARGE_BYTES)
+    body.seek(0)
+    return opening + ending

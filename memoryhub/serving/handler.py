@@ -103,7 +103,8 @@ class Handler:
         return admitted
 
     def _respond(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        body: IO[bytes] | None = environ["asgi.scope"][_BODY]
+        scope = environ["asgi.scope"]
+        body: IO[bytes] | None = scope[_BODY]
         if body is None:
             environ[_HEADERS_ONLY] = True
             body = BytesIO()
@@ -113,7 +114,7 @@ class Handler:
         body.seek(0)
         environ["wsgi.input"] = body
         try:
-            with balancing.at_work():
+            with balancing.at_work(scope["query_string"], None if is_upload(scope) else body):
                 return self._site(environ, start_response)
         except lock_waits.Contended:
             body.seek(length)

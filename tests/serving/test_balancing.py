@@ -1,5 +1,7 @@
 import random
 from contextlib import ExitStack
+from contextvars import copy_context
+from io import BytesIO
 
 import pytest
 
@@ -54,3 +56,17 @@ def test_any_number_of_large_bodies_or_of_one_persons_slow_requests_leaves_a_pro
             assert any(load.held_up_for() for load in loads)
             assert not loads[choose(loads, of(f"person-{chance.random()}"))].held_up_for()
     assert not any(load.held_up_for() for load in loads)
+
+
+@pytest.mark.parametrize("shape", [b'{"user_id": "ida", "text": "%s"}', b'{"text": "%s", "user_id": "ida"}'])
+def test_a_persons_small_requests_follow_their_large_one_and_other_peoples_keep_away(shape):
+    loads, sent = [Load(), Load()], shape % (b"x" * 200_000)
+    body = BytesIO(sent)
+
+    def places_meanwhile():
+        balancing.relayed.set((loads[1], LARGE))
+        with balancing.at_work(b"", body):
+            return [choose(loads, of(user_id)) for user_id in ("ida", "mei", "sam")]
+
+    assert copy_context().run(places_meanwhile) == [1, 0, 0]
+    assert body.read() == sent
