@@ -9,15 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
-
 from memoryhub import shapes
 from memoryhub.conversation import echoes
 from memoryhub.core import records
 from memoryhub.core.bodies import Body
 from memoryhub.core.classification import credentials_in, detect_in
 from memoryhub.core.leaves import Fields, leaves
-from memoryhub.core.models import Kind, Session, Task
+from memoryhub.core.models import Memory, Session, Task
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.language import sentences
@@ -28,6 +26,10 @@ _ASKING = re.compile(r"(?:多少|什么|哪个|[吗呢?？.。:：])+$")
 _TOKEN = re.compile(r"[!-~]{6,}")
 _PUNCTUATION = 6  # characters of quotes and stops that may touch a repeated value
 _HINTS_KEPT = 20
+_BEFORE = """
+    session_id = %(session)s AND kind = 'message' AND position BETWEEN %(first)s AND %(last)s
+    AND (position = %(last)s OR floor > 1) ORDER BY position
+"""
 
 
 class Carryover:
@@ -100,13 +102,8 @@ def turns_before(subject: Subject, session_id: UUID | None, position: int) -> li
     """The turn before that position and the restricted ones that lead up to it, in order."""
     if position <= 1:
         return []
-    near = subject.all_memories.filter(
-        Q(position=position - 1) | Q(floor__gt=1),
-        session=session_id,
-        kind=Kind.MESSAGE,
-        position__range=(position - echoes.WITHIN, position - 1),
-    )
-    return records.load(subject, near.order_by("position"))
+    first, last = position - echoes.WITHIN, position - 1
+    return records.load(subject, Memory.objects.whole(_BEFORE, session=session_id, first=first, last=last))
 
 
 def previous_words(fields: Fields, before: Sequence[Record]) -> str:

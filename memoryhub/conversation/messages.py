@@ -10,14 +10,14 @@ from django.utils import timezone
 from pydantic import Field, model_validator
 
 from memoryhub import shapes
-from memoryhub.conversation import echoes, quota, reading_ahead, sessions
+from memoryhub.conversation import echoes, external_ids, quota, reading_ahead, sessions
 from memoryhub.conversation.carryover import Carryover, previous_words
 from memoryhub.core import audit, disclosure, jobs, paging, people, records, session_rows, storing
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import Body, Calls, Content, MessageFields, Role, naming_the_member
 from memoryhub.core.disclosure import View
 from memoryhub.core.filters import Filter
-from memoryhub.core.models import Kind, Memory, Session, Task
+from memoryhub.core.models import Kind, Memory, Session, Task, sql
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
@@ -87,8 +87,11 @@ def add(
 ) -> Added:
     """Durable and keyword-searchable on return. The job embeds the turns and learns from them."""
     actor.require("write")
-    reading_ahead.read(actor, who, session_id, [turn.fields for turn in turns])
-    with people.lock(actor, who, create=True) as subject:
+    stored = _stored_ids(actor, who, session_id, turns)
+    with (
+        reading_ahead.read(actor.policy, [turn.fields for turn in turns], stored),
+        people.lock(actor, who, create=True) as subject,
+    ):
         session = sessions.find_or_create(subject, session_id)
         task = sessions.open_task(subject, session)
         if keep_tool_results and not task.keeps_tool_results:
@@ -97,7 +100,9 @@ def add(
         subject.queued.add("embed")
         added = append(subject, session, task, turns, agent_id=agent_id)
         ids = [str(record.row.id) for record in added.new if not record.row.transient]
-        job = jobs.enqueue(subject, "extract" if learn else "embed_written", ids=ids)
+        # Most turns are replies and tool results, which the job's steps that learn need not even load.
+        hint = {} if any(record.row.role == "user" for record in added.new) else {"no_user_turn": True}
+        job = jobs.enqueue(subject, "extract" if learn else "embed_written", ids=ids, **hint)
         eviction = quota.admit(subject, task, [record.row for record in added.new])
         return Added(added.rows, [], job.id, subject.is_paused, eviction)
 
@@ -106,8 +111,8 @@ def append(
     subject: Subject, session: Session, task: Task, turns: Sequence[Turn], *, agent_id: str | None = None
 ) -> Added:
     """Store turns at the end of a session, inside `people.lock`."""
-    digests = [_external_digest(subject, turn) for turn in turns]
-    stored = _stored_before(subject, session, [digest for digest in digests if digest])
+    digests = [external_ids.digest(subject, turn.external_id) for turn in turns]
+    stored = _stored_before(subject, session, digests)
     shared = {"session_id": session_rows.name_of(subject, session)}
     if agent_id:
         shared["agent_id"] = agent_id
@@ -133,7 +138,7 @@ def append(
     pair_with_calls(subject, session, new)
     storing.save(subject, new)
     moved_on = {"length": session.length, "last_call": session.last_call, "active_at": now, "closed_at": None}
-    Session.objects.filter(id=session.id).update(**moved_on)
+    sql.update(Session, {"id": session.id}, **moved_on)
     audit.record(subject, "write", [record.row for record in new], kind=Kind.MESSAGE)
     return Added(rows, new)
 
@@ -192,21 +197,26 @@ def _reply_in_progress(subject: Subject, session: Session, first: Record) -> int
     return None
 
 
-def _external_digest(subject: Subject, turn: Turn) -> bytes | None:
-    """In a group chat each member has ids of their own, so one's message never stands for another's."""
-    if turn.external_id is None:
-        return None
-    author = [str(subject.author_id)] if subject.author_id else []
-    return subject.key.digest("external", turn.external_id, *author)
+def _stored_ids(actor: Actor, who: Who, session_id: str, turns: Sequence[Turn]) -> set[str]:
+    """Some callers send the whole conversation each time. This is a look ahead, without the lock."""
+    ids = [turn.external_id for turn in turns if turn.external_id]
+    subject = people.get(actor, who) if len(ids) > 1 else None
+    session = session_rows.get(subject, session_id) if subject else None
+    if subject is None or session is None:
+        return set()
+    writer = subject.by(subject.member.id) if subject.member else subject
+    by_digest = {external_ids.digest(writer, each): each for each in ids}
+    return {by_digest[digest] for digest in external_ids.stored(session, list(by_digest))}
 
 
-def _stored_before(subject: Subject, session: Session, digests: list[bytes]) -> dict[bytes | None, Memory]:
+def _stored_before(
+    subject: Subject, session: Session, digests: Sequence[bytes | None]
+) -> dict[bytes | None, Memory]:
     """An expired message gives its id up, or a write would be acknowledged and never seen."""
-    if not digests:
-        return {}
-    repeats = subject.memories.filter(session=session, external_digest__in=digests)
-    repeats.filter(expires_at__lte=timezone.now()).update(external_digest=None)
-    return {bytes(row.external_digest or b""): row for row in repeats}
+    stored = external_ids.stored(session, digests)
+    if expired := [digest for digest, row in stored.items() if row.has_expired]:
+        subject.memories.filter(id__in=[stored.pop(each).id for each in expired]).update(external_digest=None)
+    return stored
 
 
 def _draft(

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from memoryhub.conversation.window import Resident, evictions
 from memoryhub.core import audit, records
-from memoryhub.core.models import Kind, Memory, Task
+from memoryhub.core.models import Kind, Memory, Task, sql
 from memoryhub.core.people import Subject
 from memoryhub.episodes import episode_store
 from memoryhub.episodes.summarising import revising
@@ -33,7 +33,7 @@ def admit(subject: Subject, task: Task, added: Sequence[Memory]) -> Evicted | No
     task.size += sum(row.size for row in added)
     is_over = task.size > subject.policy.session_quota and not subject.is_space  # A space has no window.
     eviction = _make_room(subject, task) if is_over else None
-    Task.objects.filter(id=task.id).update(size=task.size, active_at=timezone.now())
+    sql.update(Task, {"id": task.id}, size=task.size, active_at=timezone.now())
     return eviction
 
 

@@ -1,37 +1,34 @@
-"""Has the reader go through new turns before their person's lock is taken.
+"""Has the reader and the detection rules go through new turns before their person's lock is taken.
 
-The reader remembers what it has just read, so the write that follows holds the lock for less time.
+Both remember what they have just read, so the write that follows holds the lock for less time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from memoryhub import shapes
 from memoryhub.conversation.carryover import words_answered
-from memoryhub.core import people, session_rows, told_topics
-from memoryhub.core.actors import Actor
+from memoryhub.core import classification, told_topics
+from memoryhub.core.bodies import Body
 from memoryhub.core.leaves import Fields
-from memoryhub.core.people import Who
-from memoryhub.inference.parallel import in_parallel
+from memoryhub.core.policy import Policy
+from memoryhub.inference import parallel
 
 
-def read(actor: Actor, who: Who, session_id: str, turns: Sequence[Fields]) -> None:
-    """A first turn that is read together with the stored turn before it is left to the write."""
-    stored = _stored_ids(actor, who, session_id, turns) if len(turns) > 1 else set()
+@contextmanager
+def read(policy: Policy, turns: Sequence[Fields], stored: Collection[str] = ()) -> Iterator[None]:
+    """Goes round the write. It passes over the turns whose `external_id` is among the `stored`.
+
+    A first turn that is read together with the stored turn before it is left to the write.
+    """
     wanted: list[tuple[Fields, str | None]] = []
     for before, turn in zip([None, *turns], turns, strict=False):
         if turn.get("external_id") not in stored:
             previous = words_answered(turn, shapes.role_of(before), before) if before else None
             wanted.append((turn, previous))
-    in_parallel(lambda each: told_topics.read_ahead(*each), wanted)
-
-
-def _stored_ids(actor: Actor, who: Who, session_id: str, turns: Sequence[Fields]) -> set[str]:
-    """Some callers send the whole conversation each time."""
-    ids = [turn["external_id"] for turn in turns if turn.get("external_id")]
-    subject = people.get(actor, who) if ids else None
-    session = session_rows.get(subject, session_id) if subject else None
-    if subject is None or session is None:
-        return set()
-    by_digest = {subject.key.digest("external", each): each for each in ids}
-    repeats = subject.memories.filter(session=session, external_digest__in=list(by_digest))
-    return {by_digest[bytes(digest or b"")] for digest in repeats.values_list("external_digest", flat=True)}
+    with classification.remembering(policy):
+        with parallel.meanwhile(lambda each: told_topics.read_ahead(*each), wanted) as readings:
+            for turn, _ in wanted:
+                classification.scan(Body(turn), policy)
+            list(readings)
+        yield

@@ -13,7 +13,7 @@ from memoryhub import shapes
 from memoryhub.core import audit, disclosure, jobs, paging, people, policy, records, session_rows, storing
 from memoryhub.core.actors import Actor
 from memoryhub.core.disclosure import View
-from memoryhub.core.models import Job, Kind, Memory, Project, Session, Task
+from memoryhub.core.models import Job, Kind, Memory, Project, Session, Task, sql
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject, Who
 from memoryhub.core.records import Record
@@ -48,7 +48,7 @@ def find_or_create(subject: Subject, session_id: str) -> Session:
         return session
     session = Session(person_id=subject.id, digest=subject.key.digest("session", session_id))
     session.sealed_id = subject.key.seal(session_id.encode(), "session.id", session.id)
-    session.save(force_insert=True)
+    sql.insert([session])
     return session
 
 
@@ -63,7 +63,9 @@ def open_task(subject: Subject, session: Session) -> Task:
         return task
     if task:
         _end_idle_task(subject, task)
-    return Task.objects.create(person_id=subject.id, session=session, start=session.length)
+    task = Task(person_id=subject.id, session=session, start=session.length)
+    sql.insert([task])
+    return task
 
 
 def end_task(subject: Subject, task: Task, *, priority: int = 0) -> None:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from memoryhub.core import told_topics
@@ -16,6 +18,9 @@ from memoryhub.sensitivity.spans import merge
 
 _PLAIN_NAME = re.compile(r"[a-z_]{1,24}")
 _PROSE = ("content", "text", "arguments", "refusal", "thinking", "reasoning", "reasoning_content")
+
+_Detections = dict[tuple[str, str, bool, bool], Detection]  # by the arguments of `detect_in`
+_remembered: ContextVar[tuple[Policy, _Detections] | None] = ContextVar("remembered", default=None)
 
 
 @dataclass(frozen=True)
@@ -48,17 +53,32 @@ def is_topic(category: str) -> bool:
     return category in CATEGORIES and CATEGORIES[category].topic
 
 
+@contextmanager
+def remembering(policy: Policy) -> Iterator[None]:
+    """Within the block, the rules read each text once under this policy."""
+    token = _remembered.set((policy, {}))
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
 def detect_in(
     text: str, policy: Policy, *, label: str = "", of_person: bool = False, in_document: bool = False
 ) -> Detection:
-    return detect(
-        text,
-        label=label,
-        of_person=of_person,
-        in_document=in_document,
-        custom=policy.custom_rules,
-        strictness=policy.strictness,
-    )
+    remembered = _remembered.get()
+    known = remembered[1] if remembered and remembered[0] is policy else {}
+    asked = (text, label, of_person, in_document)
+    if asked not in known:
+        known[asked] = detect(
+            text,
+            label=label,
+            of_person=of_person,
+            in_document=in_document,
+            custom=policy.custom_rules,
+            strictness=policy.strictness,
+        )
+    return known[asked]
 
 
 def _inherited(known: dict[str, str], text: str) -> Iterator[Span]:

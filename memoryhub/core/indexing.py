@@ -17,7 +17,7 @@ from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.bodies import MENTION_MASK, FactBody, Mark, text_of
 from memoryhub.core.leaves import leaves
 from memoryhub.core.models import IndexBlock, IndexEntry, Kind, Memory
-from memoryhub.core.models.sql import fetch
+from memoryhub.core.models.sql import fetch, insert
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record
@@ -73,8 +73,9 @@ def index(subject: Subject, records: Sequence[Record], *, all_new: bool = False)
     if reworded := [entry.memory_id for entry in fresh if entry.memory_id in earlier]:
         IndexEntry.objects.filter(memory_id__in=reworded).delete()
     drop_block(subject, [*reworded, *_with_other_terms(subject, same)])
+    insert(fresh)
     IndexEntry.objects.bulk_create(
-        [*same, *fresh],
+        same,
         batch_size=500,
         update_conflicts=True,
         unique_fields=["memory", "chunk"],

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from memoryhub.core import audit, live, paging
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Job
+from memoryhub.core.models import Job, sql
 from memoryhub.core.paging import Page, Paging
 from memoryhub.core.people import Subject
 from memoryhub.errors import Conflict, NotFound
@@ -47,7 +47,7 @@ class Defer(JobError):
 
 def enqueue(by: Actor | Subject, kind: str, *, priority: int = 0, delay: float = 0, **payload: Any) -> Job:
     """`payload` takes ids and counts, never text. A person's jobs go when the person is erased."""
-    job = Job.objects.create(
+    job = Job(
         project_id=(by.actor if isinstance(by, Subject) else by).project_id,
         person_id=by.id if isinstance(by, Subject) else None,
         kind=kind,
@@ -55,6 +55,7 @@ def enqueue(by: Actor | Subject, kind: str, *, priority: int = 0, delay: float =
         priority=priority,
         run_after=timezone.now() + timedelta(seconds=delay),
     )
+    sql.insert([job])
     if not delay:
         send(job)
     return job

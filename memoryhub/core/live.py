@@ -20,7 +20,8 @@ from redis.exceptions import RedisError
 from memoryhub.celery import app
 
 _TASK_EXPIRES_SECONDS = 10  # by then the `lost_work` sweep has sent a newer one
-_GATHER_SECONDS = 0.05  # a burst of writes becomes one notice
+# A burst of writes becomes one notice, and a write's reply and its caller's next call go before its job.
+_GATHER_SECONDS = 0.05
 logger = logging.getLogger(__name__)
 
 
@@ -61,16 +62,17 @@ class _Sender:
                 self._busy = False
                 self._changed.notify_all()
                 self._changed.wait_for(lambda: self._waiting)
+                self._busy = True
+            time.sleep(_GATHER_SECONDS)
+            with self._changed:
                 messages = list(dict.fromkeys(self._waiting))  # in order, without repeats
                 self._waiting = []
-                self._busy = True
             try:
                 for message in messages:
                     _deliver(message, loop)
             except (KombuError, RedisError, OSError, RuntimeError) as error:
                 logger.warning("Redis did not take %d notices (%s)", len(messages), type(error).__name__)
                 time.sleep(1)
-            time.sleep(_GATHER_SECONDS)
 
 
 def _deliver(message: _Task | _Notice, loop: asyncio.AbstractEventLoop) -> None:

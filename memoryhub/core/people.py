@@ -259,18 +259,17 @@ def lock_silently(actor: Actor, who: Who, *, create: bool = False) -> Iterator[S
 
 def get_for_job(person_id: UUID | None) -> Subject | None:
     """`lock_for_job` without the lock, for a job that only reads. None if the person has been erased."""
-    person = _first(Person.objects.select_related("project").filter(id=person_id)) if person_id else None
+    person = Person.objects.with_project(person_id) if person_id else None
     return _for_job(person) if person else None
 
 
 @contextmanager
-def lock_for_job(person_id: UUID | None) -> Iterator[Subject | None]:
+def lock_for_job(person_id: UUID | None, *, silently: bool = False) -> Iterator[Subject | None]:
     """`lock` for jobs and sweeps, which may find that the person has been erased."""
     with transaction.atomic():
-        locked = Person.objects.select_related("project").select_for_update(of=["self"])
-        person = _first(locked.filter(id=person_id)) if person_id else None
+        person = Person.objects.with_project(person_id, lock=True) if person_id else None
         yield _for_job(person) if person else None
-        if person:
+        if person and not silently:
             live.changed(person.project_id, person.id)
 
 

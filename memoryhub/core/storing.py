@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from memoryhub import shapes
 from memoryhub.core import indexing, jobs, vault
-from memoryhub.core.models import Kind, Link, Memory, State, StoredReply, Tombstone
+from memoryhub.core.models import Kind, Link, Memory, State, StoredReply, Tombstone, sql
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record, Source
@@ -57,7 +57,7 @@ def save(subject: Subject, records: Sequence[Record], *, edited: bool = True) ->
     new = [record.row for record in records if record.row._state.adding]
     for row in changed:
         row.save(force_update=True)
-    Memory.objects.bulk_create(new, batch_size=500)
+    sql.insert(new)
     searchable = [record for record in records if record.row.state != State.MARKER]
     if indexing.index(subject, searchable, all_new=not changed) and "embed" not in subject.queued:
         subject.queued.add("embed")
@@ -99,7 +99,7 @@ def link(subject: Subject, derived: Memory, sources: Iterable[Source]) -> None:
         )
         for source, quote in sources
     ]
-    Link.objects.bulk_create(links, ignore_conflicts=True)
+    sql.insert(links, ignore_conflicts=True)
 
 
 def sealed_quote(subject: Subject, source: Memory, quote: str) -> bytes | None:

@@ -5,8 +5,8 @@ from collections import Counter
 from django.utils import timezone
 
 from memoryhub.core import decay, jobs, people
-from memoryhub.core.models import Job, Kind, Memory
-from memoryhub.core.models.sql import fetch
+from memoryhub.core.models import Job, Memory
+from memoryhub.core.models.sql import fetch_often, insert
 from memoryhub.core.people import Subject
 from memoryhub.facts import learning, slots, utterances
 from memoryhub.facts.extraction import Statement
@@ -24,11 +24,19 @@ _TIMES_RAISED = """
     WHERE gone.at IS NULL OR gone.at < least(message.occurred_at, message.created_at)
     GROUP BY thing
 """
+_BEYOND_THE_BACKLOG = f"""
+    SELECT 1 FROM memoryhub_job WHERE finished_at IS NULL AND priority < {jobs.BULK} AND run_after <= %s
+    LIMIT 1 OFFSET {BACKLOG}
+"""
+_STATED = """
+    SELECT 1 FROM memoryhub_memory
+    WHERE person_id = %s AND kind = 'fact' AND NOT implicit AND value_digest = %s LIMIT 1
+"""
 
 
 def notice_or_put_off(job: Job) -> None:
     """A step of `extract`. Under a backlog the work goes to a job of its own, behind everything urgent."""
-    if not job.payload.get("ids") or "put_off" in job.payload:
+    if not job.payload.get("ids") or "put_off" in job.payload or job.payload.get("no_user_turn"):
         return
     if not _is_backlogged():
         notice_now(job)
@@ -54,8 +62,7 @@ def _noticed(utterance: Utterance) -> list[Statement]:
 
 
 def _is_backlogged() -> bool:
-    due = Job.objects.filter(finished_at=None, priority__lt=jobs.BULK, run_after__lte=timezone.now())
-    return due[BACKLOG:].exists()
+    return bool(fetch_often(_BEYOND_THE_BACKLOG, [timezone.now()]))
 
 
 def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> None:
@@ -68,9 +75,7 @@ def _store(subject: Subject, utterance: Utterance, things: list[Statement]) -> N
             fresh[subject.key.digest("sighting", thing.speaker or "", singular)] = thing
     if not fresh:
         return
-    Sighting.objects.bulk_create(
-        [Sighting(message=row, digest=each) for each in fresh], ignore_conflicts=True
-    )
+    insert([Sighting(message_id=row.id, digest=each) for each in fresh], ignore_conflicts=True)
     times = _times_raised(subject, row, fresh)
     age = (timezone.now() - row.occurred_at).total_seconds()
     for digest, thing in fresh.items():
@@ -86,10 +91,9 @@ def _times_raised(subject: Subject, message: Memory, things: dict[bytes, Stateme
     """Up to and including `message`. What was said before a value was forgotten does not count."""
     words = [slots.word_digest(subject, thing.value) for thing in things.values()]
     arguments = {"person": subject.id, "until": message.occurred_at, "things": list(things), "words": words}
-    return Counter(dict(fetch(_TIMES_RAISED, arguments)))
+    return Counter(dict(fetch_often(_TIMES_RAISED, arguments)))
 
 
 def _is_stated(subject: Subject, value: str) -> bool:
     """A value that is already a stated fact, such as the person's city, is not also stored as a guess."""
-    digest = slots.value_digest(subject, value)
-    return subject.memories.filter(kind=Kind.FACT, implicit=False, value_digest=digest).exists()
+    return bool(fetch_often(_STATED, [subject.id, slots.value_digest(subject, value)]))

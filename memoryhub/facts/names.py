@@ -3,17 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from django.utils import timezone
-
 from memoryhub.core import catalogue, records
 from memoryhub.core.catalogue import SELF
-from memoryhub.core.models.memories import Topic
+from memoryhub.core.models import Memory
+from memoryhub.core.models.memories import UNEXPIRED_SQL, Topic
 from memoryhub.core.people import Subject
 from memoryhub.facts.extraction import Statement, people
 from memoryhub.language import DEFAULT_LANGUAGE
 
 _MOST = 200  # facts that are looked at
 _OF = "'s "
+_NAMING = f"""
+    person_id = %(person)s AND (%(author)s::uuid IS NULL OR author_id = %(author)s) AND {UNEXPIRED_SQL}
+    AND kind = 'fact' AND state = 'active' AND valid_from <= %(now)s
+    AND (valid_to IS NULL OR valid_to > %(now)s)
+    AND topic IN ({Topic.IDENTITY}, {Topic.FAMILY}) AND NOT is_note AND NOT implicit
+    ORDER BY occurred_at DESC LIMIT {_MOST}
+"""
 
 
 def about_for(speaker: str | None, said: str) -> str:
@@ -37,9 +43,8 @@ class Names:
 
     def __init__(self, subject: Subject) -> None:
         self._known: dict[str | None, dict[str, str]] = defaultdict(dict)
-        current = subject.memories.unexpired().facts_at(timezone.now())
-        naming = current.filter(topic__in=(Topic.IDENTITY, Topic.FAMILY), is_note=False, implicit=False)
-        for record in reversed(records.load(subject, naming.order_by("-occurred_at")[:_MOST])):
+        naming = Memory.objects.whole(_NAMING, person=subject.id, author=subject.author_id)
+        for record in reversed(records.load(subject, naming)):
             fact = record.as_fact
             speaker, about = _parted(fact.about)
             self.add(speaker, [Statement(fact.key, fact.value, "", about)])

@@ -4,10 +4,12 @@ Jobs may run in any order, so a turn that changes the scene gives the turns that
 All of it runs inside `people.lock`.
 """
 
+import json
 from typing import Any
 from uuid import UUID
 
 from memoryhub.core.models import Memory, Session, Task
+from memoryhub.core.models.sql import fetch_often
 from memoryhub.core.people import Subject
 
 _MOST_READ_AGAIN = 500
@@ -43,7 +45,8 @@ def note_speakers(subject: Subject, message: Memory) -> list[UUID]:
 def _games(message: Memory) -> list[list[Any]]:
     if message.task_id is None:
         return []
-    return Task.objects.filter(id=message.task_id).values_list("games", flat=True).first() or []
+    found = fetch_often("SELECT games::text FROM memoryhub_task WHERE id = %s", [message.task_id])
+    return json.loads(found[0][0]) if found else []
 
 
 def _user_turns(subject: Subject, **which: object) -> list[UUID]:

@@ -23,6 +23,7 @@ from memoryhub.facts.conflicts import Event, Run
 
 _EVENTS_KEPT = 50  # per fact, beside its first
 _JUST_AFTER = 0.5  # in the order of arrival
+_IN_SLOT = "person_id = %(person)s AND kind = 'fact' AND slot_digest = %(slot)s AND state <> 'expired'"
 
 
 def claim(subject: Subject, about: str | None, key: str, value: str, context: str | None) -> Claim:
@@ -83,7 +84,7 @@ class Slot:
     def __init__(self, subject: Subject, digest: bytes) -> None:
         self.subject = subject
         self.digest = digest
-        found = subject.all_memories.filter(kind=Kind.FACT, slot_digest=digest).exclude(state=State.EXPIRED)
+        found = Memory.objects.whole(_IN_SLOT, person=subject.id, slot=digest)
         self.rows = {row.id: row for row in found}
         expired = [row.id for row in self.rows.values() if row.has_expired]
         storing.touch(subject, expired, state=State.EXPIRED)

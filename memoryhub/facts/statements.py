@@ -13,8 +13,9 @@ from memoryhub.core import audit, catalogue, decay, decisions, disclosure, recor
 from memoryhub.core.access import Verdict, is_for_its_author
 from memoryhub.core.bodies import FactBody
 from memoryhub.core.leaves import Fields
-from memoryhub.core.models import Forgotten, Kind, Link, Memory, State
-from memoryhub.core.models.memories import MemoryQuerySet
+from memoryhub.core.models import Kind, Link, Memory, State
+from memoryhub.core.models.memories import UNEXPIRED_SQL, MemoryQuerySet
+from memoryhub.core.models.sql import fetch_often
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.errors import Invalid
@@ -25,6 +26,14 @@ from memoryhub.language import language_of
 
 Outcome = Literal["added", "reinforced", "superseded", "archived", "pending"]
 _GUESSED = 0.6  # the confidence of an inferred fact that gives none
+_SLOT_HOLDING = f"""
+    SELECT slot_digest FROM memoryhub_memory
+    WHERE person_id = %(person)s AND (%(author)s::uuid IS NULL OR author_id = %(author)s) AND {UNEXPIRED_SQL}
+        AND kind = 'fact' AND (valid_to IS NULL OR (valid_to = lapses_at AND valid_to > %(now)s))
+        AND value_digest = %(value)s AND slot_digest = ANY(%(slots)s)
+    ORDER BY id LIMIT 1
+"""
+_FORGOTTEN_SINCE = "SELECT 1 FROM memoryhub_forgotten WHERE person_id = %s AND digest = %s AND at >= %s"
 
 
 @dataclass(frozen=True)
@@ -86,9 +95,11 @@ def slot_for(subject: Subject, record: Record, multi: bool | None) -> Slot:
     claim = record.as_fact.claim
     record.row.value_digest = slots.value_digest(subject, claim.value)
     single, own = (slots.slot_digest(subject, claim, multi=many) for many in (False, True))
-    same = _not_ended(subject).filter(value_digest=record.row.value_digest)
-    if held := same.filter(slot_digest__in=[single, own]).values_list("slot_digest", flat=True).first():
-        multi = bytes(held) == own
+    whose = {"person": subject.id, "author": subject.author_id, "now": timezone.now()}
+    if held := fetch_often(
+        _SLOT_HOLDING, {**whose, "value": record.row.value_digest, "slots": [single, own]}
+    ):
+        multi = held[0][0] == own
     if multi is None:
         multi = catalogue.spec_for(claim.key, subject.policy.key_specs).multi
     record.fields["multi"] = multi
@@ -159,8 +170,8 @@ def _is_known(subject: Subject, slot: Slot, new: Memory, statement: Statement) -
     same = [row for row in slot.rows.values() if slots.value_of(row) == slots.value_of(new)]
     if same and Link.objects.filter(derived__in=same, source=source).exists():
         return True
-    forgotten = Forgotten.objects.filter(person_id=subject.id, digest=slots.fact_digest(subject, new))
-    return forgotten.filter(at__gte=min(source.occurred_at, source.created_at)).exists()
+    said_at = min(source.occurred_at, source.created_at)
+    return bool(fetch_often(_FORGOTTEN_SINCE, [subject.id, slots.fact_digest(subject, new), said_at]))
 
 
 def _compared_with(subject: Subject, new: Record, before: Memory | None) -> list[Memory]:

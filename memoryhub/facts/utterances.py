@@ -7,11 +7,11 @@ from itertools import groupby
 from typing import TypeVar
 from uuid import UUID
 
-from django.db.models.expressions import RawSQL
-
 from memoryhub import shapes
 from memoryhub.core import catalogue, people, records
-from memoryhub.core.models import Job, Memory, Session
+from memoryhub.core.models import Job, Memory
+from memoryhub.core.models.memories import UNEXPIRED_SQL
+from memoryhub.core.models.sql import fetch_often
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.facts.extraction import Reading, Statement, extract
@@ -26,12 +26,15 @@ BATCH = 25
 _MOST_PARTS = 100  # of one message, each by a named speaker
 _NEARBY = 6  # turns on each side in which to look for other speakers
 _WITH_NEARBY = f"""
-    SELECT unnest(%s::uuid[] || ARRAY(
+    id = ANY(%(ids)s::uuid[] || ARRAY(
         SELECT near.id FROM memoryhub_memory said JOIN memoryhub_memory near USING (session_id)
-        WHERE said.id = ANY(%s::uuid[]) AND said.role = 'user'
+        WHERE said.id = ANY(%(ids)s::uuid[]) AND said.role = 'user'
             AND near.position BETWEEN said.position - {_NEARBY} AND said.position + {_NEARBY}
     ))
+    AND role IN ('user', 'assistant') AND NOT transient AND {UNEXPIRED_SQL} ORDER BY session_id, position
 """
+_PRESENT = f"id = ANY(%(ids)s) AND {UNEXPIRED_SQL}"
+_IS_A_GROUPS = "SELECT 1 FROM memoryhub_session WHERE id = %s AND several_speakers"
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,8 @@ def batches(job: Job, step: str) -> Iterator[tuple[Subject, list[Utterance]]]:
 
     A step may add to `ids`. No batch reaches across the place `redo`, where such additions begin.
     """
+    if job.payload.get("no_user_turn"):
+        return
     while (start := job.payload.get(step, 0)) < len(ids := job.payload.get("ids", [])):
         if (subject := learner(job)) is None:
             return
@@ -139,9 +144,7 @@ def of_messages(subject: Subject, ids: Sequence[UUID]) -> list[Utterance]:
 def _load(subject: Subject, ids: Sequence[str]) -> list[Utterance]:
     """Assistant text and tool output are never sources, so they come back only as `previous`."""
     chosen = set(map(UUID, ids))
-    spoken = Memory.objects.unexpired().filter(role__in=("user", "assistant"), transient=False)
-    nearby = spoken.filter(id__in=RawSQL(_WITH_NEARBY, [list(chosen), list(chosen)]))
-    rows = list(nearby.order_by("session_id", "position"))
+    rows = Memory.objects.whole(_WITH_NEARBY, ids=list(chosen))
     chosen &= {row.id for row in rows if row.role == "user"}
     found: list[Utterance] = []
     for _, turns in groupby(records.load(subject, rows), key=lambda record: record.row.session_id):
@@ -160,7 +163,7 @@ def store_each(
         if subject is None or subject.person.paused:
             return
         subject.queued.add("embed")  # A later step of the same job sees to it.
-        rows = Memory.objects.unexpired().filter(id__in=[each.record.row.id for each, _ in found])
+        rows = Memory.objects.whole(_PRESENT, ids=[each.record.row.id for each, _ in found])
         present = {record.row.id: record for record in records.load(subject, rows)}
         for utterance, what in found:
             if record := present.get(utterance.record.row.id):
@@ -178,8 +181,7 @@ def learner(job: Job) -> Subject | None:
 
 def _in_session(subject: Subject, turns: list[Record]) -> Iterator[Utterance]:
     names = {turn.fields["name"] for turn in turns if turn.row.role == "user" and turn.fields.get("name")}
-    sessions = Session.objects.filter(memory=turns[0].row, several_speakers=True)
-    is_marked = bool(names) and sessions.exists()
+    is_marked = bool(names and fetch_often(_IS_A_GROUPS, [turns[0].row.session_id]))
     group = is_marked or len(names) > 1
     to_assistant = not group or any(turn.row.role == "assistant" for turn in turns)
     latest: dict[str | None, Record] = {}
@@ -216,4 +218,4 @@ def _in_a_space(subject: Subject, turns: list[Record]) -> Iterator[Utterance]:
 
 
 def _words(message: Record | None) -> str:
-    return shapes.words(message.as_message.content) if message else ""
+    return shapes.words(message.fields.get("content")) if message else ""

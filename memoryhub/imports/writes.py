@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryhub.conversation import messages, sessions
+from memoryhub.conversation import messages, reading_ahead, sessions
 from memoryhub.conversation.messages import Turn
 from memoryhub.core import disclosure, jobs, records, session_rows
 from memoryhub.core.models import Kind, Memory, Session, Task
@@ -115,7 +115,8 @@ def _append(subject: Subject, session_id: str, agent_id: str | None, turns: list
     active_at, closed_at = max(session.active_at, *times), session.closed_at
     if session.length == 0:
         active_at, closed_at = max(times), now
-    added = messages.append(subject, session, task, turns, agent_id=agent_id)
+    with reading_ahead.read(subject.policy, [turn.fields for turn in turns]):
+        added = messages.append(subject, session, task, turns, agent_id=agent_id)
     Session.objects.filter(id=session.id).update(
         created_at=created_at, active_at=active_at, closed_at=closed_at
     )

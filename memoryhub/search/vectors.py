@@ -2,9 +2,11 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -15,11 +17,12 @@ from django.utils import timezone
 
 from memoryhub.core import disclosure, indexing, jobs, noise, people, records, storing
 from memoryhub.core.access import Verdict
-from memoryhub.core.models import IndexEntry, Job, Kind
+from memoryhub.core.models import IndexEntry, Job, Kind, Memory
+from memoryhub.core.models.sql import Columns, fetch_often
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
 from memoryhub.core.traits import FORMAT
-from memoryhub.inference import embedding, reader
+from memoryhub.inference import embedding, parallel, reader
 from memoryhub.inference.embedding import Embedder, EmbedderUnavailable
 from memoryhub.search.chunking import chunks, spoken_by
 from memoryhub.search.ranking.corpus import VECTOR
@@ -42,7 +45,16 @@ _STORE = """
     SET embedder = excluded.embedder, vector = excluded.vector, sealed_vector = excluded.sealed_vector
 """
 _ANNOUNCE = "UPDATE memoryhub_memory SET index_revision = %s WHERE id = ANY(%s)"
-_AWAITING = Q(embedder=indexing.AWAITING)
+_ENTRY, _MEMORY = Columns(IndexEntry), Columns(Memory)
+_ENTRIES = f"""
+    SELECT {_ENTRY.sql}, {_MEMORY.sql}
+    FROM memoryhub_indexentry JOIN memoryhub_memory ON memoryhub_memory.id = memory_id
+    WHERE memoryhub_indexentry.person_id = %(person)s AND chunk = 0 AND ({{}}) LIMIT {_BATCH}
+"""
+_AWAITING = f"embedder = '{indexing.AWAITING}'"
+_OF_ANOTHER = "embedder < %(embedder)s OR embedder > %(embedder)s"
+_MESSAGES = f"{_AWAITING} AND memory_id = ANY(%(ids)s::uuid[])"
+_WRITTEN = f"{_AWAITING} AND (memory_id = ANY(%(ids)s::uuid[]) OR kind IN ('fact', 'episode'))"
 
 
 @dataclass(frozen=True)
@@ -61,8 +73,8 @@ def embed(job: Job) -> None:
     if embedder is None:
         return
     try:
-        for which in (_AWAITING, _of_another(embedder)):
-            while _embed_batch(job.person_id, which):
+        for which in (_AWAITING, _OF_ANOTHER):
+            while _embed_batch(job.person_id, which, embedder=embedder.id):
                 if time.monotonic() > deadline:
                     Job.objects.filter(id=job.id).update(priority=jobs.BULK)
                     raise jobs.Defer
@@ -75,12 +87,32 @@ def embed_written(job: Job) -> None:
 
     If the embedder fails, an `embed` job takes over and reports it, so that the job's other steps still run.
     """
-    written = Q(memory_id__in=job.payload.get("ids", [])) | Q(memory__kind__in=(Kind.FACT, Kind.EPISODE))
     try:
-        while _embed_batch(job.person_id, _AWAITING & written):
+        while _embed_batch(job.person_id, _WRITTEN, ids=job.payload.get("ids", [])):
             pass
     except EmbedderUnavailable:
         _queue([job.person_id])
+
+
+@contextmanager
+def made_meanwhile(job: Job) -> Iterator[None]:
+    """Embed a long job's messages on other cores while the block runs. `embed_written` must follow.
+
+    The block may mask some of the words, so they are not sent to a remote embedder before it has run.
+    """
+    embedder, ids = embedding.current(), job.payload.get("ids", [])
+    is_worth_it = embedder and not embedder.remote and len(ids) >= parallel.MANY
+    entries = _entries(job.person_id, _MESSAGES, ids=ids) if is_worth_it else []
+    subject = people.get_for_job(job.person_id) if entries else None
+    if not (embedder and subject):
+        yield
+        return
+    pieces = _pieces_of_each(subject, embedder, entries)
+    texts = [text for each in pieces for text in each]
+    with parallel.meanwhile(lambda text: embedder.embed([text]), texts) as rows:
+        yield
+        with suppress(EmbedderUnavailable):  # `embed_written` meets it again, and has it reported
+            _keep(subject, embedder, entries, pieces, np.concatenate(list(rows)))
 
 
 def sweep() -> dict[str, int]:
@@ -143,27 +175,48 @@ def _index_again(subject: Subject, entries: list[IndexEntry]) -> None:
     _announce(subject, ids)
 
 
-def _embed_batch(person_id: UUID | None, which: Q) -> bool:
+def _embed_batch(person_id: UUID | None, which: str, **values: Any) -> bool:
     """Says whether more may be waiting."""
     embedder = embedding.current()
-    if embedder is None or person_id is None:
-        return False
-    chosen = IndexEntry.objects.filter(which, person_id=person_id, chunk=0)
-    entries = list(chosen.select_related("memory")[:_BATCH])
+    entries = _entries(person_id, which, **values) if embedder else []
     subject = people.get_for_job(person_id) if entries else None
-    if not subject:
+    if not (embedder and subject):
         return False
-    made = _make(subject, embedder, entries)
-    with people.lock_for_job(person_id) as locked:
-        if locked:
-            _store(locked, embedder, made)
+    pieces = _pieces_of_each(subject, embedder, entries)
+    _keep(subject, embedder, entries, pieces, embedder.embed([text for each in pieces for text in each]))
     return len(entries) == _BATCH
 
 
-def _make(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> list[_Made]:
+def _entries(person_id: UUID | None, which: str, **values: Any) -> list[IndexEntry]:
+    """One batch of those that meet the SQL condition `which`, each with its memory."""
+    entries = []
+    for columns in fetch_often(_ENTRIES.format(which), {"person": person_id, **values}):
+        entry = _ENTRY.build(columns[: _ENTRY.count])
+        entry.memory = _MEMORY.build(columns[_ENTRY.count :])
+        entries.append(entry)
+    return entries
+
+
+def _pieces_of_each(subject: Subject, embedder: Embedder, entries: list[IndexEntry]) -> list[list[str]]:
     loaded = records.load(subject, [entry.memory for entry in entries])
-    pieces = [_pieces(subject, embedder, record) for record in loaded]
-    vectors = subject.key.rotate(embedder.embed([text for texts in pieces for text in texts]))
+    return [_pieces(subject, embedder, record) for record in loaded]
+
+
+def _keep(
+    subject: Subject, embedder: Embedder, entries: list[IndexEntry], pieces: list[list[str]], rows: np.ndarray
+) -> None:
+    """`rows` has a vector for each piece. Open pages are told only when a document may be ready."""
+    silently = all(entry.memory.kind != Kind.DOCUMENT for entry in entries)
+    made = _make(subject, entries, pieces, rows)
+    with people.lock_for_job(subject.id, silently=silently) as locked:
+        if locked:
+            _store(locked, embedder, made)
+
+
+def _make(
+    subject: Subject, entries: list[IndexEntry], pieces: list[list[str]], rows: np.ndarray
+) -> list[_Made]:
+    vectors = subject.key.rotate(rows)
     if deviation := subject.policy.vector_noise:
         vectors = noise.noised(vectors, deviation)
     groups = np.split(vectors.astype(VECTOR), np.cumsum([len(texts) for texts in pieces])[:-1])

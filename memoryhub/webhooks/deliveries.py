@@ -62,6 +62,8 @@ class Logged(NamedTuple):
 
 def sweep() -> dict[str, int]:
     """Collect new events, and give each webhook that has something due a job."""
+    if not Webhook.objects.exists():  # It runs every second, and most installations have none.
+        return {"deliveries": 0}
     chained = AuditEvent.objects.filter(project_id=OuterRef("project_id"), sequence__isnull=False)
     head = chained.order_by("-sequence").values("sequence")[:1]  # With EXISTS, every event would be scanned.
     behind = Webhook.objects.filter(heard__lt=head, enabled=True).values_list("id", flat=True)

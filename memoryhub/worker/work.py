@@ -16,14 +16,13 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryhub.audit import status
 from memoryhub.conversation import sessions
 from memoryhub.core import actors, audit, jobs, live
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import Job
+from memoryhub.core.models import Job, sql
 from memoryhub.episodes import summaries
 from memoryhub.errors import HubError, Unavailable
 from memoryhub.facts import implicit_facts, learning, llm_learning, mention_masks, rebuilding
@@ -37,6 +36,14 @@ TRIES = 5
 LEASE = timedelta(seconds=30)
 WAIT_SECONDS = 120
 
+
+def _learn_by_rules(job: Job) -> None:
+    with vectors.made_meanwhile(job):
+        learning.learn(job)
+        implicit_facts.notice_or_put_off(job)
+        mention_masks.cover_by_meaning(job)
+
+
 # The steps of each kind of job. A step may run twice, and must check that its person still exists.
 STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "summarise": [
@@ -48,13 +55,7 @@ STEPS: dict[str, Sequence[Callable[[Job], None]]] = {
     "share_metadata": [summaries.share_metadata],
     "embed": [vectors.embed],
     "embed_written": [mention_masks.cover_by_meaning, vectors.embed_written],
-    "extract": [
-        learning.learn,
-        implicit_facts.notice_or_put_off,
-        mention_masks.cover_by_meaning,
-        vectors.embed_written,
-        llm_learning.learn,
-    ],
+    "extract": [_learn_by_rules, vectors.embed_written, llm_learning.learn],
     "notice": [implicit_facts.notice_now, vectors.embed_written],
     "rebuild": [
         rebuilding.take_page,
@@ -87,6 +88,7 @@ _FIRST_DUE = """(
     SELECT id FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %(now)s AND {}
     ORDER BY project_id, priority, run_after LIMIT 1 FOR UPDATE SKIP LOCKED
 )"""
+_JOB = sql.Columns(Job)
 
 logger = logging.getLogger(__name__)
 stopping = threading.Event()  # set when the worker is asked to shut down
@@ -114,8 +116,8 @@ def send_waiting() -> dict[str, int]:
     """Send tasks for due jobs: those whose message was lost, whose worker died, or whose delay is over."""
     sent = 0
     for queue, condition in _IN_QUEUE.items():
-        due = Job.objects.raw(
-            f"SELECT * FROM memoryhub_job WHERE finished_at IS NULL AND run_after <= %s AND {condition}"
+        due = _JOB.where(
+            f"finished_at IS NULL AND run_after <= %s AND {condition}"
             " ORDER BY project_id, priority, run_after LIMIT %s",
             [timezone.now(), settings.QUEUE_THREADS[queue]],
         )
@@ -160,12 +162,12 @@ def _claim_in_turn(queue: str) -> Job | None:
 def _claim(which: str, **values: Any) -> Job | None:
     """One statement, as every stored message has a job."""
     now = timezone.now()
-    claimed = Job.objects.raw(
+    claimed = sql.fetch(
         "UPDATE memoryhub_job SET status = 'running', lease = %(lease)s, run_after = %(until)s,"
-        f" attempts = attempts + 1 WHERE id = {which} RETURNING *",
+        f" attempts = attempts + 1 WHERE id = {which} RETURNING {_JOB.sql}",
         {"lease": uuid4(), "now": now, "until": now + LEASE, **values},
     )
-    return next(iter(claimed), None)
+    return _JOB.build(claimed[0]) if claimed else None
 
 
 def _run(job: Job, *, may_call_llm: bool) -> None:
@@ -221,11 +223,11 @@ def _fail(job: Job, error: str) -> None:
 
 def _update(job: Job, **columns: Any) -> bool:
     """Only while the lease is still ours. A handler's notes in `payload` are kept for its next try."""
-    return bool(_leased(job).update(lease=None, payload=job.payload, awaits_llm=job.awaits_llm, **columns))
+    return _update_leased(job, lease=None, payload=job.payload, awaits_llm=job.awaits_llm, **columns)
 
 
-def _leased(job: Job) -> QuerySet[Job]:
-    return Job.objects.filter(id=job.id, lease=job.lease)
+def _update_leased(job: Job, **columns: Any) -> bool:
+    return bool(sql.update(Job, {"id": job.id, "lease": job.lease}, **columns))
 
 
 @contextmanager
@@ -235,7 +237,7 @@ def _lease_renewed(job: Job) -> Iterator[None]:
     def renew() -> None:
         while not over.wait(LEASE.total_seconds() / 3):
             with suppress(OperationalError, InterfaceError):
-                _leased(job).update(run_after=timezone.now() + LEASE)
+                _update_leased(job, run_after=timezone.now() + LEASE)
             connection.close()
 
     threading.Thread(target=renew, name="lease", daemon=True).start()

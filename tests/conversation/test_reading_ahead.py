@@ -1,6 +1,8 @@
 import pytest
 
 from memoryhub.conversation import messages
+from memoryhub.core import classification
+from memoryhub.core.models import Memory
 from memoryhub.inference import reader
 from memoryhub.inference.reader import passages
 
@@ -39,3 +41,20 @@ def test_turns_are_read_once_before_the_lock_and_those_sent_again_are_not_read(p
     reworded = [turn | {"content": turn["content"] + " Again."} for turn in turns]
     project.agent.say(*reworded, "And the beans are in flower.", wait=False)
     assert passes == ["And the beans are in flower.", "stored"]
+
+
+def test_the_rules_read_each_text_once_and_before_the_lock(project, passes, monkeypatch):
+    detect = classification.detect
+
+    def detecting(text, **options):
+        passes.append(("rules", text))
+        return detect(text, **options)
+
+    monkeypatch.setattr(classification, "detect", detecting)
+    said = ["Write to ida@example.org about the shed.", "钥匙在花盆下面。", "The gate sticks in winter."]
+    turns = [{"role": "user", "content": text, "metadata": {"plot": "North field"}} for text in said]
+    project.agent.say(*turns, wait=False)
+    before_the_lock = passes[: passes.index("stored")]
+    for text in [*said, "North field"]:
+        assert before_the_lock.count(("rules", text)) == passes.count(("rules", text)) == 1
+    assert Memory.objects.get(position=1).categories == ["email"]

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from uuid import uuid4
 
 import time_machine
 from django.forms.models import model_to_dict
@@ -45,3 +46,19 @@ def test_the_server_keeps_a_frequent_statement_and_no_other(project):
         assert sql.fetch_often("SELECT %s + 41", [number]) == sql.fetch("SELECT 41 + %s", [number])
     kept = {statement for (statement,) in sql.fetch("SELECT statement FROM pg_prepared_statements", [])}
     assert "SELECT $1 + 41" in kept and not any(each.startswith("SELECT 41") for each in kept)
+
+
+def test_written_sql_stores_what_the_orm_would(project):
+    original = Memory.objects.get(id=project.agent.state("city", "Leeds")["id"])
+    awkward = {"stamps": {"50%s": ["it's", None]}, "categories": ['a,"b"', "{%}"], "pages": [1, 2]}
+    Memory.objects.filter(id=original.id).update(slot_digest=None, **awkward)
+    (copy,) = Memory.objects.whole("id = %(id)s", id=original.id)
+    original.refresh_from_db()
+    copy.id = uuid4()
+    sql.insert([copy])
+    assert not copy._state.adding
+    assert model_to_dict(Memory.objects.get(id=copy.id)) == model_to_dict(original) | {"id": copy.id}
+
+    assert sql.update(Memory, {"id": copy.id, "kind": "message"}, stamps=None) == 0
+    assert sql.update(Memory, {"id": copy.id, "kind": "fact"}, stamps=None, events=[], gates=[]) == 1
+    assert Memory.objects.filter(stamps__isnull=True, events=[], gates=[]).get() == copy

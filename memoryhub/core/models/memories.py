@@ -143,6 +143,10 @@ class MemoryManager(_QuerySetManager["Memory"]):
     def matching(self, person_id: UUID, condition: str, **values: Any) -> list["Memory"]:
         return self.in_sets(person_id, {"rows": condition}, **values)["rows"]
 
+    def whole(self, condition: str, **values: Any) -> list["Memory"]:
+        """Rows with every column, so they can be saved again. The condition may use `%(now)s`."""
+        return _WHOLE.where(condition, {"now": timezone.now(), **values})
+
 
 def _select_set(name: str, condition: str) -> str:
     """PostgreSQL expects a new person to have one memory, and would search all of theirs for an id.
@@ -327,6 +331,7 @@ class Memory(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
+_WHOLE = Columns(Memory)
 _READ = Columns(
     Memory,
     without=(

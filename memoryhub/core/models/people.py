@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.core.models.projects import Project
-from memoryhub.core.models.sql import Columns, fetch
+from memoryhub.core.models.sql import Columns, fetch, fetch_often
 
 # Raise this when the reader or the rules would learn other facts: stored messages are then read again.
 READING = 2
@@ -19,6 +19,19 @@ class PersonManager(models.Manager["Person"]):
     def by_digest(self, project_id: UUID, digest: bytes, *, lock: bool = False) -> "Person | None":
         locking = " FOR UPDATE" if lock else ""
         return _PERSON.first(f"project_id = %s AND digest = %s{locking}", project_id, digest)
+
+    def with_project(self, person_id: UUID, *, lock: bool = False) -> "Person | None":
+        found = fetch_often(
+            f"SELECT {_PERSON.sql}, {_PROJECT.sql} FROM memoryhub_person"
+            " JOIN memoryhub_project ON memoryhub_project.id = project_id WHERE memoryhub_person.id = %s"
+            + (" FOR UPDATE OF memoryhub_person" if lock else ""),
+            [person_id],
+        )
+        if not found:
+            return None
+        person = _PERSON.build(found[0][: _PERSON.count])
+        person.project = _PROJECT.build(found[0][_PERSON.count :])
+        return person
 
     def by_ids(self, ids: list[UUID]) -> list["Person"]:
         found = fetch(f"SELECT {_PERSON.sql} FROM memoryhub_person WHERE id = ANY(%s)", [ids])
@@ -171,5 +184,6 @@ class Task(models.Model):
 
 
 _PERSON = Columns(Person)
+_PROJECT = Columns(Project)
 _SESSION = Columns(Session)
 _TASK = Columns(Task)

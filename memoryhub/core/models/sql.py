@@ -1,21 +1,23 @@
-"""Hand-written SQL, for the few manager methods that every recall and context calls.
+"""Hand-written SQL, for the statements that every recall, context, write and job makes.
 
 Building a queryset and its rows costs more than running these statements. Measured alternately in one
 process: a request's key, person, session and open task take 2.8 times as long through querysets, and
 a context's 65 memories 2.8 times too (2.6 through `raw()`).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import psycopg
-from django.db import connection, models
+from django.db import connection, connections, models
 
 Row = TypeVar("Row", bound=models.Model)
 
 # Django's loader of times is written in Python. The driver's own gives the same, as sessions are in UTC.
 _TIME = psycopg.adapters.types["timestamptz"].oid
 _TIME_LOADER = psycopg.adapters.get_loader(_TIME, psycopg.pq.Format.TEXT)
+_ROWS_A_STATEMENT = 500
 
 
 def fetch(statement: str, values: Any) -> list[tuple[Any, ...]]:
@@ -23,6 +25,50 @@ def fetch(statement: str, values: Any) -> list[tuple[Any, ...]]:
         cursor.adapters.register_loader(_TIME, _TIME_LOADER)
         cursor.execute(statement, values)
         return cursor.fetchall()
+
+
+def execute(statement: str, values: Any) -> int:
+    """Gives the number of rows changed."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return cursor.rowcount
+
+
+def insert(rows: Sequence[models.Model], *, ignore_conflicts: bool = False) -> None:
+    """`bulk_create` for rows of one model. An id that the database numbers is not read back."""
+    if not rows:
+        return
+    opening, fields = _insertion(type(rows[0]))
+    places = f"({', '.join(['%s'] * len(fields))})"
+    ending = " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        batch = rows[start : start + _ROWS_A_STATEMENT]
+        values = _prepared([(field, getattr(row, field.attname)) for row in batch for field in fields])
+        execute(opening + ", ".join([places] * len(batch)) + ending, values)
+    for row in rows:
+        row._state.adding, row._state.db = False, "default"
+
+
+def update(model: type[models.Model], where: Mapping[str, Any], **columns: Any) -> int:
+    """`filter(**where).update(**columns)`, for plain values. None in `where` matches no row."""
+    named = [*columns.items(), *where.items()]
+    pairs: list[tuple[Any, Any]] = [(model._meta.get_field(name), value) for name, value in named]
+    terms = [f'"{field.column}" = %s' for field, _ in pairs]
+    changes, condition = ", ".join(terms[: len(columns)]), " AND ".join(terms[len(columns) :])
+    return execute(f"UPDATE {model._meta.db_table} SET {changes} WHERE {condition}", _prepared(pairs))
+
+
+@cache
+def _insertion(model: type[models.Model]) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    names = ", ".join(f'"{field.column}"' for field in fields)
+    return f"INSERT INTO {model._meta.db_table} ({names}) VALUES ", fields
+
+
+def _prepared(pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
+    """Each field's value, as the driver takes it."""
+    database = connections["default"]  # `connection` would look it up again at each use
+    return [None if value is None else field.get_db_prep_save(value, database) for field, value in pairs]
 
 
 def fetch_binary(statement: str, values: Any) -> list[tuple[Any, ...]]:
@@ -62,6 +108,9 @@ class Columns(Generic[Row]):
             setattr(row, field.attname, field.from_db_value(getattr(row, field.attname), field, connection))
         return row
 
-    def first(self, condition: str, *values: Any) -> Row | None:
+    def where(self, condition: str, values: Any) -> list[Row]:
         found = fetch_often(f"SELECT {self.sql} FROM {self._model._meta.db_table} WHERE {condition}", values)
-        return self.build(found[0]) if found else None
+        return [self.build(columns) for columns in found]
+
+    def first(self, condition: str, *values: Any) -> Row | None:
+        return next(iter(self.where(condition, values)), None)

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 WEIGHTS = Path(__file__).with_name("weights.npz")
 WORD_WEIGHTS = WEIGHTS.with_name("word_weights.npz")
 _IN_ENCODER = "encoder."
-_loaded: dict[Path, Reader] = {}
+_loaded: dict[Choice, Reader] = {}
 _loading = threading.Lock()
 
 
@@ -31,8 +31,7 @@ def current() -> Reader | None:
     base = _base()
     if base is None:
         return None
-    graph = _graph(base)
-    return _loaded.get(graph) or (_load(graph) if graph.exists() else None)
+    return _loaded.get(base) or (_load(base) if _graph(base).exists() else None)
 
 
 def is_wanted() -> bool:
@@ -90,11 +89,12 @@ def _weights(*, of_encoder: bool) -> dict[str, np.ndarray]:
         return {name: stored[name].astype(np.float32) for name in names}
 
 
-def _load(graph: Path) -> Reader:
+def _load(base: Choice) -> Reader:
+    graph = _graph(base)
     with _loading:
-        if graph not in _loaded:
+        if base not in _loaded:
             encoder = LocalEncoder(graph.parent, graph=graph.name, threads=threads())
             with np.load(WORD_WEIGHTS) as by_words:
                 heads = {**_weights(of_encoder=False), **by_words}
-            _loaded[graph] = Reader(encoder, heads, _digest(WEIGHTS) + _digest(WORD_WEIGHTS))
-        return _loaded[graph]
+            _loaded[base] = Reader(encoder, heads, _digest(WEIGHTS) + _digest(WORD_WEIGHTS))
+        return _loaded[base]

@@ -1,13 +1,14 @@
 import os
 from typing import Any
 
-from celery.signals import task_postrun, worker_shutting_down
+from celery.signals import task_postrun, worker_ready, worker_shutting_down
 from django.conf import settings
 from django.core.management.base import CommandParser
 
 from memoryhub.celery import app, show_alive_on
 from memoryhub.core import vault
 from memoryhub.management.base import HubCommand
+from memoryhub.runtime import priority
 from memoryhub.worker import work
 
 
@@ -27,6 +28,7 @@ class Command(HubCommand):
         # Threads share one copy of the embedding model, which releases the GIL while it runs.
         # The extra thread turns away the tasks of a queue whose own threads are all busy.
         threads = sum(settings.QUEUE_THREADS[queue] for queue in queues) + 1
+        worker_ready.connect(lambda **_: priority.lower(), weak=False)  # before the pool has a thread
         app.start(
             [
                 "--quiet",
