@@ -42,6 +42,7 @@ def test_a_request_a_condition_or_a_passing_remark_is_no_line(talk, learned_read
         "I need a flight | LH410 is at noon. | book it | I've booked it.",
         "rough week | We could go hiking or talk. | Yeah, let's support each other. | Absolutely!",
         "最近压力好大 | 可以跑步或者找朋友聊聊。 | 好，那我们就互相鼓励吧 | 好呀。",
+        "help me plan | Gladly. | I prefer short answers. | Short it is.",
         "帮我订一个教室，周五 | 已为您预订。",
     ],
 )

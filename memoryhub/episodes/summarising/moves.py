@@ -375,4 +375,5 @@ def _is_advice(sentence: Phrase, settled: bool, just_decided: bool) -> bool:
         return True
     is_unasked = turn.before and not turn.before.says("searches")
     is_brief = len(turn.sentences) <= _BRIEF and not turn.says("confirms") and not sentence.says("exclaims")
-    return bool(settled and is_unasked and is_brief and sentence.says("advised_step"))
+    is_step = sentence.says("advised_step") and not sentence.says("decided")  # "Short it is" only agrees.
+    return bool(settled and is_unasked and is_brief and is_step)
