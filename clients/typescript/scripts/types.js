@@ -23,7 +23,8 @@ function fieldsOf(operation) {
     Object.fromEntries(parameters.map((each) => [each.name, schemaOf(each)])),
     parameters.filter((each) => each.required).map((each) => each.name),
   );
-  const body = operation.requestBody?.content["application/json"]?.schema;
+  const content = operation.requestBody?.content;
+  const body = (content?.["application/json"] ?? content?.["multipart/form-data"])?.schema;
   if (!body) return inAddress;
   return parameters.length ? { allOf: [inAddress, body] } : body;
 }

@@ -2869,7 +2869,26 @@ export interface components {
             };
             /** @description Remember a PDF, DOCX, Markdown, HTML or plain text file */
             "POST /documents": {
-                fields: Record<string, never>;
+                fields: {
+                    /** Format: binary */
+                    file: string;
+                    /** @description The person, by an id of your choosing. */
+                    user_id: string;
+                    /** @description A space that the person is in, in place of their own memory. */
+                    space_id?: string;
+                    /** @description By default, the file's name. */
+                    title?: string;
+                    /** @description The same one again replaces the document. */
+                    external_id?: string;
+                    metadata?: {
+                        [key: string]: unknown;
+                    };
+                    /**
+                     * @description Reply once the passages can also be found by their meaning.
+                     * @default false
+                     */
+                    wait?: boolean;
+                };
                 reply: components["schemas"]["AddedDocument"];
             };
             /** @description One document, without its text */

@@ -20,7 +20,9 @@ export type Message = Schemas["Turn"] | object;
 type Person = "user_id";
 type Session = "user_id" | "session_id";
 type Paging = "limit" | "cursor";
-type ListRoute = "GET /messages" | "GET /facts" | "GET /episodes";
+type ListRoute = "GET /messages" | "GET /facts" | "GET /episodes" | "GET /documents" | "GET /documents/{id}/passages";
+type UploadRoute = "POST /imports" | "POST /documents";
+type Contents = Blob | Uint8Array | ArrayBuffer;
 type Listed<R extends ListRoute> = Results<Reply<R>["results"][number]>;
 // The document has one empty type for the routes that take nothing, and it would refuse `CallOptions`.
 type Given<R extends Route> = (Fields<R> extends Record<string, never> ? unknown : Fields<R>) & CallOptions;
@@ -34,8 +36,8 @@ export class MemoryHub {
     this.#connection = connectionOf(options);
   }
 
-  /** Any route under /api/v1, with the same retries and errors. A file goes by `importFile`. */
-  async request<R extends Exclude<Route, "POST /imports">>(route: R, ...[fields]: Arguments<R>): Promise<Reply<R>> {
+  /** Any route under /api/v1, with the same retries and errors. A file goes by `importFile` or `addDocument`. */
+  async request<R extends Exclude<Route, UploadRoute>>(route: R, ...[fields]: Arguments<R>): Promise<Reply<R>> {
     return (await send(this.#connection, route, fields ?? {})) as Reply<R>;
   }
 
@@ -124,6 +126,36 @@ export class MemoryHub {
     return this.#everyPage("GET /episodes", { ...options, user_id });
   }
 
+  /** Remember a file. Its `name` gives the title, and tells Markdown. The same `external_id` replaces it. */
+  async addDocument(
+    user_id: string,
+    name: string,
+    file: Contents,
+    options?: Options<"POST /documents", Person | "file">,
+  ): Promise<Reply<"POST /documents">> {
+    if (!name || typeof name !== "string") throw new TypeError('name must be the file\'s name, such as "notes.md".');
+    const fields: CallOptions & { user_id: string } = { ...options, user_id };
+    const upload = { contents: blobOf(file), name };
+    return (await send(this.#connection, "POST /documents", fields, upload)) as Reply<"POST /documents">;
+  }
+
+  documents(user_id: string, options?: Options<"GET /documents", Person | Paging>) {
+    return this.#everyPage("GET /documents", { ...options, user_id });
+  }
+
+  /** For one in a space, this and the next two need the `user_id` of a member. */
+  document(id: string, options?: Options<"GET /documents/{id}", "id">) {
+    return this.request("GET /documents/{id}", { ...options, id });
+  }
+
+  passages(id: string, options?: Options<"GET /documents/{id}/passages", "id" | Paging>) {
+    return this.#everyPage("GET /documents/{id}/passages", { ...options, id });
+  }
+
+  async forgetDocument(id: string, options?: Options<"DELETE /documents/{id}", "id">): Promise<void> {
+    await this.request("DELETE /documents/{id}", { ...options, id });
+  }
+
   redact(text: string, options?: Options<"POST /redact", "text">) {
     return this.request("POST /redact", { ...options, text });
   }
@@ -148,13 +180,11 @@ export class MemoryHub {
   /** Upload a file's contents. In Node, `fs.openAsBlob(path)` gives them without holding them in memory. */
   async importFile(
     user_id: string,
-    file: Blob | Uint8Array | ArrayBuffer,
+    file: Contents,
     options?: Options<"POST /imports", Person>,
   ): Promise<Reply<"POST /imports">> {
-    if (typeof file === "string") throw new TypeError("file must be a Blob or bytes, not a path.");
     const fields: Given<"POST /imports"> = { ...options, user_id };
-    const contents = file instanceof Blob ? file : new Blob([file as BlobPart]);
-    return (await send(this.#connection, "POST /imports", fields, contents)) as Reply<"POST /imports">;
+    return (await send(this.#connection, "POST /imports", fields, { contents: blobOf(file) })) as Reply<"POST /imports">;
   }
 
   importStatus(id: string, options?: CallOptions) {
@@ -174,6 +204,11 @@ export class MemoryHub {
     } while (cursor);
     return found;
   }
+}
+
+function blobOf(file: Contents): Blob {
+  if (typeof file === "string") throw new TypeError("file must be a Blob or bytes, not a path.");
+  return file instanceof Blob ? file : new Blob([file as BlobPart]);
 }
 
 function connectionOf(options: ClientOptions): Connection {

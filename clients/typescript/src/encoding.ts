@@ -1,4 +1,4 @@
-/** Writes a call's fields as JSON or as a query string, and reads JSON. */
+/** Writes a call's fields as JSON, as a query string or as a form, and reads JSON. */
 
 const BLOCK = 8_192; // bytes that fit in one call's arguments
 
@@ -16,14 +16,25 @@ export function fromJson(text: string): unknown {
 }
 
 export function toQuery(fields: object): string {
-  const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
-  const pairs = given.map(([name, value]) => `${encodeURIComponent(name)}=${encodeURIComponent(asText(value))}`);
+  const pairs = asTexts(fields).map(([name, text]) => `${encodeURIComponent(name)}=${encodeURIComponent(text)}`);
   return pairs.length ? `?${pairs.join("&")}` : "";
+}
+
+export function toForm(fields: object, file: Blob, fileName: string): FormData {
+  const form = new FormData();
+  for (const [name, text] of asTexts(fields)) form.set(name, text);
+  form.set("file", file, fileName);
+  return form;
 }
 
 /** An id that a model made up must not be able to name another route. URLs resolve even escaped dots. */
 export function toPathSegment(id: unknown): string {
   return encodeURIComponent(String(id)).replace(/^\.*$/, "-");
+}
+
+function asTexts(fields: object): [string, string][] {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
+  return given.map(([name, value]) => [name, asText(value)]);
 }
 
 function asText(value: unknown): string {

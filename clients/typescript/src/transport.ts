@@ -1,12 +1,13 @@
 /** Sends requests, and sends them again when that is safe. */
 
-import { fromJson, toJson, toPathSegment, toQuery } from "./encoding.js";
+import { fromJson, toForm, toJson, toPathSegment, toQuery } from "./encoding.js";
 import { errorFrom, Unreachable } from "./errors.js";
 import type { CallOptions } from "./types.js";
 
 const PASSING = [429, 502, 503, 504];
 const LONGEST_PAUSE_MS = 60_000;
 const SLOWEST_UPLOAD = 50; // bytes a millisecond
+const READING_MS = 120_000; // A document is read and stored before the reply.
 
 export interface Connection {
   url: string;
@@ -20,7 +21,13 @@ interface Outgoing {
   url: string;
   method: string;
   headers: Headers;
-  body?: string | Blob;
+  body?: string | Blob | FormData;
+}
+
+/** One with a name is sent in a form, and any other as the whole body. */
+export interface Upload {
+  contents: Blob;
+  name?: string;
 }
 
 type Outcome = { response: Response; text: string } | { failure: unknown };
@@ -30,7 +37,7 @@ export async function send(
   connection: Connection,
   route: string,
   { signal, ...fields }: CallOptions,
-  file?: Blob,
+  file?: Upload,
 ): Promise<unknown> {
   const request = build(connection, route, fields, file);
   for (let tries = 1; ; tries++) {
@@ -43,7 +50,7 @@ export async function send(
   }
 }
 
-function build(connection: Connection, route: string, given: CallOptions & { id?: unknown }, file?: Blob): Outgoing {
+function build(connection: Connection, route: string, given: CallOptions & { id?: unknown }, file?: Upload): Outgoing {
   const [method = "", template = ""] = route.split(" ");
   const { idempotencyKey, ...fields } = given;
   const url = `${connection.url}/api/v1${template.replace("{id}", () => toPathSegment(fields.id))}`;
@@ -51,9 +58,10 @@ function build(connection: Connection, route: string, given: CallOptions & { id?
 
   const headers = new Headers({ Authorization: `Bearer ${connection.apiKey}` });
   if (method !== "GET") headers.set("Idempotency-Key", idempotencyKey || crypto.randomUUID());
+  if (file?.name !== undefined) return { url, method, headers, body: toForm(fields, file.contents, file.name) };
   if (file) headers.set("Content-Type", "application/octet-stream");
   if (file || method === "GET" || method === "DELETE") {
-    return { url: url + toQuery(fields), method, headers, body: file };
+    return { url: url + toQuery(fields), method, headers, body: file?.contents };
   }
   headers.set("Content-Type", "application/json");
   return { url, method, headers, body: toJson(fields) };
@@ -68,8 +76,7 @@ async function tryOnce(connection: Connection, { url, ...init }: Outgoing, signa
     timer = setTimeout(() => controller.abort(new DOMException("Timed out.", "TimeoutError")), milliseconds);
   };
   signal?.addEventListener("abort", cancel);
-  // `fetch` does not tell how an upload is going, so a file gets time for its size.
-  allowSilence(connection.timeoutMs + (init.body instanceof Blob ? init.body.size / SLOWEST_UPLOAD : 0));
+  allowSilence(connection.timeoutMs + timeFor(init.body));
   try {
     const { fetch } = connection; // Some runtimes refuse to have it called as a method.
     const response = await fetch(url, { ...init, redirect: "manual", signal: controller.signal });
@@ -80,6 +87,12 @@ async function tryOnce(connection: Connection, { url, ...init }: Outgoing, signa
     clearTimeout(timer);
     signal?.removeEventListener("abort", cancel);
   }
+}
+
+/** `fetch` does not tell how an upload is going, so a file gets time for its size. */
+function timeFor(body: Outgoing["body"]): number {
+  if (body instanceof FormData) return READING_MS + timeFor(body.get("file") as Blob);
+  return body instanceof Blob ? body.size / SLOWEST_UPLOAD : 0;
 }
 
 async function read(response: Response, onProgress: () => void): Promise<string> {

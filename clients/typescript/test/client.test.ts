@@ -75,6 +75,20 @@ test("a file is uploaded and imported", async () => {
   assert.deepEqual((await hub.facts(ida)).map((each) => each.value), ["杭州"]);
 });
 
+test("a document is uploaded once, read and forgotten", async () => {
+  const ida = someone();
+  const file = Buffer.from("# 年假\n\nFive unused days carry over.");
+  const options = { metadata: { shelf: 1 }, idempotencyKey: ida };
+  const { id, format } = await hub.addDocument(ida, "员工手册.md", file, options);
+  assert.equal(format, "markdown");
+  assert.equal((await hub.addDocument(ida, "员工手册.md", new Blob([file]), options)).id, id);
+  assert.deepEqual((await hub.documents(ida)).map((each) => [each.title, each.metadata]), [["员工手册", { shelf: 1 }]]);
+  assert.deepEqual((await hub.passages(id)).map((each) => each.document.headings), [["年假"]]);
+  await assert.rejects(hub.addDocument(ida, "empty.txt", new Uint8Array()), { code: "empty_file", field: "file" });
+  await hub.forgetDocument(id);
+  await assert.rejects(hub.document(id), NotFound);
+});
+
 test("a refusal names its field, and the types refuse the same", async () => {
   await assert.rejects(hub.recall("ida", "bees", { limit: 0 }), { name: "Invalid", status: 400, field: "limit" });
   // @ts-expect-error
