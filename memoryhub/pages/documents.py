@@ -58,12 +58,12 @@ def upload(request: HttpRequest, actor: Actor, who: Who, address_of: Callable[[U
     people.get_or_404(actor, who)
     form = UploadForm(request.POST, request.FILES)
     if not form.is_valid():
-        return _refused(request, " ".join(str(each) for errors in form.errors.values() for each in errors))
+        return refused(request, " ".join(str(each) for errors in form.errors.values() for each in errors))
     file, details = form.cleaned_data["file"], uploads.Details(title=form.cleaned_data["title"] or None)
     try:
         stored = uploads.add(actor, who, file.file, file.name, details)
     except (Invalid, TooLarge, Rejected, Forbidden, Unavailable) as error:
-        return _refused(request, _wording(error))
+        return refused(request, _wording(error))
     if stored.scanned_pages:
         text = gettext("The document was added. Pages that are pictures could not be read: %(count)s.")
         messages.warning(request, text % {"count": len(stored.scanned_pages)})
@@ -99,7 +99,7 @@ def _wording(error: HubError) -> str:
     return str(_REFUSALS.get(error.code) or failures.wording(error))
 
 
-def _refused(request: HttpRequest, text: str) -> HttpResponse:
+def refused(request: HttpRequest, text: str) -> HttpResponse:
     if _is_from_the_script(request):
         return JsonResponse({"error": text})
     messages.warning(request, text)

@@ -65,6 +65,11 @@ def listing(actor: Actor, which: str | UUID, page: Paging) -> Page[Listed]:
     return Page([Listed(each, people.subject_for(actor, each.person)) for each in found.items], found.cursor)
 
 
+def is_a_writer(actor: Actor, which: str | UUID, user_id: str) -> bool:
+    current, person = spaces.current_members(spaces.overseen(actor, which).id), people.get(actor, user_id)
+    return person is not None and current.filter(person_id=person.id, role=Member.Role.WRITER).exists()
+
+
 def change_again(entry: dict[str, Any]) -> None:
     """Replays a ledger entry. Someone who joined after the backup has to be added again."""
     as_of = datetime.fromisoformat(entry["as_of"])

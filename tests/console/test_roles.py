@@ -45,6 +45,7 @@ ROUTES = {
     "spaces": (BOTH, "GET"),
     "space": (BOTH, "GET"),
     "new_space": (ADMIN, "GET POST"),
+    "space_upload": (BOTH, "POST"),
     "space_delete": (ADMIN, "GET POST"),
     "add_member": (ADMIN, "GET POST"),
     "remove_member": (ADMIN, "GET POST"),

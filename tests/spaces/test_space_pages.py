@@ -50,6 +50,22 @@ def test_a_document_is_added_read_and_withdrawn_on_the_page_of_a_space(team):
     assert team.recall("mei", "Friday 值班", min_score=0) == []
 
 
+def test_staff_add_a_document_to_a_space_in_a_writers_name(team):
+    admin = Member(team.project, "admin")
+
+    def upload(author):
+        fields = {"file": SimpleUploadedFile("Runbook.md", b"Never deploy on a Friday."), "author": author}
+        return admin.client.post(
+            admin.url("space_upload", team.id), fields, headers={"Accept": "application/json"}
+        )
+
+    assert "Author's user ID" in admin.read("space", team.id, tab="documents")
+    for author in ("mei", "noor", "sam", "nobody", ""):
+        assert "No writer" in upload(author).json()["error"]
+    assert "Never deploy" in words(admin.client.get(upload("ida").json()["go"]))
+    assert [each["author"] for each in team.recall("mei", "deploy on a Friday")] == ["ida"]
+
+
 def test_the_portal_shows_a_restricted_topic_to_its_author_alone(team):
     team.say("ida", "I was diagnosed with diabetes.", "The desk phone is 13912340987.")
     page = f"/me/spaces/{team.id}"

@@ -53,6 +53,7 @@ in_project = [
     path(
         "spaces/<uuid:space_id>/members/<uuid:person_id>/remove", spaces.remove_member, name="remove_member"
     ),
+    path("spaces/<uuid:space_id>/documents/upload", documents.upload_to_space, name="space_upload"),
     path("people/<uuid:person_id>/documents/upload", documents.upload, name="document_upload"),
     path("documents/<uuid:document_id>", documents.read, name="document"),
     path("documents/<uuid:document_id>/delete", documents.delete, name="document_delete"),
