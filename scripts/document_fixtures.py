@@ -1,4 +1,4 @@
-"""Makes the files in tests/documents/files, with LibreOffice and Chromium.
+"""Makes the files in tests/documents/files, with LibreOffice, Chromium and python-docx.
 
 Run `python -m scripts.document_fixtures`. The text is in texts.toml, beside the files.
 """
@@ -13,6 +13,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import docx
 from playwright.sync_api import Page, sync_playwright
 
 FOLDER = Path(__file__).parent.parent / "tests" / "documents" / "files"
@@ -133,6 +134,32 @@ def markdown(text: Text) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def word_file(text: Text, name: str) -> None:
+    """From Word's own template. As in most people's files, a table's first row is only made bold."""
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = text["header"]
+    for section in text["sections"]:
+        document.add_heading(section["heading"], section["level"])
+        for paragraph in section.get("paragraphs", ()):
+            document.add_paragraph(paragraph)
+        if rows := section.get("table"):
+            table = document.add_table(len(rows), len(rows[0]), style="Light Grid Accent 1")
+            for number, (row, values) in enumerate(zip(table.rows, rows, strict=True)):
+                for cell, value in zip(row.cells, values, strict=True):
+                    cell.paragraphs[0].add_run(value).bold = number == 0
+    document.save(str(FOLDER / name))
+
+
+def tight_tables(page: Page, texts: dict[str, Text]) -> None:
+    """Each column is only as wide as its longest cell."""
+    html = '<body style="font: 11pt Liberation Serif, WenQuanYi Micro Hei">'
+    for text in texts.values():
+        rows = ("<tr><td>" + "<td>".join(map(escape, cells)) for cells in text["tight_table"])
+        html += f"<p>{escape(text['header'])}</p><table>{''.join(rows)}</table>"
+    page.set_content(html)
+    page.pdf(path=FOLDER / "tight-tables.pdf")
+
+
 def convert(source: Path, target: str, name: str) -> None:
     profile = f"-env:UserInstallation={(source.parent / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", "--convert-to", target, "--outdir", str(source.parent)]
@@ -172,10 +199,12 @@ def main() -> None:
             source.write_text(open_document(text), encoding="utf-8")
             convert(source, "pdf", f"{language}-libreoffice.pdf")
             convert(source, "docx", f"{language}-libreoffice.docx")
+            word_file(text, f"{language}-python-docx.docx")
             print_page(page, web_page(text), text, f"{language}-chromium.pdf")
             (FOLDER / f"{language}.html").write_text(web_page(text), encoding="utf-8")
             (FOLDER / f"{language}.md").write_text(markdown(text), encoding="utf-8")
         scan(page, texts["en"])
+        tight_tables(page, texts)
         password = {
             "EncryptFile": {"type": "boolean", "value": "true"},
             "DocumentOpenPassword": {"type": "string", "value": "apples"},

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
@@ -16,6 +17,9 @@ from memoryhub.core.filters import compile_filter
 from memoryhub.core.leaves import rewritten
 from memoryhub.crypto.datakey import DataKey
 from memoryhub.crypto.envelope import EnvelopeError
+from memoryhub.documents import cutting
+from memoryhub.documents.formats import reading
+from memoryhub.documents.formats.blocks import Block, Refused
 from memoryhub.errors import Invalid
 from memoryhub.imports.formats.reading import ImportFile
 from memoryhub.imports.formats.records import BadRecord, UnreadableFile
@@ -25,6 +29,7 @@ from memoryhub.language import tokens
 from memoryhub.language.dates import find_dates
 from memoryhub.proxy import chats
 from memoryhub.shapes import opaque, replay
+from support.pdfs import pdf_of_streams
 
 _KEY = DataKey(bytes(32), "project/person")
 _SEALED = [_KEY.seal(text, "memory.body", "row") for text in (b"", b"I keep bees")]
@@ -98,6 +103,33 @@ def envelopes(data: bytes) -> None:
         assert data in _SEALED
 
 
+def texts(data: bytes) -> None:
+    """The first byte chooses the file's name."""
+    with suppress(Refused, RecursionError):  # The reading process refuses what is nested too deeply.
+        _check_cuts(reading.read(data[1:], _NAMES[sum(data[:1]) % len(_NAMES)]).blocks)
+
+
+def pdf_pages(data: bytes) -> None:
+    """The drawing commands of each page are damaged, and the file around them is whole."""
+    with suppress(Refused):
+        pages = [zlib.compress(page) for page in data.split(b"\f")]
+        blocks = reading.read(pdf_of_streams(pages), "a.pdf").blocks
+        assert all(each.pages and 1 <= each.pages[0] <= each.pages[1] <= len(pages) for each in blocks)
+        _check_cuts(blocks)
+
+
+def _check_cuts(blocks: list[Block]) -> None:
+    """Every passage can be stored, and no text is lost."""
+    sections = list(cutting.sections(blocks))
+    passages = [passage.text for section in sections for passage in section.passages()]
+    headings = {heading for section in sections for heading in section.headings}
+    assert all(0 < len(text) <= cutting.LONGEST_PASSAGE for text in passages)
+    assert all(len(section.headings) <= cutting.DEEPEST_HEADING for section in sections)
+    assert b"\0" not in "".join([*passages, *headings]).encode()
+    kept = "".join("".join(passages).split())
+    assert all(block.text in headings or "".join(block.text.split()) in kept for block in blocks)
+
+
 def _json(*values: Any) -> bytes:
     return "\n".join(json.dumps(value, ensure_ascii=False) for value in values).encode()
 
@@ -143,6 +175,30 @@ def _files() -> list[bytes]:
     ]
 
 
+def _drawn(*lines: tuple[str, int, int, int]) -> bytes:
+    return "\n".join(f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET" for text, size, x, y in lines).encode()
+
+
+def _pages() -> bytes:
+    body = [
+        ("Money", 18, 60, 760),
+        ("Anyone who works part of the time is paid for the hours in the infor-", 11, 60, 730),
+        ("mation sheet.", 11, 60, 716),
+        *(("Oak plank", 11, 60, 690), ("12.50", 11, 112, 690), ("Hinge ", 11, 60, 676), ("4", 11, 112, 676)),
+        *(("1.", 11, 60, 650), ("Order early.", 11, 90, 650)),
+    ]
+    return b"\f".join(_drawn(("Handbook", 9, 60, 810), *body, (f"Page {n}", 9, 60, 30)) for n in (1, 2))
+
+
+_NAMES = ("a.txt", "a.md", "a.html")
+_TEXTS = [
+    "\0Shed\n====\n\nKeys\n----\nOn the hook.\n\n## 工具\n\n" + "梯子在仓库里，用完请放回。" * 200,
+    "\1---\ntags: farm\n---\n# Leave\n\n1. Ask\n   - ~~早~~\n\n### Rates\n\n"
+    "| City | 住宿 |\n|--|--|\n| Leeds | 95 |",
+    "\2<h1>Shop</h1><p>Open<br>daily<ol start=3><li><pre>a\n b</pre></ol><h3>Fruit</h3><table><caption>Kinds"
+    "</caption><tr><td><b>Fruit</b><td colspan=2><b>大小</b><tr><td rowspan=2>Pear<td>small"
+    "<tr><td>大</table>",
+]
 _MESSAGES = json.loads(Path(__file__).with_name("fuzzed_messages.json").read_bytes())
 _FILTERS = [
     {"AND": [{"metadata": {"floor": {"gte": 4, "lte": 8}}}, {"NOT": {"agent_id": {"in": ["a", "b"]}}}]},
@@ -168,6 +224,8 @@ TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
         [_json({"user": "ida", "messages": [each, _MESSAGES[0]]}) for each in _MESSAGES[:4]],
     ),
     "envelopes": (envelopes, _SEALED),
+    "texts": (texts, [each.encode() for each in _TEXTS]),
+    "pdf_pages": (pdf_pages, [_pages()]),
 }
 
 

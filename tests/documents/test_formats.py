@@ -1,6 +1,7 @@
 """Reading files and cutting them, without a database."""
 
 import random
+import zlib
 
 import pytest
 from hypothesis import given, settings
@@ -9,10 +10,10 @@ from hypothesis import strategies as st
 from memoryhub.documents import cutting
 from memoryhub.documents.formats import pdf_layout, reading
 from memoryhub.documents.formats.blocks import Block, Refused
-from support.pdfs import pdf_of
+from support.pdfs import pdf_of, pdf_of_streams
 from tests.documents.samples import TEXTS, sample
 
-KINDS = ["-libreoffice.pdf", "-chromium.pdf", "-libreoffice.docx", ".html", ".md"]
+KINDS = ["-libreoffice.pdf", "-chromium.pdf", "-libreoffice.docx", "-python-docx.docx", ".html", ".md"]
 
 
 def texts(data, name):
@@ -79,6 +80,19 @@ def test_a_paragraph_runs_on_over_a_page_break_and_its_broken_words_are_mended()
     assert block.pages == (1, 2)
     assert "the information sheet" in block.text
     assert block.text.endswith("all of the part-time staff.")
+
+
+def test_the_cells_of_a_tight_table_stay_apart():
+    expected = [line for a in TEXTS.values() for line in (a["header"], *map(" | ".join, a["tight_table"]))]
+    assert texts(*sample("tight-tables.pdf")) == expected
+
+
+def test_cells_that_end_in_a_space_stay_apart_and_a_bullet_stays_with_its_text():
+    cells = [("Oak plank ", 60, 700), ("3 weeks ", 200, 700), ("Hinge ", 60, 686), ("10 days ", 200, 686)]
+    cells += [("1. ", 60, 650), ("Order early. ", 96, 650)]
+    drawn = "".join(f"BT /F 11 Tf {x} {y} Td ({text}) Tj ET\n" for text, x, y in cells)
+    found = texts(pdf_of_streams([zlib.compress(drawn.encode())]), "a.pdf")
+    assert found == ["Oak plank | 3 weeks", "Hinge | 10 days", "1. Order early."]
 
 
 def test_rows_of_figures_are_not_taken_for_running_headers():

@@ -122,11 +122,20 @@ def _table(table: HtmlElement) -> list[Block]:
     rows = [row for row in table.iter("tr") if not _is_unseen(row)]
     grid = _grid(rows)
     lines = [_line_of(caption) for caption in table.iter("caption")]
-    if len(grid) > 1 and rows[0].find("td") is None:
+    if len(grid) > 1 and _is_a_header(rows[0], rows[1]):
         names, *grid = grid
         grid = [_named(names, cells) for cells in grid]
     lines += [" | ".join(filter(None, cells)) for cells in grid]
     return [Block(line) for line in lines]
+
+
+def _is_a_header(row: HtmlElement, below: HtmlElement) -> bool:
+    """Most people only make it bold."""
+    return row.find("td") is None or (len(row) > 1 and _is_bold(row) and not _is_bold(below))
+
+
+def _is_bold(row: HtmlElement) -> bool:
+    return not row.xpath(".//text()[normalize-space()][not(ancestor::b or ancestor::strong)]")
 
 
 def _named(names: list[str], cells: list[str]) -> list[str]:

@@ -10,19 +10,17 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
-from memoryhub.documents.formats import pdf_layout
-from memoryhub.documents.formats.blocks import MAX_CHARACTERS, MAX_PAGES, UNSPACED, Contents, Refused
-from memoryhub.documents.formats.pdf_layout import BROKEN_WORD, CELL_GAP, Line
+from memoryhub.documents.formats import pdf_cells, pdf_layout
+from memoryhub.documents.formats.blocks import MAX_CHARACTERS, MAX_PAGES, Contents, Refused
+from memoryhub.documents.formats.pdf_cells import Gap, Row
+from memoryhub.documents.formats.pdf_layout import BROKEN_WORD, Line
 
 # PDFium ends a line with a line break, or with a mark in place of the hyphen of a broken word.
 _LINE = re.compile(rf"[^\s{BROKEN_WORD}][^\r\n{BROKEN_WORD}]*{BROKEN_WORD}?")
 _SPACES = re.compile(r" +")
-_SPACE_IN_UNSPACED = re.compile(rf"(?<={UNSPACED}) (?={UNSPACED})")
 _BOLD = re.compile(rb"bold|black|heavy|cmbx|-medi\b", re.IGNORECASE)
 _UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")  # glyphs that name no character
 _MOST_UNMAPPED = 0.3
-_BETWEEN_CELLS, _MOST_STRETCHED = 1.0, 3.5  # gaps, in font sizes
-_EVEN = 1.2  # a justified line's widest gap, against its narrowest
 _MOST_ON_A_SCAN = 40  # characters, as of a stamp or a page number
 
 
@@ -64,6 +62,11 @@ def _pages(document: pypdfium2.PdfDocument) -> tuple[list[list[Line]], list[int]
     return pages, pictured
 
 
+def _finite(length: float) -> float:
+    """One impossible number in a file should not cost its text."""
+    return length if math.isfinite(length) else 0
+
+
 class _Page:
     def __init__(self, page: pypdfium2.PdfTextPage, number: int) -> None:
         self._page, self._handle, self._number = page, page.raw, number
@@ -72,44 +75,49 @@ class _Page:
         self._text = "".join(chr(code) if code <= sys.maxunicode else "\ufffd" for code in codes)
 
     def lines(self) -> Iterator[Line]:
-        for found in _LINE.finditer(self._text):
-            first, last = found.start(), found.start() + len(found[0].rstrip()) - 1
-            size = min(self._size(first), self._size(last))
+        spans = [
+            (each.start(), each.start() + len(each[0].rstrip()) - 1) for each in _LINE.finditer(self._text)
+        ]
+        rows = [self._row(first, last) for first, last in spans]
+        pdf_cells.divide(rows)
+        for (first, last), row in zip(spans, rows, strict=True):
             left, bottom, _, _ = self._box(first)
-            text = self._spaced(first, last, size)
             yield Line(
-                text=text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),  # joins surrogates
+                text=row.text.encode("utf-16", "surrogatepass").decode(
+                    "utf-16", "replace"
+                ),  # joins surrogates
                 page=self._number,
                 width=self._box(last)[2] - left,
                 bottom=bottom,
-                size=size,
+                size=row.size,
                 bold=self._is_bold(first) and self._is_bold(last),
             )
 
-    def _spaced(self, first: int, last: int, size: float) -> str:
-        """PDFium makes up a space for any gap. A wide one divides cells, unless the line is justified."""
-        text = self._text[first : last + 1]
-        spaces = [(first + each.start(), first + each.end()) for each in _SPACES.finditer(text)]
-        if not any(raw.FPDFText_IsGenerated(self._handle, end - 1) for _, end in spaces):
-            return text
-        gaps = [(self._box(end)[0] - self._box(start - 1)[2]) / (size or 1) for start, end in spaces]
-        is_even = max(gaps) < min(_EVEN * min(gaps), _MOST_STRETCHED)
-        is_stretched = is_even and 2 * sum(map(str.isalpha, text)) > len(text.replace(" ", ""))
-        first_word, *words = _SPACES.split(text)
-        joints = (CELL_GAP if gap > _BETWEEN_CELLS and not is_stretched else " " for gap in gaps)
-        line = first_word + "".join(joint + word for joint, word in zip(joints, words, strict=True))
-        return _SPACE_IN_UNSPACED.sub("", line)
+    def _row(self, first: int, last: int) -> Row:
+        """PDFium makes up a space for a gap, unless one is drawn there, as Word does at the end of a cell."""
+        text, size = self._text[first : last + 1], min(self._size(first), self._size(last)) or 0.5
+        ends = [first + each.end() for each in _SPACES.finditer(text)]
+        if all(self._is_drawn(end - 1) for end in ends) and self._page.count_rects(first, len(text)) <= 1:
+            return Row([text], [], size)
+        return Row(_SPACES.split(text), [self._gap_before(end) for end in ends], size)
+
+    def _gap_before(self, index: int) -> Gap:
+        last_drawn = index - 1 if self._is_drawn(index - 1) else index - 2
+        return Gap(self._box(last_drawn)[2], self._box(index)[0])
+
+    def _is_drawn(self, index: int) -> bool:
+        return not raw.FPDFText_IsGenerated(self._handle, index)
 
     def _box(self, index: int) -> tuple[float, float, float, float]:
-        return self._page.get_charbox(index, loose=True)
+        left, bottom, right, top = map(_finite, self._page.get_charbox(index, loose=True))
+        return left, bottom, right, top
 
     def _size(self, index: int) -> float:
         """As printed, to half a point. Some producers set a small font and scale it up."""
         matrix = raw.FS_MATRIX()
         raw.FPDFText_GetMatrix(self._handle, index, matrix)
-        return (
-            round(2 * abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(matrix.c, matrix.d)) / 2
-        )
+        size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(matrix.c, matrix.d)
+        return round(2 * _finite(size)) / 2
 
     def _is_bold(self, index: int) -> bool:
         name = ctypes.create_string_buffer(256)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from memoryhub.documents.formats.blocks import Block, unwrapped
+from memoryhub.documents.formats.pdf_cells import CELL_GAP
 
 BROKEN_WORD = "\x02"
-CELL_GAP = " | "
 
 _OUTERMOST = 2  # lines at the top of a page, and at its bottom, that may be running ones
 _LEAST_REPEATS = 3

@@ -1,18 +1,17 @@
 """Tells which format a file is in, and reads it. A parser is imported only when it is needed."""
 
 import re
+from io import BytesIO
 from pathlib import PurePath
 
 from memoryhub.documents.formats import plain_text
 from memoryhub.documents.formats.blocks import MAX_CHARACTERS, Block, Contents, Refused, tidy
+from memoryhub.runtime.encodings import encoding_of
 
 _ZIP = b"PK"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of a DOCX that has a password
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _OTHER_FORMATS = (b"{\\rtf", b"%!PS", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"\x1f\x8b")
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252"]
-# Long runs of ASCII would outweigh a few Chinese words. They go two bytes at a time, for UTF-16's sake.
-_INSIDE_ASCII = re.compile(rb"(?<=[\t-~]{4})(?:[\t-~]{2}){1,500}(?=[\t-~]{4})")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # as in a saved log
 _OPENS_HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
 
@@ -61,10 +60,7 @@ def _text_contents(text: str, suffix: str) -> Contents:
 
 
 def _decoded(data: bytes) -> str:
-    import chardet
-
-    sample = _INSIDE_ASCII.sub(b"", data)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
+    encoding = encoding_of(BytesIO(data))
     if encoding is None:
         raise Refused("unsupported_file")
     try:

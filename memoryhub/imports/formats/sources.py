@@ -1,25 +1,18 @@
 """From a file, a workbook or a zip to the texts in it, within a size limit."""
 
-import codecs
 import io
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO
 
-import chardet
-
 from memoryhub.imports.formats import archives, workbooks
 from memoryhub.imports.formats.records import FileTooLarge, UnreadableFile
+from memoryhub.runtime.encodings import encoding_of
 
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # also that of a workbook with a password
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
-_SAMPLE_BYTES = 1 << 16
-# Long ASCII runs are cut from the sample, two bytes at a time, or they would outweigh a few Chinese words.
-_INSIDE_PLAIN_TEXT = re.compile(rb"(?<=[\t-~]{4})(?:[\t-~]{2})+(?=[\t-~]{4})")
 
 
 @dataclass
@@ -55,13 +48,12 @@ class Source:
         if self.stated_encoding:
             return self.stated_encoding
         with archives.damage_reported(), self.open_bytes() as raw:
-            sample = _sample(raw)
-        found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+            found = encoding_of(raw)
         if found is None:
             raise UnreadableFile(
                 "The file is not text in a known encoding. Save it as UTF-8, or name its encoding."
             )
-        return codecs.lookup(found).name.removesuffix("-sig")
+        return found
 
 
 def sources(file: IO[bytes], *, max_bytes: int, encoding: str | None = None) -> list[Source]:
@@ -99,17 +91,3 @@ def _sheets(reader: workbooks.WorkbookReader, workbook: IO[bytes], prefix: str =
 def _rewound(file: IO[bytes]) -> IO[bytes]:
     file.seek(0)
     return file
-
-
-def _sample(raw: IO[bytes]) -> bytes:
-    """The first stretch that is not plain ASCII, which may be far into a file too large to read whole."""
-    while block := raw.read(_SAMPLE_BYTES):
-        if not block.isascii() or b"\0" in block:
-            break
-    sample = block + raw.read(_SAMPLE_BYTES)
-    end = len(sample)
-    if raw.read(1):
-        # Cut between characters: at an even offset, after a byte such as a space, a comma or a line break.
-        while end and sample[end - 1] >= ord("0"):
-            end -= 2
-    return _INSIDE_PLAIN_TEXT.sub(b"", sample[:end])
