@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,7 +22,8 @@ import numpy as np
 from django.db import connection, models
 from django.utils import timezone
 
-from benchmarks.search.datasets import OWN_DATA, Turn, load
+from benchmarks.search.datasets import Turn, load, of_typical_size
+from benchmarks.search.haystacks import public_set, strangers_passages
 from benchmarks.search.offline import CachedEmbedder
 from memoryhub.access import keys
 from memoryhub.audit import chain, reports
@@ -84,7 +84,7 @@ def write(subject: Subject, templates: Sequence[Template], *, announce: bool = T
     session_named = {name: sessions.find_or_create(subject, name) for name in names}
     rows = []
     for template, row_id, revision in zip(templates, ids, revisions, strict=True):
-        sealed = subject.key.seal_json(template.body, "memory.body", row_id)
+        sealed = subject.key.seal_json(template.body, "memory.body", row_id, subject.author_id)
         row = dict(template.columns, id=row_id, project_id=subject.actor.project_id, person_id=subject.id)
         row.update(sealed=sealed, size=len(sealed), version=1, revision=revision, index_revision=revision)
         row["author_id"] = subject.author_id
@@ -200,16 +200,14 @@ def for_scale(project: str, data: str, user_id: str, sizes: dict[str, int]) -> N
 
     Their block is left as far behind as a running hub lets it fall: it lacks their latest turns.
     """
-    embedder = CachedEmbedder(cache_dir() / "benchmarks")
     own: list[Template] = []
     others: list[Template] = []
     for person in load(Path(data)):
-        turns = [_turn(turn, embedder) for turn in person.turns]
+        turns = _templates(person.turns)
         if person.user_id == user_id:
             own = turns
         else:
             others += turns
-    embedder.save()
     padding = list(_blends(others, max(sizes.values())))
     latest = {}
     with _filling(Memory, sum(sizes.values())):
@@ -232,39 +230,63 @@ def with_blocks() -> None:
         packing.pack(person_id)
 
 
-def for_spaces(project: str, data: str, size: int, unrelated: int, large: int) -> None:
-    """The people of `data`, and `typical`, who has their turns and made-up ones. All are in every space."""
-    embedder, actor = CachedEmbedder(cache_dir() / "benchmarks"), _system(project)
-    own = {each.user_id: [_turn(turn, embedder) for turn in each.turns] for each in load(Path(data))}
-    strangers = (each for name in ("notes", "chains") for each in load(OWN_DATA / f"recall-{name}.json"))
-    others = [_turn(turn, embedder) for each in strangers for turn in each.turns]
-    manual = [_turn(turn, embedder) for turn in _manual()]
-    embedder.save()
-    sizes = {"manual": unrelated, "talk": unrelated, "large": large}
-    sizes |= {f"{kind}-{number}": size for kind in ("manual", "talk") for number in range(3)}
-    padding, pages = (_blends(each, size + sum(sizes.values())) for each in (others, manual))
-    own["typical"] = [*(turn for turns in own.values() for turn in turns), *islice(padding, size)][:size]
-    own["warm-up"] = own["typical"][:10]
-    with _filling(Memory, sum(sizes.values())):
+def for_unrelated_space(data: str, name: str, size: int, unrelated: int) -> None:
+    """In the project `name`: that set's people, and the space `shared` with strangers' passages.
+
+    Two more members have nothing to do with either: `colleague` has `size` memories, and `newcomer` none.
+    """
+    askers = public_set(Path(data), name)
+    passages = _templates(strangers_passages(Path(data), askers, size + unrelated))
+    own = {person.user_id: _templates(person.turns) for person in askers}
+    _fill_spaces(name, own | {"colleague": passages[:size], "newcomer": []}, {"shared": passages[size:]})
+
+
+def share_histories(data: str, name: str) -> None:
+    """After `for_unrelated_space`: each person writes their history in the space too, under their own ids."""
+    with _filling(Memory, 0):
+        for person in public_set(Path(data), name):
+            prefix = f"{person.user_id}/"
+            turns = [
+                replace(turn, id=prefix + turn.id, session=prefix + turn.session) for turn in person.turns
+            ]
+            with people.lock(_system(name), people.InSpace("shared", person.user_id)) as space:
+                write(space, _templates(turns))
+
+
+def for_timed_spaces(project: str, data: str, size: int, large: int) -> None:
+    """`typical` has up to `size` turns. Three spaces have as many passages, and `large` blends those."""
+    askers = public_set(Path(data), "locomo-dev")
+    turns = _templates(of_typical_size(askers).turns[:size])
+    passages = _templates(strangers_passages(Path(data), askers, 3 * len(turns)))
+    shared = {f"small-{number}": passages[number * len(turns) :][: len(turns)] for number in range(3)}
+    shared["large"] = list(_blends(passages, large))
+    _fill_spaces(project, {"typical": turns, "warm-up": turns[:10]}, shared)
+
+
+def _fill_spaces(project: str, own: dict[str, list[Template]], shared: dict[str, list[Template]]) -> None:
+    """Everyone is in every space, and the last of them has written it."""
+    actor, author = _system(project), list(own)[-1]
+    with _filling(Memory, sum(map(len, shared.values()))):
         for user_id, turns in own.items():
             with people.lock(actor, user_id, create=True) as subject:
                 write(subject, turns)
-        for space_id, count in sizes.items():
+        for space_id, passages in shared.items():
             spaces.create(actor, space_id)
             for user_id in own:
                 members.add(actor, space_id, user_id, "writer")
-            with people.lock(actor, people.InSpace(space_id, "warm-up")) as space:
-                write(space, list(islice(pages if space_id.startswith("manual") else padding, count)))
+            with people.lock(actor, people.InSpace(space_id, author)) as space:
+                write(space, passages)
 
 
-def _manual() -> list[Turn]:
-    """Sentences of this product's docs, and of its pages in Chinese."""
-    root = OWN_DATA.parents[1]
-    lines = [line for path in sorted(root.glob("docs/*.md")) for line in path.read_text("utf-8").splitlines()]
-    english = [line for line in lines if 100 < len(line) < 400 and line[0].isalpha()]
-    catalogue = (root / "memoryhub/pages/locale/zh_Hans/LC_MESSAGES/django.po").read_text("utf-8")
-    chinese = re.findall(r'^msgstr "(.{22,})"', catalogue, re.MULTILINE)
-    return [Turn("", "", "user", None, text, timezone.now()) for text in (*english[:150], *chinese[:150])]
+@cache
+def _embedder() -> CachedEmbedder:
+    return CachedEmbedder(cache_dir() / "benchmarks")
+
+
+def _templates(turns: Sequence[Turn]) -> list[Template]:
+    templates = [_turn(turn, _embedder()) for turn in turns]
+    _embedder().save()
+    return templates
 
 
 def _turn(turn: Turn, embedder: CachedEmbedder) -> Template:

@@ -20,6 +20,12 @@ _AROUND_REQUESTS: dict[str, dict[str, int]] = {
     "en": {"en-multiwoz": 40, "en-arena": 30, "en-persuasion": 25, "en-goemotions": 25},
     "zh": {"zh-crosswoz": 50, "zh-stard": 30, "zh-tatoeba": 40},
 }
+# The files that people wrote, and no model.
+_BY_PEOPLE = {
+    "en": ("arena", "counselchat", "goemotions", "multiwoz", "oasst", "persuasion", "stress"),
+    "zh": ("cold", "crosswoz", "medical", "stard", "tatoeba", "tencent-chat", "weibo"),
+}
+_LONGEST_PASSAGE = 2_000
 _PREFERENCES_A_PERSON = 20
 _QUESTIONS_A_PERSON = 60
 _TURNS_A_SESSION = 5
@@ -53,6 +59,28 @@ def unrelated_requests(data: Path, name: str, person: Conversation, count: int) 
     texts = [each["text"] for each in _records(data, name) if len(each["text"]) <= _LONGEST_REQUEST]
     chosen = random.Random(person.user_id).sample([text for text in texts if text not in said], count)
     return [Question(text, frozenset(), "unrelated") for text in chosen]
+
+
+def strangers_passages(data: Path, people: Sequence[Conversation], count: int) -> list[Turn]:
+    """Real text in the people's language that is in none of their histories, in sessions of five."""
+    language, chance = people[0].language, random.Random(0)
+    texts = []
+    for name in _BY_PEOPLE[language]:
+        for record in _records(data, f"{language}-{name}"):
+            texts += [turn["content"] for turn in record["turns"]] if "turns" in record else [record["text"]]
+    texts = sorted(set(texts))
+    chance.shuffle(texts)
+    said = {turn.text for person in people for turn in person.turns}
+    unsaid = [text for text in texts if text not in said and len(text) <= _LONGEST_PASSAGE]
+    if len(unsaid) < count:
+        raise ValueError(f"{count:,} passages are wanted, and there are only {len(unsaid):,}.")
+    first_day, days = _MOST_OF_2023
+    passages = []
+    for number, text in enumerate(unsaid[:count]):
+        session = number // _TURNS_A_SESSION
+        day = first_day + timedelta(days=session % days)
+        passages.append(Turn(f"stranger-{number}", f"strangers-{session}", "user", None, text, day))
+    return passages
 
 
 def _prefeval(data: Path) -> list[Conversation]:

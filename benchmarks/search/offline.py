@@ -38,6 +38,7 @@ class CachedEmbedder:
         if self._path.exists():
             with np.load(self._path) as saved:
                 self._vectors = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
+        self._saved = len(self._vectors)
 
     def vector(self, text: str, *, query: bool = False) -> np.ndarray:
         key = hashlib.sha256(f"{query} {text}".encode()).hexdigest()[:24]
@@ -46,6 +47,9 @@ class CachedEmbedder:
         return self._vectors[key]
 
     def save(self) -> None:
+        if len(self._vectors) == self._saved:
+            return
+        self._saved = len(self._vectors)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(self._path, keys=list(self._vectors), vectors=list(self._vectors.values()))
 

@@ -128,6 +128,9 @@ class _Source:
         if not subject.is_space or merging.may_reach(self.ranked.odds_on_subject, ask.min_score):
             self.listed, self._missed = _divide(self.ranked, ask)
 
+    def offer(self) -> merging.Offer:
+        return merging.Offer(self.ranked.odds_on_subject, self.size, [hit.bearing for hit in self.listed])
+
     def keep_first(self, count: int) -> None:
         if self._ask.explain:
             self._missed += [(hit, "limit") for hit in self.listed[count:]]
@@ -161,8 +164,7 @@ def _across(
     """One list from the person's own memory and their spaces. Each that gives any records a read."""
     own = _Source(subject, reader, ask, asking, keep)
     sources = [own, *(_Source(each, disclosure.reader_for(each), ask, asking, keep) for each in spaces)]
-    odds, sizes = [each.ranked.odds_on_subject for each in sources], [each.size for each in sources]
-    places = merging.places(odds, sizes, [len(each.listed) for each in sources])[: ask.limit]
+    places = merging.places(own.offer(), [each.offer() for each in sources[1:]])[: ask.limit]
     order = [sources[index].listed[place].id for index, place in places]
     for number, source in enumerate(sources):
         source.keep_first(sum(index == number for index, _ in places))

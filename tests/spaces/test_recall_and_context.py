@@ -149,10 +149,24 @@ def test_each_read_of_a_space_is_audited_with_its_member(team):
     assert read == [("context", mei, [fact["id"]]), ("recall", mei, [fact["id"]])]
 
 
-@given(
-    st.lists(st.tuples(st.floats(-40, 40), st.integers(0, 10**6), st.integers(0, 12)), min_size=1, max_size=5)
+_OFFERS = st.builds(
+    merging.Offer, st.floats(-40, 40), st.integers(0, 10**6), st.lists(st.floats(0, 1), max_size=12)
 )
-def test_a_merged_list_has_every_result_once_and_keeps_each_index_in_order(indexes):
-    merged = merging.places(*zip(*indexes, strict=True))
-    for number, (_, _, offered) in enumerate(indexes):
-        assert [place for index, place in merged if index == number] == list(range(offered))
+
+
+@given(_OFFERS, st.lists(_OFFERS, max_size=4))
+def test_a_merged_list_has_every_result_once_and_keeps_each_index_in_order(own, spaces):
+    merged = merging.places(own, spaces)
+    for number, offer in enumerate([own, *spaces]):
+        assert [place for index, place in merged if index == number] == list(range(len(offer.bearings)))
+
+
+def test_a_large_space_gets_its_best_result_and_more_only_if_they_bear_on_the_query():
+    def places_of_the_space(bearing):
+        merged = merging.places(
+            merging.Offer(2, 150, [0.01] * 10), [merging.Offer(14, 10_000, [bearing] * 10)]
+        )
+        return [place for place, (index, _) in enumerate(merged[:10]) if index]
+
+    assert places_of_the_space(0.001) == [0]
+    assert len(places_of_the_space(0.2)) > 5

@@ -2,11 +2,12 @@
 
 Scores are calibrated within an index, and every index has a best match, so they cannot simply be sorted
 together. Places are shared as seats are among parties: an index's claim to its k-th place is its weight
-divided by k. The constants were chosen on the data sets `chat`, `assistant-a` and `friends`.
+divided by k. The constants were chosen on LoCoMo, MemoryBank and the model-written sets.
 """
 
 from collections.abc import Sequence
-from math import log
+from math import log, log10
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,16 @@ _FOR_SIZE = 3  # In a larger index, the best match is better by chance alone.
 _FOR_OWN = 2
 _ODDS_A_FACTOR = 6  # So much more in log odds makes a weight e times as large.
 _MARGIN = 1  # by which the whole ranker may find an index more on the subject than the first pass did
+_SURELY_ON_SUBJECT = 20  # log odds that a large space seldom reaches by chance
+_TRUST_IN_BEARINGS = 0.7
+
+
+class Offer(NamedTuple):
+    """What one index has for the list."""
+
+    odds: float  # see `odds_on_subject`
+    size: int
+    bearings: Sequence[float]  # of its results, best first
 
 
 def odds_on_subject(matches: Matches, eligible: np.ndarray) -> float:
@@ -37,10 +48,32 @@ def may_reach(odds: float, min_score: float) -> bool:
     return (1 + np.tanh((odds + _MARGIN) / 2)) / 2 >= min_score
 
 
-def places(odds: Sequence[float], sizes: Sequence[int], offered: Sequence[int]) -> list[tuple[int, int]]:
+def places(own: Offer, spaces: Sequence[Offer]) -> list[tuple[int, int]]:
     """Each offered result, best first, as its index and its place there. Index 0 is the person's own."""
-    claims = []
-    for index, (own_odds, size, count) in enumerate(zip(odds, sizes, offered, strict=True)):
-        fair = own_odds - _FOR_SIZE * log(max(1, size / _CALIBRATED_ROWS)) + (_FOR_OWN if index == 0 else 0)
-        claims += [(log(place + 1) - fair / _ODDS_A_FACTOR, index, place) for place in range(count)]
+    own_odds = _fair_odds(own) + _FOR_OWN
+    claims = [(_rank(own_odds, place), 0, place) for place in range(len(own.bearings))]
+    for index, space in enumerate(spaces, 1):
+        odds = _fair_odds(space)
+        later_odds = odds - _doubt(space, own_odds) if own.bearings else odds
+        for place in range(len(space.bearings)):
+            claims.append((_rank(later_odds if place else odds, place), index, place))
     return [(index, place) for _, index, place in sorted(claims)]
+
+
+def _rank(odds: float, place: int) -> float:
+    return log(place + 1) - odds / _ODDS_A_FACTOR
+
+
+def _fair_odds(offer: Offer) -> float:
+    return offer.odds - _FOR_SIZE * log(max(1, offer.size / _CALIBRATED_ROWS))
+
+
+def _doubt(space: Offer, own_odds: float) -> float:
+    """What a large space gives up for each result after its best, unless they bear on the query.
+
+    It has something on almost any subject. What a person needs of their own, such as their diet when they
+    ask where to eat, often shares no word with the query, so their own low odds do not speak for the space.
+    """
+    largeness = min(1, log10(max(1, space.size / _CALIBRATED_ROWS)))
+    bearing = min(1, _TRUST_IN_BEARINGS * sum(space.bearings))
+    return largeness * (1 - bearing) * max(0, _SURELY_ON_SUBJECT - own_odds)
