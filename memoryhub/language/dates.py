@@ -9,7 +9,7 @@ import calendar
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import Any
@@ -23,7 +23,9 @@ _FOLD = str.maketrans(
 )
 _HAN_DIGITS = str.maketrans("〇零一二两三四五六七八九", "001223456789")
 _TENSE_REACH = 60
-_SENTENCE_END = re.compile(r"[.!?。！？\n]")
+_SENTENCE_END = re.compile(
+    r"[.!?。！？\n“]"
+)  # In `He said: “dentist on Monday”` the quote has its own tense.
 Period = tuple[date, date]
 _DAY = timedelta(days=1)
 _MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12, "decade": 120}
@@ -51,6 +53,7 @@ class _Grammar:
     groups: list[tuple[re.Pattern[str], list[_Pattern]]]
     words: dict[str, dict[str, Any]]
     past: re.Pattern[str]
+    present: re.Pattern[str]
     future: re.Pattern[str]
 
 
@@ -70,7 +73,8 @@ def _read(text: str, grammar: _Grammar) -> Iterator[Reading]:
             for match in pattern.regex.finditer(text):
                 start, end = match.span("phrase" if "phrase" in pattern.regex.groupindex else 0)
                 slots = pattern.fixed | _slots(match, grammar)
-                yield Reading(start, end, pattern.kind, slots, _tense(text, start, end, grammar))
+                tense = slots.get("tense") or _tense(text, start, end, grammar)
+                yield Reading(start, end, pattern.kind, slots, tense)
 
 
 def _slots(match: re.Match[str], grammar: _Grammar) -> dict[str, Any]:
@@ -89,12 +93,19 @@ def _number(word: str) -> int:
 def _tense(text: str, start: int, end: int, grammar: _Grammar) -> int:
     before = _SENTENCE_END.split(text[max(0, start - _TENSE_REACH) : start])[-1]
     after = _SENTENCE_END.split(text[end : end + _TENSE_REACH])[0]
-    for side in (before, after):
-        if grammar.future.search(side):
-            return 1
-        if grammar.past.search(side):
-            return -1
-    return 0
+    if grammar.future.search(before):
+        return 1
+    # The verb nearest to the date is its own: "I got the job and it starts on Monday".
+    past, present = (_last_end(verb, before) for verb in (grammar.past, grammar.present))
+    if past > present:
+        return -1
+    if grammar.future.search(after):
+        return 1
+    return -1 if not present and grammar.past.search(after) else 0
+
+
+def _last_end(pattern: re.Pattern[str], text: str) -> int:
+    return max((found.end() for found in pattern.finditer(text)), default=0)
 
 
 @cache
@@ -113,7 +124,9 @@ def _grammar(language: Language) -> _Grammar:
         return _Pattern(entry["kind"], re.compile(source), fixed)
 
     groups = [(re.compile(group["hint"]), list(map(pattern, group["patterns"]))) for group in data["groups"]]
-    return _Grammar(groups, data["words"], re.compile(data["past"]), re.compile(data["future"]))
+    return _Grammar(
+        groups, data["words"], *(re.compile(data[name]) for name in ("past", "present", "future"))
+    )
 
 
 def _moved(day: date, count: int, unit: str) -> date:
@@ -173,6 +186,8 @@ def _yearly(period_in: Callable[[int], Period], reading: Reading, today: date) -
         return period_in(slots["year"] if slots["year"] > 99 else _full_year(slots["year"], today))
     if "years" in slots:
         return period_in(today.year + slots["years"])
+    if "ago" in slots:
+        return period_in(today.year - slots["ago"])
     candidates = []
     for year in range(today.year - 4, today.year + 5):
         with suppress(ValueError):  # 29 February.
@@ -279,17 +294,33 @@ class DateMention:
     last: datetime
 
 
-def find_dates(text: str, now: datetime) -> list[DateMention]:
-    """Every date in the text, in order and never overlapping. Periods are whole days in `now`'s zone."""
+def find_dates(text: str, now: datetime, *, looks_back: bool = False) -> list[DateMention]:
+    """Every date in the text, in order and never overlapping. Periods are whole days in `now`'s zone.
+
+    A weekday with no tense is the one to come, as in "dentist on Monday". In a text that `looks_back`,
+    such as a search, it is the nearest.
+    """
     mentions: list[DateMention] = []
     taken = 0
     for reading in sorted(readings(text), key=lambda reading: (reading.start, -reading.end)):
         if reading.start < taken:
             continue
         taken = reading.end
+        if reading.kind == "weekday" and not (reading.tense or looks_back):
+            reading = replace(reading, tense=1)
         if mention := _resolved(reading, now):
             mentions.append(mention)
     return mentions
+
+
+def days_in(length: str) -> int:
+    """About how long a time such as "six months" is, or 0 if it is none."""
+    for language in LANGUAGES:
+        for reading in readings(language.data("dates")["ago"].format(length)):
+            count, unit = reading.slots.get("count"), reading.slots.get("unit", "")
+            if reading.kind == "counted" and isinstance(count, int):
+                return count * (_DAYS_IN.get(unit) or 30 * _MONTHS_IN[unit])
+    return 0
 
 
 def _resolved(reading: Reading, now: datetime) -> DateMention | None:

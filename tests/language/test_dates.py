@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.language.dates import find_dates
+from memoryhub.language.dates import days_in, find_dates
 
 NOW = datetime(2024, 7, 17, 0, 30, tzinfo=ZoneInfo("Asia/Shanghai"))  # A Wednesday.
 
@@ -27,6 +27,20 @@ CASES = [
     ("last Wednesday", "last Wednesday", "2024-07-10", "2024-07-11"),
     ("I went on Friday", "Friday", "2024-07-12", "2024-07-13"),
     ("im making the trip on Friday", "Friday", "2024-07-19", "2024-07-20"),
+    ("dentist on Monday", "Monday", "2024-07-22", "2024-07-23"),
+    ("I got the job and it starts on Tuesday", "Tuesday", "2024-07-23", "2024-07-24"),
+    ("I booked a table for Monday", "Monday", "2024-07-22", "2024-07-23"),
+    ("the scan is scheduled on Monday", "Monday", "2024-07-22", "2024-07-23"),
+    ("ran a half on Saturday", "Saturday", "2024-07-13", "2024-07-14"),
+    ("I'm tired because I moved on Monday", "Monday", "2024-07-15", "2024-07-16"),
+    ("I'm still sore from Sunday", "Sunday", "2024-07-14", "2024-07-15"),
+    ("I met Jan 13 years ago", "13 years ago", "2011-01-01", "2012-01-01"),
+    ("I've known April 5 years, since 2019", "2019", "2019-01-01", "2020-01-01"),
+    ("we married in May 3 years ago", "May 3 years ago", "2021-05-01", "2021-06-01"),
+    ("on June 4, two years ago", "June 4, two years ago", "2022-06-04", "2022-06-05"),
+    ("周一去看牙", "周一", "2024-07-22", "2024-07-23"),
+    ("我约了周二的体检", "周二", "2024-07-23", "2024-07-24"),
+    ("三年前的五月结的婚", "三年前的五月", "2021-05-01", "2021-06-01"),
     ("last summer", "last summer", "2023-06-01", "2023-09-01"),
     ("in the past two weeks", "the past two weeks", "2024-07-03", "2024-07-18"),
     ("back in 2019", "2019", "2019-01-01", "2020-01-01"),
@@ -91,3 +105,15 @@ def test_mentions_are_ordered_and_apart_whatever_the_text_and_the_day(text, now)
         assert reached <= mention.start < mention.end <= len(text)
         assert mention.first < mention.last
         reached = mention.end
+
+
+def test_a_search_takes_a_bare_weekday_for_the_nearest():
+    (mention,) = find_dates("Monday meeting notes", NOW, looks_back=True)
+    assert mention.first.date().isoformat() == "2024-07-15"
+
+
+@pytest.mark.parametrize(
+    ("length", "days"), [("six months", 180), ("a year", 360), ("两周", 14), ("blue", 0)]
+)
+def test_a_length_of_time_is_counted_in_days(length, days):
+    assert days_in(length) == days

@@ -120,12 +120,12 @@ def _instances(asked: list[str], hasher: Hasher) -> Instances:
 
 def _dates(text: str, corpus: Corpus, now: datetime) -> list[DateMention]:
     """If nothing has been said since the June before now, "in June" means the last one with memories."""
-    dates = find_dates(text, now)
+    dates = find_dates(text, now, looks_back=True)
     if not dates or not corpus.size or dates[0].last > now:
         return dates
     newest = corpus.places["time"].max()
     if dates[0].first.timestamp() > newest > DAY:
-        return find_dates(text, datetime.fromtimestamp(newest, UTC))
+        return find_dates(text, datetime.fromtimestamp(newest, UTC), looks_back=True)
     return dates
 
 
