@@ -37,7 +37,11 @@ def of(subject: Subject, candidates: Iterable[View]) -> list[View]:
     """
     lasting = (view for view in candidates if is_fresh(subject, view.row) or _outlasts_fading(view))
     short = (view for view in lasting if len(view.text) <= _LONGEST)
-    return [view for view in short if view.row.pinned or _is_general(view)]
+    once: dict[str, View] = {}  # An age and a job that were told together may quote the same words.
+    for view in short:
+        if view.row.pinned or _is_general(view):
+            once.setdefault(view.as_fact.clause or str(view.id), view)
+    return list(once.values())
 
 
 def for_a_prompt(subject: Subject, candidates: Iterable[View]) -> list[View]:

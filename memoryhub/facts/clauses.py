@@ -14,7 +14,7 @@ from memoryhub.core.bodies import FactBody, has_words
 from memoryhub.core.models import Kind, Link
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import slots
+from memoryhub.facts import figures, slots
 from memoryhub.facts.scrubbing import scrubbed
 from memoryhub.language.dates import find_dates
 
@@ -25,6 +25,18 @@ def told_again(fact: Record, again: Record) -> None:
     held, new = fact.as_fact, again.as_fact
     if new.said_at and held.words == new.words and new.said_at > (held.said_at or fact.row.occurred_at):
         fact.fields["at"] = new.at
+
+
+def follow_figure(subject: Subject, fact: Record, again: Record, source: Record, quote: str) -> None:
+    """ "Vegan for two weeks" gives way to "vegan for six weeks now". `records.grade` must follow."""
+    held, new = fact.as_fact, again.as_fact
+    is_newer = new.said_at and new.said_at > (held.said_at or fact.row.occurred_at)
+    if not is_newer or held.key == "note" or fact.row.corrected or again.body.redacted:
+        return
+    if figures.has_moved(held.clause, new.clause, related=1.0):
+        fact.fields.update(clause=new.clause, at=new.at)
+        fact.body.drop_unused()
+        records.inherit(subject, fact, [(source, quote)])
 
 
 def follow_edit(fact: Record, old: FactBody, at: datetime | None = None) -> None:

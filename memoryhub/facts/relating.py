@@ -8,13 +8,16 @@ All of it runs inside `people.lock`.
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from django.utils import timezone
+
 from memoryhub.core import audit, catalogue, phrasing, records, storing
 from memoryhub.core.bodies import PlanStatus
 from memoryhub.core.catalogue import SELF
 from memoryhub.core.models import Kind, Link, Memory
+from memoryhub.core.models.memories import Topic
 from memoryhub.core.people import Subject
 from memoryhub.core.records import Record
-from memoryhub.facts import figures, retractions, slots
+from memoryhub.facts import figures, instructions, retractions, slots
 from memoryhub.facts.extraction import Statement
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, STATED_CONFIDENCE
 from memoryhub.facts.slots import Slot
@@ -31,12 +34,14 @@ _OVER = 0.6
 _OVER_WITH_NO_SIGN = 0.8  # when the statement does not say that anything has changed
 _OVER_FOR_A_WARNING = 0.85
 _WORTH_ASKING = 0.4
-_ONE_FIGURE, _ONE_RUNNING_FIGURE = 0.45, 0.15  # that two statements with different figures are of one thing
+_RELATED = 0.15
 _NEAR = 0.3  # a cosine
 _ALIKE = 3  # keywords in common
 
+_BOTH_HOLD = Relation(both_hold=1, same=0, replaces=0, ends=0, fulfils=0)
 _REPLACES = Relation(both_hold=0, same=0, replaces=1, ends=0, fulfils=0)
 _BY_WORDS, _BY_MEANING = 2, 4  # facts that a statement is compared with
+_MOST_INSTRUCTIONS = 20  # that a new one is compared with
 _NEARLY_DUE = timedelta(days=2)
 _NEAR_FOR_A_REWORDING = 0.55
 _MOST_NEW_WORDS = 2  # in a rewording
@@ -61,18 +66,19 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
     if model is None or new.inferred or new.implied or new.doubtful:
         return found
     changes = new.is_change or new.ends
-    ids = nearest_facts(subject, new.quote, by_words=_BY_WORDS + changes, by_meaning=_BY_MEANING * changes)
-    others = subject.memories.filter(id__in=ids).exclude(source_links__source=source.row) if ids else []
     by_meaning_alone: list[tuple[Relation, Record, str]] = []
-    for old in records.load(subject, others):
-        if not _may_be_one_thing(subject, old, new, source):
-            continue
+    for old in _candidates(subject, new, source):
         said = words_of(subject, old)
         is_later = bool(old.row.valid_from and old.row.valid_from > source.row.occurred_at)
-        relation = _compare(model, new.quote, said) if is_later else _compare(model, said, new.quote)
+        if new.key == "instruction" and old.row.topic == Topic.INSTRUCTIONS:
+            _weigh_instruction(found, model, old, new, is_later=is_later)
+            continue
+        relation = (
+            _compare(model, new.quote, said, new) if is_later else _compare(model, said, new.quote, new)
+        )
         if relation.same >= _SAME and not new.ends and _adds_nothing(subject, old, new):
             found.same = old
-        if 1 - relation.both_hold < _ONE_RUNNING_FIGURE or not _can_change(subject, old):
+        if 1 - relation.both_hold < _RELATED or not _can_change(subject, old):
             continue
         if _shared(_subject_words(old, said), new.quote):
             if not is_later:
@@ -89,8 +95,23 @@ def bearing(subject: Subject, new: Statement, source: Record, *, is_settled: boo
     return found
 
 
-def _compare(model: Reader, earlier: str, later: str) -> Relation:
-    return _REPLACES if figures.has_moved(earlier, later) else model.compare(earlier, later)
+def _candidates(subject: Subject, new: Statement, source: Record) -> list[Record]:
+    changes = new.is_change or new.ends
+    ids = nearest_facts(subject, new.quote, by_words=_BY_WORDS + changes, by_meaning=_BY_MEANING * changes)
+    if new.key == "instruction":
+        standing = subject.memories.unexpired().facts_at(timezone.now()).filter(topic=Topic.INSTRUCTIONS)
+        ids += standing.order_by("-occurred_at").values_list("id", flat=True)[:_MOST_INSTRUCTIONS]
+    others = subject.memories.filter(id__in=ids).exclude(source_links__source=source.row) if ids else []
+    return [old for old in records.load(subject, others) if _may_be_one_thing(subject, old, new, source)]
+
+
+def _compare(model: Reader, earlier: str, later: str, new: Statement) -> Relation:
+    if not (new.is_change or new.ends) and figures.began_apart(earlier, later):
+        return _BOTH_HOLD
+    relation = model.compare(earlier, later)
+    if figures.has_moved(earlier, later, 1 - relation.both_hold, is_event=new.is_event):
+        return _REPLACES
+    return relation
 
 
 def _is_near(one: str, other: str, least: float) -> bool:
@@ -158,7 +179,7 @@ def is_theirs_to_change(row: Memory) -> bool:
 
 
 def _weigh(found: Bearing, old: Record, said: str, new: Statement, relation: Relation, at: datetime) -> None:
-    if is_theirs_to_change(old.row):
+    if is_theirs_to_change(old.row) or _only_counts(old, said, new):
         return
     is_plan = bool(old.as_fact.plan) or old.as_fact.key == "goal"
     chance = relation.replaces + relation.ends + (relation.fulfils if is_plan else 0)
@@ -172,8 +193,7 @@ def _weigh(found: Bearing, old: Record, said: str, new: Statement, relation: Rel
         )
         is_over = signed and names_it and of_the_risk and chance >= _OVER_FOR_A_WARNING
     else:
-        is_over = _is_new_figure(said, new.quote, relation)
-        is_over |= chance >= (_OVER if signed or _shared(said, new.quote) >= _ALIKE else _OVER_WITH_NO_SIGN)
+        is_over = chance >= (_OVER if signed or _shared(said, new.quote) >= _ALIKE else _OVER_WITH_NO_SIGN)
     if is_over:
         outcomes: dict[PlanStatus, float] = {
             "changed": relation.replaces,
@@ -185,13 +205,30 @@ def _weigh(found: Bearing, old: Record, said: str, new: Statement, relation: Rel
         found.in_doubt += [] if old.as_fact.key in essentials.FACT_KEYS else [old]
 
 
-def _is_new_figure(old: str, new: str, relation: Relation) -> bool:
-    """The reader sees that two sentences are about one thing better than it sees that a figure has moved."""
-    before, now = figures.among(old), figures.among(new)
-    if not (before - now and now - before) or _shared(old, new) < _ALIKE:
+def _weigh_instruction(found: Bearing, model: Reader, old: Record, new: Statement, *, is_later: bool) -> None:
+    """Of two on one subject the later holds, whether it rewords the other or reverses it."""
+    held = old.as_fact
+    before, now = instructions.subject_of(held.value), instructions.subject_of(new.value)
+    if not before & now or is_theirs_to_change(old.row) or held.value.casefold() == new.value.casefold():
+        return
+    if before != now or held.key != new.key:
+        # "Be brief in code comments" leaves "be brief" standing. It takes a change to end more than that.
+        if is_later or not new.is_change:
+            return
+        relation = model.compare(held.value, new.quote)
+        if relation.replaces + relation.ends < _OVER:
+            return
+    if is_later:
+        found.overtaken_by = old
+    else:
+        found.over.append((old, "changed"))
+
+
+def _only_counts(old: Record, said: str, new: Statement) -> bool:
+    """ "Ten hours into the canoe" names the project again, and does not end it."""
+    if new.is_change or new.ends or old.as_fact.plan or figures.among(said) or not figures.among(new.quote):
         return False
-    is_running = load_cues("statements", language_of(new))["running"].search(new)
-    return 1 - relation.both_hold >= (_ONE_RUNNING_FIGURE if is_running else _ONE_FIGURE)
+    return frozenset() < keywords(old.as_fact.value) <= keywords(new.quote)
 
 
 def _shared(one: str, other: str) -> int:

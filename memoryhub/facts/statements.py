@@ -267,6 +267,8 @@ def _target(
 def _reinforce(subject: Subject, record: Record, new: Record, statement: Statement) -> None:
     row, fresh = record.row, new.row
     clauses.told_again(record, new)
+    if statement.source:
+        clauses.follow_figure(subject, record, new, statement.source, statement.quote)
     if metadata := new.as_fact.metadata:
         before = dict(record.fields)
         record.fields["metadata"] = {**(record.as_fact.metadata or {}), **metadata}

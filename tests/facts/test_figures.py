@@ -52,3 +52,41 @@ def test_another_weekday_replaces_the_earlier_one(project, earlier, later):
     project.agent.say(later, session_id="later")
     (fact,) = project.agent.facts(include_implicit=False)
     assert later.rstrip(".。") in fact["text"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I have a pottery class on Thursday, so I'll try the wheel.", "I have a pottery class on Fridays."),
+        ("I love my flat in Porto, it's been a month now", "I've been in Porto for 3 months now"),
+        ("been sober 3 weeks", "4 months sober now"),
+        ("我每周四晚上有书法课", "我每周五晚上有书法课"),
+    ],
+)
+def test_a_day_or_a_length_of_time_has_moved_whatever_its_unit(earlier, later):
+    assert has_moved(earlier, later)
+
+
+def test_the_reader_decides_when_the_words_agree_only_in_part():
+    earlier, later = "my newsletter just hit 200 subscribers", "checked today and im at 340 subscribers now"
+    assert has_moved(earlier, later, related=0.6)
+    assert not has_moved(earlier, later, related=0.1)
+
+
+def test_two_occasions_are_not_one_that_has_moved():
+    assert not has_moved("I ran the canal loop on Monday", "I ran the canal loop on Friday", is_event=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("I've been with my partner for 6 years.", "I've lived with my partner for 2 years now."),
+        ("我和老公认识十年了", "我和老公结婚已经六年了"),
+        ("I've been working on a cedar canoe.", "I've already put 45 hours into my cedar canoe."),
+    ],
+)
+def test_a_shorter_time_or_a_first_count_ends_nothing(project, first, second):
+    project.agent.say(first)
+    before = {fact["id"] for fact in project.agent.facts(include_implicit=False)}
+    project.agent.say(second, session_id="later")
+    assert before and before < {fact["id"] for fact in project.agent.facts(include_implicit=False)}

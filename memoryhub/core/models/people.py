@@ -12,7 +12,7 @@ from memoryhub.core.models.projects import Project
 from memoryhub.core.models.sql import Columns, fetch, fetch_often
 
 # Raise this when the reader or the rules would learn other facts: stored messages are then read again.
-READING = 2
+READING = 3
 
 
 class PersonManager(models.Manager["Person"]):

@@ -12,7 +12,7 @@ from memoryhub.core.catalogue import KEYS, SELF, KeySpec
 from memoryhub.facts.extraction import deliveries, meaning, people, rivals, swaps
 from memoryhub.facts.extraction.findings import Walk, walk_after
 from memoryhub.facts.extraction.notes import LIKELY, Noting
-from memoryhub.facts.extraction.own_words import Said, own_words
+from memoryhub.facts.extraction.own_words import OwnWords, Said, own_words
 from memoryhub.facts.extraction.source import Sentence, read_sentence
 from memoryhub.facts.extraction.statements import HEDGED_CONFIDENCE, ForgetRequest, Reading, Statement
 from memoryhub.inference.reader import Reader
@@ -85,17 +85,13 @@ def extract(
         if to_assistant and not forget and said.judged and said.judged.chances.forget >= _FORGETS:
             forget = [ForgetRequest(last_turn=True)]
         keyed = _believed(keyed, said, answers=answers)
-        keyed = [each for each in keyed if not _is_a_briefs_rule(each, said, words.text)]
         keyed = noting.with_whole_meaning(said, keyed) if noting else keyed
         reading.statements += keyed
         reading.forget += forget
         if noting and not forget:
             noting.take(said, keyed)
-    reading.statements = _distinct([*reading.statements, *(noting.notes if noting else ())])
-    if _is_impersonal(words.text, known):
-        reading.statements = [
-            a for a in reading.statements if a.requested or a.key not in KEYS or a.about != SELF
-        ]
+    stated = _distinct([*reading.statements, *(noting.notes if noting else ())])
+    reading.statements = _without_a_briefs_rules(stated, words, known)
     quotes = [each.quote for each in reading.statements]
     telling = (
         each for each in words.said if not each.judged or each.judged.chances.worth_keeping >= _POSSIBLE
@@ -106,21 +102,32 @@ def extract(
     return reading
 
 
-def _is_impersonal(text: str, known: Mapping[str, str]) -> bool:
+def _without_a_briefs_rules(
+    stated: list[Statement], words: OwnWords, known: Mapping[str, str]
+) -> list[Statement]:
     """Chat drops its subjects. A long text with no "I" in it is a brief, whose rules are for one task."""
-    if weighed_length(text) <= _LONGEST_WITH_NO_SUBJECT:
-        return False
-    return not (
-        load_cues("statements", language_of(text))["myself"].search(text) or people.named_in(text, known)
-    )
+    if weighed_length(words.text) <= _LONGEST_WITH_NO_SUBJECT:
+        return stated
+    is_impersonal = not (_is_personal(words.text) or people.named_in(words.text, known))
+    return [each for each in stated if not _is_a_rule(each, words, is_impersonal=is_impersonal)]
 
 
-def _is_a_briefs_rule(stated: Statement, said: Said, text: str) -> bool:
-    """Among the rules for one task or role, "remember, you are…" does not ask for anything to be kept."""
-    if stated.key != "note" or said.judged is None or weighed_length(text) <= _LONGEST_WITH_NO_SUBJECT:
+def _is_a_rule(stated: Statement, words: OwnWords, *, is_impersonal: bool) -> bool:
+    if not stated.requested:
+        return is_impersonal and stated.key in KEYS and stated.about == SELF
+    if stated.key != "note" or _is_personal(stated.value):
         return False
-    of_the_writer = load_cues("statements", language_of(stated.value))["myself"].search(stated.value)
-    return not of_the_writer and said.judged.chances.lasting < _POSSIBLE
+    # "Remember that the spare key is with Mrs Dunne" tells something. "Remember, you must…" is one more rule.
+    gives_a_rule = load_cues("statements", language_of(stated.value))["rule"].search(stated.value)
+    sets_a_role = load_cues("essentials", language_of(words.text))["role"].search(words.text)
+    chances = [each.judged.chances for each in words.said if each.judged and stated.value in each.text]
+    if gives_a_rule or sets_a_role:
+        return any(each.lasting < _POSSIBLE for each in chances)
+    return is_impersonal and any(max(each.worth_keeping, each.change) < _RULED_OUT for each in chances)
+
+
+def _is_personal(text: str) -> bool:
+    return bool(load_cues("statements", language_of(text))["myself"].search(text))
 
 
 def _by_patterns(said: Said, walk: Walk, setting: _Setting) -> tuple[list[Statement], list[ForgetRequest]]:

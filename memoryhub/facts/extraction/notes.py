@@ -11,6 +11,7 @@ from memoryhub.facts.extraction.own_words import OwnWords, Said
 from memoryhub.facts.extraction.people import Someone
 from memoryhub.facts.extraction.statements import Statement
 from memoryhub.inference.reader import Judged, Reader
+from memoryhub.inference.reader.answers import Chances
 from memoryhub.language import language_of
 from memoryhub.language.clauses import asks, only_asks
 from memoryhub.language.cues import load_cues
@@ -24,6 +25,8 @@ WORTH_KEEPING = 0.3
 _WORDED_SO = 0.2  # if the words themselves tell of a taste, a limit, a habit or a change
 _RUNNING_FIGURE = 0.1  # such as a count so far
 LIKELY = 0.5
+_PLAN = 0.75  # Most intentions are for the task in hand, such as the train that is being booked.
+_POINTING_OUTSIDE = 0.8  # if the words point at something that the message does not name
 _WITH_NO_SUBJECT, _SURE = 0.75, 0.92
 _WORTH_ADDING = 0.3  # to the note before it, which it goes on from
 _INSTRUCTION = _WARNING = 0.75  # These are in every prompt.
@@ -57,9 +60,12 @@ class Noting:
         self.known |= people.introduced(keyed)
         count, covered = len(self.notes), [each for each in keyed if not each.in_passing]
         last = self.notes[-1] if self.notes else None
-        if covered:
+        if covered and _warns_of_more(said.judged, keyed):
+            words = self._told_part(said.text)
+            self._add(words, said.judged, next(iter(people.named_in(words, self.known)), None))
+        elif covered:
             for rest in _uncovered(said.text, [each.quote for each in covered]):
-                self._take_rest(rest, covered[0])
+                self._take_rest(rest, _without_lead_in(said.text), covered[0])
         else:
             self._take_whole(said, said.judged)
         self._noted_before = not covered and (
@@ -96,23 +102,27 @@ class Noting:
             return
         words = self._told_part(said.text)
         named = next(iter(people.named_in(words, self.known)), None)
-        leans = _says("leans", words) and named is None
+        opens_leaning = named is None and _says("leans", words)
+        may_lean = named is None and not _instructs(chances)
+        leans = opens_leaning or (may_lean and (_points_back(words) or self._goes_on(words)))
         if leans and self._noted_before and (joined := self._from(self.notes[-1].quote, words)):
             if chances.worth_keeping >= _WORTH_ADDING or _says("figure", words):
-                self.notes[-1] = _reworded(self.notes[-1], joined)
+                self.notes[-1] = _continued(self.notes[-1], joined, chances)
             return
         if leans and self.last_named and people.is_meant_in(words, self.last_named):
             named = self.last_named
         elif leans and (joined := self._from(self._pointed_at(), words)):
+            named = self.last_named if self._goes_on(words) else None
             words = joined
-        elif (leans and len(keywords(words)) < _STANDS_ALONE) or self._only_answers(words):
+        elif (opens_leaning and len(keywords(words)) < _STANDS_ALONE) or self._only_answers(words):
             return
         is_unclear = not (named and named is self.last_named) and _is_of_a_stranger(words)
+        is_unclear |= named is None and _points_back(words) and chances.worth_keeping < _POINTING_OUTSIDE
         if is_unclear and self.last_named and people.is_meant_in(words, self.last_named):
             named, is_unclear = self.last_named, False
         self._add(words, judged, named, is_unclear=is_unclear)
 
-    def _take_rest(self, rest: str, beside: Statement) -> None:
+    def _take_rest(self, rest: str, sentence: str, beside: Statement) -> None:
         """What is left of a sentence is judged by itself, as the keyed part may be all that it tells."""
         words = self._told_part(load_cues("statements", language_of(rest))["dangling"].sub("", rest))
         if len(keywords(words)) < 2 or not (judged := self._alone(words)):
@@ -121,12 +131,15 @@ class Noting:
         if named is None and beside.about != SELF and not _says("myself", words):
             named = Someone(beside.about, beside.name, beside.context)
             judged = replace(judged, chances=judged.chances._replace(about_others=1.0))
+        if named is None and (_points_back(words) or _is_of_a_stranger(words)) and words in sentence:
+            words = sentence[: sentence.find(words) + len(words)]
         self._add(words, judged, named)
 
     def _add(self, words: str, judged: Judged, named: Someone | None, *, is_unclear: bool = False) -> None:
         chances = judged.chances
         is_for_the_task = max(chances.decides, chances.rejects) > max(chances.lasting, chances.event, LIKELY)
-        minor = chances.worth_keeping < _least_chance(words) or is_for_the_task
+        is_for_the_task |= _only_intends(words, chances) and chances.worth_keeping < _PLAN
+        minor = max(chances.worth_keeping, chances.lasting) < _least_chance(words) or is_for_the_task
         minor |= is_unclear and chances.warning < LIKELY
         key = self._key(words, judged)
         is_change = chances.change >= (_WORDED_SO if cue("change").search(words) else LIKELY)
@@ -161,13 +174,13 @@ class Noting:
 
     def _key(self, words: str, judged: Judged) -> str | None:
         chances = judged.chances
-        if chances.instruction > max(chances.lasting, chances.event, chances.plan):
+        if _instructs(chances):
             standing = self.to_assistant and len(self.words.text) <= _LONGEST_WITH_AN_INSTRUCTION
             for_good = (
                 _says("for_good", words) and max(chances.instruction, chances.worth_keeping) >= _WORTH_ADDING
             )
             return "instruction" if standing and (for_good or chances.instruction >= _INSTRUCTION) else None
-        return "precaution" if chances.warning >= _WARNING and chances.change < LIKELY else "note"
+        return "precaution" if _warns(chances) else "note"
 
     def _told_part(self, text: str) -> str:
         """Without a lead-in, and without a request at either end if what is left is still worth keeping."""
@@ -182,6 +195,10 @@ class Noting:
         part = _without_lead_in(text[told[0][0] : told[-1][1]])
         judged = self._alone(part) if keywords(part) else None
         return part if judged and judged.chances.worth_keeping >= WORTH_KEEPING else text
+
+    def _goes_on(self, words: str) -> bool:
+        """After a sentence about someone else, one with no subject may be about either of the two."""
+        return bool(self._before and self.last_named) and not _says("myself", words)
 
     def _pointed_at(self) -> str:
         """The sentence before, if it names anything."""
@@ -214,6 +231,19 @@ def _is_a_taste(key: str) -> bool:
     return key == "diet" or spec_for(key).group == "preferences"
 
 
+def _instructs(chances: Chances) -> bool:
+    return chances.instruction > max(chances.lasting, chances.event, chances.plan)
+
+
+def _warns(chances: Chances) -> bool:
+    return chances.warning >= _WARNING and chances.change < LIKELY
+
+
+def _warns_of_more(judged: Judged, keyed: Sequence[Statement]) -> bool:
+    """An allergy that only an age's quote holds would be lost at the next birthday."""
+    return _warns(judged.chances) and not any(spec_for(each.key).group == "health" for each in keyed)
+
+
 def _is_of_a_stranger(words: str) -> bool:
     """Whether it has a "he" or "she" that nothing before it explains. Alone, such a note tells nothing."""
     pronoun = load_cues("statements", language_of(words))["he_or_she"].search(words)
@@ -221,6 +251,23 @@ def _is_of_a_stranger(words: str) -> bool:
         return False
     before = words[: pronoun.start()]
     return not (_says("introduces", before) or any(map(keywords, _CAPITALISED.findall(before))))
+
+
+def _only_intends(words: str, chances: Chances) -> bool:
+    """ "I might take my new kayak" also tells that they have one."""
+    return chances.plan > max(chances.lasting, chances.event) and not _says("possessive", words)
+
+
+def _points_back(words: str) -> bool:
+    """Whether it has an "it" or a "this charity" with little more than a verb before it to explain that."""
+    cues = load_cues("statements", language_of(words))
+    pointer = cues["points_back"].search(words)
+    if pointer is None:
+        return False
+    before = words[: pointer.start()]
+    if _says("possessive", before) or _says("article", before):
+        return False
+    return len(keywords(cues["figure"].sub(" ", before))) < _STANDS_ALONE
 
 
 def _is_request(text: str, start: int, end: int) -> bool:
@@ -250,6 +297,13 @@ def _least_chance(words: str) -> float:
 def _reworded(note: Statement, words: str) -> Statement:
     value = words.rstrip(".。") if note.key == "instruction" else words
     return replace(note, value=value, quote=words, clause="" if note.key == "instruction" else words)
+
+
+def _continued(note: Statement, words: str, chances: Chances) -> Statement:
+    """The added sentence may be the one that warns, or that tells of a change."""
+    if note.key == "note" and _warns(chances):
+        note = replace(note, key="precaution", minor=False, is_plan=False)
+    return _reworded(replace(note, is_change=note.is_change or chances.change >= LIKELY), words)
 
 
 def _clauses(text: str) -> list[tuple[int, int]]:
