@@ -247,7 +247,11 @@ class Gatherer:
         background = recall.recently_named(self.subject, self.reader, self.session, found.query)
         ask = passages.ask_for(found.query, self.budget)
         recalled = recall.search(self.subject, self.reader, ask, keep=self.keep, background=background)
-        found.passages = [result.view for result in recalled.results if passages.is_on_the_subject(result)]
+        found.passages = [
+            result.view
+            for result in recalled.results
+            if passages.is_on_the_subject(result.explanation or {}, beside_withheld=recalled.withheld > 0)
+        ]
         found.withheld.update(recalled.withheld_ids)
 
     def _affordable(self, lines: Sequence[Line], shortlist: working_window.Shortlist) -> list[Line]:

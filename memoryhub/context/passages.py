@@ -4,12 +4,14 @@ They are searched apart from the person's own memory, so that a long file cannot
 score chooses them: a question about a handbook is no less in need of it for not being personal.
 """
 
+from typing import Any
+
 from memoryhub.core import citations
 from memoryhub.core.disclosure import View
 from memoryhub.core.prompt import PromptLine, wording
 from memoryhub.language.excerpt import excerpt
-from memoryhub.search.ranking.bearing import ABOUT_COSINE
-from memoryhub.search.recall import Ask, Result
+from memoryhub.search.ranking.bearing import ABOUT_COSINE, ABOUT_COVER
+from memoryhub.search.recall import Ask
 
 SECTION = "document_passages"
 SHARE = 0.45  # of the budget, ahead of the window's small talk
@@ -24,10 +26,14 @@ def ask_for(query: str, budget: int) -> Ask:
     return Ask(query=query, kinds=["document"], limit=limit, min_score=_LEAST_SCORE, explain=True)
 
 
-def is_on_the_subject(result: Result) -> bool:
-    """Among few passages one always scores well, and most turns are about none of them."""
-    measured = result.explanation or {}
-    return (measured["cosine"] or 0) >= ABOUT_COSINE or measured["terms_covered"] >= _LEAST_COVER
+def is_on_the_subject(explanation: dict[str, Any], *, beside_withheld: bool) -> bool:
+    """Among few passages one always scores well, and most turns are about none of them.
+
+    If the answer is probably withheld, a shared word or two does not make another passage the answer.
+    """
+    cosine = explanation["cosine"]
+    least_cover = ABOUT_COVER if beside_withheld and cosine is not None else _LEAST_COVER
+    return (cosine or 0) >= ABOUT_COSINE or explanation["terms_covered"] >= least_cover
 
 
 def quotations(passage: View, query: str, language: str) -> list[str]:

@@ -113,8 +113,14 @@ class Shared:
         search = Search(Memories.for_query(space, reader, scope, asking, _MOST_LINES), asking)
         found = search.hits(_MOST_LINES, least_score=DEFAULT_MIN_SCORE, or_bearing=LEAST_BEARING)
         hits = [hit for hit in found if not hit.unasked][:_MOST_LINES]
+        self.withheld[space.id] = withheld = search.withheld_from_context(hits)
+        hits = [
+            hit
+            for hit in hits
+            if hit.kind != Kind.DOCUMENT
+            or passages.is_on_the_subject(search.explain(hit), beside_withheld=bool(withheld))
+        ]
         changes = {hit.id: search.companions(hit)[0] for hit in hits}
-        self.withheld[space.id] = search.withheld_from_context(hits)
         rows = recall.rows_of(space, list({*changes, *(each for ids in changes.values() for each in ids)}))
         views = {view.id: view for view in disclosure.sift(space, reader, rows).views}
         return [

@@ -256,6 +256,7 @@ class PassageBody(Input):
     type: Literal["pdf", "docx", "markdown", "html", "text"]  # A `type` is never masked or scrubbed.
     external_id: Identifier | None = None
     metadata: Object | None = None
+    personal: bool = False  # a letter, a record or a diary, which the learned reader reads
 
     @classmethod
     def of(cls, fields: Fields) -> "PassageBody":

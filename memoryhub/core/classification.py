@@ -1,7 +1,7 @@
 """From what detection finds and a policy, to how sensitive a memory is and what may be stored."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -64,17 +64,17 @@ def remembering(policy: Policy) -> Iterator[None]:
 
 
 def detect_in(
-    text: str, policy: Policy, *, label: str = "", of_person: bool = False, in_document: bool = False
+    text: str, policy: Policy, *, label: str = "", of_person: bool = False, under: Sequence[str] = ()
 ) -> Detection:
     remembered = _remembered.get()
     known = remembered[1] if remembered and remembered[0] is policy else {}
-    asked = (text, label, of_person, in_document)
+    asked = (text, label, of_person, tuple(under))
     if asked not in known:
         known[asked] = detect(
             text,
             label=label,
             of_person=of_person,
-            in_document=in_document,
+            under=under,
             custom=policy.custom_rules,
             strictness=policy.strictness,
         )
@@ -99,7 +99,7 @@ def _read(leaf: Leaf, body: Body, policy: Policy) -> Detection:
         found = detect_in(leaf.text.replace("_", " "), policy, of_person=True)
         return found if found.spans else Detection(detect_in(leaf.text, policy).spans, found.topics)
     if leaf.field == "text" and "headings" in body.fields:
-        return detect_in(leaf.text, policy, in_document=True)
+        return detect_in(leaf.text, policy, under=[body.fields["title"], *body.fields["headings"]])
     in_a_message = "role" in body.fields and leaf.field not in ("name", "tags")
     named = leaf.field == "metadata" or (in_a_message and leaf.label not in _PROSE)
     return detect_in(leaf.text, policy, label=leaf.label if named else "")

@@ -137,6 +137,8 @@ def _words(body: Body) -> str:
     if "role" in fields:
         said = "" if shapes.role_of(fields) == "tool" else shapes.words(fields.get("content"))
         return said if fields["role"] == "user" else _of_the_person(said)
+    if "headings" in fields:
+        return fields["text"] if fields.get("personal") else ""
     if "value" in fields and "key" in fields:
         fact = FactBody.of(fields)
         is_sentence = fact.wording or fact.clause or fact.key == "note"

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import AfterValidator, Field
 
-from memoryhub.core import audit, decisions, jobs, people, records, reviews, storing
+from memoryhub.core import audit, decisions, jobs, people, records, reviews, storing, told_topics
 from memoryhub.core.actors import Actor
 from memoryhub.core.bodies import has_words
 from memoryhub.core.classification import detect_in
@@ -27,12 +27,15 @@ from memoryhub.documents.cutting import Passage
 from memoryhub.documents.formats.blocks import Contents, Format
 from memoryhub.errors import Forbidden, Rejected, TooLarge
 from memoryhub.inputs import MAX_IDENTIFIER, Identifier, Input, Label, Object, clean
+from memoryhub.language import genres
 from memoryhub.rights import forgetting
 
 MAX_PASSAGES = 10_000
 _MAX_METADATA = 2_000  # characters of JSON, since each passage has a copy
 _BATCH = 200
 _MOST_NOT_BULK = 64  # passages to embed, above which the job gives way to live work
+_MOST_PERSONAL = 50  # passages, above which the learned reader would hold up the reply too long
+_OPENING = 5  # passages, which show what kind of document it is
 _NEAR_A_CUT = 100  # characters, within which a value may owe its meaning to the passage before
 
 
@@ -79,6 +82,10 @@ def add(actor: Actor, who: Who, file: IO[bytes], name: str, details: Details) ->
         "type": contents.format,
         **details.model_dump(include={"external_id", "metadata"}, exclude_none=True),
     }
+    if _is_personal(shared["title"], pieces):
+        shared["personal"] = True
+        for piece in pieces:  # now, so that the person's other writes need not wait for the reader
+            told_topics.topics_in(piece.passage.text)
     with people.lock(actor, who, create=True) as subject:
         if subject.is_paused:
             raise Forbidden("This person's memory is paused, so no document can be added.", code="paused")
@@ -109,6 +116,14 @@ def _title_of(name: str, contents: Contents) -> str:
     stem = clean(PurePosixPath(name).stem).strip()
     title = stem if has_words(stem) else contents.blocks[0].text.partition("\n")[0]
     return title[:MAX_IDENTIFIER]
+
+
+def _is_personal(title: str, pieces: Sequence[_Piece]) -> bool:
+    """The learned reader takes "your salary" for one person's, so it must not read a handbook."""
+    if len(pieces) > _MOST_PERSONAL or genres.names_a_handbook("\n".join([title, *pieces[0].headings])):
+        return False
+    texts = (text for piece in pieces[:_OPENING] for text in (*piece.headings, piece.passage.text))
+    return genres.is_of_one_person("\n".join([title, *texts]))
 
 
 def _pieces(contents: Contents, policy: Policy) -> Iterator[_Piece]:

@@ -37,14 +37,14 @@ def detect(
     *,
     label: str = "",
     of_person: bool = False,
-    in_document: bool = False,
+    under: Sequence[str] = (),
     custom: Sequence[CustomRule] = (),
     strictness: Mapping[str, int] | None = None,
 ) -> Detection:
     """Find the sensitive spans and restricted topics of `text`. Spans are sorted and never overlap.
 
     `label` names the field that holds the text, and counts as context. `of_person` says that the text
-    describes a person, as a fact's value does. `in_document` says that "you" may be any reader.
+    describes a person, as a fact's value does. `under` is the title and headings of a document's passage.
     `strictness` ranks categories by a project's policy: where spans overlap, the highest names the result.
     """
     words = label_words(label) if label else ""
@@ -60,7 +60,7 @@ def detect(
     ranks = strictness or {}
     return Detection(
         merge((span for span in spans if span.start < span.end), lambda name: ranks.get(name, _rank(name))),
-        find_topics(known, label=words, of_person=of_person, in_document=in_document),
+        find_topics(known, label=words, of_person=of_person, under=under),
     )
 
 

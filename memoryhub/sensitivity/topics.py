@@ -5,12 +5,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
 from memoryhub.language import LANGUAGES, Language
+from memoryhub.language.genres import names_a_handbook
 from memoryhub.sensitivity.categories import CATEGORIES
 from memoryhub.sensitivity.folding import Folded
 from memoryhub.sensitivity.lexicon import Hit, Lexicon, each_language, pattern, phrases
@@ -69,21 +70,24 @@ class Grammar:
             return False
         return of_person or self._has_person(mention)
 
-    def is_a_handbook(self, text: str) -> bool:
+    def is_a_handbook(self, text: str, *, by_name: bool) -> bool:
         """Whether a document's text sets out terms for whoever reads it, and is no letter to one person."""
-        return self._finds("handbook", text) and not self._finds("letter", text)
+        return (by_name or self._finds("handbook", text)) and not self._finds("letter", text)
 
-    def states_a_rule(self, mention: Mention) -> bool:
-        """As "You may take leave for surgery" does. "Your chemotherapy" or a date makes it a real case."""
+    def states_a_rule(self, mention: Mention, *, by_name: bool) -> bool:
+        """As "You may take leave for surgery" does. "Your chemotherapy" or a date makes it a real case.
+
+        In a document that calls itself a handbook, `by_name`, a rule may also name a particular illness.
+        """
         names_someone = self._finds("name", mention.cased_before) or self._finds(
             "name_has", mention.cased_before
         )
-        if (
-            names_someone
-            or self._finds("one_case", mention.sentence)
-            or not self._finds("rule", mention.sentence)
-        ):
+        if names_someone or self._finds("one_case", mention.sentence):
             return False
+        if not self._finds("rule", mention.sentence):
+            return by_name and self._finds("provision", mention.sentence)
+        if by_name:
+            return True
         if self._finds("whoever", mention.sentence):
             return True
         return self._finds("any_reader", mention.sentence) and self._finds("general_word", mention.word)
@@ -191,13 +195,13 @@ _FILLED_FIELD = re.compile(r"""["']?\s?:\s?(?!null|none|n/a|""|\[\]|\{)[^\s*]"""
 _FIELD_START = re.compile(r"""(?:^|[\n{,;|]|[.。]\s?)[-* ]{0,4}["']?(?:[a-z]{1,12}_)?$""")
 
 
-def find_topics(folded: Folded, *, label: str, of_person: bool, in_document: bool) -> frozenset[str]:
+def find_topics(folded: Folded, *, label: str, of_person: bool, under: Sequence[str]) -> frozenset[str]:
     start = len(label) + 2 if label else 0
     cased, text = folded.cased[start:], folded.lower[start:]
     named = _named_by(label, of_person) if label and text.strip("* \n") else set()
     if _ORDINARY in named:
         named, of_person = set(), False
-    return frozenset(named | _in_fields(text) | _in_words(cased, text, of_person, in_document))
+    return frozenset(named | _in_fields(text) | _in_words(cased, text, of_person, under))
 
 
 def _named_by(label: str, of_person: bool) -> set[str]:
@@ -254,13 +258,14 @@ def _is_second_hint(text: str, first: Hit[Rule | None], second: Hit[Rule | None]
     return 0 <= second.start - first.end <= HINT_REACH and not text.startswith(stem, second.start)
 
 
-def _in_words(cased: str, text: str, of_person: bool, in_document: bool) -> set[str]:
+def _in_words(cased: str, text: str, of_person: bool, under: Sequence[str]) -> set[str]:
     """Judging a mention is the costly step. A text with too many of one topic is taken to disclose it."""
     topics: set[str] = set()
     judged: Counter[str] = Counter()
-    is_a_handbook = cache(lambda grammar: in_document and grammar.is_a_handbook(text))
+    by_name = bool(under) and names_a_handbook("\n".join(under))
+    is_a_handbook = cache(lambda grammar: bool(under) and grammar.is_a_handbook(text, by_name=by_name))
     for rule, mention in _mentions(cased, text, topics):
-        if is_a_handbook(rule.grammar) and rule.grammar.states_a_rule(mention):
+        if is_a_handbook(rule.grammar) and rule.grammar.states_a_rule(mention, by_name=by_name):
             continue
         judged[rule.topic] += 1
         crowded = judged[rule.topic] > MAX_MENTIONS

@@ -6,11 +6,14 @@ import random
 import textwrap
 from uuid import UUID
 
+import pytest
+
 from memoryhub.console import review_queue
 from memoryhub.core.models import AuditEvent, Memory
 from memoryhub.core.paging import Paging
 from memoryhub.editing import review
 from memoryhub.worker import work
+from support.fixtures.spaces import SPACE
 from tests.documents.samples import passages, sample, text_of, titles
 from tests.imports.exports import as_json, upload
 
@@ -171,3 +174,60 @@ def test_a_handbooks_rules_reach_other_members_and_a_persons_case_does_not(proje
     added = project.agent.add_document(text.encode(), "papers.md", space_id="staff")
     page = project.agent.get(f"/documents/{added['id']}/passages", user_id="mei")
     assert [each["text"] for each in page["results"]] == RULES_FOR_ANYONE
+
+
+def read_by_another_member(team, name, paragraphs, opening=""):
+    text = opening + "".join(f"\n\n# {number}\n\n{each}" for number, each in enumerate(paragraphs))
+    added = team.agent.add_document(text.encode(), name, space_id=SPACE)
+    page = team.agent.get(f"/documents/{added['id']}/passages", user_id="mei")
+    return [each["text"] for each in page["results"] if each["text"] != opening]
+
+
+def test_a_document_that_calls_itself_a_handbook_may_name_illnesses_in_its_rules(team):
+    rules = [
+        "Your health insurance covers therapy, prescriptions and cancer screening.",
+        "If your child is sick or your spouse has surgery, you can stay at home.",
+        "Your salary is paid on the 25th of each month into your bank account.",
+        "如您患有高血压、心脏病，请勿从事高空作业。",
+        "公司不会因为你的宗教信仰、性取向或残疾而区别对待。",
+    ]
+    cases = [
+        "Your biopsy showed cancer.",
+        "Omar has diabetes, so he may rest.",
+        "员工张伟做了手术，可休病假十天。",
+    ]
+    for name in ("staff_handbook-v2.md", "员工手册.md"):
+        assert read_by_another_member(team, name, rules + cases) == rules
+
+
+@pytest.mark.parametrize(
+    ("opening", "told", "harmless"),
+    [
+        (
+            "Dear Ida,",
+            "Your sugar levels are still too high, so we are doubling the evening dose.",
+            "Park at the back.",
+        ),
+        ("王女士：", "您左侧乳房取出的肿块不是良性的，已经有扩散。", "停车场在大楼后面。"),
+    ],
+    ids=["en", "zh"],
+)
+def test_a_letter_in_plain_words_is_read_for_restricted_topics(team, opening, told, harmless):
+    assert read_by_another_member(team, "scan0012.md", [told, harmless], opening) == [harmless]
+
+
+def test_other_passages_do_not_stand_in_for_one_that_is_withheld(team):
+    papers = b"""# Clinic\nYour biopsy showed cancer, and chemotherapy starts in March.
+# Parking\nThe hospital car park is behind the main building. Your first hour is free.
+# Banking\nThe bank on Mill Street is open on Saturdays until noon.
+# Bread\nIt needs 500 grams of flour and a slow rise overnight."""
+    team.agent.add_document(papers, "Papers.md", wait=True)
+    team.agent.add_document(papers, "Papers.md", wait=True, space_id=SPACE)
+    own = team.context("ida", "What did the hospital say about my cancer?", spaces=[])
+    assert (own["withheld"], own["passages"]) == (1, [])
+    assert team.context("mei", "When does chemotherapy start?")["shared"] == []
+    for user_id in ("ida", "mei"):
+        assert (
+            "main building"
+            in team.context(user_id, "Where do I park for chemotherapy at the hospital?")["prompt"]
+        )
