@@ -1,4 +1,4 @@
-"""What kind of document a text is, which decides whether its "you" is one person or any reader."""
+"""What a document's wording shows: whether its "you" is one person or anyone, and where chapters begin."""
 
 from memoryhub.language import LANGUAGES
 from memoryhub.language.cues import load_cues
@@ -14,6 +14,10 @@ def names_a_handbook(title: str) -> bool:
 def is_of_one_person(text: str) -> bool:
     """A letter, a record or a diary."""
     return _count("of_one_person", text) > 0 or _count("myself", text) >= _OFTEN
+
+
+def opens_a_chapter(line: str) -> bool:
+    return any(load_cues("documents", language)["chapter"].match(line) for language in LANGUAGES)
 
 
 def _count(cue: str, text: str) -> int:

@@ -134,6 +134,26 @@ def test_plain_text_is_cut_at_its_underlined_headings_and_loses_none():
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "headings"),
+    [
+        ("a.txt", "# Wifi\nAsk Mei.\n# Bins\nThursday.\n\n# one comment\n# and more\nmake", ["Wifi", "Bins"]),
+        (
+            "a.txt",
+            "第一章 总则\n第一章所说的车位\n\nChapter 2: Fees\nChapter 1 says so",
+            ["第一章 总则", "Chapter 2: Fees"],
+        ),
+        (
+            "a.html",
+            "<p><b>2. Water</b><p><b>Shut the gate.</b><p><b>No</b> hoses<li><p><b>Hens</b>",
+            ["2. Water"],
+        ),
+    ],
+)
+def test_headings_are_found_as_people_type_them(name, text, headings):
+    assert [block.text for block in reading.read(text.encode(), name).blocks if block.level] == headings
+
+
 _WORDS = st.text("ab 茶园。.,\n", min_size=1, max_size=30).filter(str.strip)
 _BLOCKS = st.builds(
     lambda words, times, level: Block((words * times).strip(), level),

@@ -19,6 +19,8 @@ _BREAK_IN_UNSPACED = re.compile(rf"(?<={UNSPACED})[ \t]*\n[ \t]*(?={UNSPACED})")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
 # Ligatures, and the radicals that some fonts give for the characters which look the same.
 _LOOK_ALIKES = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf\uf900-\ufaff]")
+_SYMBOL_BULLET = re.compile("[\uf0b7\uf0a7]")  # of Word's fonts Symbol and Wingdings
+_LONGEST_UNMARKED_HEADING = 80
 
 _REFUSALS = {
     "unsupported_file": "The file is not a PDF, DOCX, Markdown, HTML or plain text. Save it as one of those.",
@@ -62,9 +64,15 @@ class Contents:
 
 def tidy(text: str) -> str:
     """Without the characters that only a typesetter needs, and which would keep a word from being found."""
-    visible = _INVISIBLE.sub("", text).replace("\xa0", " ")
+    visible = _SYMBOL_BULLET.sub("•", _INVISIBLE.sub("", text)).replace("\xa0", " ")
     plain = _LOOK_ALIKES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), visible)
     return unicodedata.normalize("NFC", plain)
+
+
+def may_be_a_heading(line: str) -> bool:
+    """For a line that stands out, and is not marked as one."""
+    is_a_sentence = line.endswith((".", "。", ",", "，", "!", "！"))
+    return len(line) <= _LONGEST_UNMARKED_HEADING and any(map(str.isalpha, line)) and not is_a_sentence
 
 
 def unwrapped(text: str) -> str:

@@ -6,9 +6,10 @@ from lxml import etree, html
 from lxml.html import HtmlElement
 from markdown_it import MarkdownIt
 
-from memoryhub.documents.formats.blocks import Block, Refused, unwrapped
+from memoryhub.documents.formats.blocks import Block, Refused, may_be_a_heading, unwrapped
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BELOW_ALL_HEADINGS = 7
 _UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "select", "iframe", "rt", "rp"}
 _STRUCK_OUT = {"s", "del", "strike"}
 _BLOCKS = {
@@ -85,6 +86,8 @@ class _Walk:
             self._pieces.append(_LINE_BREAK)
         elif tag in _HEADINGS:
             self._add([Block(_line_of(element).rstrip("¶ "), _HEADINGS[tag])])
+        elif tag == "p" and not self._marker and _is_a_bold_heading(element):
+            self._add([Block(_line_of(element), _BELOW_ALL_HEADINGS)])
         elif tag == "pre":
             self._add([Block(element.text_content())])
         elif tag == "table" and not _is_for_layout(element):
@@ -134,8 +137,13 @@ def _is_a_header(row: HtmlElement, below: HtmlElement) -> bool:
     return row.find("td") is None or (len(row) > 1 and _is_bold(row) and not _is_bold(below))
 
 
-def _is_bold(row: HtmlElement) -> bool:
-    return not row.xpath(".//text()[normalize-space()][not(ancestor::b or ancestor::strong)]")
+def _is_a_bold_heading(paragraph: HtmlElement) -> bool:
+    """Many people use no heading styles."""
+    return _is_bold(paragraph) and may_be_a_heading(_line_of(paragraph))
+
+
+def _is_bold(element: HtmlElement) -> bool:
+    return not element.xpath(".//text()[normalize-space()][not(ancestor::b or ancestor::strong)]")
 
 
 def _named(names: list[str], cells: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from memoryhub.documents.formats.blocks import Block, unwrapped
+from memoryhub.documents.formats.blocks import Block, may_be_a_heading, unwrapped
 from memoryhub.documents.formats.pdf_cells import CELL_GAP
 
 BROKEN_WORD = "\x02"
@@ -14,7 +14,6 @@ BROKEN_WORD = "\x02"
 _OUTERMOST = 2  # lines at the top of a page, and at its bottom, that may be running ones
 _LEAST_REPEATS = 3
 _LARGER = 1.12  # than the body's font, for a heading
-_LONGEST_BOLD_HEADING = 80
 _FULL = 0.75  # of its column's width, for a line that was wrapped
 _NARROWEST_COLUMN = 11  # in font sizes
 _PARAGRAPH_GAP = 1.25  # times the usual step from one line to the next
@@ -22,6 +21,7 @@ _NUMBER = re.compile(r"\d{1,5}")
 _WORD = re.compile(r"[^\W\d_]+")
 _BREAK = re.compile(rf"([^\W\d_]{{0,40}}){BROKEN_WORD}\n?([^\W\d_]*)")
 _HYPHEN_AT_THE_END = re.compile(r"(?<=\w-)\n")
+_LEADER = re.compile(r"(?:\.[ |]{0,3}){6,}")  # the dots of a table of contents
 _ITEM = re.compile(r"[•◦▪‣●■\uf0b7\uf0a7]|[–*-] |\d{1,2}[.)] |\d{1,2}、")
 _SENTENCE_END = re.compile(r"""[.!?:。！？：]["'”’）)]?$""")
 
@@ -105,7 +105,7 @@ class _Layout:
 
     def joined(self, lines: list[Line]) -> str:
         text = _BREAK.sub(self._mended, "\n".join(line.text for line in lines))
-        return unwrapped(_HYPHEN_AT_THE_END.sub("", text))
+        return unwrapped(_LEADER.sub(" … ", _HYPHEN_AT_THE_END.sub("", text)))
 
     def _mended(self, broken: re.Match[str]) -> str:
         """The hyphen stays between two words that the file also uses apart, as in "part-time"."""
@@ -139,8 +139,11 @@ class _Layout:
         is_alone = not any(
             each.bold and each.size == line.size for each in self._lines[place + 1 : place + 2]
         )
-        is_short = len(line.text) <= _LONGEST_BOLD_HEADING and not line.text.endswith((".", "。", ","))
-        return is_alone and is_short and not (place and self._carries_on(place, is_heading=False))
+        return (
+            is_alone
+            and may_be_a_heading(line.text)
+            and not (place and self._carries_on(place, is_heading=False))
+        )
 
     def _carries_on(self, place: int, *, is_heading: bool) -> bool:
         """Whether the line belongs with the one before it."""

@@ -1,8 +1,11 @@
-"""Plain text: paragraphs between empty lines, and headings that are underlined or begin with `#`."""
+"""Plain text: paragraphs between empty lines, and headings that are underlined, marked or numbered."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 
-from memoryhub.documents.formats.blocks import MAX_CHARACTERS, Block, Refused
+from memoryhub.documents.formats.blocks import MAX_CHARACTERS, Block, Refused, may_be_a_heading
+from memoryhub.language.genres import opens_a_chapter
 
 _UNDERLINED = re.compile(r"(.+)\n[ \t]*([=-])\2{2,}(?:\n|$)")
 _MARKED = re.compile(r"(#{1,6}) (.+)")
@@ -17,8 +20,22 @@ def read(text: str) -> list[Block]:
         if underlined := _UNDERLINED.match(paragraph):
             blocks.append(Block(underlined[1], 1 if underlined[2] == "=" else 2))
             blocks.append(Block(paragraph[underlined.end() :]))
-        elif marked := _MARKED.fullmatch(paragraph):
-            blocks.append(Block(marked[2], len(marked[1])))
         else:
-            blocks.append(Block(paragraph))
+            blocks += _cut_at_headings(paragraph.split("\n"))
     return blocks
+
+
+def _cut_at_headings(lines: list[str]) -> Iterator[Block]:
+    """Several such lines in a row are a comment in code, or a table of contents."""
+    for is_marked, group in groupby(lines, lambda line: _heading(line) is not None):
+        run = list(group)
+        heading = _heading(run[0]) if is_marked and len(run) == 1 else None
+        yield heading or Block("\n".join(run))
+
+
+def _heading(line: str) -> Block | None:
+    if marked := _MARKED.fullmatch(line):
+        return Block(marked[2], len(marked[1]))
+    if may_be_a_heading(line) and opens_a_chapter(line.strip()):
+        return Block(line, 1)
+    return None

@@ -14,6 +14,7 @@ def read(data: bytes) -> list[Block]:
         _check(archive.infolist())
     html = mammoth.convert_to_html(
         BytesIO(data),
+        style_map="p[style-name='Title'] => h1:fresh",
         convert_image=lambda image: [],
         include_embedded_style_map=False,
         external_file_access=False,
