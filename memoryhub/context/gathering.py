@@ -17,6 +17,7 @@ from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.facts.questions import LOW_CONFIDENCE, last_language
 from memoryhub.language import Language
+from memoryhub.language.gate import is_filler
 from memoryhub.search import recall
 from memoryhub.search.searching import Asking, Hit, Memories, Search
 from memoryhub.search.visibility import Scope, Window
@@ -245,6 +246,8 @@ class Gatherer:
 
     def _find_passages(self, found: Gathered) -> None:
         background = recall.recently_named(self.subject, self.reader, self.session, found.query)
+        if is_filler(found.query) and not background:
+            return
         ask = passages.ask_for(found.query, self.budget)
         recalled = recall.search(self.subject, self.reader, ask, keep=self.keep, background=background)
         found.passages = [

@@ -19,6 +19,7 @@ from memoryhub.core.people import Subject
 from memoryhub.core.prompt import PromptLine, strip_recalled, wording
 from memoryhub.language import Language
 from memoryhub.language.excerpt import excerpt
+from memoryhub.language.gate import is_filler
 from memoryhub.search import recall
 from memoryhub.search.ranking.calibration import DEFAULT_MIN_SCORE
 from memoryhub.search.searching import Asking, Memories, Search
@@ -63,7 +64,7 @@ class Shared:
 
     def match(self, gatherer: Gatherer, found: Gathered) -> None:
         """The person's own facts that win over a match join `found`."""
-        if not self.spaces or not found.query:
+        if not self.spaces or not found.query or is_filler(found.query):
             return
         asking = Asking(found.query)
         for space in self.spaces:

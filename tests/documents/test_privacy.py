@@ -220,12 +220,14 @@ def test_other_passages_do_not_stand_in_for_one_that_is_withheld(team):
     papers = b"""# Clinic\nYour biopsy showed cancer, and chemotherapy starts in March.
 # Parking\nThe hospital car park is behind the main building. Your first hour is free.
 # Banking\nThe bank on Mill Street is open on Saturdays until noon.
-# Bread\nIt needs 500 grams of flour and a slow rise overnight."""
+# Bread\nIt needs 500 grams of flour and a slow rise overnight. Thanks to Omar."""
     team.agent.add_document(papers, "Papers.md", wait=True)
     team.agent.add_document(papers, "Papers.md", wait=True, space_id=SPACE)
     own = team.context("ida", "What did the hospital say about my cancer?", spaces=[])
     assert (own["withheld"], own["passages"]) == (1, [])
     assert team.context("mei", "When does chemotherapy start?")["shared"] == []
+    thanks = team.context("ida", "Thanks!")
+    assert thanks["passages"] == thanks["shared"] == []
     for user_id in ("ida", "mei"):
         assert (
             "main building"

@@ -78,7 +78,7 @@ test("a file is uploaded and imported", async () => {
 test("a document is uploaded once, read and forgotten", async () => {
   const ida = someone();
   const file = Buffer.from("# 年假\n\nFive unused days carry over.");
-  const options = { metadata: { shelf: 1 }, idempotencyKey: ida };
+  const options = { metadata: { shelf: 1 }, idempotencyKey: crypto.randomUUID() };
   const { id, format } = await hub.addDocument(ida, "员工手册.md", file, options);
   assert.equal(format, "markdown");
   assert.equal((await hub.addDocument(ida, "员工手册.md", new Blob([file]), options)).id, id);
