@@ -12,7 +12,7 @@ _ZIP = b"PK"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of a DOCX that has a password
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _OTHER_FORMATS = (b"{\\rtf", b"%!PS", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"\x1f\x8b")
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # as in a saved log
+_UNPRINTED = re.compile(r"\x1b\[[0-9;]*m|\x00")  # the colours of a saved log, and padding
 _OPENS_HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
 
 
@@ -67,4 +67,4 @@ def _decoded(data: bytes) -> str:
         text = data.decode(encoding)
     except UnicodeError:
         raise Refused("unknown_encoding") from None
-    return "\n".join(_TERMINAL_COLOUR.sub("", text.removeprefix("\ufeff")).splitlines())
+    return "\n".join(_UNPRINTED.sub("", text.removeprefix("\ufeff")).splitlines())
