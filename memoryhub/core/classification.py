@@ -19,7 +19,7 @@ from memoryhub.sensitivity.spans import merge
 _PLAIN_NAME = re.compile(r"[a-z_]{1,24}")
 _PROSE = ("content", "text", "arguments", "refusal", "thinking", "reasoning", "reasoning_content")
 
-_Detections = dict[tuple[str, str, bool, bool], Detection]  # by the arguments of `detect_in`
+_Detections = dict[tuple[str, str, bool, tuple[str, ...]], Detection]  # by the arguments of `detect_in`
 _remembered: ContextVar[tuple[Policy, _Detections] | None] = ContextVar("remembered", default=None)
 
 
