@@ -341,10 +341,9 @@ class _Judge:
             return Carries.DOUBTFUL if 1 - said.nothing >= _DOUBTFUL_WITH_NO_CAPITAL else Carries.NO
         needed = _STATES_A_SUBJECT if self._information.is_bare else _STATES
         if overlap >= Overlap.NAMED and said.states >= needed and self.wording.is_all_in(passage.terms):
-            is_general = self._may_be_general(passage, overlap) and not self._is_said_of_the_person(passage)
-            return (
-                Carries.DOUBTFUL if is_general or self._is_another_speaker(passage.record) else Carries.SURE
-            )
+            if self._may_be_general(passage, overlap) and not self._is_said_of_the_person(passage):
+                return Carries.DOUBTFUL
+            return Carries.DOUBTFUL if self._is_another_speaker(passage.record) else Carries.SURE
         if overlap >= Overlap.NAMED and self._information.is_bare:
             return Carries.DOUBTFUL  # Nothing says in which sense the person means the word.
         is_suspected = 1 - said.nothing >= _DOUBTFUL.get(overlap, 0)
