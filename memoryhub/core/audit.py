@@ -6,7 +6,7 @@ from uuid import UUID
 
 from memoryhub.core import vault
 from memoryhub.core.actors import Actor
-from memoryhub.core.models import AuditEvent, Memory
+from memoryhub.core.models import AuditEvent, Memory, sql
 from memoryhub.core.people import Subject
 from memoryhub.errors import HubError
 from memoryhub.runtime import trace
@@ -21,10 +21,7 @@ def record(by: Actor | Subject, action: str, memories: Iterable[Memory] = (), **
 
 def record_all(events: list[AuditEvent]) -> None:
     """Store events made by `draft`, in one statement."""
-    if len(events) == 1:  # `bulk_create` would open a transaction for it
-        events[0].save(force_insert=True)
-    else:
-        AuditEvent.objects.bulk_create(events)
+    sql.insert(events)
     for event in events:
         if event.action == "write":
             trace.note_project(event.project_id, "write")

@@ -27,24 +27,29 @@ def fetch(statement: str, values: Any) -> list[tuple[Any, ...]]:
         return cursor.fetchall()
 
 
-def execute(statement: str, values: Any) -> int:
-    """Gives the number of rows changed."""
-    with connection.cursor() as cursor:
+def fetch_often(statement: str, values: Any) -> list[tuple[Any, ...]]:
+    """The server may keep one plan for all values. Planning a read of memories costs more than running it."""
+    with connection.binding_cursor() as cursor:  # type: ignore[attr-defined]
+        cursor.adapters.register_loader(_TIME, _TIME_LOADER)
         cursor.execute(statement, values)
-        return cursor.rowcount
+        return cursor.fetchall()
 
 
 def insert(rows: Sequence[models.Model], *, ignore_conflicts: bool = False) -> None:
-    """`bulk_create` for rows of one model. An id that the database numbers is not read back."""
+    """`bulk_create` for rows of one model."""
     if not rows:
         return
     opening, fields = _insertion(type(rows[0]))
     places = f"({', '.join(['%s'] * len(fields))})"
-    ending = " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
+    ending = " ON CONFLICT DO NOTHING RETURNING id" if ignore_conflicts else " RETURNING id"
+    run = fetch_often if len(rows) == 1 else fetch
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         batch = rows[start : start + _ROWS_A_STATEMENT]
-        values = _prepared([(field, getattr(row, field.attname)) for row in batch for field in fields])
-        execute(opening + ", ".join([places] * len(batch)) + ending, values)
+        values = _for_the_driver([(field, getattr(row, field.attname)) for row in batch for field in fields])
+        stored = run(opening + ", ".join([places] * len(batch)) + ending, values)
+        if not ignore_conflicts:
+            for row, (row_id,) in zip(batch, stored, strict=True):
+                row.pk = row_id
     for row in rows:
         row._state.adding, row._state.db = False, "default"
 
@@ -55,7 +60,8 @@ def update(model: type[models.Model], where: Mapping[str, Any], **columns: Any) 
     pairs: list[tuple[Any, Any]] = [(model._meta.get_field(name), value) for name, value in named]
     terms = [f'"{field.column}" = %s' for field, _ in pairs]
     changes, condition = ", ".join(terms[: len(columns)]), " AND ".join(terms[len(columns) :])
-    return execute(f"UPDATE {model._meta.db_table} SET {changes} WHERE {condition}", _prepared(pairs))
+    statement = f"UPDATE {model._meta.db_table} SET {changes} WHERE {condition} RETURNING 1"
+    return len(fetch_often(statement, _for_the_driver(pairs)))
 
 
 @cache
@@ -65,8 +71,7 @@ def _insertion(model: type[models.Model]) -> tuple[str, list[Any]]:
     return f"INSERT INTO {model._meta.db_table} ({names}) VALUES ", fields
 
 
-def _prepared(pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
-    """Each field's value, as the driver takes it."""
+def _for_the_driver(pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
     database = connections["default"]  # `connection` would look it up again at each use
     return [None if value is None else field.get_db_prep_save(value, database) for field, value in pairs]
 
@@ -76,14 +81,6 @@ def fetch_binary(statement: str, values: Any) -> list[tuple[Any, ...]]:
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         return cursor.execute(statement, values, binary=True).fetchall()
-
-
-def fetch_often(statement: str, values: Any) -> list[tuple[Any, ...]]:
-    """The server may keep one plan for all values. Planning a read of memories costs more than running it."""
-    with connection.binding_cursor() as cursor:  # type: ignore[attr-defined]
-        cursor.adapters.register_loader(_TIME, _TIME_LOADER)
-        cursor.execute(statement, values)
-        return cursor.fetchall()
 
 
 class Columns(Generic[Row]):
