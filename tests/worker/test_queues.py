@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 import redis
 from django.db import connection
 
@@ -149,3 +151,11 @@ def test_no_job_is_lost_when_redis_is_emptied(hub):
     assert wait_until(lambda: statuses() == ["done"] * 10, seconds=90)
     assert [cities(client, user_id) for user_id in people] == [["Ghent"]] * 10
     assert sweeps_run(hub)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Priorities are set on Linux alone.")
+def test_the_worker_yields_the_cores_to_the_web_server(hub):
+    web, worker = hub.child("web"), hub.child("worker")
+    assert wait_until(lambda: worker.nice() == max(web.nice(), 10), seconds=60)
+    assert os.getsid(worker.pid) == os.getsid(web.pid)
+    assert len({os.getpgid(each.pid) for each in (web, worker, hub.process)}) == 3

@@ -85,15 +85,17 @@ class Child:
     def age(self) -> float:
         return time.monotonic() - self._started_at
 
-    def start(self, command: Sequence[str], **options: Any) -> None:
+    def start(self, command: Sequence[str], *, own_session: bool = True, **options: Any) -> None:
+        """Linux may share the cores out by session, and then weighs priorities only within each."""
         with self.log.open("ab") as log:
-            # A session of its own keeps Ctrl-C away: the parent stops its children in order.
+            # A process group of its own keeps Ctrl-C away: the parent stops its children in order.
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                start_new_session=own_session,
+                process_group=None if own_session else 0,
                 preexec_fn=on_parent_death(self._orphan_signal),
                 **options,
             )

@@ -112,7 +112,9 @@ class Supervisor:
 
     def _start(self, child: Child) -> None:
         options = ["--port", str(self.port)] if child.name == "web" else []
-        child.start(python_command("memoryhub", child.name, *options), env=self._environment())
+        # In one session, the worker's low priority makes it yield to the web server.
+        command = python_command("memoryhub", child.name, *options)
+        child.start(command, own_session=False, env=self._environment())
 
     def _stop(self) -> None:
         for child in self._children:
