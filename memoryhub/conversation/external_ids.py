@@ -22,4 +22,4 @@ def stored(session: Session, digests: Sequence[bytes | None]) -> dict[bytes | No
     if not wanted or not session.length:
         return {}
     rows = Memory.objects.whole(_STORED, session=session.id, digests=wanted)
-    return {row.external_digest and bytes(row.external_digest): row for row in rows}
+    return {bytes(row.external_digest or b""): row for row in rows}
