@@ -351,6 +351,8 @@ class _Judge:
             return Carries.DOUBTFUL
         if self._likeness.goes_on_about_it(passage) or self._names_it_again(passage):
             return Carries.DOUBTFUL
+        if overlap is Overlap.NAMED:
+            return Carries.NO  # The same word in another sense is alike by every sign but the reader's.
         likeness = self._likeness.of(passage, 1 - said.nothing)
         if self._information.is_a_sentence and likeness < _NEARLY_ALIKE:
             return Carries.NO
