@@ -164,7 +164,8 @@ def _across(
     """One list from the person's own memory and their spaces. Each that gives any records a read."""
     own = _Source(subject, reader, ask, asking, keep)
     sources = [own, *(_Source(each, disclosure.reader_for(each), ask, asking, keep) for each in spaces)]
-    places = merging.places(own.offer(), [each.offer() for each in sources[1:]])[: ask.limit]
+    offers = [each.offer() for each in sources[1:]]
+    places = merging.places(own.offer(), offers, for_them=own.ranked.is_for_them)[: ask.limit]
     order = [sources[index].listed[place].id for index, place in places]
     for number, source in enumerate(sources):
         source.keep_first(sum(index == number for index, _ in places))

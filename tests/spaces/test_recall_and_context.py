@@ -154,9 +154,9 @@ _OFFERS = st.builds(
 )
 
 
-@given(_OFFERS, st.lists(_OFFERS, max_size=4))
-def test_a_merged_list_has_every_result_once_and_keeps_each_index_in_order(own, spaces):
-    merged = merging.places(own, spaces)
+@given(_OFFERS, st.lists(_OFFERS, max_size=4), st.booleans())
+def test_a_merged_list_has_every_result_once_and_keeps_each_index_in_order(own, spaces, for_them):
+    merged = merging.places(own, spaces, for_them=for_them)
     for number, offer in enumerate([own, *spaces]):
         assert [place for index, place in merged if index == number] == list(range(len(offer.bearings)))
 
@@ -170,3 +170,13 @@ def test_a_large_space_gets_its_best_result_and_more_only_if_they_bear_on_the_qu
 
     assert places_of_the_space(0.001) == [0]
     assert len(places_of_the_space(0.2)) > 5
+
+
+def test_a_choice_for_the_person_takes_from_a_large_space_only_what_is_clearly_on_the_subject():
+    def places_of_the_space(odds):
+        space = merging.Offer(odds, 10_000, [0.2] * 10)
+        merged = merging.places(merging.Offer(2, 150, [0.01] * 10), [space], for_them=True)
+        return sum(index for index, _ in merged[:10])
+
+    assert places_of_the_space(10) == 0
+    assert places_of_the_space(30) >= 5

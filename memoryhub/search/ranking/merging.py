@@ -48,15 +48,21 @@ def may_reach(odds: float, min_score: float) -> bool:
     return (1 + np.tanh((odds + _MARGIN) / 2)) / 2 >= min_score
 
 
-def places(own: Offer, spaces: Sequence[Offer]) -> list[tuple[int, int]]:
-    """Each offered result, best first, as its index and its place there. Index 0 is the person's own."""
+def places(own: Offer, spaces: Sequence[Offer], *, for_them: bool = False) -> list[tuple[int, int]]:
+    """Each offered result, best first, as its index and its place there. Index 0 is the person's own.
+
+    `for_them` says that the person wants something chosen for them. A stranger's taste then bears on the
+    query as well as their own does, so a space's bearings, and its best result, get no special trust.
+    """
     own_odds = _fair_odds(own) + _FOR_OWN
     claims = [(_rank(own_odds, place), 0, place) for place in range(len(own.bearings))]
     for index, space in enumerate(spaces, 1):
         odds = _fair_odds(space)
-        later_odds = odds - _doubt(space, own_odds) if own.bearings else odds
+        doubt = _doubt(space, own_odds) if own.bearings else 0
+        if not for_them:
+            doubt *= 1 - min(1, _TRUST_IN_BEARINGS * sum(space.bearings))
         for place in range(len(space.bearings)):
-            claims.append((_rank(later_odds if place else odds, place), index, place))
+            claims.append((_rank(odds - doubt if place or for_them else odds, place), index, place))
     return [(index, place) for _, index, place in sorted(claims)]
 
 
@@ -69,11 +75,10 @@ def _fair_odds(offer: Offer) -> float:
 
 
 def _doubt(space: Offer, own_odds: float) -> float:
-    """What a large space gives up for each result after its best, unless they bear on the query.
+    """What a large space gives up for each result after its best, as far as they do not bear on the query.
 
     It has something on almost any subject. What a person needs of their own, such as their diet when they
     ask where to eat, often shares no word with the query, so their own low odds do not speak for the space.
     """
     largeness = min(1, log10(max(1, space.size / _CALIBRATED_ROWS)))
-    bearing = min(1, _TRUST_IN_BEARINGS * sum(space.bearings))
-    return largeness * (1 - bearing) * max(0, _SURELY_ON_SUBJECT - own_odds)
+    return largeness * max(0, _SURELY_ON_SUBJECT - own_odds)
