@@ -198,7 +198,8 @@ def for_decay(people_count: int, facts_each: int) -> None:
 def for_scale(project: str, data: str, user_id: str, sizes: dict[str, int]) -> None:
     """Each person gets the conversation of `user_id`, and then made-up turns until they have their size.
 
-    Their block is left as far behind as a running hub lets it fall: it lacks their latest turns.
+    Their block lacks their latest turns. In a few people's store it is as far behind as a running hub lets
+    it fall. Many people are spread evenly up to that, or the first write of each would call for a new block.
     """
     own: list[Template] = []
     others: list[Template] = []
@@ -211,9 +212,11 @@ def for_scale(project: str, data: str, user_id: str, sizes: dict[str, int]) -> N
     padding = list(_blends(others, max(sizes.values())))
     latest = {}
     with _filling(Memory, sum(sizes.values())):
-        for name, size in sizes.items():
+        for number, (name, size) in enumerate(sizes.items()):
             turns = own + padding[: max(size - len(own), 0)]
             behind = packing.changes_allowed(len(turns)) // _REVISIONS_A_MESSAGE
+            if len(sizes) > behind:
+                behind -= number % behind
             with people.lock(_system(project), name, create=True) as subject:
                 write(subject, turns[:-behind])
             latest[subject.id] = turns[-behind:]

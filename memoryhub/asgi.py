@@ -50,6 +50,7 @@ _sockets = URLRouter(sockets.routes)
 
 @asynccontextmanager
 async def _ready_to_answer() -> AsyncIterator[None]:
+    warming.routes()
     warming.rules()
     warming.models()
     await in_thread(warming.storage)
@@ -74,6 +75,7 @@ _requests = RequestProcesses(_answer, _ready_to_answer)
 
 def fork(processes: int) -> None:
     """Have requests answered in other processes. What is loaded here first, they all share."""
+    warming.routes()
     warming.rules()
     if not choice.has_own_threads():
         warming.models()

@@ -17,7 +17,7 @@ from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.bodies import MENTION_MASK, FactBody, Mark, text_of
 from memoryhub.core.leaves import leaves
 from memoryhub.core.models import IndexBlock, IndexEntry, Kind, Memory
-from memoryhub.core.models.sql import fetch, insert
+from memoryhub.core.models.sql import fetch, fetch_often, insert
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
 from memoryhub.core.records import Record
@@ -143,7 +143,7 @@ def _digest(subject: Subject, row: Memory, source: Indexable) -> bytes:
 
 
 def digests(ids: Sequence[UUID]) -> dict[UUID, bytes]:
-    return {memory: bytes(digest or b"") for memory, digest in fetch(_DIGESTS, [list(ids)])}
+    return {memory: bytes(digest or b"") for memory, digest in fetch_often(_DIGESTS, [list(ids)])}
 
 
 def _seal_stored_vectors(subject: Subject, entries: Sequence[tuple[IndexEntry, Memory]]) -> None:

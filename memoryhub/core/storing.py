@@ -30,10 +30,8 @@ writing = Signal()
 
 
 def next_revisions(subject: Subject, count: int = 1) -> range:
-    with connection.cursor() as cursor:
-        query = "UPDATE memoryhub_person SET revision = revision + %s WHERE id = %s RETURNING revision"
-        cursor.execute(query, [count, subject.id])
-        (subject.person.revision,) = cursor.fetchone()
+    statement = "UPDATE memoryhub_person SET revision = revision + %s WHERE id = %s RETURNING revision"
+    ((subject.person.revision,),) = sql.fetch_often(statement, [count, subject.id])
     return range(subject.person.revision - count + 1, subject.person.revision + 1)
 
 

@@ -11,7 +11,6 @@ from uuid import UUID
 
 import numpy as np
 import orjson
-from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -252,8 +251,7 @@ def _store(subject: Subject, embedder: Embedder, made: list[_Made]) -> None:
     rows = [row for each in made for row in _columns(subject, each)]
     memories, numbers, unsealed, sealed = map(list, zip(*rows, strict=True))
     columns = {"memories": memories, "chunks": numbers, "open": unsealed, "sealed": sealed}
-    with connection.cursor() as cursor:
-        cursor.execute(_STORE, {"person": subject.id, "format": FORMAT, "embedder": embedder.id, **columns})
+    fetch_often(_STORE, {"person": subject.id, "format": FORMAT, "embedder": embedder.id, **columns})
     _announce(subject, ids)
 
 
@@ -272,5 +270,4 @@ def _announce(subject: Subject, ids: list[UUID]) -> None:
 
     Each row takes a revision, since `packing` counts them to tell how far a block is behind.
     """
-    with connection.cursor() as cursor:
-        cursor.execute(_ANNOUNCE, [storing.next_revisions(subject, len(ids))[-1], ids])
+    fetch_often(_ANNOUNCE, [storing.next_revisions(subject, len(ids))[-1], ids])

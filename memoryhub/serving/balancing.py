@@ -19,7 +19,7 @@ from typing import IO, NamedTuple
 LARGE_BYTES = 32 * 2**10
 SLOW_SECONDS = 0.1
 _HEAD_START_SECONDS = 60  # A large body counts as slow from the start, and as slower than any small one.
-_WORTH_QUEUEING = 1.5  # requests, to reach the process that has the person's index
+_WORTH_QUEUEING = 3.5  # requests, to reach the process that has the person's index
 _NOBODY = 0
 _USER_ID = re.compile(rb'\buser(?:_id)?(?:"\s*:\s*"|=)([^"&]+)')
 

@@ -162,7 +162,7 @@ def _claim_in_turn(queue: str) -> Job | None:
 def _claim(which: str, **values: Any) -> Job | None:
     """One statement, as every stored message has a job."""
     now = timezone.now()
-    claimed = sql.fetch(
+    claimed = sql.fetch_often(
         "UPDATE memoryhub_job SET status = 'running', lease = %(lease)s, run_after = %(until)s,"
         f" attempts = attempts + 1 WHERE id = {which} RETURNING {_JOB.sql}",
         {"lease": uuid4(), "now": now, "until": now + LEASE, **values},

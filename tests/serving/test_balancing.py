@@ -36,9 +36,9 @@ def test_people_are_spread_over_the_processes_and_leave_their_own_only_when_it_i
     loads = [Load() for _ in range(4)]
     assert {choose(loads, of(f"person-{number}")) for number in range(40)} == {0, 1, 2, 3}
     usual = choose(loads, of("ida"))
-    loads[usual].requests = 1
+    loads[usual].requests = 3
     assert choose(loads, of("ida")) == usual
-    loads[usual].requests = 2
+    loads[usual].requests = 4
     assert choose(loads, of("ida")) != usual
 
 

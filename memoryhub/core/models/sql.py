@@ -28,11 +28,11 @@ def fetch(statement: str, values: Any) -> list[tuple[Any, ...]]:
 
 
 def fetch_often(statement: str, values: Any) -> list[tuple[Any, ...]]:
-    """The server may keep one plan for all values. Planning a read of memories costs more than running it."""
+    """The server keeps one plan for all values. Planning a read of memories costs more than running it."""
     with connection.binding_cursor() as cursor:  # type: ignore[attr-defined]
         cursor.adapters.register_loader(_TIME, _TIME_LOADER)
         cursor.execute(statement, values)
-        return cursor.fetchall()
+        return cursor.fetchall() if cursor.rownumber is not None else []
 
 
 def insert(rows: Sequence[models.Model], *, ignore_conflicts: bool = False) -> None:

@@ -1,4 +1,6 @@
+import gc
 import os
+from contextlib import suppress
 from typing import Any
 
 from celery.signals import task_postrun, worker_ready, worker_shutting_down
@@ -9,6 +11,9 @@ from memoryhub.celery import app, show_alive_on
 from memoryhub.core import vault
 from memoryhub.management.base import HubCommand
 from memoryhub.runtime import priority
+from memoryhub.runtime.local.home import Home
+from memoryhub.runtime.local.supervisor import WORKER_IS_WARM
+from memoryhub.serving import warming
 from memoryhub.worker import work
 
 
@@ -23,6 +28,7 @@ class Command(HubCommand):
 
     def handle(self, *args: Any, queues: list[str], **options: Any) -> None:
         vault.require_master_key()
+        _warm_up()
         show_alive_on(task_postrun, "worker")
         worker_shutting_down.connect(lambda **_: work.stopping.set(), weak=False)
         # Threads share one copy of the embedding model, which releases the GIL while it runs.
@@ -42,3 +48,13 @@ class Command(HubCommand):
                 "--without-heartbeat",
             ]
         )
+
+
+def _warm_up() -> None:
+    """Or the first jobs would take seconds of processor time from the first requests. `up` waits for it."""
+    warming.rules()
+    warming.models()
+    warming.learning()
+    gc.freeze()
+    with suppress(OSError):  # a full disk
+        Home(settings.HOME).run_file(WORKER_IS_WARM).touch()

@@ -27,9 +27,11 @@ HOST = "127.0.0.1"
 ROLES = ("web", "worker", "beat")
 # Tells a child that its parent has already started the servers and migrated.
 SUPERVISED = "MEMORYHUB_SUPERVISED"
+WORKER_IS_WARM = "worker.warm"  # a run file
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _READY_SECONDS = 180
+_WARMING_SECONDS = 10
 _GRACE_SECONDS = 6
 _SECONDS_BETWEEN_STARTS = 2
 
@@ -78,11 +80,14 @@ class Supervisor:
     @contextmanager
     def serving(self) -> Iterator[None]:
         """Start every role, enter once requests are served, and stop them all on the way out."""
+        warm = self.home.run_file(WORKER_IS_WARM)
+        warm.unlink(missing_ok=True)
         try:
             for child in self._children:
                 self._start(child)
             if not wait_until(self._is_ready, seconds=_READY_SECONDS):
                 raise StartupError(f"{self.url}/readyz never answered 200. Run `memoryhub doctor`.")
+            wait_until(warm.exists, seconds=_WARMING_SECONDS)
             yield
         finally:
             self._stop()

@@ -11,7 +11,6 @@ from psycopg_pool import PoolTimeout
 from memoryhub.runtime.postgres import hang_detection
 
 _PATIENCE_SECONDS = 5
-_RUNS_BEFORE_PREPARING = 1
 _set_up: WeakSet[psycopg.Connection[Any]] = WeakSet()
 
 
@@ -33,7 +32,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         connection = self.connection
         if connection not in _set_up:
             if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
-                connection.prepare_threshold = _RUNS_BEFORE_PREPARING
+                connection.prepare_threshold = 0
+                connection.execute("SET plan_cache_mode = force_generic_plan")  # or most are planned anew
             _set_up.add(connection)
 
     def binding_cursor(self) -> Any:
