@@ -11,6 +11,7 @@ from memoryhub.core.disclosure import View
 from memoryhub.core.models import Kind, Link
 from memoryhub.core.people import Subject
 from memoryhub.core.prompt import strip_recalled
+from memoryhub.facts import instructions
 from memoryhub.facts.questions import LOW_CONFIDENCE
 from memoryhub.inference import essentials
 from memoryhub.language.topics import keywords
@@ -82,6 +83,11 @@ def _only_gives(subject: Subject, said: Essential, fact: Link) -> bool:
     return said.kind == "instruction" and keywords(said.text) <= keywords(disclosure.quote_of(subject, fact))
 
 
+def _gist(text: str, kind: essentials.Kind) -> frozenset[str]:
+    """Words such as "please" and "from now on" add nothing to an instruction."""
+    return instructions.subject_of(text) if kind == "instruction" else keywords(text)
+
+
 def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Collection[UUID]) -> set[UUID]:
     """The messages whose essential fact has ended or was put away, or says all that they do."""
     if not messages:
@@ -89,7 +95,7 @@ def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Co
     by_id = {each.view.id: each for each in messages}
     links = list(Link.objects.filter(source__in=by_id, derived__kind=Kind.FACT).select_related("derived"))
     facts = records.load(subject, [link.derived for link in links])
-    unsaid = {name: keywords(essentials.telling_part(each.text)) for name, each in by_id.items()}
+    unsaid = {name: _gist(essentials.telling_part(each.text), each.kind) for name, each in by_id.items()}
     settled = set()
     for link, fact in zip(links, facts, strict=True):
         if fact.as_fact.key == "address" and _only_gives(subject, by_id[link.source_id], link):
@@ -102,7 +108,8 @@ def _settled_by_facts(subject: Subject, messages: Sequence[Essential], shown: Co
             settled.add(link.source_id)
         elif row.id in shown:
             spec = catalogue.spec_for(fact.as_fact.key, subject.policy.key_specs)
-            unsaid[link.source_id] -= keywords(" ".join([fact.text, *spec.labels.values()]))
+            kind = by_id[link.source_id].kind
+            unsaid[link.source_id] -= _gist(fact.text, kind) | keywords(" ".join(spec.labels.values()))
             if not unsaid[link.source_id]:
                 settled.add(link.source_id)
     return settled

@@ -143,6 +143,7 @@ def test_plain_text_is_cut_at_its_underlined_headings_and_loses_none():
             "第一章 总则\n第一章所说的车位\n\nChapter 2: Fees\nChapter 1 says so",
             ["第一章 总则", "Chapter 2: Fees"],
         ),
+        ("a.txt", "一、门禁\n走东门。\n\n二、先登记，再领钥匙\n\n一、买菜\n二、取快递", ["一、门禁"]),
         (
             "a.html",
             "<p><b>2. Water</b><p><b>Shut the gate.</b><p><b>No</b> hoses<li><p><b>Hens</b>",

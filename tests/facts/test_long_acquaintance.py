@@ -38,6 +38,16 @@ def test_standing_requests_on_other_subjects_all_hold(project, said):
     assert len(keyed(project.agent, "instruction")) == len(said)
 
 
+@pytest.mark.parametrize(
+    ("said", "word"),
+    [("pls keep answers short from now on", "short"), ("麻烦以后回答都简短一点哈", "简短")],
+)
+def test_an_instruction_is_in_the_profile_once_however_politely_it_was_given(project, said, word):
+    say_in_turn(project.agent, said)
+    asked = {"user_id": "ida", "session_id": "later", "query": "Hello", "max_tokens": 800}
+    assert project.agent.post("/context", **asked)["prompt"].count(word) == 1
+
+
 def test_words_that_two_facts_quote_are_in_the_profile_once(project):
     project.agent.say("im Noor, 34, physio at a clinic in Bristol")
     assert sum("physio" in line for line in profile(project.agent)) == 1
