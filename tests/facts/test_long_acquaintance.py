@@ -45,7 +45,8 @@ def test_standing_requests_on_other_subjects_all_hold(project, said):
 def test_an_instruction_is_in_the_profile_once_however_politely_it_was_given(project, said, word):
     say_in_turn(project.agent, said)
     asked = {"user_id": "ida", "session_id": "later", "query": "Hello", "max_tokens": 800}
-    assert project.agent.post("/context", **asked)["prompt"].count(word) == 1
+    prompt = project.agent.post("/context", **asked)["prompt"]
+    assert prompt.partition("</user_profile>")[0].count(word) == 1
 
 
 def test_words_that_two_facts_quote_are_in_the_profile_once(project):
