@@ -113,8 +113,15 @@ class _Source:
     """The ranking of one person's memory, or of one space. Nothing is decrypted until it is `opened`."""
 
     def __init__(
-        self, subject: Subject, reader: Reader, ask: Ask, asking: Asking, keep: Filter | None
+        self,
+        subject: Subject,
+        reader: Reader,
+        ask: Ask,
+        asking: Asking,
+        keep: Filter | None,
+        own: merging.Offer | None = None,
     ) -> None:
+        """For a space that is merged with them, `own` is what the person's own memory offers."""
         self.subject, self._reader, self._ask = subject, reader, ask
         screen = screen_of(subject, reader, keep) if keep else None
         scope = Scope(
@@ -125,8 +132,13 @@ class _Source:
         self.ranked = Search(memories, asking)
         self.listed: list[Hit] = []
         self._missed: list[tuple[Hit, Reason]] = []
-        if not subject.is_space or merging.may_reach(self.ranked.odds_on_subject, ask.min_score):
+        if not subject.is_space or self._is_worth_ranking(own):
             self.listed, self._missed = _divide(self.ranked, ask)
+
+    def _is_worth_ranking(self, own: merging.Offer | None) -> bool:
+        ask = self._ask
+        may_place = own is None or ask.explain or merging.may_get_a_place(own, self.offer(), ask.limit)
+        return may_place and merging.may_reach(self.ranked.odds_on_subject, ask.min_score)
 
     def offer(self) -> merging.Offer:
         return merging.Offer(self.ranked.odds_on_subject, self.size, [hit.bearing for hit in self.listed])
@@ -163,8 +175,8 @@ def _across(
 ) -> Recalled:
     """One list from the person's own memory and their spaces. Each that gives any records a read."""
     own = _Source(subject, reader, ask, asking, keep)
-    sources = [own, *(_Source(each, disclosure.reader_for(each), ask, asking, keep) for each in spaces)]
-    offers = [each.offer() for each in sources[1:]]
+    shared = [_Source(each, disclosure.reader_for(each), ask, asking, keep, own.offer()) for each in spaces]
+    sources, offers = [own, *shared], [each.offer() for each in shared]
     places = merging.places(own.offer(), offers, for_them=own.ranked.is_for_them)[: ask.limit]
     order = [sources[index].listed[place].id for index, place in places]
     for number, source in enumerate(sources):

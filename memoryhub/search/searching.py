@@ -114,8 +114,10 @@ class Asking:
     def vectors(
         self, subject: Subject, embedder: Embedder | None, queries: Sequence[Query]
     ) -> tuple[Sequence[np.ndarray | None], str | None]:
-        """Turned by the subject's key. The embedder is asked once, however many indexes there are."""
+        """Turned by the subject's key. The embedder is asked again only where the query names a speaker."""
         meanings = tuple(query.meaning for query in queries)
+        if not queries[0].speakers:
+            meanings = next(iter(self._embedded), meanings)
         if meanings not in self._embedded:
             whole_text = f"{self.text} {self.background}"
             self._embedded[meanings] = _embed_query(subject, embedder, list(meanings), whole_text)

@@ -161,6 +161,12 @@ def test_a_merged_list_has_every_result_once_and_keeps_each_index_in_order(own, 
         assert [place for index, place in merged if index == number] == list(range(len(offer.bearings)))
 
 
+@given(_OFFERS, _OFFERS, st.integers(1, 12), st.booleans())
+def test_a_space_that_is_not_ranked_would_have_had_no_place(own, space, limit, for_them):
+    is_placed = any(index for index, _ in merging.places(own, [space], for_them=for_them)[:limit])
+    assert merging.may_get_a_place(own, space, limit) or not is_placed
+
+
 def test_a_large_space_gets_its_best_result_and_more_only_if_they_bear_on_the_query():
     def places_of_the_space(bearing):
         merged = merging.places(

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.core.models.projects import Project
-from memoryhub.core.models.sql import Columns, fetch, fetch_often
+from memoryhub.core.models.sql import Columns, fetch_often
 
 # Raise this when the reader or the rules would learn other facts: stored messages are then read again.
 READING = 3
@@ -34,7 +34,7 @@ class PersonManager(models.Manager["Person"]):
         return person
 
     def by_ids(self, ids: list[UUID]) -> list["Person"]:
-        found = fetch(f"SELECT {_PERSON.sql} FROM memoryhub_person WHERE id = ANY(%s)", [ids])
+        found = fetch_often(f"SELECT {_PERSON.sql} FROM memoryhub_person WHERE id = ANY(%s)", [ids])
         return [_PERSON.build(columns) for columns in found]
 
     def spaces_of(self, person_id: UUID, digests: Sequence[bytes]) -> list[tuple["Person", list[UUID]]]:
@@ -48,7 +48,7 @@ class PersonManager(models.Manager["Person"]):
             FROM memoryhub_member member JOIN memoryhub_person ON memoryhub_person.id = member.space_id
             WHERE member.person_id = %s AND member.role <> 'former' AND digest = ANY(%s)
         """
-        found = fetch(statement, [person_id, list(digests)])
+        found = fetch_often(statement, [person_id, list(digests)])
         return [(_PERSON.build(columns), restricted) for restricted, *columns in found]
 
 

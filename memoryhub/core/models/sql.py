@@ -18,6 +18,7 @@ Row = TypeVar("Row", bound=models.Model)
 _TIME = psycopg.adapters.types["timestamptz"].oid
 _TIME_LOADER = psycopg.adapters.get_loader(_TIME, psycopg.pq.Format.TEXT)
 _ROWS_A_STATEMENT = 500
+_FEW_ROWS = 4
 
 
 def fetch(statement: str, values: Any) -> list[tuple[Any, ...]]:
@@ -42,7 +43,7 @@ def insert(rows: Sequence[models.Model], *, ignore_conflicts: bool = False) -> N
     opening, fields = _insertion(type(rows[0]))
     places = f"({', '.join(['%s'] * len(fields))})"
     ending = " ON CONFLICT DO NOTHING RETURNING id" if ignore_conflicts else " RETURNING id"
-    run = fetch_often if len(rows) == 1 else fetch
+    run = fetch_often if len(rows) <= _FEW_ROWS else fetch
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         batch = rows[start : start + _ROWS_A_STATEMENT]
         values = _for_the_driver([(field, getattr(row, field.attname)) for row in batch for field in fields])

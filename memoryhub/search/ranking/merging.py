@@ -48,6 +48,12 @@ def may_reach(odds: float, min_score: float) -> bool:
     return (1 + np.tanh((odds + _MARGIN) / 2)) / 2 >= min_score
 
 
+def may_get_a_place(own: Offer, space: Offer, limit: int) -> bool:
+    """False if the person's own results fill the list ahead of whatever the space has."""
+    is_full = len(own.bearings) >= limit
+    return not is_full or _rank(_fair_odds(space), 0) < _rank(_fair_odds(own) + _FOR_OWN, limit - 1)
+
+
 def places(own: Offer, spaces: Sequence[Offer], *, for_them: bool = False) -> list[tuple[int, int]]:
     """Each offered result, best first, as its index and its place there. Index 0 is the person's own.
 
