@@ -1,5 +1,6 @@
 """Reads a person's index from the database, with the columns that say who may see each row and when."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +14,7 @@ from memoryhub.core.models.sql import fetch_binary
 from memoryhub.core.people import Subject
 from memoryhub.core.traits import FORMAT
 from memoryhub.errors import KeyLost
-from memoryhub.search.ranking.corpus import Document, Voice
+from memoryhub.search.ranking.corpus import Document, Voice, among
 
 ROW = np.dtype(
     [
@@ -141,6 +142,11 @@ def _read(
     rows = np.frombuffer(b"".join([row[0] for row in changed]), ROW.newbyteorder(">")).astype(ROW)
     rows["profile"] = [profiles.setdefault(row[1], len(profiles)) for row in changed]
     return rows, [_document(subject, row, further) for row in changed]
+
+
+def has_id(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:
+    """For a column of ids, which are among `ids`."""
+    return among(packed, np.array([each.bytes for each in ids], "S16"))
 
 
 def uuid_of(packed: bytes) -> UUID:

@@ -18,6 +18,7 @@ from memoryhub.core.people import Subject
 from memoryhub.inference.embedding import Embedder
 from memoryhub.search import index_rows
 from memoryhub.search.index_cache import NO_EMBEDDER, PersonIndex
+from memoryhub.search.index_rows import has_id
 from memoryhub.search.ranking.corpus import Corpus
 
 LARGE = 5_000  # memories. A smaller space is cached whole, as a person's index is.
@@ -81,7 +82,7 @@ def part_for(
     sampled = _ids(_SAMPLED, [space.id, _SAMPLE])
     ids = list({*matching, *_ids(_AROUND, [matching]), *sampled})
     part = part_with(space, embedder, ids)
-    return replace(part, sampled=np.isin(part.rows["id"], np.array([each.bytes for each in sampled], "S16")))
+    return replace(part, sampled=has_id(part.rows["id"], sampled))
 
 
 def part_with(space: Subject, embedder: Embedder | None, ids: list[UUID]) -> PersonIndex:

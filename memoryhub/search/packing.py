@@ -21,6 +21,7 @@ from memoryhub.inference import embedding
 from memoryhub.search import index_blocks, index_cache
 from memoryhub.search.index_blocks import Block
 from memoryhub.search.index_cache import NO_EMBEDDER, PersonIndex
+from memoryhub.search.index_rows import has_id
 
 FEWEST_CHANGES = 200  # revisions. A message takes two: one for its text, and one for its vector.
 _MEMORIES_A_CHANGE = 25  # A larger block costs more to write, so it may fall further behind.
@@ -81,7 +82,7 @@ def pack(person_id: UUID) -> bool:
         subject = people.subject_for(subject.actor, person)
         index = index_cache.caught_up(subject, index)
         left_out = _short_lived(subject)
-        kept = ~np.isin(index.rows["id"], np.array([each.bytes for each in left_out], "S16"))
+        kept = ~has_id(index.rows["id"], left_out)
         row = _replace_row(subject, index, kept)
     return index_blocks.fill(subject, row.id, _block_of(index, kept, left_out))
 

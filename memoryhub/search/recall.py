@@ -175,9 +175,10 @@ def _across(
 ) -> Recalled:
     """One list from the person's own memory and their spaces. Each that gives any records a read."""
     own = _Source(subject, reader, ask, asking, keep)
-    shared = [_Source(each, disclosure.reader_for(each), ask, asking, keep, own.offer()) for each in spaces]
+    offer = own.offer()
+    shared = [_Source(each, disclosure.reader_for(each), ask, asking, keep, offer) for each in spaces]
     sources, offers = [own, *shared], [each.offer() for each in shared]
-    places = merging.places(own.offer(), offers, for_them=own.ranked.is_for_them)[: ask.limit]
+    places = merging.places(offer, offers, for_them=own.ranked.is_for_them)[: ask.limit]
     order = [sources[index].listed[place].id for index, place in places]
     for number, source in enumerate(sources):
         source.keep_first(sum(index == number for index, _ in places))

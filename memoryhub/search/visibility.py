@@ -13,7 +13,7 @@ from memoryhub.core.access import Reader, Verdict
 from memoryhub.core.bodies import Mark
 from memoryhub.core.models import Kind, State
 from memoryhub.search.index_cache import PersonIndex
-from memoryhub.search.index_rows import Profile
+from memoryhub.search.index_rows import Profile, has_id
 from memoryhub.search.ranking.corpus import Voice, among
 from memoryhub.search.ranking.matching import Sight
 
@@ -55,7 +55,7 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     # A reader treats all of its idle tasks alike, so one of them stands for the rest.
     for tasks in ([reader.live_task] if reader.live_task else [], list(reader.idle_tasks)):
         if tasks:
-            numbers = numbers + len(profiles) * _among(index.rows["task"], tasks)
+            numbers = numbers + len(profiles) * has_id(index.rows["task"], tasks)
             profiles = profiles + [replace(profile, task_id=tasks[0]) for profile in index.profiles]
     table = np.array([_judge(profile, reader, scope) for profile in profiles], bool).reshape(-1, 4)
     shown, withheld, unmasked, wanted = table.T.take(numbers, axis=1) & _present(index, scope.as_of)
@@ -66,8 +66,8 @@ def reach(index: PersonIndex, reader: Reader, scope: Scope) -> Reach:
     notes, shown, unmasked = shown & wanted & apart, shown & ~apart, unmasked & ~apart
     in_window = None
     if window := scope.window:
-        in_window = _among(index.rows["task"], window.tasks) | _among(index.rows["id"], window.facts)
-        others = ~_among(index.rows["id"], [window.asking] if window.asking else [])
+        in_window = has_id(index.rows["task"], window.tasks) | has_id(index.rows["id"], window.facts)
+        others = ~has_id(index.rows["id"], [window.asking] if window.asking else [])
         shown, unmasked = shown & others, unmasked & others
         notes &= ~in_window
     return Reach(Sight(shown, unmasked, in_window, index.sampled), shown & wanted, withheld & wanted, notes)
@@ -77,10 +77,6 @@ def _is_repeated(index: PersonIndex, notes: np.ndarray, eligible: np.ndarray) ->
     """For each note, whether a turn that may be returned was said at its time, as its source was."""
     places = index.corpus.places
     return among(places["time"][notes], places["time"][eligible & (places["voice"] == Voice.USER)])
-
-
-def _among(packed: np.ndarray, ids: Collection[UUID]) -> np.ndarray:
-    return among(packed, np.array([each.bytes for each in ids], "S16"))
 
 
 def _judge(profile: Profile, reader: Reader, scope: Scope) -> tuple[bool, bool, bool, bool]:

@@ -73,7 +73,6 @@ def storage() -> None:
         vault.keyring()
         for _ in range(_CONNECTIONS):
             held.enter_context(db.connection.pool.connection()).execute(_BUSIEST_TABLES)  # type: ignore[attr-defined]
-    db.connection.close()
 
 
 def _samples() -> list[str]:

@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from memoryhub.core.models.projects import Project
+from memoryhub.core.models.projects import Project, first_with_project
 from memoryhub.core.models.sql import Columns, fetch_often
 
 # Raise this when the reader or the rules would learn other facts: stored messages are then read again.
@@ -21,17 +21,10 @@ class PersonManager(models.Manager["Person"]):
         return _PERSON.first(f"project_id = %s AND digest = %s{locking}", project_id, digest)
 
     def with_project(self, person_id: UUID, *, lock: bool = False) -> "Person | None":
-        found = fetch_often(
-            f"SELECT {_PERSON.sql}, {_PROJECT.sql} FROM memoryhub_person"
-            " JOIN memoryhub_project ON memoryhub_project.id = project_id WHERE memoryhub_person.id = %s"
-            + (" FOR UPDATE OF memoryhub_person" if lock else ""),
-            [person_id],
+        locking = " FOR UPDATE OF memoryhub_person" if lock else ""
+        return first_with_project(
+            _PERSON, "memoryhub_person", f"memoryhub_person.id = %s{locking}", person_id
         )
-        if not found:
-            return None
-        person = _PERSON.build(found[0][: _PERSON.count])
-        person.project = _PROJECT.build(found[0][_PERSON.count :])
-        return person
 
     def by_ids(self, ids: list[UUID]) -> list["Person"]:
         found = fetch_often(f"SELECT {_PERSON.sql} FROM memoryhub_person WHERE id = ANY(%s)", [ids])
@@ -184,6 +177,5 @@ class Task(models.Model):
 
 
 _PERSON = Columns(Person)
-_PROJECT = Columns(Project)
 _SESSION = Columns(Session)
 _TASK = Columns(Task)

@@ -1,12 +1,13 @@
 """Tenants and their API keys."""
 
+from typing import Any
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
-from memoryhub.core.models.sql import Columns, fetch_often
+from memoryhub.core.models.sql import Columns, Row, fetch_often
 
 
 class Project(models.Model):
@@ -16,19 +17,24 @@ class Project(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
 
+def first_with_project(columns: Columns[Row], table: str, condition: str, *values: Any) -> Row | None:
+    """A row of `table`, with its `project` from the same statement."""
+    found = fetch_often(
+        f"SELECT {columns.sql}, {_PROJECT.sql} FROM {table}"
+        f" JOIN memoryhub_project ON memoryhub_project.id = project_id WHERE {condition}",
+        values,
+    )
+    if not found:
+        return None
+    row: Any = columns.build(found[0][: columns.count])
+    row.project = _PROJECT.build(found[0][columns.count :])
+    return row
+
+
 class ApiKeyManager(models.Manager["ApiKey"]):
     def by_digest(self, digest: bytes) -> "ApiKey | None":
         """With its project."""
-        found = fetch_often(
-            f"SELECT {_KEY.sql}, {_PROJECT.sql} FROM memoryhub_apikey"
-            " JOIN memoryhub_project ON memoryhub_project.id = project_id WHERE digest = %s",
-            [digest],
-        )
-        if not found:
-            return None
-        key = _KEY.build(found[0][: _KEY.count])
-        key.project = _PROJECT.build(found[0][_KEY.count :])
-        return key
+        return first_with_project(_KEY, "memoryhub_apikey", "digest = %s", digest)
 
 
 class ApiKey(models.Model):

@@ -22,15 +22,16 @@ _FEW_ROWS = 4
 
 
 def fetch(statement: str, values: Any) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.adapters.register_loader(_TIME, _TIME_LOADER)
-        cursor.execute(statement, values)
-        return cursor.fetchall()
+    return _rows(connection.cursor(), statement, values)
 
 
 def fetch_often(statement: str, values: Any) -> list[tuple[Any, ...]]:
     """The server keeps one plan for all values. Planning a read of memories costs more than running it."""
-    with connection.binding_cursor() as cursor:  # type: ignore[attr-defined]
+    return _rows(connection.binding_cursor(), statement, values)  # type: ignore[attr-defined]
+
+
+def _rows(cursor: Any, statement: str, values: Any) -> list[tuple[Any, ...]]:
+    with cursor:
         cursor.adapters.register_loader(_TIME, _TIME_LOADER)
         cursor.execute(statement, values)
         return cursor.fetchall() if cursor.rownumber is not None else []
